@@ -1,0 +1,27 @@
+# One Makefile for the whole tree. Each folder lists its own files in its local.mk.
+
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/lib -I$(top_srcdir)/plugin \
+	-I$(top_srcdir)/lib/client
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wvla -fstack-protector-strong $(WERROR_CFLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = -Wl,--as-needed $(SANITIZER_FLAGS)
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+noinst_LTLIBRARIES =
+TESTS =
+EXTRA_DIST = LICENSE
+CLEANFILES =
+
+include lib/util/local.mk
+include lib/protocol/local.mk
+include lib/config/local.mk
+include lib/store/local.mk
+include lib/client/local.mk
+include plugin/local.mk
+include contrib/local.mk
+include tests/local.mk

@@ -1,0 +1,2 @@
+include contrib/examples/local.mk
+include contrib/python/local.mk

@@ -1,0 +1,89 @@
+/* A run's folder, as the job that owns it sees it. Runs as the job's user. One thread at a time may
+ * use a store. */
+#ifndef STORE_STORE_H
+#define STORE_STORE_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/fault.h"
+
+#define STORE_KEEP_ALL 0
+
+struct store;
+
+struct store_job {
+    char cluster[128];
+    uint32_t id;
+    uint32_t attempt;
+};
+
+struct store_hooks {
+    /* Does this earlier owner still run or wait in the queue? 1, 0, or -1 with the fault set. */
+    int (*alive)(void *context, const struct store_job *owner, struct fault *fault);
+    /* Takes a line for the job's log, without our prefix. */
+    void (*note)(void *context, const char *line);
+    void *context;
+};
+
+struct store_checkpoint {
+    char path[PATH_MAX]; /* empty if there is none */
+    int64_t step;        /* -1 if there is none, or if it has no number */
+};
+
+/* Makes the folder if need be, becomes its owner, and clears away what a killed save left. `dir` is
+ * absolute. `from` is "latest", "none" or an absolute path; it acts the first time that this job
+ * opens the folder. */
+struct store *store_open(const char *dir, const char *from, const struct store_job *job,
+                         const struct store_hooks *hooks, struct fault *fault);
+
+/* Removes this attempt's staging folder if it is empty, and frees the store. Takes NULL. */
+void store_close(struct store *store);
+
+const char *store_run_id(const struct store *store);
+
+/* The newest whole checkpoint: the one found by store_open, then each one committed. */
+const struct store_checkpoint *store_latest(const struct store *store);
+
+/* A folder of this attempt's own, in which saves are made. A rank that sees it shares our files. */
+const char *store_staging(const struct store *store);
+
+/* Makes an empty folder for save number `save` of this attempt. */
+int store_begin(struct store *store, uint32_t save, char folder[PATH_MAX], struct fault *fault);
+
+struct store_commit {
+    uint32_t save;
+    int64_t step;
+    uint32_t ranks;
+    bool keep; /* never prune it */
+    /* Set by store_commit: */
+    bool progress; /* a higher step than any that this job started from or saved */
+    int64_t files;
+    int64_t bytes;
+};
+
+/* Syncs each file once, writes the manifest, and publishes the checkpoint by rename. On failure
+ * the save is discarded and every earlier checkpoint stands. */
+int store_commit(struct store *store, struct store_commit *commit, struct fault *fault);
+
+/* Moves an abandoned save to the trash. */
+void store_discard(struct store *store, uint32_t save);
+
+/* Moves this job's checkpoints, other than its newest `keep` and the kept ones, to the trash. */
+void store_prune(struct store *store, int64_t keep);
+
+/* Deletes what is in the trash of `dir`. It can be slow, and may run in another thread. */
+int store_empty_trash(const char *dir, struct fault *fault);
+
+/* How many full attempts in a row this job has made without progress. */
+int store_stalls(const struct store *store);
+int store_set_stalls(struct store *store, int stalls, struct fault *fault);
+
+/* Appends to events.jsonl. A negative `step` is left out. A failure loses only the event. */
+void store_record(struct store *store, const char *event, int64_t step, const char *detail);
+
+/* What a job would start from. Reads only, and needs no ownership; a missing folder is empty. */
+int store_peek(const char *dir, struct store_checkpoint *latest, struct fault *fault);
+
+#endif

@@ -1,0 +1,38 @@
+/* Time in milliseconds. */
+#include "util/clock.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <time.h>
+
+static msec_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (msec_t)now.tv_sec * SECOND + now.tv_nsec / 1000000;
+}
+
+msec_t clock_now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+msec_t clock_wall(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+void clock_sleep(msec_t length)
+{
+    struct timespec left = { length / SECOND, length % SECOND * 1000000 };
+    while (nanosleep(&left, &left) < 0 && errno == EINTR)
+        continue;
+}
+
+int clock_timeout(msec_t when)
+{
+    if (when == NEVER)
+        return -1;
+    msec_t left = when - clock_now();
+    return left < 0 ? 0 : (int)clock_earlier(left, INT_MAX);
+}

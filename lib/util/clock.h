@@ -1,0 +1,30 @@
+/* Time in milliseconds. */
+#ifndef UTIL_CLOCK_H
+#define UTIL_CLOCK_H
+
+#include <stdint.h>
+
+typedef int64_t msec_t;
+
+#define SECOND ((msec_t)1000)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define NEVER INT64_MAX
+
+/* Monotonic: for timers. */
+msec_t clock_now(void);
+
+/* Since the epoch: for times that cross machines. */
+msec_t clock_wall(void);
+
+void clock_sleep(msec_t length);
+
+/* The time-out to give poll() so that it returns at `when`; -1 for NEVER. */
+int clock_timeout(msec_t when);
+
+static inline msec_t clock_earlier(msec_t a, msec_t b)
+{
+    return a < b ? a : b;
+}
+
+#endif

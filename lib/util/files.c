@@ -1,0 +1,51 @@
+/* Small file operations that every part needs. */
+#include "util/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "util/text.h"
+
+int files_join(char out[PATH_MAX], const char *dir, const char *name)
+{
+    return text_format(out, PATH_MAX, "%s%s%s", dir, text_ends_with(dir, "/") ? "" : "/", name);
+}
+
+int files_write_all(int fd, const void *data, size_t size)
+{
+    const char *at = data;
+    while (size > 0) {
+        ssize_t written = write(fd, at, size);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0)
+            return -1;
+        at += written;
+        size -= (size_t)written;
+    }
+    return 0;
+}
+
+int files_read_start(const char *path, char *out, size_t size)
+{
+    /* O_NONBLOCK: a FIFO under that name must not hang us. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return -1;
+    size_t used = 0;
+    ssize_t got = 0;
+    while (used < size - 1 && (got = read(fd, out + used, size - 1 - used)) > 0)
+        used += (size_t)got;
+    files_close(fd);
+    out[used] = '\0';
+    return got < 0 ? -1 : (int)used;
+}
+
+void files_close(int fd)
+{
+    int error = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = error;
+}

@@ -1,0 +1,10 @@
+/* Writes lines to the job's log. */
+#ifndef UTIL_SAY_H
+#define UTIL_SAY_H
+
+#define SAY_MAX 4096
+
+/* Writes "autoresume: " and one printable line to standard error, in one write. Keeps errno. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

@@ -1,0 +1,7 @@
+# A unit test is a cmocka program whose name ends in .test.
+if HAVE_CMOCKA
+include tests/unit/core/local.mk
+include tests/unit/store/local.mk
+endif
+
+include tests/e2e/local.mk
