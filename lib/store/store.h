@@ -5,8 +5,10 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
+#include "util/clock.h"
 #include "util/fault.h"
 
 #define STORE_KEEP_ALL 0
@@ -85,5 +87,30 @@ void store_record(struct store *store, const char *event, int64_t step, const ch
 
 /* What a job would start from. Reads only, and needs no ownership; a missing folder is empty. */
 int store_peek(const char *dir, struct store_checkpoint *latest, struct fault *fault);
+
+struct store_entry {
+    char path[PATH_MAX];
+    int64_t step;
+    int64_t files;
+    int64_t bytes;
+    msec_t time;      /* of the commit, since the epoch */
+    bool kept;        /* marked as never to be pruned */
+    bool manifest;    /* false if it was saved outside a job */
+    bool whole;       /* the first whole entry is the one that a new job resumes from */
+    char reason[512]; /* why it is not whole */
+};
+
+struct store_listing {
+    struct store_entry *entries; /* newest first */
+    size_t count;
+};
+
+/* Lists and judges our checkpoints in `dir`. Reads only; a missing folder is empty. */
+int store_list(const char *dir, struct store_listing *listing, struct fault *fault);
+void store_list_free(struct store_listing *listing);
+
+/* Marks one of our checkpoints (or DIR/latest) as never to be pruned. Needs no ownership, and is
+ * safe beside a running job. Fails with EINVAL if `path` exists and is not one of ours. */
+int store_keep(const char *path, struct fault *fault);
 
 #endif
