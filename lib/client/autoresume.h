@@ -31,7 +31,8 @@ enum {
 /* For autoresume_begin: never prune this checkpoint. */
 #define AUTORESUME_KEEP 1u
 
-/* Joins the job, or runs alone outside one. `options` may be NULL. Does not wait for other ranks. */
+/* Joins the job, or runs alone outside one. `options` may be NULL. Does not wait for other ranks.
+ */
 autoresume_t *autoresume_attach(const struct autoresume_options *options);
 
 /* The newest whole checkpoint, or NULL if there is none. `step` may be NULL; it gets 0 when there

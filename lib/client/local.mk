@@ -1,0 +1,17 @@
+include_HEADERS = lib/client/autoresume.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = lib/client/autoresume.pc
+EXTRA_DIST += lib/client/exports.map
+
+lib_LTLIBRARIES = lib/client/libautoresume.la
+lib_client_libautoresume_la_SOURCES = \
+	lib/client/attach.c \
+	lib/client/checkpoint.c \
+	lib/client/identity.c lib/client/identity.h \
+	lib/client/poll.c lib/client/quick.h \
+	lib/client/run.c lib/client/run.h
+lib_client_libautoresume_la_LIBADD = \
+	lib/protocol/libprotocol.la lib/store/libsolo.la lib/util/libutil.la
+lib_client_libautoresume_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/lib/client/exports.map
+EXTRA_lib_client_libautoresume_la_DEPENDENCIES = lib/client/exports.map

@@ -1,0 +1,7 @@
+noinst_LTLIBRARIES += lib/protocol/libprotocol.la
+lib_protocol_libprotocol_la_SOURCES = \
+	lib/protocol/link.c lib/protocol/link.h \
+	lib/protocol/local.c lib/protocol/local.h \
+	lib/protocol/message.c lib/protocol/message.h \
+	lib/protocol/page.c lib/protocol/page.h \
+	lib/protocol/variables.c lib/protocol/variables.h

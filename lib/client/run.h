@@ -1,0 +1,55 @@
+/* A handle's insides. */
+#ifndef CLIENT_RUN_H
+#define CLIENT_RUN_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "autoresume.h"
+#include "protocol/local.h"
+#include "protocol/page.h"
+#include "store/solo.h"
+#include "util/fault.h"
+
+enum run_state {
+    RUN_TRAINING,
+    RUN_ASKED,        /* a poll said to save */
+    RUN_SAVING,       /* in the coordinator's folder */
+    RUN_SAVING_ALONE, /* in solo's folder */
+};
+
+struct autoresume {
+    struct page *page; /* the agent's, or own_page */
+    int64_t polled;    /* the last step given to a poll */
+    enum run_state state;
+    int socket;    /* to the agent; -1 when alone */
+    bool inert;    /* in a rank's child */
+    uint32_t vote; /* the last one that this rank took part in */
+    int64_t reason;
+    int64_t saving; /* the step asked for, or begun */
+    int rank;
+    int world_size;
+    struct solo *solo;
+    struct autoresume *next;
+    struct page own_page;
+    int64_t latest_step;
+    char latest[PATH_MAX];
+    char dir[PATH_MAX];
+    char folder[PATH_MAX];
+    struct packet reply;
+};
+
+/* This thread's last error. */
+struct fault *run_fault(void);
+
+/* Returns the reply's type; the reply is in run->reply. MSG_ALONE stands for any loss of the agent
+ * or the coordinator, and MSG_REFUSED has set the error. */
+int run_call(autoresume_t *run, const struct message *request);
+
+/* Sends a message that has no reply. */
+void run_tell(autoresume_t *run, const struct message *message);
+
+/* Lets go of the agent. Safe in a forked child. */
+void run_go_alone(autoresume_t *run);
+
+#endif

@@ -1,0 +1,149 @@
+/* The messages between ranks, agents and the coordinator, and their form on the wire.
+ *
+ * Libraries pinned in old containers speak this too. So a number here never changes its meaning,
+ * news goes in new types or in further text fields, and a reader skips what it does not know. */
+#ifndef PROTOCOL_MESSAGE_H
+#define PROTOCOL_MESSAGE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define MESSAGE_VERSION 1
+#define MESSAGE_HEADER 40
+#define MESSAGE_TEXT_MAX 16384
+#define MESSAGE_MAX (MESSAGE_HEADER + MESSAGE_TEXT_MAX)
+#define WORLD_SIZE_MAX (1 << 20)
+
+/* Text fields are listed in brackets. */
+enum message_type {
+    /* From a client of an agent, which passes them on with the client's slot. */
+    MSG_ATTACH =
+        1, /* a: rank or -1, b: world size, step: program (set by the agent) [stage, dir] */
+    MSG_ARRIVE = 2,      /* id: vote, step */
+    MSG_MISSED = 3,      /* id: vote. No reply */
+    MSG_BEGIN = 4,       /* step, a: flags */
+    MSG_COMMIT = 5,      /* the rank's files are written */
+    MSG_FLUSHED = 6,     /* a: errno */
+    MSG_ABORT = 7,       /* [why]. No reply */
+    MSG_STAGE_OPEN = 8,  /* [name] */
+    MSG_STAGE_ENDED = 9, /* a: wait status */
+    MSG_RESUBMIT = 10,   /* the script is submitting itself again */
+
+    /* Replies to a client. */
+    MSG_ATTACHED = 32,   /* a: rank, b: world size, step [dir, latest, staging], with the page */
+    MSG_REFUSED = 33,    /* [why] */
+    MSG_ALONE = 34,      /* a: rank, b: world size. There is no coordinator any more */
+    MSG_NOT_A_RANK = 35, /* a: rank, b: world size, of the rank whose child this is */
+    MSG_CONTINUE = 36,
+    MSG_GO = 37,        /* id: save, step, a: reason */
+    MSG_FOLDER = 38,    /* id: save, step, a: reason, b: flags [path] */
+    MSG_FLUSH = 39,     /* write this node's cache out, then say MSG_FLUSHED */
+    MSG_COMMITTED = 40, /* step, a: 1 to stop [path] */
+    MSG_STAGE_RUN = 41, /* [dir, checkpoint, run id] */
+
+    /* From an agent. */
+    MSG_HELLO = 64,  /* a: 1 from the lead agent, b: enum pause, id: its reason [secret, node] */
+    MSG_LEFT = 65,   /* slot */
+    MSG_REJOIN = 66, /* as MSG_ATTACH, and id: save [stage, standing, step, reason, flags] */
+    MSG_STEP = 67,   /* slot, id: vote or 0, step, a: busy, b: when it last polled (wall clock) */
+    MSG_DONE = 68,   /* id: round, a: count [detail] */
+    MSG_TERMED = 69, /* it holds a SIGTERM */
+    MSG_WOKEN = 70,  /* it got SIGCONT, so the limit may have moved */
+    MSG_ASKED = 71,  /* it holds the checkpoint signal, sent from outside */
+    MSG_SCRIPT_ENDED = 72, /* a: wait status */
+    MSG_PING = 73,
+    MSG_STAGE_REJOIN = 74, /* slot [name] */
+
+    /* To an agent. Those with a round are answered by MSG_DONE. */
+    MSG_WELCOME = 96,    /* a: 1 if Slurm signals every process, b: signal [proof, launchers] */
+    MSG_START = 97,      /* [dir, checkpoint, attempt, run id, contact] */
+    MSG_LIMIT = 98,      /* a: the job's end by the wall clock, or 0 */
+    MSG_HOLD = 99,       /* slot, id: vote, a: how long the rank may wait for the target */
+    MSG_TARGET = 100,    /* slot, id: vote, step */
+    MSG_CLEAR = 101,     /* slot */
+    MSG_GLANCE = 102,    /* slot */
+    MSG_RESEND = 103,    /* slot: a restarted coordinator is ready for its request */
+    MSG_PAUSE = 104,     /* id: round, a: reason, b: the signal whose handlers are the program */
+    MSG_DRAIN = 105,     /* id: round. Done once the programs have ended */
+    MSG_RELEASE = 106,   /* let the shells go on */
+    MSG_END = 107,       /* end the shells */
+    MSG_PASS_TERM = 108, /* the SIGTERM is not ours to hold */
+    MSG_FINISH = 109,    /* a: exit code, or -1 for the script's own status */
+    MSG_PONG = 110,
+    MSG_PROBE = 111,  /* id: round, b: signal. Counts its handlers */
+    MSG_SIGNAL = 112, /* id: round, a: 1 for the script alone, b: signal. Counts and names them */
+    MSG_SWEEP = 113,  /* id: round [stage]. Kills what is left of the stage */
+};
+
+#define MSG_IS_REQUEST(type) ((type) < MSG_ATTACHED)
+#define MSG_IS_REPLY(type) ((type) >= MSG_ATTACHED && (type) < MSG_HELLO)
+
+/* Why a checkpoint, or a stop, is wanted. */
+enum reason {
+    REASON_NONE = 0,
+    REASON_INTERVAL = 1,
+    REASON_TIMEOUT = 2,
+    REASON_PREEMPT = 3,
+    REASON_REQUEUE = 4,
+    REASON_SIGNAL = 5,
+    REASON_FAILURE = 6,
+    REASON_HANG = 7,
+};
+
+/* How far an agent is into a stop. */
+enum pause {
+    PAUSE_NONE = 0,
+    PAUSE_PAUSED = 1,
+    PAUSE_DRAINING = 2,
+    PAUSE_ENDED = 3
+};
+
+/* Where a rank stands in the last save that it heard of. */
+enum standing {
+    STANDING_NONE = 0,
+    STANDING_TOLD = 1,
+    STANDING_INSIDE = 2,
+    STANDING_FAILED = 3,
+    STANDING_COMMITTED = 4,
+    STANDING_STOPPED = 5,
+};
+
+struct message {
+    uint16_t type;
+    uint32_t slot;
+    uint32_t id;
+    int64_t step;
+    int64_t a;
+    int64_t b;
+    const char *text; /* borrowed: fields, each ending in NUL */
+    uint32_t length;
+};
+
+/* Room for the text of a message that is being built. */
+struct fields {
+    char data[MESSAGE_TEXT_MAX];
+};
+
+/* Adds a text field, kept in `room`. What does not fit is cut. */
+void message_add(struct message *message, struct fields *room, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Makes `text`, which must outlive the message, its only field. */
+void message_set_text(struct message *message, const char *text);
+
+/* An absent field is empty, or 0. */
+const char *message_field(const struct message *message, unsigned index);
+int64_t message_number(const struct message *message, unsigned index);
+
+/* `out` has room for MESSAGE_HEADER + message->length bytes. Returns that size. */
+size_t message_encode(const struct message *message, void *out);
+
+/* Returns the size of the first message in `data`, 0 if it is not all there yet, or -1 (EPROTO).
+ * The message's text points into `data`. */
+ssize_t message_decode(struct message *message, const void *data, size_t size);
+
+/* NULL for REASON_NONE. */
+const char *reason_name(int64_t reason);
+
+#endif
