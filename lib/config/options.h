@@ -1,0 +1,66 @@
+/* The options. Each is one row, from which the flag, the help and the site's default all come. */
+#ifndef CONFIG_OPTIONS_H
+#define CONFIG_OPTIONS_H
+
+#include <stddef.h>
+
+#include "config/values.h"
+
+/* The plugin hands each given option to our programs in a variable: this, then the option's name.
+ */
+#define OPTION_VARIABLE "option:"
+
+struct settings {
+    bool resume;
+    char dir[VALUE_MAX];
+    char from[VALUE_MAX];
+    char pattern[VALUE_MAX];
+    msec_t lead;
+    msec_t interval;
+    msec_t hang;
+    int64_t keep;
+    int64_t max;
+    struct signal_choice signal;
+    unsigned on;
+};
+
+enum option_id {
+    OPTION_RESUME,
+    OPTION_DIR,
+    OPTION_FROM,
+    OPTION_LEAD,
+    OPTION_INTERVAL,
+    OPTION_KEEP,
+    OPTION_SIGNAL,
+    OPTION_PATTERN,
+    OPTION_ON,
+    OPTION_MAX,
+    OPTION_HANG,
+    OPTION_COUNT
+};
+
+struct option_row {
+    const char *name;
+    const char *argument;
+    value_parser *parse;
+    size_t offset;
+    const char *initial; /* NULL: none */
+    bool site;           /* a site may change the default */
+    const char *help;
+};
+
+extern const struct option_row option_rows[OPTION_COUNT];
+
+void options_reset(struct settings *settings);
+
+/* A fault's text goes on from the option and its value, which the caller names. */
+int options_set(struct settings *settings, enum option_id id, const char *text,
+                struct fault *fault);
+
+/* What the plugin handed to this program for an option, or NULL. */
+const char *options_given(enum option_id id);
+
+/* Applies all that the plugin handed to this program. */
+int options_apply_given(struct settings *settings, struct fault *fault);
+
+#endif
