@@ -1,0 +1,254 @@
+# What every end-to-end test uses; a .bats file starts with `load helpers`.
+#
+# A test runs in $WORK, a folder of its own that the job user owns. On its PATH, and its jobs', are
+# the staged autoresume, trainer and probe, the scripts in jobs/, and $PYTHON_ENV/bin.
+# A file with a setup or teardown of its own calls e2e_setup or e2e_teardown from it.
+#
+# In bats, `! command` fails no test: use refute. Nor does a failure inside "$(...)" when that is
+# an argument: assign it first.
+
+bats_require_minimum_version 1.5.0
+
+: "${STAGE:?run these tests with tests/e2e/run}"
+export EXAMPLES=$STAGE/examples JOBS=$STAGE/jobs PLUGIN=$STAGE/lib/slurm/autoresume.so
+export PYTHON=$PYTHON_ENV/bin/python
+
+# Seconds that an await waits; `DEADLINE=300 await_state ...` changes it for one call.
+DEADLINE=180
+
+setup() {
+    e2e_setup
+}
+
+teardown() {
+    e2e_teardown
+}
+
+teardown_file() {
+    stop_private_sandbox
+}
+
+e2e_setup() {
+    WORK=$(mktemp -d "$STAGE/work/$(basename "$BATS_TEST_FILENAME" .bats)-$BATS_TEST_NUMBER.XXX")
+    chmod 755 "$WORK"
+    ((EUID)) || chown "$SANDBOX_USER:" "$WORK"
+    cd "$WORK" || return
+    export WORK PATH=$STAGE/bin:$STAGE/programs:$JOBS:$PYTHON_ENV/bin:$PATH
+    export OMP_NUM_THREADS=1 PYTHONUNBUFFERED=1
+}
+
+e2e_teardown() {
+    local jobs
+    mapfile -t jobs < <(test_jobs)
+    [[ -n ${BATS_TEST_COMPLETED-} || -n ${BATS_TEST_SKIPPED-} ]] || describe_jobs "${jobs[@]}"
+    ((${#jobs[@]} == 0)) || scancel --quiet "${jobs[@]}" || true
+    [[ $SANDBOX_DIR != "$STAGE/sandboxes/test."* ]] || "$SANDBOX" stop "$SANDBOX_DIR"
+}
+
+# The jobs that were started from the work folder or below it, with submit or without.
+test_jobs() {
+    squeue --noheader --states=all --format='%i %Z' |
+        awk -v work="$WORK" 'index($2, work) == 1 { sub(/_\[.*/, "", $1); print $1 }'
+}
+
+describe_jobs() {
+    local job log
+    for job; do
+        echo "--- job $job"
+        scontrol show job "$job" | grep -E 'JobState|Restarts|RunTime| NodeList'
+        grep -hE "JobId=$job\b|\[$job\.|job $job\b" "$SANDBOX_DIR"/log/*.log | sort | tail -n 15
+    done
+    for log in "$WORK"/*.out; do
+        [[ ! -f $log ]] || tail --verbose -n 100 "$log"
+    done
+}
+
+# Sandboxes
+
+# private_sandbox [OPTION...]: in setup_file, gives the file a cluster of its own; in a test, that
+# test. It loads the staged plugin, and takes the options of `sandbox start`.
+private_sandbox() {
+    local scope=file dir
+    [[ -z ${WORK-} ]] || scope="test"
+    dir=$(mktemp -d "$STAGE/sandboxes/$scope.XXXXXX")
+    "$SANDBOX" start "$dir" --owner="$E2E_OWNER" --plugin="$PLUGIN" "$@"
+    eval "$("$SANDBOX" env "$dir")"
+}
+
+stop_private_sandbox() {
+    [[ $SANDBOX_DIR != "$STAGE/sandboxes/file."* ]] || "$SANDBOX" stop "$SANDBOX_DIR"
+}
+
+# Waits for one of the few places for tests that need much CPU, and holds it until the test ends.
+heavy() {
+    local place fd
+    while :; do
+        for ((place = 0; place < E2E_HEAVY; place++)); do
+            exec {fd}>"$STAGE/locks/heavy-$place"
+            flock --nonblock "$fd" && return
+            exec {fd}>&-
+        done
+        sleep 1
+    done
+}
+
+# Jobs
+
+as_user() {
+    "$SANDBOX" run "$SANDBOX_DIR" -- "$@"
+}
+
+# submit [SBATCH ARGUMENT...]: prints the job's id. A bare script name is looked up in jobs/.
+submit() {
+    as_user sbatch --parsable --output="$WORK/slurm-%j.out" "$@"
+}
+
+# write_script NAME: makes a bash script of standard input, in the work folder.
+write_script() {
+    { echo '#!/bin/bash' && cat; } >"$WORK/$1"
+    chmod 755 "$WORK/$1"
+}
+
+log_of() {
+    echo "$WORK/slurm-$1.out"
+}
+
+# job_field JOB NAME: one value of `scontrol show job`, up to its first space.
+job_field() {
+    scontrol --oneliner show job "$1" | grep -oP "(^| )$2=\K\S*" | head -n 1
+}
+
+job_state() {
+    squeue --noheader --states=all --jobs="$1" --format=%T
+}
+
+has_state() {
+    [[ $(job_state "$1") =~ ^($2)$ ]]
+}
+
+# Unlike has_state, this waits out COMPLETING, during which a job may still be requeued.
+has_ended() {
+    has_state "$1" 'COMPLETED|FAILED|CANCELLED|TIMEOUT|PREEMPTED|NODE_FAIL|OUT_OF_MEMORY'
+}
+
+# count_log JOB PATTERN: how many lines match. Patterns are extended regular expressions.
+count_log() {
+    { cat "$WORK/slurm-$1.out" 2>/dev/null || true; } | { grep -acE -- "$2" || (($? == 1)); }
+}
+
+# log_has JOB PATTERN [TIMES]
+log_has() {
+    (($(count_log "$1" "$2") >= ${3:-1}))
+}
+
+# Waiting
+
+fail() {
+    echo "$*" >&2
+    return 1
+}
+
+# await COMMAND...: waits until it succeeds.
+await() {
+    local end=$((SECONDS + DEADLINE))
+    until "$@"; do
+        ((SECONDS < end)) || fail "still false after $DEADLINE s: $*" || return
+        sleep 0.25
+    done
+}
+
+# await_job JOB COMMAND...: as await, but fails as soon as the job has ended without it.
+await_job() {
+    await holds_or_ended "$@" || return
+    "${@:2}" || fail "job $1 ended $(job_state "$1") before: ${*:2}"
+}
+
+# Asks Slurm only once a second, since many tests wait at once.
+holds_or_ended() {
+    "${@:2}" && return
+    [[ ${last_asked-} != "$SECONDS" ]] || return
+    last_asked=$SECONDS
+    has_ended "$1"
+}
+
+# await_log JOB PATTERN [TIMES]
+await_log() {
+    await_job "$1" log_has "$@"
+}
+
+# await_state JOB STATE: STATE may be a choice, as in 'FAILED|TIMEOUT'.
+await_state() {
+    await reached_or_ended "$@" || return
+    [[ $seen_state =~ ^($2)$ ]] || fail "job $1 ended $seen_state, not $2"
+}
+
+# TIMEOUT and PREEMPTED are final here: a job that is requeued from them shows COMPLETING.
+reached_or_ended() {
+    seen_state=$(job_state "$1")
+    [[ $seen_state =~ ^($2|COMPLETED|FAILED|CANCELLED|TIMEOUT|PREEMPTED|NODE_FAIL)$ ]]
+}
+
+is_gone() {
+    [[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
+}
+
+# Assertions
+
+refute() {
+    local status=0
+    "$@" || status=$?
+    ((status != 0)) || fail "should have failed: $*" || return
+    ((status != 126 && status != 127)) || fail "could not run: $*"
+}
+
+# assert_equal ACTUAL EXPECTED [WHAT]
+assert_equal() {
+    [[ $1 == "$2" ]] || fail "${3:-the value} is '$1', not '$2'"
+}
+
+# assert_match TEXT PATTERN
+assert_match() {
+    [[ $1 =~ $2 ]] || fail "no match for '$2' in: $1"
+}
+
+assert_state() {
+    has_state "$1" "$2" || fail "job $1 is $(job_state "$1"), not $2"
+}
+
+# assert_exit_code JOB CODE[:SIGNAL]
+assert_exit_code() {
+    local expected=$2
+    [[ $expected == *:* ]] || expected+=:0
+    assert_equal "$(job_field "$1" ExitCode)" "$expected" "job $1's exit code"
+}
+
+# By Slurm's count: one more than the requeues, whether or not the last attempt has begun.
+attempts_of() {
+    local restarts
+    restarts=$(job_field "$1" Restarts)
+    echo $((${restarts:?Slurm does not know job $1} + 1))
+}
+
+assert_attempts() {
+    assert_equal "$(attempts_of "$1")" "$2" "job $1's number of attempts"
+}
+
+assert_min_attempts() {
+    local attempts
+    attempts=$(attempts_of "$1")
+    ((attempts >= $2)) || fail "job $1 had $attempts attempts, not $2 or more"
+}
+
+assert_log() {
+    log_has "$1" "$2" || fail "job $1's log has no line like '$2'"
+}
+
+# assert_log_count JOB PATTERN TIMES
+assert_log_count() {
+    [[ -f $WORK/slurm-$1.out ]] || fail "job $1 has no log" || return
+    assert_equal "$(count_log "$1" "$2")" "$3" "the number of lines like '$2' in job $1's log"
+}
+
+refute_log() {
+    assert_log_count "$1" "$2" 0
+}

@@ -1,0 +1,197 @@
+#!/usr/bin/env bats
+# The sandbox's own promises. These clusters load no plugin.
+
+load helpers
+
+setup() {
+    e2e_setup
+    box=$(mktemp -d "$STAGE/sandboxes/test.XXXXXX")
+    write_script orphan.sh <<'END'
+(setsid sleep 600 & echo "pid $!")
+srun bash -c 'echo "pid $$"; exec sleep 600' &
+echo "pid $$"
+wait
+END
+}
+
+start_box() {
+    "$SANDBOX" start "$box" --owner="$E2E_OWNER" "$@"
+    eval "$("$SANDBOX" env "$box")"
+}
+
+# Starts a job with a step and an orphan; sets $job, and $pids to theirs and the daemons'.
+populate() {
+    job=$(submit --nodes=2 "$@" orphan.sh)
+    await_log "$job" '^pid ' 4
+    mapfile -t pids < <(sed -n 's/^pid //p' "$(log_of "$job")" && cat "$box"/run/*.daemon)
+    assert_equal "${#pids[@]}" 9
+}
+
+nothing_left() {
+    local pid node
+    for pid in "${pids[@]}"; do
+        is_gone "$pid" || return
+    done
+    for node in $SANDBOX_NODES; do
+        [[ -z $(find /sys/fs/cgroup -maxdepth 3 -name "*$node*" 2>/dev/null) ]] || return
+    done
+    [[ -z $(pgrep -f "keep $box ") ]]
+}
+
+# Looks at the daemons and at the srun of the job that populate started.
+assert_loopback_only() {
+    local pid addresses
+    for pid in $(pgrep -x srun -P "$(IFS=, && echo "${pids[*]}")") "${pids[@]:4}"; do
+        addresses+=$(ss -Hltunp | awk -v pid="pid=$pid," 'index($0, pid) { print $5 }')$'\n'
+    done
+    # slurmctld and each slurmd have one, and srun has several.
+    (($(grep -c '^127\.0\.0\.1:' <<<"$addresses") >= 6))
+    refute grep -vE '^(127\.0\.0\.1:|$)' <<<"$addresses"
+}
+
+@test "jobs run on three nodes, as an ordinary user" {
+    start_box
+    run -0 as_user srun --nodes=3 printenv SLURMD_NODENAME
+    assert_equal "$(sort <<<"$output" | xargs)" "$SANDBOX_NODES"
+    run -0 as_user srun id -u
+    ((output > 0))
+}
+
+@test "the daemons and srun listen on loopback only" {
+    start_box
+    populate
+    assert_loopback_only
+}
+
+@test "they do so too where the host's name is not 127.0.0.1" {
+    # nss_wrapper stands in for such a host. bash takes HOSTNAME from its environment.
+    export LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_HOSTNAME=127.0.1.1 HOSTNAME=127.0.1.1
+    start_box
+    assert_equal "$(hostname)" localhost
+    populate --export=NONE
+    assert_loopback_only
+}
+
+@test "stop leaves no process and no cgroup" {
+    start_box
+    populate
+    refute nothing_left
+    "$SANDBOX" stop "$box"
+    nothing_left
+}
+
+@test "stop finds the orphans that linuxproc loses" {
+    start_box --proctrack=linuxproc
+    populate
+    scancel "$job"
+    await_state "$job" CANCELLED
+    "$SANDBOX" stop "$box"
+    nothing_left
+}
+
+@test "a sandbox ends when its owner is killed" {
+    sleep 600 3>&- &
+    owner=$!
+    start_box --owner="$owner"
+    populate
+    kill -KILL "$owner"
+    await nothing_left
+}
+
+@test "a sandbox ends when its folder is removed" {
+    start_box
+    populate
+    rm -rf "$box"
+    SANDBOX_DIR=$STAGE/sandboxes/shared SLURM_CONF=$STAGE/sandboxes/shared/slurm.conf
+    await nothing_left
+}
+
+@test "a start that fails says why and leaves nothing" {
+    run -1 "$SANDBOX" start "$box" --conf=NoSuchKey=1
+    assert_match "$output" 'NoSuchKey.*ctld did not come up'
+    mapfile -t pids < <(cat "$box"/run/*.daemon)
+    eval "$("$SANDBOX" env "$box" | grep SANDBOX_NODES)"
+    nothing_left
+}
+
+@test "an ordinary user can start, use and stop one" {
+    box=$WORK/box
+    as_user "$SANDBOX" start "$box" --owner="$E2E_OWNER"
+    shared=$SANDBOX_DIR
+    eval "$("$SANDBOX" env "$box")"
+    assert_equal "$SANDBOX_PROCTRACK" linuxproc
+    populate
+    assert_equal "$(ps -o user= -p "${pids[*]}" | sort -u)" "$(id -un "$SANDBOX_USER")"
+    as_user "$SANDBOX" stop "$box"
+    eval "$("$SANDBOX" env "$shared" | grep -v SANDBOX_NODES)"
+    nothing_left
+}
+
+@test "two run at once, and neither sees the other's jobs or variables" {
+    outer=$(submit --job-name="$BATS_TEST_TMPDIR" --wrap='sleep 600')
+    export SLURM_JOB_ID=$outer SBATCH_PARTITION=elsewhere
+    "$SANDBOX" start "$box" --owner="$E2E_OWNER"
+    run -0 "$SANDBOX" run "$box" -- sbatch --parsable --wait --wrap='srun true'
+    assert_equal "$output" 1
+    run -0 "$SANDBOX" run "$box" -- squeue --noheader --states=all --format=%j
+    assert_equal "$output" wrap
+    "$SANDBOX" stop "$box"
+    await_state "$outer" RUNNING
+}
+
+@test "a node dies with its jobs and comes back, while the others live" {
+    start_box
+    read -ra nodes <<<"$SANDBOX_NODES"
+    spared=$(submit --nodelist="${nodes[0]}" orphan.sh)
+    doomed=$(submit --nodelist="${nodes[1]}" orphan.sh)
+    await_log "$spared" '^pid ' 3
+    await_log "$doomed" '^pid ' 3
+    "$SANDBOX" down "$box" 2
+    while read -r _ pid; do is_gone "$pid"; done < <(grep '^pid ' "$(log_of "$doomed")")
+    while read -r _ pid; do refute is_gone "$pid"; done < <(grep '^pid ' "$(log_of "$spared")")
+    "$SANDBOX" up "$box" 2
+    as_user srun --nodelist="${nodes[1]}" true
+}
+
+@test "slurmctld stops and starts without losing a job" {
+    start_box
+    populate
+    "$SANDBOX" down "$box" ctld
+    is_gone "$(<"$box/run/ctld.daemon")"
+    "$SANDBOX" up "$box" ctld
+    assert_state "$job" RUNNING
+    refute is_gone "${pids[0]}"
+}
+
+@test "extra lines add to slurm.conf or replace its own" {
+    start_box --conf=killwait=7 --conf='PartitionName=urgent Nodes=ALL PriorityTier=2'
+    run -0 --separate-stderr scontrol show config
+    assert_match "$output" 'KillWait += 7 sec'
+    assert_equal "${stderr-}" ''
+    as_user srun --partition=urgent true
+}
+
+@test "a folder that is in use, or unfit, is refused" {
+    touch "$box/precious"
+    run -1 "$SANDBOX" start "$box"
+    assert_match "$output" 'is not empty'
+    run -1 "$SANDBOX" start "$WORK/two words"
+    assert_match "$output" 'Slurm cannot use'
+    run -1 "$SANDBOX" start "$SANDBOX_DIR"
+    assert_match "$output" 'is running'
+}
+
+@test "the log assertions fail when they should" {
+    job=$(submit --wrap='echo one; echo one; exit 3')
+    await_state "$job" FAILED
+    assert_log_count "$job" '^one$' 2
+    assert_exit_code "$job" 3
+    assert_attempts "$job" 1
+    refute assert_log "$job" two
+    refute refute_log "$job" one
+    refute refute_log 0 one
+    refute await_log "$job" one 3
+    refute await_state "$job" COMPLETED
+    refute assert_attempts "$job" 2
+    DEADLINE=0 refute await false
+}
