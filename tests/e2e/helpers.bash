@@ -38,11 +38,15 @@ e2e_setup() {
 }
 
 e2e_teardown() {
-    local jobs
-    mapfile -t jobs < <(test_jobs)
+    local jobs=()
+    if controller_is_up; then mapfile -t jobs < <(test_jobs); fi
     [[ -n ${BATS_TEST_COMPLETED-} || -n ${BATS_TEST_SKIPPED-} ]] || describe_jobs "${jobs[@]}"
     ((${#jobs[@]} == 0)) || scancel --quiet "${jobs[@]}" || true
-    [[ $SANDBOX_DIR != "$STAGE/sandboxes/test."* ]] || "$SANDBOX" stop "$SANDBOX_DIR"
+    stop_private_sandbox test
+}
+
+controller_is_up() {
+    [[ -f $SANDBOX_DIR/run/ctld.daemon ]] && ! is_gone "$(<"$SANDBOX_DIR/run/ctld.daemon")"
 }
 
 # The jobs that were started from the work folder or below it, with submit or without.
@@ -76,7 +80,8 @@ private_sandbox() {
 }
 
 stop_private_sandbox() {
-    [[ $SANDBOX_DIR != "$STAGE/sandboxes/file."* ]] || "$SANDBOX" stop "$SANDBOX_DIR"
+    [[ $SANDBOX_DIR == "$STAGE/sandboxes/${1:-file}."* && -d $SANDBOX_DIR ]] || return 0
+    "$SANDBOX" stop "$SANDBOX_DIR"
 }
 
 # Waits for one of the few places for tests that need much CPU, and holds it until the test ends.

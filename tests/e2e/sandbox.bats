@@ -8,7 +8,7 @@ setup() {
     box=$(mktemp -d "$STAGE/sandboxes/test.XXXXXX")
     write_script orphan.sh <<'END'
 (setsid sleep 600 & echo "pid $!")
-srun bash -c 'echo "pid $$"; exec sleep 600' &
+srun /bin/sh -c 'echo "pid $$"; exec /bin/sleep 600' &
 echo "pid $$"
 wait
 END
@@ -102,7 +102,6 @@ assert_loopback_only() {
     start_box
     populate
     rm -rf "$box"
-    SANDBOX_DIR=$STAGE/sandboxes/shared SLURM_CONF=$STAGE/sandboxes/shared/slurm.conf
     await nothing_left
 }
 
@@ -117,18 +116,16 @@ assert_loopback_only() {
 @test "an ordinary user can start, use and stop one" {
     box=$WORK/box
     as_user "$SANDBOX" start "$box" --owner="$E2E_OWNER"
-    shared=$SANDBOX_DIR
     eval "$("$SANDBOX" env "$box")"
     assert_equal "$SANDBOX_PROCTRACK" linuxproc
     populate
     assert_equal "$(ps -o user= -p "${pids[*]}" | sort -u)" "$(id -un "$SANDBOX_USER")"
     as_user "$SANDBOX" stop "$box"
-    eval "$("$SANDBOX" env "$shared" | grep -v SANDBOX_NODES)"
     nothing_left
 }
 
 @test "two run at once, and neither sees the other's jobs or variables" {
-    outer=$(submit --job-name="$BATS_TEST_TMPDIR" --wrap='sleep 600')
+    outer=$(submit --wrap='sleep 600')
     export SLURM_JOB_ID=$outer SBATCH_PARTITION=elsewhere
     "$SANDBOX" start "$box" --owner="$E2E_OWNER"
     run -0 "$SANDBOX" run "$box" -- sbatch --parsable --wait --wrap='srun true'
