@@ -1,4 +1,4 @@
-EXTRA_DIST += contrib/sandbox
+EXTRA_DIST += contrib/sandbox contrib/quickstart contrib/setup
 
 include contrib/examples/local.mk
 include contrib/python/local.mk
