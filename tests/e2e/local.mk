@@ -7,12 +7,12 @@ CLEANFILES += tests/e2e/probe
 EXTRA_DIST += tests/e2e/run tests/e2e/helpers.bash tests/e2e/jobs
 EXTRA_DIST += tests/e2e/sandbox.bats
 
-E2E_PROGRAMS = contrib/examples/trainer tests/e2e/probe
+e2e_staged = contrib/examples/trainer tests/e2e/probe
 
 # Puts all that jobs need under STAGE, since the job user may be unable to read this tree:
 # the installation in root/, with the links bin, lib and libexec into it, then examples/, jobs/
 # and programs/.
-stage-e2e: all $(E2E_PROGRAMS)
+stage-e2e: all $(e2e_staged)
 	test -d "$(STAGE)"
 	$(MAKE) $(AM_MAKEFLAGS) install DESTDIR="$(STAGE)/root"
 	ln -s "root$(bindir)" "$(STAGE)/bin"
@@ -21,7 +21,7 @@ stage-e2e: all $(E2E_PROGRAMS)
 	cp -R $(srcdir)/contrib/examples $(srcdir)/tests/e2e/jobs "$(STAGE)"
 	rm -f "$(STAGE)/examples/trainer"
 	mkdir "$(STAGE)/programs"
-	$(LIBTOOL) --quiet --mode=install $(INSTALL) $(E2E_PROGRAMS) "$(STAGE)/programs"
+	$(LIBTOOL) --quiet --mode=install $(INSTALL) $(e2e_staged) "$(STAGE)/programs"
 	for program in "$(STAGE)"/programs/*; do \
 		patchelf --set-rpath '$$ORIGIN/../lib' "$$program" || exit; \
 	done
