@@ -21,6 +21,7 @@ include lib/util/local.mk
 include lib/protocol/local.mk
 include lib/config/local.mk
 include lib/store/local.mk
+include lib/survey/local.mk
 include lib/client/local.mk
 include plugin/local.mk
 include contrib/local.mk

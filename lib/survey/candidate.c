@@ -1,0 +1,84 @@
+/* Makes a candidate of a path: its family and its numbers. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "survey/scan.h"
+#include "util/files.h"
+#include "util/text.h"
+
+/* With a pattern such as it_N/state.bin, the nearest numbered folder counts for its file. */
+static void mask_folders(const char *name, bool may_count, char family[PATH_MAX],
+                         struct numbering *numbering)
+{
+    for (const char *end = basename(name); end > name;) {
+        const char *slash = memrchr(name, '/', (size_t)(end - 1 - name));
+        const char *start = slash ? slash + 1 : name;
+        char text[NAME_MAX + 1];
+        char below[PATH_MAX];
+        struct name folder;
+        text_format(text, sizeof(text), "%.*s", (int)(end - 1 - start), start);
+        if (may_count)
+            name_read(text, &folder);
+        if (may_count && folder.numbering.count > 0 && folder.numbering.sure) {
+            *numbering = folder.numbering;
+            may_count = false;
+        } else {
+            name_mask_folder(text, folder.family);
+        }
+        text_copy(below, sizeof(below), family);
+        text_format(family, PATH_MAX, "%s/%s", folder.family, below);
+        end = start;
+    }
+}
+
+struct candidate *candidate_add(struct scan *scan, const char *name, const struct stat *status)
+{
+    char path[PATH_MAX];
+    char family[PATH_MAX];
+    struct name leaf;
+    struct candidate *all = table_grow(scan->candidates, &scan->room, scan->count, sizeof(*all));
+    if (!all)
+        return NULL;
+    scan->candidates = all;
+    if ((*name ? files_join(path, scan->dir, name) : text_copy(path, PATH_MAX, scan->dir)) < 0)
+        return NULL;
+    name_read(basename(name), &leaf);
+    text_copy(family, sizeof(family), *name ? leaf.family : ".");
+    mask_folders(name, scan->pattern->count > 0 && leaf.numbering.count == 0, family,
+                 &leaf.numbering);
+
+    struct candidate made = { .path = strdup(path),
+                              .family = strdup(family),
+                              .numbering = leaf.numbering,
+                              .traits = leaf.traits,
+                              .folder = S_ISDIR(status->st_mode) };
+    if (!made.path || !made.family) {
+        candidate_free(&made);
+        return NULL;
+    }
+    made.shown.path = made.path;
+    made.shown.name = *name ? made.path + strlen(path) - strlen(name) : ".";
+    made.shown.family = made.family;
+    made.shown.mtime_ns = inspect_mtime(status);
+    all[scan->count] = made;
+    return &all[scan->count++];
+}
+
+void candidate_free(struct candidate *candidate)
+{
+    table_clear(&candidate->members);
+    free(candidate->finding);
+    free(candidate->family);
+    free(candidate->path);
+}
+
+bool candidate_same_family(const struct candidate *a, const struct candidate *b)
+{
+    return strcmp(a->family, b->family) == 0;
+}
+
+bool candidate_same_folder(const struct candidate *a, const struct candidate *b)
+{
+    ptrdiff_t length = basename(a->path) - a->path;
+    return length == basename(b->path) - b->path && memcmp(a->path, b->path, (size_t)length) == 0;
+}

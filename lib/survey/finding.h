@@ -1,0 +1,31 @@
+/* What looking into one file or folder has shown. A zeroed finding is whole. */
+#ifndef SURVEY_FINDING_H
+#define SURVEY_FINDING_H
+
+#include "survey/survey.h"
+
+#define REASON_MAX 512
+
+struct finding {
+    enum survey_verdict verdict;
+    const char *layout;
+    bool opaque;       /* cannot tell, only because we do not know the format */
+    bool weights;      /* its format lets us see whether it has an optimizer's state */
+    bool optimizer;    /* it has one */
+    bool weights_only; /* a layout that is known not to resume */
+    int64_t tensor_bytes;
+    char reason[REASON_MAX]; /* reads after the name and a colon */
+};
+
+/* These return -1, so that a parser can stop with them. The worst verdict stands, and of two that
+ * are as bad, the first. */
+int finding_torn(struct finding *finding, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+int finding_doubt(struct finding *finding, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+int finding_opaque(struct finding *finding, const char *reason);
+
+/* Adds to a tally of bytes, which stops at INT64_MAX. */
+void finding_tally(int64_t *total, int64_t bytes);
+
+#endif

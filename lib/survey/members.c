@@ -1,0 +1,116 @@
+/* Judges every file in a checkpoint that is a folder. */
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#include "survey/formats.h"
+#include "survey/scan.h"
+#include "util/files.h"
+#include "util/text.h"
+
+struct tour {
+    struct scan *scan;
+    struct candidate *candidate;
+    struct extent *extent;
+    struct table queue; /* subfolders, each ending in a slash, with their depths */
+    size_t whole;
+};
+
+/* Either one .metadata covers all ranks, or each rank has its own. */
+static void require_metadata(const struct table *entries, const char *folder, const char *data,
+                             struct finding *finding)
+{
+    char own[NAME_MAX + 1];
+    text_format(own, sizeof(own), "__%.*s.metadata", (int)strcspn(data + 2, "_"), data + 2);
+    if (table_find(entries, ".metadata") || table_find(entries, own))
+        return;
+    bool by_rank = table_match(entries, "__*.metadata");
+    finding_torn(finding, "%s%s is missing", folder, by_rank ? own : ".metadata");
+}
+
+static void require_companions(const struct listing *listing, const char *folder,
+                               struct finding *finding)
+{
+    const struct table *entries = &listing->entries;
+    bool indexed = (listing->marks & MARK_DISTCP) || table_match(entries, "*.index.json");
+    for (size_t i = 0; i < entries->count && finding->verdict != SURVEY_TORN; i++) {
+        const char *leaf = entries->rows[i].text;
+        unsigned mark = listing_mark(leaf);
+        if (mark & MARK_DISTCP)
+            require_metadata(entries, folder, leaf, finding);
+        else if (!indexed && (mark & MARK_MODEL) && strstr(leaf, "-of-"))
+            finding_torn(finding, "the index of %s%s is missing", folder, leaf);
+    }
+}
+
+static void see_file(struct tour *tour, const char *name, const char *path,
+                     const struct stat *status)
+{
+    struct finding *finding = tour->candidate->finding;
+    const char *leaf = basename(name);
+    inspect_add(tour->extent, status);
+    if (table_add(&tour->candidate->members, name, 0) < 0)
+        finding_doubt(finding, "it cannot be read (%s)", strerror(errno));
+    finding->optimizer |= strstr(name, "optim") != NULL;
+    if (tour->candidate->unmarked && text_ends_with(leaf, ".tmp"))
+        finding_torn(finding, "%s is still there", name);
+    if (!formats_worth_opening(leaf))
+        return;
+    struct finding part;
+    inspect_file(tour->scan->inspector, path, status, &part, NULL);
+    inspect_merge(finding, name, &part);
+    tour->whole += part.verdict == SURVEY_WHOLE && part.weights;
+}
+
+static void see_member(struct tour *tour, struct row folder, const struct row *row)
+{
+    struct finding *finding = tour->candidate->finding;
+    char name[PATH_MAX];
+    char path[PATH_MAX];
+    struct stat status;
+    bool deeper = row->value == DT_DIR;
+    if (text_format(name, sizeof(name), "%s%s%s", folder.text, row->text, deeper ? "/" : "") < 0 ||
+        files_join(path, tour->candidate->path, name) < 0 ||
+        (deeper && folder.value >= DEPTH_MAX)) {
+        finding_doubt(finding, "it is nested too deeply to check");
+    } else if (deeper) {
+        if (strstr(row->text, ".orbax-checkpoint-tmp"))
+            finding_torn(finding, "%s is still there", name);
+        if (table_add(&tour->queue, name, folder.value + 1) < 0)
+            finding_doubt(finding, "it cannot be read (%s)", strerror(errno));
+    } else if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+        see_file(tour, name, path, &status);
+    } else if (formats_worth_opening(row->text)) {
+        finding_torn(finding, "%s is not a file that can be read", name);
+    }
+}
+
+static void see_folder(struct tour *tour, struct row folder)
+{
+    char path[PATH_MAX];
+    struct listing listing = { 0 };
+    struct finding *finding = tour->candidate->finding;
+    if (files_join(path, tour->candidate->path, folder.text) < 0 ||
+        listing_read(path, &tour->scan->budget, &listing) < 0) {
+        finding_doubt(finding, "it cannot be read (%s)",
+                      errno == E2BIG ? "too many files" : strerror(errno));
+    } else {
+        table_sort(&listing.entries);
+        require_companions(&listing, folder.text, finding);
+        for (size_t i = 0; i < listing.entries.count; i++)
+            see_member(tour, folder, &listing.entries.rows[i]);
+    }
+    table_clear(&listing.entries);
+}
+
+size_t members_judge(struct scan *scan, struct candidate *candidate, struct extent *extent)
+{
+    struct tour tour = { .scan = scan, .candidate = candidate, .extent = extent };
+    see_folder(&tour, (struct row){ "", 0 });
+    for (size_t i = 0; i < tour.queue.count; i++)
+        see_folder(&tour, tour.queue.rows[i]);
+    table_clear(&tour.queue);
+    table_sort(&candidate->members);
+    return tour.whole;
+}

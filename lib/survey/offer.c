@@ -1,0 +1,93 @@
+/* Decides which candidates a job could resume from, and picks one. Touches no file. */
+#include <string.h>
+
+#include "survey/scan.h"
+#include "util/text.h"
+
+static bool is_part(const struct candidate *candidate)
+{
+    return !candidate->folder && (candidate->traits & TRAIT_PART) &&
+           !(candidate->traits & (TRAIT_CHECKPOINT | TRAIT_LAST)) &&
+           !strstr(basename(candidate->path), "model");
+}
+
+static enum rank rank_of(const struct candidate *candidate)
+{
+    const struct finding *finding = candidate->finding;
+    if ((candidate->traits & TRAIT_BEST) || finding->weights_only ||
+        ((candidate->traits & TRAIT_AVERAGE) && !finding->optimizer) ||
+        text_ends_with(candidate->path, "-EMA.ckpt") || is_part(candidate))
+        return RANK_LAST_RESORT;
+    return finding->weights && !finding->optimizer ? RANK_WEIGHTS : RANK_FULL;
+}
+
+void offer_weigh(const struct scan *scan, struct candidate *candidate)
+{
+    struct finding *finding = candidate->finding;
+    bool asked = scan->pattern->count > 0;
+    bool whole = finding->verdict == SURVEY_WHOLE;
+    candidate->rank = rank_of(candidate);
+    candidate->shown.usable = whole || (asked && finding->opaque);
+    if (asked)
+        return;
+    if (finding->opaque) {
+        text_append(finding->reason, REASON_MAX, "; to use it, name it with --ckpt-pattern");
+    } else if (whole && (finding->weights_only || is_part(candidate))) {
+        candidate->shown.usable = false;
+        text_copy(finding->reason, REASON_MAX,
+                  finding->weights_only ? "it holds only weights, and no optimizer state"
+                                        : "it is only a part of a checkpoint");
+    }
+}
+
+bool offer_same_state(const struct candidate *a, const struct candidate *b)
+{
+    return a->finding->optimizer && b->finding->optimizer && a->finding->tensor_bytes > 0 &&
+           a->finding->tensor_bytes == b->finding->tensor_bytes;
+}
+
+/* Is it the newest of its family that is usable at this rank? */
+static bool leads(const struct scan *scan, const struct candidate *candidate, enum rank rank)
+{
+    if (!candidate->shown.usable || candidate->rank != rank)
+        return false;
+    for (const struct candidate *other = candidate;
+         candidate->place > 0 && other > scan->candidates;) {
+        other--;
+        if (other->shown.usable && other->rank == rank && candidate_same_family(other, candidate))
+            return false;
+    }
+    return true;
+}
+
+/* The newest of the families' leaders; with `like`, only of those that hold the same state. */
+static const struct candidate *newest(const struct scan *scan, enum rank rank,
+                                      const struct candidate *like)
+{
+    const struct candidate *best = like;
+    for (size_t i = 0; i < scan->count; i++) {
+        const struct candidate *candidate = &scan->candidates[i];
+        if ((!best || candidate->shown.mtime_ns > best->shown.mtime_ns) &&
+            (!like || offer_same_state(candidate, like)) && leads(scan, candidate, rank))
+            best = candidate;
+    }
+    return best;
+}
+
+static const struct candidate *leader_of(const struct scan *scan, const char *family,
+                                         enum rank rank)
+{
+    for (size_t i = 0; i < scan->count; i++) {
+        const struct candidate *candidate = &scan->candidates[i];
+        if (candidate->shown.usable && candidate->rank == rank &&
+            strcmp(candidate->family, family) == 0)
+            return candidate;
+    }
+    return NULL;
+}
+
+void offer_choose(struct scan *scan, const char *family)
+{
+    for (int rank = RANK_FULL; rank >= RANK_LAST_RESORT && !scan->offer; rank--)
+        scan->offer = newest(scan, (enum rank)rank, leader_of(scan, family, (enum rank)rank));
+}

@@ -1,0 +1,87 @@
+/* One look at a run's folder, and the stages that it goes through. */
+#ifndef SURVEY_SCAN_H
+#define SURVEY_SCAN_H
+
+#include "survey/inspect.h"
+#include "survey/listing.h"
+#include "survey/name.h"
+#include "survey/pattern.h"
+
+/* A lower rank is offered only if no higher one is usable. */
+enum rank {
+    RANK_LAST_RESORT, /* best, an average, or weights that --ckpt-pattern asks for */
+    RANK_WEIGHTS,     /* seen to lack an optimizer's state */
+    RANK_FULL,
+};
+
+struct candidate {
+    struct survey_checkpoint shown;
+    char *path;
+    char *family;
+    struct numbering numbering;
+    unsigned traits;
+    bool folder;
+    bool exported;
+    size_t place;      /* in its family; the newest has 0 */
+    int64_t sort_time; /* its time, or that of a member that must come before it if earlier */
+
+    /* Set once it is judged: */
+    struct finding *finding;
+    struct table members; /* of a folder: its files' relative paths */
+    uint64_t stamp;
+    bool unmarked; /* nothing in it says that the save came to an end */
+    bool sealed;   /* the last thing that its writer does has been done */
+    bool suspect;
+    enum rank rank;
+};
+
+struct scan {
+    const char *dir;
+    const struct pattern *pattern;
+    struct inspector *inspector;
+
+    struct candidate *candidates;
+    size_t count;
+    size_t room;
+    struct table temporaries; /* files of saves under way, with their times */
+    struct table notes;
+    char finished[PATH_MAX];
+    int64_t finished_ns;
+    int64_t budget; /* folder entries that may yet be read */
+    const struct candidate *offer;
+};
+
+/* walk.c: finds the candidates by their names, without opening a file. */
+int walk_folder(struct scan *scan, struct fault *fault);
+
+/* candidate.c. `name` is relative to the run's folder, and empty for that folder itself. */
+struct candidate *candidate_add(struct scan *scan, const char *name, const struct stat *status);
+void candidate_free(struct candidate *candidate);
+bool candidate_same_family(const struct candidate *a, const struct candidate *b);
+bool candidate_same_folder(const struct candidate *a, const struct candidate *b);
+
+/* order.c. The first two leave each family together, newest first. */
+void order_trim(struct scan *scan);
+void order_by_family(struct scan *scan);
+void order_by_time(struct scan *scan);
+
+/* members.c: judges every file in a folder. Returns how many of them hold tensors and are whole. */
+size_t members_judge(struct scan *scan, struct candidate *candidate, struct extent *extent);
+
+/* layouts.c: applies the rules of the framework that wrote it. */
+bool layouts_marks_suffice(unsigned marks);
+int layouts_judge(struct scan *scan, struct candidate *candidate);
+
+/* siblings.c: compares each with the others of its family and folder. Needs order_by_family. */
+void siblings_compare(struct scan *scan);
+
+/* offer.c: sets `usable` and `rank`, then picks. Choosing needs order_by_time. */
+void offer_weigh(const struct scan *scan, struct candidate *candidate);
+void offer_choose(struct scan *scan, const char *family);
+bool offer_same_state(const struct candidate *a, const struct candidate *b);
+
+/* notes.c */
+void notes_add(struct scan *scan, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void notes_explain(struct scan *scan);
+
+#endif

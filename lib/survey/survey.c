@@ -1,0 +1,243 @@
+/* Takes a scan through its stages, and keeps what one scan has to know of the one before. */
+#include "survey/survey.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "survey/scan.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#define WRITING_LULL (30 * SECOND)
+
+struct survey {
+    char dir[PATH_MAX];
+    char family[PATH_MAX];
+    struct pattern pattern;
+    struct table passed;  /* paths, each with its place in `excuses` */
+    struct table excuses; /* why each is passed over */
+    struct inspector inspector;
+    struct table stamps; /* of each path that the scan before saw */
+    bool scanned;
+    struct scan scan;
+    struct survey_marker finished;
+    bool writing;
+};
+
+static void scan_clear(struct scan *scan)
+{
+    for (size_t i = 0; i < scan->count; i++)
+        candidate_free(&scan->candidates[i]);
+    free(scan->candidates);
+    table_clear(&scan->temporaries);
+    table_clear(&scan->notes);
+    *scan =
+        (struct scan){ .dir = scan->dir, .pattern = scan->pattern, .inspector = scan->inspector };
+}
+
+static int configure(struct survey *survey, const char *dir, const char *pattern,
+                     const char *family, struct fault *fault)
+{
+    if (!*dir)
+        return fault_set(fault, EINVAL, "the folder's name is empty");
+    if (text_copy(survey->dir, sizeof(survey->dir), dir) < 0)
+        return fault_errno(fault, "cannot look for checkpoints in %.200s...", dir);
+    for (size_t end = strlen(dir) - 1; end > 0 && dir[end] == '/'; end--)
+        survey->dir[end] = '\0';
+    text_copy(survey->family, sizeof(survey->family), family ? family : "");
+    survey->scan.dir = survey->dir;
+    survey->scan.pattern = &survey->pattern;
+    survey->scan.inspector = &survey->inspector;
+    return pattern && *pattern ? pattern_parse(pattern, &survey->pattern, fault) : 0;
+}
+
+struct survey *survey_create(const char *dir, const char *pattern, const char *family,
+                             struct fault *fault)
+{
+    struct survey *survey = calloc(1, sizeof(*survey));
+    if (!survey) {
+        fault_errno(fault, "cannot look for checkpoints in %s", dir);
+    } else if (configure(survey, dir, pattern, family, fault) < 0) {
+        survey_destroy(survey);
+        return NULL;
+    }
+    return survey;
+}
+
+void survey_destroy(struct survey *survey)
+{
+    int error = errno;
+    if (survey) {
+        scan_clear(&survey->scan);
+        inspect_turn(&survey->inspector);
+        inspect_turn(&survey->inspector);
+        table_clear(&survey->stamps);
+        table_clear(&survey->passed);
+        table_clear(&survey->excuses);
+    }
+    free(survey);
+    errno = error;
+}
+
+int survey_pass_over(struct survey *survey, const char *path, const char *why, struct fault *fault)
+{
+    if (table_add(&survey->excuses, why, 0) < 0 ||
+        table_add(&survey->passed, path, (int64_t)survey->excuses.count - 1) < 0)
+        return fault_errno(fault, "cannot pass over %s", path);
+    table_sort(&survey->passed);
+    return 0;
+}
+
+static bool changed(const struct survey *survey, const char *path, int64_t stamp)
+{
+    const struct row *before = table_find(&survey->stamps, path);
+    return survey->scanned && (!before || before->value != stamp);
+}
+
+/* Both ways, as the file server's clock may be ahead of ours. */
+static bool recent(int64_t mtime_ns)
+{
+    return llabs(clock_wall() - mtime_ns / (NANOSECONDS / SECOND)) < WRITING_LULL;
+}
+
+static void withhold(struct candidate *candidate, const char *why)
+{
+    candidate->shown.usable = false;
+    text_copy(candidate->finding->reason, REASON_MAX, why);
+}
+
+static void conclude(struct survey *survey, struct candidate *candidate)
+{
+    struct finding *finding = candidate->finding;
+    bool moved = changed(survey, candidate->path, (int64_t)candidate->stamp);
+    offer_weigh(&survey->scan, candidate);
+    if (finding->verdict != SURVEY_WHOLE && !finding->opaque)
+        survey->writing |= moved || recent(candidate->shown.mtime_ns);
+    if (candidate->shown.usable && (candidate->unmarked || finding->opaque) && moved) {
+        withhold(candidate, "it may still be being written");
+        survey->writing = true;
+    }
+    const struct row *passed = table_find(&survey->passed, candidate->path);
+    if (passed || (passed = table_find(&survey->passed, candidate->shown.name)))
+        withhold(candidate, survey->excuses.rows[passed->value].text);
+    text_make_printable(finding->reason);
+    candidate->shown.layout = finding->layout;
+    candidate->shown.verdict = finding->verdict;
+    candidate->shown.reason = finding->reason;
+}
+
+static int remember_stamps(struct survey *survey)
+{
+    struct scan *scan = &survey->scan;
+    for (size_t i = 0; i < scan->temporaries.count; i++) {
+        const struct row *row = &scan->temporaries.rows[i];
+        survey->writing |= changed(survey, row->text, row->value) || recent(row->value);
+    }
+    table_clear(&survey->stamps);
+    survey->stamps = scan->temporaries;
+    scan->temporaries = (struct table){ 0 };
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < scan->count; i++) {
+        const struct candidate *candidate = &scan->candidates[i];
+        result = table_add(&survey->stamps, candidate->path, (int64_t)candidate->stamp);
+    }
+    table_sort(&survey->stamps);
+    survey->scanned = true;
+    return result;
+}
+
+/* Data sets are often named .bin too, so those count only if we know their format. */
+static bool is_mere_data(const struct scan *scan, const struct candidate *candidate)
+{
+    return scan->pattern->count == 0 && text_ends_with(candidate->path, ".bin") &&
+           strcmp(candidate->finding->layout, "unknown") == 0 &&
+           !(candidate->traits & TRAITS_OF_CHECKPOINTS);
+}
+
+static int judge_all(struct scan *scan)
+{
+    scan->budget = ENTRIES_MAX;
+    for (size_t i = 0; i < scan->count; i++)
+        if (layouts_judge(scan, &scan->candidates[i]) < 0)
+            return -1;
+    size_t kept = 0;
+    for (size_t i = 0; i < scan->count; i++) {
+        if (is_mere_data(scan, &scan->candidates[i]))
+            candidate_free(&scan->candidates[i]);
+        else
+            scan->candidates[kept++] = scan->candidates[i];
+    }
+    scan->count = kept;
+    return 0;
+}
+
+static int run_stages(struct survey *survey, struct fault *fault)
+{
+    struct scan *scan = &survey->scan;
+    if (walk_folder(scan, fault) < 0)
+        return -1;
+    order_trim(scan);
+    if (judge_all(scan) < 0)
+        return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
+    inspect_turn(&survey->inspector);
+    order_by_family(scan);
+    siblings_compare(scan);
+    for (size_t i = 0; i < scan->count; i++)
+        conclude(survey, &scan->candidates[i]);
+    if (remember_stamps(survey) < 0)
+        return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
+    order_by_time(scan);
+    offer_choose(scan, survey->family);
+    notes_explain(scan);
+    survey->finished = (struct survey_marker){ scan->finished, scan->finished_ns };
+    return 0;
+}
+
+int survey_scan(struct survey *survey, struct fault *fault)
+{
+    scan_clear(&survey->scan);
+    survey->writing = false;
+    if (run_stages(survey, fault) == 0)
+        return 0;
+    int error = errno;
+    scan_clear(&survey->scan);
+    survey->writing = false;
+    errno = error;
+    return -1;
+}
+
+size_t survey_count(const struct survey *survey)
+{
+    return survey->scan.count;
+}
+
+const struct survey_checkpoint *survey_at(const struct survey *survey, size_t index)
+{
+    return index < survey->scan.count ? &survey->scan.candidates[index].shown : NULL;
+}
+
+const struct survey_checkpoint *survey_offer(const struct survey *survey)
+{
+    return survey->scan.offer ? &survey->scan.offer->shown : NULL;
+}
+
+size_t survey_note_count(const struct survey *survey)
+{
+    return survey->scan.notes.count;
+}
+
+const char *survey_note(const struct survey *survey, size_t index)
+{
+    return index < survey->scan.notes.count ? survey->scan.notes.rows[index].text : NULL;
+}
+
+const struct survey_marker *survey_finished(const struct survey *survey)
+{
+    return survey->scan.finished[0] ? &survey->finished : NULL;
+}
+
+bool survey_writing(const struct survey *survey)
+{
+    return survey->writing;
+}
