@@ -39,7 +39,7 @@ e2e_setup() {
 
 e2e_teardown() {
     local jobs=()
-    if controller_is_up; then mapfile -t jobs < <(test_jobs); fi
+    if [[ -n ${WORK-} ]] && controller_is_up; then mapfile -t jobs < <(test_jobs); fi
     [[ -n ${BATS_TEST_COMPLETED-} || -n ${BATS_TEST_SKIPPED-} ]] || describe_jobs "${jobs[@]}"
     ((${#jobs[@]} == 0)) || scancel --quiet "${jobs[@]}" || true
     stop_private_sandbox test

@@ -113,6 +113,19 @@ assert_loopback_only() {
     nothing_left
 }
 
+@test "a start that is interrupted leaves nothing" {
+    # Nodes in FAIL never count as ready, so the start is still waiting.
+    "$SANDBOX" start "$box" --conf='DownNodes=ALL State=FAIL Reason=test' 3>&- &
+    starter=$!
+    await compgen -G "$box/run/*-3.daemon"
+    mapfile -t pids < <(cat "$box"/run/*.daemon)
+    kill -TERM "$starter"
+    wait "$starter" || status=$?
+    assert_equal "$status" 130
+    eval "$("$SANDBOX" env "$box" | grep SANDBOX_NODES)"
+    nothing_left
+}
+
 @test "an ordinary user can start, use and stop one" {
     box=$WORK/box
     as_user "$SANDBOX" start "$box" --owner="$E2E_OWNER"
