@@ -1,0 +1,30 @@
+# Programs link libstore.la, libsolo.la and libutil.la, in that order.
+noinst_LTLIBRARIES += lib/store/libsolo.la lib/store/libstore.la
+
+# Needs libc only: these sources are also part of the client library.
+lib_store_libsolo_la_SOURCES = \
+	lib/store/base/folder.c lib/store/base/folder.h \
+	lib/store/base/names.c lib/store/base/names.h \
+	lib/store/base/publish.c lib/store/base/publish.h \
+	lib/store/base/tree.c lib/store/base/tree.h \
+	lib/store/solo.c lib/store/solo.h \
+	lib/store/solo_follow.c \
+	lib/store/solo_lead.c \
+	lib/store/solo_meeting.c lib/store/solo_meeting.h \
+	lib/store/solo_seat.c lib/store/solo_seat.h
+
+lib_store_libstore_la_SOURCES = \
+	lib/store/commit.c \
+	lib/store/inspect.c \
+	lib/store/internal.h \
+	lib/store/manifest.c lib/store/manifest.h \
+	lib/store/open.c \
+	lib/store/owner.c \
+	lib/store/prune.c \
+	lib/store/record.c lib/store/record.h \
+	lib/store/start.c \
+	lib/store/state.c \
+	lib/store/store.c lib/store/store.h \
+	lib/store/survey.c lib/store/survey.h
+lib_store_libstore_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
+lib_store_libstore_la_LIBADD = $(JSON_LIBS)

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdint.h>
 
+#include "util/clock.h"
 #include "util/fault.h"
 
 struct solo;
@@ -15,6 +16,10 @@ struct solo *solo_create(const char *dir, int rank, int world_size);
 
 /* Frees memory only, so a forked child may call it. Takes NULL. */
 void solo_destroy(struct solo *solo);
+
+/* How long to wait for a rank that does not come, or whose save does not grow. 10 minutes unless
+ * set. */
+void solo_set_timeout(struct solo *solo, msec_t timeout);
 
 /* Finds the last committed checkpoint. Returns 1, or 0 if there is none, or -1. */
 int solo_latest(struct solo *solo, char path[PATH_MAX], int64_t *step, struct fault *fault);

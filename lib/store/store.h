@@ -19,6 +19,10 @@ struct store_job {
     char cluster[128];
     uint32_t id;
     uint32_t attempt;
+    /* Tells a restarted coordinator from a new job with a reused id: any number that stays the same
+     * within an attempt, such as the job's submit time. With 0, attempt 0 counts as the same job
+     * only if its store was never closed. */
+    int64_t stamp;
 };
 
 struct store_hooks {
@@ -51,7 +55,7 @@ const struct store_checkpoint *store_latest(const struct store *store);
 /* A folder of this attempt's own, in which saves are made. A rank that sees it shares our files. */
 const char *store_staging(const struct store *store);
 
-/* Makes an empty folder for save number `save` of this attempt. */
+/* Makes an empty folder for save number `save` of this attempt, or names the one that it has. */
 int store_begin(struct store *store, uint32_t save, char folder[PATH_MAX], struct fault *fault);
 
 struct store_commit {
@@ -66,7 +70,8 @@ struct store_commit {
 };
 
 /* Syncs each file once, writes the manifest, and publishes the checkpoint by rename. On failure
- * the save is discarded and every earlier checkpoint stands. */
+ * the save is discarded and every earlier checkpoint stands. Committing the last committed save
+ * again, as a restarted coordinator may, succeeds and changes nothing. */
 int store_commit(struct store *store, struct store_commit *commit, struct fault *fault);
 
 /* Moves an abandoned save to the trash. */

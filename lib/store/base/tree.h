@@ -1,0 +1,52 @@
+/* Reads, syncs and removes trees of files, by descriptor and never through a link. Calls return -1
+ * with errno set. */
+#ifndef STORE_BASE_TREE_H
+#define STORE_BASE_TREE_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+/* fstatat(), which is younger than the libc of some containers. */
+int tree_stat(int dir, const char *name, struct stat *status, int flags);
+
+bool tree_has(int dir, const char *name);
+
+/* Opens a folder. A link or a file under that name gives ENOTDIR. */
+int tree_open(int dir, const char *name);
+
+/* Does `error` say that a name leads nowhere, as opposed to a fault that may pass? */
+bool tree_is_absent(int error);
+
+/* fsync(), content with a file system that has nothing of the kind. */
+int tree_sync(int fd);
+
+/* Writes a new file, replacing the name if it is taken. Leaves nothing behind on failure. */
+int tree_write(int dir, const char *name, const void *data, size_t size, bool durable);
+
+/* Calls `visit` on each name in `dir`, until it returns other than 0. Returns that value. */
+typedef int tree_name_fn(void *context, int dir, const char *name);
+int tree_each(int dir, tree_name_fn *visit, void *context);
+
+struct tree_walk {
+    bool sync; /* fsync each file, and each folder below the top, once */
+    /* Called, if set, on each file and link while `path` names it. A link's size is -1. */
+    int (*visit)(void *context, const char *path, int64_t size);
+    void *context;
+    /* Results: */
+    int64_t files; /* links count; pipes, sockets and devices do not */
+    int64_t bytes;
+    char path[PATH_MAX]; /* below the top; on failure, where it happened */
+};
+
+int tree_walk(int dir, struct tree_walk *walk);
+
+/* Deletes everything in `dir`, however deep or read-only. Others may be doing the same. */
+int tree_clear(int dir);
+
+/* The same for one name in `dir`, which need not exist. */
+int tree_remove(int dir, const char *name);
+
+#endif

@@ -1,0 +1,141 @@
+/* What anyone may do with a folder that they do not own: look, and mark a checkpoint as kept. Runs
+ * as the user. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "store/base/tree.h"
+#include "store/survey.h"
+#include "util/files.h"
+#include "util/text.h"
+
+/* A running job may move checkpoints while we look. */
+#define MOST_LOOKS 8
+
+typedef int look_fn(const struct survey *survey, void *result, struct fault *fault);
+
+static int64_t changed_at(const struct folder *folder)
+{
+    struct stat status;
+    if (tree_stat(folder->top, "", &status, AT_EMPTY_PATH) < 0)
+        return 0;
+    return (int64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec;
+}
+
+static int look_at(const char *dir, look_fn *look, void *result, struct fault *fault)
+{
+    struct folder folder;
+    int outcome = folder_read(&folder, dir, fault);
+    for (int looks = 1; outcome > 0; looks++) {
+        struct survey survey;
+        int64_t before = changed_at(&folder);
+        outcome = survey_take(&survey, &folder, fault) < 0 ? -1 : look(&survey, result, fault);
+        survey_free(&survey);
+        int error = errno;
+        bool moved = (outcome < 0 && error == ENOENT) || changed_at(&folder) != before;
+        errno = error;
+        if (moved && looks < MOST_LOOKS)
+            outcome = 1;
+    }
+    folder_close(&folder);
+    return outcome;
+}
+
+static int look_for_newest(const struct survey *survey, void *result, struct fault *fault)
+{
+    struct found *newest = NULL;
+    int outcome = survey_newest(survey, &newest, fault);
+    if (outcome == 0)
+        survey_describe(survey, newest, result);
+    return outcome;
+}
+
+int store_peek(const char *dir, struct store_checkpoint *latest, struct fault *fault)
+{
+    *latest = (struct store_checkpoint){ .step = -1 };
+    return look_at(dir, look_for_newest, latest, fault);
+}
+
+static void fill_entry(const struct survey *survey, const struct found *found,
+                       struct store_entry *entry)
+{
+    struct store_checkpoint checkpoint;
+    survey_describe(survey, found, &checkpoint);
+    *entry = (struct store_entry){
+        .step = found->step,
+        .files = found->manifest.files,
+        .bytes = found->manifest.bytes,
+        .time = found->manifest.time,
+        .kept = found->kept,
+        .manifest = found->state != RECORD_MISSING,
+        .whole = found->verdict == VERDICT_WHOLE,
+    };
+    text_copy(entry->path, sizeof entry->path, checkpoint.path);
+    text_copy(entry->reason, sizeof entry->reason, found->reason);
+}
+
+static int look_at_all(const struct survey *survey, void *result, struct fault *fault)
+{
+    struct store_listing *listing = result;
+    store_list_free(listing);
+    listing->entries = calloc(survey->count + 1, sizeof *listing->entries);
+    if (!listing->entries)
+        return fault_errno(fault, "cannot list %s", survey->folder->path);
+    for (size_t i = 0; i < survey->count; i++) {
+        if (survey_judge(survey, &survey->all[i], fault) < 0)
+            return -1;
+        fill_entry(survey, &survey->all[i], &listing->entries[listing->count++]);
+    }
+    return 0;
+}
+
+int store_list(const char *dir, struct store_listing *listing, struct fault *fault)
+{
+    *listing = (struct store_listing){ 0 };
+    int result = look_at(dir, look_at_all, listing, fault);
+    if (result < 0)
+        store_list_free(listing);
+    return result;
+}
+
+void store_list_free(struct store_listing *listing)
+{
+    int error = errno;
+    free(listing->entries);
+    *listing = (struct store_listing){ 0 };
+    errno = error;
+}
+
+static int mark(int checkpoint)
+{
+    int fd = openat(checkpoint, NAME_KEEP, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 && errno != EEXIST)
+        return -1;
+    files_close(fd);
+    return tree_sync(checkpoint);
+}
+
+int store_keep(const char *path, struct fault *fault)
+{
+    char real[PATH_MAX];
+    char marker[PATH_MAX];
+    if (!realpath(path, real) || files_join(marker, real, NAME_KEEP) < 0)
+        return fault_errno(fault, "cannot keep %s", path);
+    int checkpoint = tree_open(AT_FDCWD, real);
+    if (name_to_step(name_last(real)) < 0 || (checkpoint < 0 && errno == ENOTDIR)) {
+        files_close(checkpoint);
+        return fault_set(fault, EINVAL,
+                         "%s is not one of the checkpoints that autoresume prunes; name a folder "
+                         "such as DIR/step-000000120",
+                         path);
+    }
+    int result = checkpoint < 0 ? -1 : mark(checkpoint);
+    files_close(checkpoint);
+    if (result < 0)
+        return folder_fault(fault, "cannot keep %s", path);
+    /* Pruning looks again after moving a checkpoint, so one that is still here is safe. */
+    if (!tree_has(AT_FDCWD, marker))
+        return fault_set(fault, ENOENT,
+                         "%s was being pruned just now; see whether it is still there", path);
+    return 0;
+}

@@ -1,0 +1,180 @@
+/* Gives a folder to one live job at a time. Runs as the job's user.
+ *
+ * Each owner makes the file with the next number, exclusively, and the highest number owns the
+ * folder. Nothing is locked or removed, so nothing goes stale. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "store/base/tree.h"
+#include "store/internal.h"
+#include "util/files.h"
+#include "util/text.h"
+
+#define MOST_RACES 100
+#define WRITER_PATIENCE (3 * SECOND)
+
+struct owner {
+    int64_t generation; /* 0 if there has been none */
+    bool known;
+    struct store_job job;
+};
+
+static struct name generation_name(int64_t generation)
+{
+    struct name name;
+    text_format(name.text, sizeof name.text, "%" PRId64, generation);
+    return name;
+}
+
+static int keep_highest(void *context, int dir, const char *name)
+{
+    (void)dir;
+    int64_t *highest = context;
+    int64_t generation = 0;
+    if (name[0] != '0' && text_to_number(name, INT64_MAX - 1, &generation) == 0 &&
+        generation > *highest)
+        *highest = generation;
+    return 0;
+}
+
+static int read_owner(int dir, struct owner *owner)
+{
+    *owner = (struct owner){ 0 };
+    if (tree_each(dir, keep_highest, &owner->generation) < 0)
+        return -1;
+    json_object *record = NULL;
+    if (record_read(dir, generation_name(owner->generation).text, &record) == RECORD_FAILED)
+        return -1;
+    owner->known = record_number(record, "job", -1) >= 0;
+    manifest_get_job(record, &owner->job);
+    json_object_put(record);
+    return 0;
+}
+
+/* Where there are no hard links, a claim is empty for a moment. */
+static int await_owner(int dir, struct owner *owner)
+{
+    msec_t give_up = clock_now() + WRITER_PATIENCE;
+    while (read_owner(dir, owner) == 0) {
+        if (owner->known || !owner->generation || clock_now() >= give_up)
+            return 0;
+        clock_sleep(50);
+    }
+    return -1;
+}
+
+static int create_in_place(int dir, const char *name, json_object *record)
+{
+    const char *text = record_line(record);
+    int fd = text ? openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+    int result = fd < 0 || files_write_all(fd, text, strlen(text)) < 0 ? -1 : tree_sync(fd);
+    files_close(fd);
+    return result;
+}
+
+/* A hard link is as exclusive as O_EXCL, and the file has its content from the first moment. */
+static int create_claim(int dir, int64_t generation, const struct store_job *job)
+{
+    struct name name = generation_name(generation);
+    struct name draft = name_unique("draft");
+    json_object *record = record_new();
+    manifest_set_job(record, job);
+    record_set_number(record, "time_ms", clock_wall());
+    int result = record_write(dir, draft.text, record);
+    if (result == 0 && linkat(dir, draft.text, dir, name.text, 0) < 0)
+        result = errno == EEXIST ? -1 : create_in_place(dir, name.text, record);
+    int error = errno;
+    unlinkat(dir, draft.text, 0);
+    json_object_put(record);
+    errno = error;
+    return result < 0 ? -1 : tree_sync(dir);
+}
+
+static int refuse(const struct store *store, const struct store_job *owner, struct fault *fault)
+{
+    bool elsewhere = strcmp(owner->cluster, store->job.cluster) != 0;
+    return fault_set(fault, EBUSY,
+                     "job %" PRIu32 "%s%s is using %s; wait for it, cancel it, or give this job "
+                     "another --ckpt-dir",
+                     owner->id, elsewhere ? " on cluster " : "", elsewhere ? owner->cluster : "",
+                     store->dir);
+}
+
+static int check_ended(const struct store *store, const struct owner *owner, struct fault *fault)
+{
+    if (!owner->known) {
+        if (owner->generation)
+            store_note(store, "the record of who last used %s is damaged; taking the folder over",
+                       store->dir);
+        return 0;
+    }
+    int alive = store->hooks.alive(store->hooks.context, &owner->job, fault);
+    if (alive < 0)
+        return fault_set(fault, errno, "cannot tell whether job %" PRIu32 " still uses %s: %s",
+                         owner->job.id, store->dir, fault->text);
+    return alive ? refuse(store, &owner->job, fault) : 0;
+}
+
+static int remove_with_prefix(void *prefix, int dir, const char *name)
+{
+    if (text_starts_with(name, prefix))
+        tree_remove(dir, name);
+    return 0;
+}
+
+/* The save that the last owner died in may be what fills the disk. */
+static void make_room(const struct folder *folder, const struct owner *ended)
+{
+    int error = errno;
+    char prefix[16];
+    text_format(prefix, sizeof prefix, "%" PRIu32 "-", ended->job.id);
+    int saving = ended->known ? folder_part(folder, PART_SAVING) : -1;
+    if (saving >= 0)
+        tree_each(saving, remove_with_prefix, prefix);
+    files_close(saving);
+    errno = error;
+}
+
+static int claim(const struct store *store, const struct folder *folder, int dir,
+                 struct fault *fault)
+{
+    for (int race = 0; race < MOST_RACES; race++) {
+        struct owner owner;
+        if (await_owner(dir, &owner) < 0)
+            break;
+        if (owner.known && manifest_same_job(&owner.job, &store->job))
+            return 0;
+        if (check_ended(store, &owner, fault) < 0)
+            return -1;
+        /* Won or lost, the next round reads who has the folder. */
+        if (create_claim(dir, owner.generation + 1, &store->job) == 0 || errno == EEXIST)
+            continue;
+        if (folder_is_full(errno))
+            make_room(folder, &owner);
+        break;
+    }
+    return folder_fault(fault, "cannot write to the checkpoint folder %s", store->dir);
+}
+
+int owner_claim(const struct store *store, const struct folder *folder, struct fault *fault)
+{
+    int dir = folder_make_part(folder, PART_OWNER);
+    if (dir < 0)
+        return folder_fault(fault, "cannot write to the checkpoint folder %s", store->dir);
+    int result = claim(store, folder, dir, fault);
+    files_close(dir);
+    return result;
+}
+
+int owner_check(const struct store *store, const struct folder *folder, struct fault *fault)
+{
+    struct owner owner;
+    int dir = folder_part(folder, PART_OWNER);
+    bool taken = dir >= 0 && read_owner(dir, &owner) == 0 && owner.known &&
+                 !manifest_same_job(&owner.job, &store->job);
+    files_close(dir);
+    return taken ? refuse(store, &owner.job, fault) : 0;
+}

@@ -1,0 +1,166 @@
+/* An open store: what it knows, and its small records. Runs as the job's user. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "store/base/tree.h"
+#include "store/internal.h"
+#include "util/files.h"
+#include "util/text.h"
+
+#define EVENTS_FILE "events.jsonl"
+
+void store_note(const struct store *store, const char *format, ...)
+{
+    int error = errno;
+    char line[PATH_MAX + FAULT_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    if (store->hooks.note)
+        store->hooks.note(store->hooks.context, line);
+    errno = error;
+}
+
+void store_note_replaced(const struct store *store, const struct name *replaced)
+{
+    if (replaced->text[0])
+        store_note(store, "%.*s was saved again; the earlier one is now %s/%s/%s",
+                   (int)strcspn(replaced->text, "."), replaced->text, NAME_OWN, PART_ASIDE,
+                   replaced->text);
+}
+
+int store_check_owner(const struct store *store, const struct folder *folder, struct fault *fault)
+{
+    if (owner_check(store, folder, fault) < 0)
+        return -1;
+    struct state now = { 0 };
+    bool overtaken = state_read(folder, &store->job, &now, fault) == RECORD_GOOD &&
+                     strcmp(now.staging.text, store->state.staging.text) != 0;
+    state_free(&now);
+    if (overtaken)
+        return fault_set(fault, EBUSY, "attempt %" PRIu32 " of this job has taken over %s",
+                         now.job.attempt, store->dir);
+    return 0;
+}
+
+int store_open_staging(const struct store *store, const struct folder *folder)
+{
+    const char *name = store->state.staging.text;
+    int saving = folder_make_part(folder, PART_SAVING);
+    if (saving < 0)
+        return -1;
+    int staging = tree_open(saving, name);
+    if (staging < 0 && errno == ENOENT && mkdirat(saving, name, 0777) == 0)
+        staging = tree_open(saving, name);
+    files_close(saving);
+    return staging;
+}
+
+static int save_state(struct store *store, const struct folder *folder, struct fault *fault)
+{
+    if (store_check_owner(store, folder, fault) < 0)
+        return -1;
+    return state_write(folder, &store->state, fault);
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    int error = errno;
+    struct folder folder;
+    struct fault ignored;
+    if (folder_read(&folder, store->dir, &ignored) > 0 && folder.own >= 0) {
+        int saving = folder_part(&folder, PART_SAVING);
+        if (saving >= 0)
+            unlinkat(saving, store->state.staging.text, AT_REMOVEDIR);
+        files_close(saving);
+        store->state.closed = true;
+        save_state(store, &folder, &ignored);
+    }
+    folder_close(&folder);
+    state_free(&store->state);
+    free(store);
+    errno = error;
+}
+
+const char *store_run_id(const struct store *store)
+{
+    return store->run_id;
+}
+
+const struct store_checkpoint *store_latest(const struct store *store)
+{
+    return &store->latest;
+}
+
+const char *store_staging(const struct store *store)
+{
+    return store->staging;
+}
+
+int store_stalls(const struct store *store)
+{
+    return (int)store->state.stalls;
+}
+
+int store_set_stalls(struct store *store, int stalls, struct fault *fault)
+{
+    struct folder folder;
+    store->state.stalls = stalls;
+    if (folder_make(&folder, store->dir, fault) < 0)
+        return -1;
+    int result = save_state(store, &folder, fault);
+    folder_close(&folder);
+    return result;
+}
+
+/* A line that a full disk cut short must not spoil the next one. */
+static bool ends_mid_line(int fd)
+{
+    char last = '\n';
+    off_t size = lseek(fd, 0, SEEK_END);
+    return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
+}
+
+static void append_line(const struct folder *folder, const char *text)
+{
+    int flags = O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    int fd = text ? openat(folder->own, EVENTS_FILE, flags, 0666) : -1;
+    char *line = NULL;
+    int size = fd < 0 ? -1 : asprintf(&line, "%s%s\n", ends_mid_line(fd) ? "\n" : "", text);
+    if (size >= 0) {
+        files_write_all(fd, line, (size_t)size);
+        free(line);
+    }
+    files_close(fd);
+}
+
+void store_record(struct store *store, const char *event, int64_t step, const char *detail)
+{
+    int error = errno;
+    json_object *record = record_new();
+    record_set_number(record, "time_ms", clock_wall());
+    record_set_prose(record, "cluster", store->job.cluster);
+    record_set_number(record, "job", store->job.id);
+    record_set_number(record, "attempt", store->job.attempt);
+    record_set_prose(record, "event", event);
+    if (step >= 0)
+        record_set_number(record, "step", step);
+    if (detail && *detail)
+        record_set_prose(record, "detail", detail);
+    struct folder folder;
+    struct fault ignored;
+    if (folder_read(&folder, store->dir, &ignored) > 0)
+        append_line(&folder, record_line(record));
+    folder_close(&folder);
+    json_object_put(record);
+    errno = error;
+}
