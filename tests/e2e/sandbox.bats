@@ -114,10 +114,11 @@ assert_loopback_only() {
 }
 
 @test "a start that is interrupted leaves nothing" {
-    # Nodes in FAIL never count as ready, so the start is still waiting.
-    "$SANDBOX" start "$box" --conf='DownNodes=ALL State=FAIL Reason=test' 3>&- &
+    # With an sinfo that always fails, the start keeps waiting for slurmctld.
+    write_script sinfo <<<'touch asked; exit 1'
+    PATH=$WORK:$PATH "$SANDBOX" start "$box" 3>&- &
     starter=$!
-    await compgen -G "$box/run/*-3.daemon"
+    await test -e asked
     mapfile -t pids < <(cat "$box"/run/*.daemon)
     kill -TERM "$starter"
     wait "$starter" || status=$?
