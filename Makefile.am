@@ -24,5 +24,6 @@ include lib/store/local.mk
 include lib/survey/local.mk
 include lib/client/local.mk
 include plugin/local.mk
+include plugin/cli/local.mk
 include contrib/local.mk
 include tests/local.mk

@@ -1,0 +1,25 @@
+/* `autoresume keep PATH`: protects one of our checkpoints from pruning. */
+#include <errno.h>
+
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "store/store.h"
+#include "util/say.h"
+
+int command_keep(int argc, char **argv)
+{
+    struct arguments arguments;
+    struct fault fault;
+    if (arguments_read(argc, argv, "checkpoint", 0, &arguments) < 0)
+        return STATUS_USAGE;
+    if (store_keep(arguments.path, &fault) == 0) {
+        say("%s will not be pruned", arguments.path);
+        return STATUS_OK;
+    }
+    int error = errno;
+    say("%s", fault.text);
+    if (error == EINVAL)
+        say("autoresume never deletes another program's checkpoint, but that program may; to be "
+            "safe, copy it");
+    return error == EINVAL || error == ENOENT ? STATUS_NO : STATUS_TROUBLE;
+}

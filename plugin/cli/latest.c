@@ -1,0 +1,37 @@
+/* `autoresume latest DIR`: prints the checkpoint that a job would resume from. */
+#include <stdio.h>
+
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/inventory.h"
+#include "cli/output.h"
+#include "util/say.h"
+
+static int report(const struct inventory *inventory, bool json)
+{
+    const struct item *latest = inventory->latest;
+    inventory_say_notes(inventory);
+    if (!latest)
+        inventory_say_none(inventory);
+    if (json)
+        output_json(latest ? inventory_item_json(latest) : NULL);
+    else if (latest)
+        puts(latest->checkpoint.path);
+    return latest ? STATUS_OK : STATUS_NO;
+}
+
+int command_latest(int argc, char **argv)
+{
+    struct arguments arguments;
+    struct inventory inventory;
+    struct fault fault;
+    if (arguments_read(argc, argv, "folder", TAKES_JSON | TAKES_PATTERN, &arguments) < 0)
+        return STATUS_USAGE;
+    int status = STATUS_TROUBLE;
+    if (inventory_take(arguments.path, arguments.pattern, false, &inventory, &fault) < 0)
+        say("%s", fault.text);
+    else
+        status = report(&inventory, arguments.json);
+    inventory_free(&inventory);
+    return status;
+}

@@ -1,0 +1,13 @@
+bin_PROGRAMS += autoresume
+autoresume_SOURCES = \
+	plugin/cli/arguments.c plugin/cli/arguments.h \
+	plugin/cli/command.h \
+	plugin/cli/inventory.c plugin/cli/inventory.h \
+	plugin/cli/keep.c \
+	plugin/cli/latest.c \
+	plugin/cli/list.c \
+	plugin/cli/main.c \
+	plugin/cli/output.c plugin/cli/output.h
+autoresume_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
+autoresume_LDADD = lib/survey/libsurvey.la lib/store/libstore.la lib/store/libsolo.la \
+	lib/util/libutil.la $(JSON_LIBS)

@@ -1,0 +1,87 @@
+/* The `autoresume` command: finds the subcommand and runs it. Runs as whoever calls it. */
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "util/say.h"
+#include "util/text.h"
+
+#define JSON_HELP "  --json               print JSON\n"
+#define PATTERN_HELP "  --ckpt-pattern=GLOB  what counts as a checkpoint, as the job was told\n"
+
+static const struct command {
+    const char *name;
+    const char *arguments;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+    const char *details;
+} COMMANDS[] = {
+    { "latest", "DIR [--json] [--ckpt-pattern=GLOB]", command_latest,
+      "Print the checkpoint that a job would resume from",
+      JSON_HELP PATTERN_HELP "\nExits 1 if there is none. Skipped checkpoints are explained on "
+                             "standard error.\n" },
+    { "list", "DIR [--json] [--ckpt-pattern=GLOB]", command_list,
+      "List a folder's checkpoints, newest first, and whether each is whole",
+      JSON_HELP PATTERN_HELP },
+    { "keep", "PATH", command_keep, "Protect one of autoresume's checkpoints from pruning",
+      "PATH is a folder such as DIR/step-000000120, or DIR/latest.\n" },
+};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: autoresume COMMAND [ARGUMENT]...\n\n", out);
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        fprintf(out, "  %-11s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+    fputs("\n  --help      Print this, or after a command, its arguments\n"
+          "  --version   Print the version\n",
+          out);
+}
+
+static bool is_help(const char *argument)
+{
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        if (is_help(argv[i])) {
+            printf("Usage: autoresume %s %s\n%s.\n\n%s", command->name, command->arguments,
+                   command->summary, command->details);
+            return STATUS_OK;
+        }
+    }
+    return command->run(argc, argv);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_USAGE;
+    }
+    if (is_help(argv[1]) || strcmp(argv[1], "help") == 0) {
+        print_help(stdout);
+        return STATUS_OK;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("autoresume " PACKAGE_VERSION);
+        return STATUS_OK;
+    }
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (strcmp(argv[1], COMMANDS[i].name) == 0)
+            return run(&COMMANDS[i], argc - 1, argv + 1);
+    say("there is no command '%s'; see autoresume --help", argv[1]);
+    return STATUS_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    say("cannot write the output: %s", strerror(errno));
+    return STATUS_TROUBLE;
+}
