@@ -1,0 +1,12 @@
+"""Checkpoint when the Slurm job asks, and carry on after it is requeued.
+
+Start with `attach()`. Outside a job the same program runs, and is never asked to save.
+"""
+
+from ._attach import attach
+from ._native import VERSION as _VERSION
+from ._native import CheckpointError, Error
+from ._run import Checkpoint, Run
+
+__all__ = ["Checkpoint", "CheckpointError", "Error", "Run", "attach"]
+__version__ = _VERSION

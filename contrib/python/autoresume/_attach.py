@@ -1,0 +1,81 @@
+"""Keeps one run for each process, since a second would look like a duplicate rank."""
+
+from __future__ import annotations
+
+import operator
+import os
+import threading
+from typing import SupportsIndex
+
+from ._native import Error
+from ._run import Run
+
+_MAX_WORLD_SIZE = 2**31 - 1
+
+_lock = threading.RLock()
+_run: Run | None = None
+_asked_dir: str | None = None  # a job's own folder outranks this one, so run.dir may differ
+
+
+def attach(
+    *,
+    rank: SupportsIndex | None = None,
+    world_size: SupportsIndex | None = None,
+    dir: str | os.PathLike[str] | None = None,
+) -> Run:
+    """Join the job, or run alone outside one. Calling it again gives the same run.
+
+    `rank` and `world_size` default to the launcher's. `dir` is the folder to use outside a job.
+    """
+    global _run, _asked_dir
+    place = _check_place(rank, world_size)
+    folder = _check_dir(dir)
+    with _lock:
+        if _run is not None and _run._attached:
+            _check_same(_run, place, folder)
+        else:
+            _run = Run(*(place or (0, 0)), os.fsencode(folder) if folder else None)
+            _asked_dir = folder and os.path.realpath(folder)
+        return _run
+
+
+def _check_place(
+    rank: SupportsIndex | None, world_size: SupportsIndex | None
+) -> tuple[int, int] | None:
+    if rank is None and world_size is None:
+        return None
+    if rank is None or world_size is None:
+        raise ValueError("give both rank and world_size, or neither to take the launcher's")
+    rank, world_size = operator.index(rank), operator.index(world_size)
+    if not 1 <= world_size <= _MAX_WORLD_SIZE:
+        raise ValueError(f"world_size={world_size} is out of range; give the number of ranks")
+    if not 0 <= rank < world_size:
+        raise ValueError(f"rank={rank} is out of range; count from 0 to {world_size - 1}")
+    return rank, world_size
+
+
+def _check_dir(dir: str | os.PathLike[str] | None) -> str | None:
+    folder = None if dir is None else os.fsdecode(dir)
+    if folder == "":
+        raise ValueError("dir is empty; name a folder, or leave it out for the default")
+    return folder
+
+
+def _check_same(run: Run, place: tuple[int, int] | None, folder: str | None) -> None:
+    fix = "call attach() with no arguments to get that run, or detach it first"
+    if place and place != (run.rank, run.world_size):
+        raise Error(
+            f"already attached as rank {run.rank} of {run.world_size}, "
+            f"not {place[0]} of {place[1]}; {fix}"
+        )
+    if folder and os.path.realpath(folder) not in (_asked_dir, os.path.realpath(run.dir)):
+        raise Error(f"already attached to {run.dir}, not {folder}; {fix}")
+
+
+def _renew_lock() -> None:
+    """The thread that held the lock at a fork does not exist in the child."""
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)

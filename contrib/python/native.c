@@ -1,0 +1,381 @@
+/* autoresume._native: the client library as a Python type. Runs in the user's program.
+ *
+ * One thread at a time may use a handle. The GIL sees to that, except during calls that may block
+ * and so release it; those mark the handle, and other threads wait for them in await_turn. */
+#define Py_LIMITED_API 0x03090000
+#include <Python.h>
+
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "autoresume.h"
+#include "quick.h"
+
+struct handle {
+    PyObject base;
+    autoresume_t *run; /* NULL once detached */
+    bool blocked;      /* a thread is in the library without the GIL, and holds `turn` */
+    PyThread_type_lock turn;
+    pid_t turn_pid;
+};
+
+static PyObject *error_type;
+static PyObject *checkpoint_error_type;
+
+/* Python 3.12's Py_RETURN_NONE takes no reference, which corrupts the older ones that we run on. */
+static PyObject *none(void)
+{
+    Py_IncRef(Py_None);
+    return Py_None;
+}
+
+/* Paths in the text need not be UTF-8, and printing the exception must not fail. */
+static PyObject *raise_last(PyObject *type)
+{
+    const char *text = autoresume_error();
+    PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
+
+    if (message) {
+        PyErr_SetObject(type, message);
+        Py_DecRef(message);
+    }
+    return NULL;
+}
+
+/* After a fork the lock's holder may not exist, so the child leaves that lock for a new one. */
+static int own_turn(struct handle *self)
+{
+    if (self->turn_pid == getpid())
+        return 0;
+    PyThread_type_lock turn = PyThread_allocate_lock();
+    if (!turn) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    self->turn = turn;
+    self->turn_pid = getpid();
+    self->blocked = false;
+    return 0;
+}
+
+static int await_turn(struct handle *self)
+{
+    if (own_turn(self) < 0)
+        return -1;
+    while (self->blocked) {
+        PyThreadState *thread = PyEval_SaveThread();
+        PyThread_acquire_lock(self->turn, WAIT_LOCK);
+        PyThread_release_lock(self->turn);
+        PyEval_RestoreThread(thread);
+    }
+    return 0;
+}
+
+/* On success, self->run is this thread's until it next runs Python code. */
+static int enter(struct handle *self)
+{
+    if (await_turn(self) < 0)
+        return -1;
+    if (!self->run) {
+        PyErr_SetString(error_type, "this run is detached; call autoresume.attach() again");
+        return -1;
+    }
+    return 0;
+}
+
+static PyThreadState *block(struct handle *self)
+{
+    PyThread_acquire_lock(self->turn, WAIT_LOCK);
+    self->blocked = true;
+    return PyEval_SaveThread();
+}
+
+static void unblock(struct handle *self, PyThreadState *thread)
+{
+    PyEval_RestoreThread(thread);
+    self->blocked = false;
+    PyThread_release_lock(self->turn);
+}
+
+static int to_step(PyObject *object, int64_t *step)
+{
+    PyObject *number = PyNumber_Index(object);
+    int overflow;
+
+    if (!number)
+        return -1;
+    *step = PyLong_AsLongLongAndOverflow(number, &overflow);
+    if (*step < 0)
+        PyErr_Format(PyExc_ValueError, "step %R is out of range; count from 0 to 2**63 - 1",
+                     number);
+    Py_DecRef(number);
+    return *step < 0 ? -1 : 0;
+}
+
+static PyObject *handle_should_checkpoint(PyObject *object, PyObject *argument)
+{
+    struct handle *self = (struct handle *)object;
+    int64_t step;
+
+    if (to_step(argument, &step) < 0)
+        return NULL;
+    if (self->run && !self->blocked && autoresume_poll_quick(self->run, step) == 0)
+        return PyBool_FromLong(0);
+
+    if (enter(self) < 0)
+        return NULL;
+    PyThreadState *thread = block(self);
+    int verdict = autoresume_poll(self->run, step);
+    unblock(self, thread);
+    return verdict < 0 ? raise_last(error_type) : PyBool_FromLong(verdict == AUTORESUME_SAVE);
+}
+
+static PyObject *handle_begin(PyObject *object, PyObject *args)
+{
+    struct handle *self = (struct handle *)object;
+    PyObject *argument;
+    int64_t step;
+    int keep;
+
+    if (!PyArg_ParseTuple(args, "Op", &argument, &keep) || to_step(argument, &step) < 0 ||
+        enter(self) < 0)
+        return NULL;
+    PyThreadState *thread = block(self);
+    const char *folder = autoresume_begin(self->run, step, keep ? AUTORESUME_KEEP : 0);
+    unblock(self, thread);
+    return folder ? PyBytes_FromString(folder) : raise_last(checkpoint_error_type);
+}
+
+static PyObject *handle_commit(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    struct handle *self = (struct handle *)object;
+
+    if (enter(self) < 0)
+        return NULL;
+    PyThreadState *thread = block(self);
+    int verdict = autoresume_commit(self->run);
+    unblock(self, thread);
+    if (verdict < 0)
+        return raise_last(checkpoint_error_type);
+    return PyBool_FromLong(verdict == AUTORESUME_STOP);
+}
+
+/* Clean-up calls do nothing once detached: they must not hide the exception on its way out. */
+static PyObject *handle_abort(PyObject *object, PyObject *argument)
+{
+    struct handle *self = (struct handle *)object;
+    const char *why = PyBytes_AsString(argument);
+
+    if (!why || await_turn(self) < 0)
+        return NULL;
+    if (self->run) {
+        PyThreadState *thread = block(self);
+        autoresume_abort(self->run, why);
+        unblock(self, thread);
+    }
+    return none();
+}
+
+static PyObject *call_if_attached(struct handle *self, void (*call)(autoresume_t *))
+{
+    if (await_turn(self) < 0)
+        return NULL;
+    autoresume_t *run = self->run;
+    if (run) {
+        if (call == autoresume_detach)
+            self->run = NULL;
+        PyThreadState *thread = block(self);
+        call(run);
+        unblock(self, thread);
+    }
+    return none();
+}
+
+static PyObject *handle_detach(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    return call_if_attached((struct handle *)object, autoresume_detach);
+}
+
+static PyObject *handle_busy_begin(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    struct handle *self = (struct handle *)object;
+
+    return enter(self) < 0 ? NULL : call_if_attached(self, autoresume_busy_begin);
+}
+
+static PyObject *handle_busy_end(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    return call_if_attached((struct handle *)object, autoresume_busy_end);
+}
+
+static PyObject *handle_latest(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    struct handle *self = (struct handle *)object;
+    int64_t step;
+
+    if (enter(self) < 0)
+        return NULL;
+    const char *path = autoresume_latest(self->run, &step);
+    if (!path)
+        return none();
+    /* Copied first: making a tuple can run finalizers, and they could detach. */
+    return Py_BuildValue("NL", PyBytes_FromString(path), (long long)step);
+}
+
+static PyObject *handle_identity(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    struct handle *self = (struct handle *)object;
+
+    if (enter(self) < 0)
+        return NULL;
+    return Py_BuildValue("iiN", autoresume_rank(self->run), autoresume_world_size(self->run),
+                         PyBytes_FromString(autoresume_dir(self->run)));
+}
+
+static PyObject *handle_reason(PyObject *object, void *Py_UNUSED(closure))
+{
+    struct handle *self = (struct handle *)object;
+
+    return enter(self) < 0 ? NULL : Py_BuildValue("z", autoresume_reason(self->run));
+}
+
+static PyObject *handle_time_left(PyObject *object, void *Py_UNUSED(closure))
+{
+    struct handle *self = (struct handle *)object;
+
+    if (enter(self) < 0)
+        return NULL;
+    double seconds = autoresume_time_left(self->run);
+    return seconds < 0 ? none() : PyFloat_FromDouble(seconds);
+}
+
+static PyObject *handle_supervised(PyObject *object, void *Py_UNUSED(closure))
+{
+    struct handle *self = (struct handle *)object;
+
+    if (await_turn(self) < 0)
+        return NULL;
+    return PyBool_FromLong(self->run && autoresume_supervised(self->run));
+}
+
+static PyObject *handle_attached(PyObject *object, void *Py_UNUSED(closure))
+{
+    return PyBool_FromLong(((struct handle *)object)->run != NULL);
+}
+
+static PyObject *handle_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
+{
+    struct autoresume_options options = { 0 };
+    PyObject *dir;
+
+    if (!PyArg_ParseTuple(args, "iiO", &options.rank, &options.world_size, &dir))
+        return NULL;
+    if (dir != Py_None && PyBytes_AsStringAndSize(dir, (char **)&options.dir, NULL) < 0)
+        return NULL;
+    struct handle *self = (struct handle *)PyType_GenericAlloc(type, 0);
+    if (!self)
+        return NULL;
+    if (own_turn(self) == 0) {
+        PyThreadState *thread = block(self);
+        autoresume_t *run = autoresume_attach(&options);
+        unblock(self, thread);
+        self->run = run;
+        if (run)
+            return &self->base;
+        raise_last(error_type);
+    }
+    Py_DecRef(&self->base);
+    return NULL;
+}
+
+static void handle_dealloc(PyObject *object)
+{
+    struct handle *self = (struct handle *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    freefunc free_object = (freefunc)PyType_GetSlot(type, Py_tp_free);
+
+    autoresume_detach(self->run);
+    if (self->turn_pid == getpid())
+        PyThread_free_lock(self->turn);
+    free_object(object);
+    Py_DecRef((PyObject *)type);
+}
+
+static PyMethodDef handle_methods[] = {
+    { "should_checkpoint", handle_should_checkpoint, METH_O,
+      "should_checkpoint($self, step, /)\n--\n\n"
+      "Whether to save now. Call it between updates, with the same steps on every rank." },
+    { "detach", handle_detach, METH_NOARGS,
+      "detach($self, /)\n--\n\nLeave the job, abandoning any checkpoint under way." },
+    { "_begin", handle_begin, METH_VARARGS, NULL },
+    { "_commit", handle_commit, METH_NOARGS, NULL },
+    { "_abort", handle_abort, METH_O, NULL },
+    { "_busy_begin", handle_busy_begin, METH_NOARGS, NULL },
+    { "_busy_end", handle_busy_end, METH_NOARGS, NULL },
+    { "_latest", handle_latest, METH_NOARGS, NULL },
+    { "_identity", handle_identity, METH_NOARGS, NULL },
+    { 0 },
+};
+
+static PyGetSetDef handle_properties[] = {
+    { "reason", handle_reason, NULL, "Why a checkpoint is wanted now, or None.", NULL },
+    { "time_left", handle_time_left, NULL, "Seconds until the job's time limit, or None.", NULL },
+    { "supervised", handle_supervised, NULL, "Whether a job may ask this rank to save.", NULL },
+    { "_attached", handle_attached, NULL, NULL, NULL },
+    { 0 },
+};
+
+static PyType_Slot handle_slots[] = {
+    { Py_tp_new, (void *)handle_new },
+    { Py_tp_dealloc, (void *)handle_dealloc },
+    { Py_tp_methods, handle_methods },
+    { Py_tp_getset, handle_properties },
+    { 0 },
+};
+
+static PyType_Spec handle_spec = {
+    .name = "autoresume._native.Handle",
+    .basicsize = sizeof(struct handle),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .slots = handle_slots,
+};
+
+static PyModuleDef definition = {
+    .m_base = PyModuleDef_HEAD_INIT,
+    .m_name = "autoresume._native",
+    .m_size = -1,
+};
+
+static int add_type(PyObject *module, PyObject *type)
+{
+    return type ? PyModule_AddType(module, (PyTypeObject *)type) : -1;
+}
+
+static int fill_module(PyObject *module)
+{
+    error_type = PyErr_NewExceptionWithDoc("autoresume.Error", "A call to autoresume failed.",
+                                           PyExc_RuntimeError, NULL);
+    if (add_type(module, error_type) < 0)
+        return -1;
+    checkpoint_error_type = PyErr_NewExceptionWithDoc(
+        "autoresume.CheckpointError", "A checkpoint was abandoned. Earlier ones are intact.",
+        error_type, NULL);
+    if (add_type(module, checkpoint_error_type) < 0 ||
+        add_type(module, PyType_FromSpec(&handle_spec)) < 0)
+        return -1;
+    return PyModule_AddStringConstant(module, "VERSION", PACKAGE_VERSION);
+}
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+    PyObject *module = PyModule_Create(&definition);
+
+    if (module && fill_module(module) < 0) {
+        Py_DecRef(module);
+        return NULL;
+    }
+    return module;
+}
