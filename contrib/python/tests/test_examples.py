@@ -1,8 +1,10 @@
 """The examples outside a job: a run that is cut short and resumed ends like an unbroken one."""
 
+import importlib.util
 import re
 import shutil
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -70,9 +72,11 @@ def test_the_trainer_refuses_a_bad_option(train, option):
 
 @pytest.fixture
 def torch_python():
+    if importlib.util.find_spec("torch"):
+        return sys.executable
     torchrun = shutil.which("torchrun")
     if not torchrun:
-        pytest.skip("PyTorch's torchrun is not on PATH")
+        pytest.skip("PyTorch is not installed, and no torchrun is on PATH")
     return Path(torchrun).with_name("python")
 
 
