@@ -1,11 +1,10 @@
 /* autoresume._native: the client library as a Python type. Runs in the user's program.
  *
- * One thread at a time may use a handle. The GIL sees to that, except during calls that may block
- * and so release it; those mark the handle, and other threads wait for them in await_turn. */
+ * One thread at a time may use a handle. The GIL alone sees to that for a quick poll; all other
+ * calls take the handle's turn, since some block and so release the GIL. */
 #define Py_LIMITED_API 0x03090000
 #include <Python.h>
 
-#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,7 +14,7 @@
 struct handle {
     PyObject base;
     autoresume_t *run; /* NULL once detached */
-    bool blocked;      /* a thread is in the library without the GIL, and holds `turn` */
+    int takers;        /* threads that hold `turn` or wait for it; guarded by the GIL */
     PyThread_type_lock turn;
     pid_t turn_pid;
 };
@@ -55,47 +54,53 @@ static int own_turn(struct handle *self)
     }
     self->turn = turn;
     self->turn_pid = getpid();
-    self->blocked = false;
+    self->takers = 0;
     return 0;
 }
 
-static int await_turn(struct handle *self)
+static int take_turn(struct handle *self)
 {
     if (own_turn(self) < 0)
         return -1;
-    while (self->blocked) {
-        PyThreadState *thread = PyEval_SaveThread();
-        PyThread_acquire_lock(self->turn, WAIT_LOCK);
-        PyThread_release_lock(self->turn);
+    PyThreadState *thread = self->takers++ > 0 ? PyEval_SaveThread() : NULL;
+    PyThread_acquire_lock(self->turn, WAIT_LOCK);
+    if (thread)
         PyEval_RestoreThread(thread);
-    }
     return 0;
 }
 
-/* On success, self->run is this thread's until it next runs Python code. */
+/* The next taker needs the GIL too, so the handle stays ours until we next run Python code. */
+static void end_turn(struct handle *self)
+{
+    self->takers--;
+    PyThread_release_lock(self->turn);
+}
+
+/* Takes the turn for a call that needs an attached handle. */
 static int enter(struct handle *self)
 {
-    if (await_turn(self) < 0)
+    if (take_turn(self) < 0)
         return -1;
-    if (!self->run) {
-        PyErr_SetString(error_type, "this run is detached; call autoresume.attach() again");
+    if (self->run)
+        return 0;
+    end_turn(self);
+    PyErr_SetString(error_type, "this run is detached; call autoresume.attach() again");
+    return -1;
+}
+
+/* The same for a call that keeps the GIL throughout, and so has no turn to end. */
+static int enter_briefly(struct handle *self)
+{
+    if (enter(self) < 0)
         return -1;
-    }
+    end_turn(self);
     return 0;
 }
 
-static PyThreadState *block(struct handle *self)
-{
-    PyThread_acquire_lock(self->turn, WAIT_LOCK);
-    self->blocked = true;
-    return PyEval_SaveThread();
-}
-
-static void unblock(struct handle *self, PyThreadState *thread)
+static void leave(struct handle *self, PyThreadState *thread)
 {
     PyEval_RestoreThread(thread);
-    self->blocked = false;
-    PyThread_release_lock(self->turn);
+    end_turn(self);
 }
 
 static int to_step(PyObject *object, int64_t *step)
@@ -120,14 +125,14 @@ static PyObject *handle_should_checkpoint(PyObject *object, PyObject *argument)
 
     if (to_step(argument, &step) < 0)
         return NULL;
-    if (self->run && !self->blocked && autoresume_poll_quick(self->run, step) == 0)
+    if (self->run && self->takers == 0 && autoresume_poll_quick(self->run, step) == 0)
         return PyBool_FromLong(0);
 
     if (enter(self) < 0)
         return NULL;
-    PyThreadState *thread = block(self);
+    PyThreadState *thread = PyEval_SaveThread();
     int verdict = autoresume_poll(self->run, step);
-    unblock(self, thread);
+    leave(self, thread);
     return verdict < 0 ? raise_last(error_type) : PyBool_FromLong(verdict == AUTORESUME_SAVE);
 }
 
@@ -141,9 +146,9 @@ static PyObject *handle_begin(PyObject *object, PyObject *args)
     if (!PyArg_ParseTuple(args, "Op", &argument, &keep) || to_step(argument, &step) < 0 ||
         enter(self) < 0)
         return NULL;
-    PyThreadState *thread = block(self);
+    PyThreadState *thread = PyEval_SaveThread();
     const char *folder = autoresume_begin(self->run, step, keep ? AUTORESUME_KEEP : 0);
-    unblock(self, thread);
+    leave(self, thread);
     return folder ? PyBytes_FromString(folder) : raise_last(checkpoint_error_type);
 }
 
@@ -153,9 +158,9 @@ static PyObject *handle_commit(PyObject *object, PyObject *Py_UNUSED(args))
 
     if (enter(self) < 0)
         return NULL;
-    PyThreadState *thread = block(self);
+    PyThreadState *thread = PyEval_SaveThread();
     int verdict = autoresume_commit(self->run);
-    unblock(self, thread);
+    leave(self, thread);
     if (verdict < 0)
         return raise_last(checkpoint_error_type);
     return PyBool_FromLong(verdict == AUTORESUME_STOP);
@@ -167,46 +172,49 @@ static PyObject *handle_abort(PyObject *object, PyObject *argument)
     struct handle *self = (struct handle *)object;
     const char *why = PyBytes_AsString(argument);
 
-    if (!why || await_turn(self) < 0)
+    if (!why || take_turn(self) < 0)
         return NULL;
-    if (self->run) {
-        PyThreadState *thread = block(self);
+    PyThreadState *thread = PyEval_SaveThread();
+    if (self->run)
         autoresume_abort(self->run, why);
-        unblock(self, thread);
-    }
-    return none();
-}
-
-static PyObject *call_if_attached(struct handle *self, void (*call)(autoresume_t *))
-{
-    if (await_turn(self) < 0)
-        return NULL;
-    autoresume_t *run = self->run;
-    if (run) {
-        if (call == autoresume_detach)
-            self->run = NULL;
-        PyThreadState *thread = block(self);
-        call(run);
-        unblock(self, thread);
-    }
+    leave(self, thread);
     return none();
 }
 
 static PyObject *handle_detach(PyObject *object, PyObject *Py_UNUSED(args))
 {
-    return call_if_attached((struct handle *)object, autoresume_detach);
+    struct handle *self = (struct handle *)object;
+
+    if (take_turn(self) < 0)
+        return NULL;
+    autoresume_t *run = self->run;
+    self->run = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    autoresume_detach(run);
+    leave(self, thread);
+    return none();
+}
+
+static PyObject *handle_busy_end(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    struct handle *self = (struct handle *)object;
+
+    if (take_turn(self) < 0)
+        return NULL;
+    if (self->run)
+        autoresume_busy_end(self->run);
+    end_turn(self);
+    return none();
 }
 
 static PyObject *handle_busy_begin(PyObject *object, PyObject *Py_UNUSED(args))
 {
     struct handle *self = (struct handle *)object;
 
-    return enter(self) < 0 ? NULL : call_if_attached(self, autoresume_busy_begin);
-}
-
-static PyObject *handle_busy_end(PyObject *object, PyObject *Py_UNUSED(args))
-{
-    return call_if_attached((struct handle *)object, autoresume_busy_end);
+    if (enter_briefly(self) < 0)
+        return NULL;
+    autoresume_busy_begin(self->run);
+    return none();
 }
 
 static PyObject *handle_latest(PyObject *object, PyObject *Py_UNUSED(args))
@@ -214,7 +222,7 @@ static PyObject *handle_latest(PyObject *object, PyObject *Py_UNUSED(args))
     struct handle *self = (struct handle *)object;
     int64_t step;
 
-    if (enter(self) < 0)
+    if (enter_briefly(self) < 0)
         return NULL;
     const char *path = autoresume_latest(self->run, &step);
     if (!path)
@@ -227,7 +235,7 @@ static PyObject *handle_identity(PyObject *object, PyObject *Py_UNUSED(args))
 {
     struct handle *self = (struct handle *)object;
 
-    if (enter(self) < 0)
+    if (enter_briefly(self) < 0)
         return NULL;
     return Py_BuildValue("iiN", autoresume_rank(self->run), autoresume_world_size(self->run),
                          PyBytes_FromString(autoresume_dir(self->run)));
@@ -237,14 +245,14 @@ static PyObject *handle_reason(PyObject *object, void *Py_UNUSED(closure))
 {
     struct handle *self = (struct handle *)object;
 
-    return enter(self) < 0 ? NULL : Py_BuildValue("z", autoresume_reason(self->run));
+    return enter_briefly(self) < 0 ? NULL : Py_BuildValue("z", autoresume_reason(self->run));
 }
 
 static PyObject *handle_time_left(PyObject *object, void *Py_UNUSED(closure))
 {
     struct handle *self = (struct handle *)object;
 
-    if (enter(self) < 0)
+    if (enter_briefly(self) < 0)
         return NULL;
     double seconds = autoresume_time_left(self->run);
     return seconds < 0 ? none() : PyFloat_FromDouble(seconds);
@@ -254,8 +262,9 @@ static PyObject *handle_supervised(PyObject *object, void *Py_UNUSED(closure))
 {
     struct handle *self = (struct handle *)object;
 
-    if (await_turn(self) < 0)
+    if (take_turn(self) < 0)
         return NULL;
+    end_turn(self);
     return PyBool_FromLong(self->run && autoresume_supervised(self->run));
 }
 
@@ -276,10 +285,10 @@ static PyObject *handle_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
     struct handle *self = (struct handle *)PyType_GenericAlloc(type, 0);
     if (!self)
         return NULL;
-    if (own_turn(self) == 0) {
-        PyThreadState *thread = block(self);
+    if (take_turn(self) == 0) {
+        PyThreadState *thread = PyEval_SaveThread();
         autoresume_t *run = autoresume_attach(&options);
-        unblock(self, thread);
+        leave(self, thread);
         self->run = run;
         if (run)
             return &self->base;

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import pickle
 import threading
+import time
 import types
 
 import pytest
@@ -214,6 +215,7 @@ def test_other_threads_may_read_while_one_saves_and_detaches(autoresume, run):
             while True:
                 with run.busy():
                     steps.append(run.latest.step)
+                time.sleep(0)  # lets go of the GIL
         except autoresume.Error as error:
             endings.append(str(error))
 
