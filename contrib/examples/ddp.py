@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import autoresume
 import torch
 import torch.distributed as dist
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, TensorDataset
-
-import autoresume
 
 FEATURES, CLASSES, BATCH = 32, 4, 16
 
@@ -109,7 +108,8 @@ def main() -> None:
     if "MASTER_ADDR" in os.environ and "RANK" in os.environ:
         dist.init_process_group("gloo")
     elif run.world_size == 1:
-        dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+        store = dist.HashStore()  # type: ignore[attr-defined, unused-ignore]
+        dist.init_process_group("gloo", store=store, rank=0, world_size=1)
     else:
         raise SystemExit("start several ranks through torchrun, as ddp.sbatch does")
     try:

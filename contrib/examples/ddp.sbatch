@@ -23,4 +23,4 @@ srun --kill-on-bad-exit bash -c 'exec torchrun --node-rank="$SLURM_NODEID" "$@"'
     --master-addr="$address" --master-port="$port" \
     "$SLURM_SUBMIT_DIR/ddp.py" "$@"
 
-echo "training finished on attempt $AUTORESUME_ATTEMPT"
+echo "training finished on attempt ${AUTORESUME_ATTEMPT:-0}"

@@ -10,4 +10,4 @@ set -euo pipefail
 
 srun ./trainer "$@"
 
-echo "training finished on attempt $AUTORESUME_ATTEMPT; this line runs once"
+echo "training finished on attempt ${AUTORESUME_ATTEMPT:-0}; this line runs once"

@@ -12,31 +12,32 @@ from ._run import Run
 
 _MAX_WORLD_SIZE = 2**31 - 1
 
-_lock = threading.RLock()
-_run: Run | None = None
-_asked_dir: str | None = None  # a job's own folder outranks this one, so run.dir may differ
+
+class _Process:
+    lock = threading.RLock()
+    run: Run | None = None
+    asked_dir: str | None = None  # a job's own folder outranks this one, so run.dir may differ
 
 
 def attach(
     *,
     rank: SupportsIndex | None = None,
     world_size: SupportsIndex | None = None,
-    dir: str | os.PathLike[str] | None = None,
+    dir: str | os.PathLike[str] | None = None,  # noqa: A002
 ) -> Run:
     """Join the job, or run alone outside one. Calling it again gives the same run.
 
     `rank` and `world_size` default to the launcher's. `dir` is the folder to use outside a job.
     """
-    global _run, _asked_dir
     place = _check_place(rank, world_size)
     folder = _check_dir(dir)
-    with _lock:
-        if _run is not None and _run._attached:
-            _check_same(_run, place, folder)
+    with _Process.lock:
+        if _Process.run is not None and _Process.run._attached:
+            _check_same(_Process.run, place, folder)
         else:
-            _run = Run(*(place or (0, 0)), os.fsencode(folder) if folder else None)
-            _asked_dir = folder and os.path.realpath(folder)
-        return _run
+            _Process.run = Run(*(place or (0, 0)), os.fsencode(folder) if folder else None)
+            _Process.asked_dir = folder and os.path.realpath(folder)
+        return _Process.run
 
 
 def _check_place(
@@ -54,8 +55,8 @@ def _check_place(
     return rank, world_size
 
 
-def _check_dir(dir: str | os.PathLike[str] | None) -> str | None:
-    folder = None if dir is None else os.fsdecode(dir)
+def _check_dir(given: str | os.PathLike[str] | None) -> str | None:
+    folder = None if given is None else os.fsdecode(given)
     if folder == "":
         raise ValueError("dir is empty; name a folder, or leave it out for the default")
     return folder
@@ -68,14 +69,13 @@ def _check_same(run: Run, place: tuple[int, int] | None, folder: str | None) -> 
             f"already attached as rank {run.rank} of {run.world_size}, "
             f"not {place[0]} of {place[1]}; {fix}"
         )
-    if folder and os.path.realpath(folder) not in (_asked_dir, os.path.realpath(run.dir)):
+    if folder and os.path.realpath(folder) not in (_Process.asked_dir, os.path.realpath(run.dir)):
         raise Error(f"already attached to {run.dir}, not {folder}; {fix}")
 
 
 def _renew_lock() -> None:
     """The thread that held the lock at a fork does not exist in the child."""
-    global _lock
-    _lock = threading.RLock()
+    _Process.lock = threading.RLock()
 
 
 os.register_at_fork(after_in_child=_renew_lock)

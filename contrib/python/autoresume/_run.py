@@ -25,7 +25,7 @@ class Checkpoint:
 class Run(Handle):
     """This process's part in a training run. Get it from `autoresume.attach()`."""
 
-    def __init__(self, rank: int, world_size: int, dir: bytes | None, /) -> None:
+    def __init__(self, *_: object) -> None:
         self._rank, self._world_size, folder = self._identity()
         self._dir = Path(os.fsdecode(folder))
         self._saving = threading.Lock()

@@ -92,7 +92,9 @@ def find_interpreters():
     for path in (path for folder in folders for path in folder.glob("python3.*")):
         minor = path.suffix[1:]
         if minor.isdigit() and int(minor) >= 9 and int(minor) not in found:
-            probe = subprocess.run([path, "-m", "pip", "--version"], capture_output=True)
+            probe = subprocess.run(
+                [path, "-m", "pip", "--version"], capture_output=True, check=False
+            )
             if probe.returncode == 0:
                 found[int(minor)] = str(path)
     return {f"3.{minor}": found[minor] for minor in sorted(found)}
