@@ -133,7 +133,8 @@ int solo_begin(struct solo *solo, int64_t step, const char *adopt, char folder[P
     take_seat(solo, step);
     if (folder_make(&solo->folder, solo->dir, fault) < 0)
         return -1;
-    solo->saving = (solo->rank == 0 ? lead_begin(solo, fault) : follow_begin(solo, fault)) == 0;
+    solo->saving =
+        (solo->rank == 0 ? solo_lead_begin(solo, fault) : solo_follow_begin(solo, fault)) == 0;
     if (!solo->saving && solo->rank == 0)
         meeting_leave(solo);
     close_folders(solo);
@@ -152,7 +153,7 @@ int solo_commit(struct solo *solo, char path[PATH_MAX], struct fault *fault)
         return fault_set(fault, EINVAL, "there is no save to commit; begin one first");
     int result = folder_make(&solo->folder, solo->dir, fault);
     if (result == 0)
-        result = solo->rank == 0 ? lead_commit(solo, fault) : follow_commit(solo, fault);
+        result = solo->rank == 0 ? solo_lead_commit(solo, fault) : solo_follow_commit(solo, fault);
     if (result < 0)
         meeting_leave(solo);
     else

@@ -48,6 +48,15 @@ static int join(struct solo *solo, struct visit *visit, struct fault *fault)
     return -1;
 }
 
+static int first_absent(const struct solo *solo)
+{
+    for (int rank = 1; rank < solo->world_size; rank++) {
+        if (!meeting_has(solo, SEAT_IN, rank))
+            return rank;
+    }
+    return 0;
+}
+
 /* Returns 1 once the save has begun, 0 while it has not, or -1. */
 static int attend(struct solo *solo, struct visit *visit, struct fault *fault)
 {
@@ -59,7 +68,7 @@ static int attend(struct solo *solo, struct visit *visit, struct fault *fault)
             return meeting_blame_late(solo, fault);
         return visit->led && life == LIFE_DEAD ? meeting_blame_dead(solo, 0, fault) : 0;
     case PHASE_REFUSED:
-        solo->missed = solo->seat.step;
+        solo->missed = first_absent(solo) ? solo->seat.step : -1;
         return meeting_failure(solo, fault);
     case PHASE_GONE:
         return 0;
@@ -67,15 +76,6 @@ static int attend(struct solo *solo, struct visit *visit, struct fault *fault)
         solo->missed = -1;
         return 1;
     }
-}
-
-static int first_absent(const struct solo *solo)
-{
-    for (int rank = 1; rank < solo->world_size; rank++) {
-        if (!meeting_has(solo, SEAT_IN, rank))
-            return rank;
-    }
-    return 0;
 }
 
 /* Returns 0 if rank 0 was just quicker. */
@@ -93,7 +93,7 @@ static int stop_waiting(struct solo *solo, const struct visit *visit, struct fau
     return phase == PHASE_GATHERING || phase == PHASE_GONE ? -1 : 0;
 }
 
-int follow_begin(struct solo *solo, struct fault *fault)
+int solo_follow_begin(struct solo *solo, struct fault *fault)
 {
     struct patience patience = patience_start(solo);
     struct visit visit = { 0 };
@@ -145,7 +145,7 @@ static int wait_turn(const struct solo *solo, struct patience *patience, struct 
     return 0;
 }
 
-int follow_commit(struct solo *solo, struct fault *fault)
+int solo_follow_commit(struct solo *solo, struct fault *fault)
 {
     enum phase phase = meeting_look(solo);
     if (phase == PHASE_SAVING && meeting_move(solo, solo->rank, SEAT_IN, SEAT_DONE) < 0) {

@@ -84,7 +84,7 @@ static int gather(struct solo *solo, struct fault *fault)
     return 0;
 }
 
-int lead_begin(struct solo *solo, struct fault *fault)
+int solo_lead_begin(struct solo *solo, struct fault *fault)
 {
     if (!solo->seats)
         solo->seats = calloc((size_t)solo->world_size, sizeof *solo->seats);
@@ -99,8 +99,13 @@ int lead_begin(struct solo *solo, struct fault *fault)
     }
     if (made < 0)
         return folder_fault(fault, "cannot begin a save in %s", solo->dir);
-    if (gather(solo, fault) < 0)
+    if (gather(solo, fault) < 0) {
+        /* What an earlier save left may be why a rank could not write its seat. */
+        int error = errno;
+        meeting_sweep(solo, false);
+        errno = error;
         return -1;
+    }
     meeting_sweep(solo, true);
     if (meeting_advance(solo, PHASE_GATHERING, PHASE_SAVING) < 0)
         return meeting_failure(solo, fault);
@@ -227,7 +232,7 @@ static int publish_any(const struct solo *solo, struct fault *fault)
     return result;
 }
 
-int lead_commit(struct solo *solo, struct fault *fault)
+int solo_lead_commit(struct solo *solo, struct fault *fault)
 {
     if (meeting_look(solo) != PHASE_SAVING)
         return meeting_failure(solo, fault);

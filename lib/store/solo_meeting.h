@@ -102,9 +102,9 @@ struct patience patience_start(const struct solo *solo);
 bool patience_wait(struct patience *patience, const struct solo *solo);
 
 /* Rank 0's side, and the side of the others. */
-int lead_begin(struct solo *solo, struct fault *fault);
-int lead_commit(struct solo *solo, struct fault *fault);
-int follow_begin(struct solo *solo, struct fault *fault);
-int follow_commit(struct solo *solo, struct fault *fault);
+int solo_lead_begin(struct solo *solo, struct fault *fault);
+int solo_lead_commit(struct solo *solo, struct fault *fault);
+int solo_follow_begin(struct solo *solo, struct fault *fault);
+int solo_follow_commit(struct solo *solo, struct fault *fault);
 
 #endif

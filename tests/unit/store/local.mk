@@ -1,0 +1,40 @@
+check_PROGRAMS += $(store_tests)
+TESTS += $(store_tests)
+store_tests = \
+	tests/unit/store/commit.test \
+	tests/unit/store/start.test \
+	tests/unit/store/prune.test \
+	tests/unit/store/owner.test \
+	tests/unit/store/trouble.test \
+	tests/unit/store/solo.test
+
+store_test_files = \
+	tests/unit/store/support.c tests/unit/store/support.h \
+	tests/unit/store/tap.c tests/unit/store/tap.h
+store_test_libs = lib/store/libstore.la lib/store/libsolo.la lib/util/libutil.la $(CMOCKA_LIBS)
+store_test_taps = $(AM_LDFLAGS) -Wl,--wrap=fsync,--wrap=syncfs,--wrap=renameat,--wrap=unlinkat \
+	-Wl,--wrap=mkdirat,--wrap=symlinkat,--wrap=linkat,--wrap=write
+
+tests_unit_store_commit_test_SOURCES = tests/unit/store/commit.c $(store_test_files)
+tests_unit_store_commit_test_LDADD = $(store_test_libs)
+tests_unit_store_commit_test_LDFLAGS = $(store_test_taps)
+
+tests_unit_store_start_test_SOURCES = tests/unit/store/start.c $(store_test_files)
+tests_unit_store_start_test_LDADD = $(store_test_libs)
+tests_unit_store_start_test_LDFLAGS = $(store_test_taps)
+
+tests_unit_store_prune_test_SOURCES = tests/unit/store/prune.c $(store_test_files)
+tests_unit_store_prune_test_LDADD = $(store_test_libs)
+tests_unit_store_prune_test_LDFLAGS = $(store_test_taps)
+
+tests_unit_store_owner_test_SOURCES = tests/unit/store/owner.c $(store_test_files)
+tests_unit_store_owner_test_LDADD = $(store_test_libs)
+tests_unit_store_owner_test_LDFLAGS = $(store_test_taps)
+
+tests_unit_store_trouble_test_SOURCES = tests/unit/store/trouble.c $(store_test_files)
+tests_unit_store_trouble_test_LDADD = $(store_test_libs)
+tests_unit_store_trouble_test_LDFLAGS = $(store_test_taps)
+
+tests_unit_store_solo_test_SOURCES = tests/unit/store/solo.c $(store_test_files)
+tests_unit_store_solo_test_LDADD = $(store_test_libs)
+tests_unit_store_solo_test_LDFLAGS = $(store_test_taps)

@@ -1,0 +1,90 @@
+/* Taps the calls that change files. */
+#include "tap.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/types.h>
+
+#define WRAP(type, name, ...)                                                                      \
+    type __real_##name(__VA_ARGS__);                                                               \
+    type __wrap_##name(__VA_ARGS__);                                                               \
+    type __wrap_##name(__VA_ARGS__)
+
+struct tap tap;
+struct tally *tally;
+
+void tap_reset(void)
+{
+    if (!tally)
+        tally =
+            mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (tally == MAP_FAILED)
+        abort();
+    tally->fsyncs = tally->syncfses = 0;
+    tap = (struct tap){ 0 };
+}
+
+static bool struck(void)
+{
+    if (tap.countdown <= 0 || --tap.countdown > 0)
+        return false;
+    if (!tap.error)
+        raise(SIGKILL);
+    errno = tap.error;
+    return true;
+}
+
+static bool link_refused(void)
+{
+    if (tap.no_links)
+        errno = EPERM;
+    return tap.no_links || struck();
+}
+
+WRAP(int, fsync, int fd)
+{
+    tally->fsyncs++;
+    if (struck())
+        return -1;
+    return tap.no_sync ? 0 : __real_fsync(fd);
+}
+
+WRAP(int, syncfs, int fd)
+{
+    tally->syncfses++;
+    return struck() ? -1 : __real_syncfs(fd);
+}
+
+WRAP(int, renameat, int from, const char *name, int to, const char *new_name)
+{
+    if (tap.before_rename)
+        tap.before_rename(name);
+    return struck() ? -1 : __real_renameat(from, name, to, new_name);
+}
+
+WRAP(int, unlinkat, int dir, const char *name, int flags)
+{
+    return struck() ? -1 : __real_unlinkat(dir, name, flags);
+}
+
+WRAP(int, mkdirat, int dir, const char *name, mode_t mode)
+{
+    return struck() ? -1 : __real_mkdirat(dir, name, mode);
+}
+
+WRAP(int, symlinkat, const char *target, int dir, const char *name)
+{
+    return link_refused() ? -1 : __real_symlinkat(target, dir, name);
+}
+
+WRAP(int, linkat, int from, const char *name, int to, const char *new_name, int flags)
+{
+    return link_refused() ? -1 : __real_linkat(from, name, to, new_name, flags);
+}
+
+WRAP(ssize_t, write, int fd, const void *data, size_t size)
+{
+    return struck() ? -1 : __real_write(fd, data, size);
+}
