@@ -239,23 +239,26 @@ static int doom_name(void *context, int dir, const char *name)
     if (strcmp(name, solo->meeting.text) == 0 || is_anothers(solo, name))
         return 0;
     int room = tree_open(dir, name);
-    if (room >= 0)
-        renameat(room, phase_names[PHASE_SAVING], room, phase_names[PHASE_ABORTED]);
+    int result =
+        room < 0 ? -1 : renameat(room, phase_names[PHASE_SAVING], room, phase_names[PHASE_ABORTED]);
     files_close(room);
-    return 0;
+    return result < 0 && !tree_is_absent(errno) ? -1 : 0;
 }
 
-static void each_in_part(const struct solo *solo, const char *part, tree_name_fn *visit)
+static int each_in_part(const struct solo *solo, const char *part, tree_name_fn *visit)
 {
     int dir = folder_part(&solo->folder, part);
-    if (dir >= 0)
-        tree_each(dir, visit, (void *)solo);
+    int result = dir < 0 ? -1 : tree_each(dir, visit, (void *)solo);
     files_close(dir);
+    return result;
 }
 
 void meeting_sweep(const struct solo *solo, bool meetings_too)
 {
-    each_in_part(solo, PART_MEETINGS, meetings_too ? sweep_name : doom_name);
+    if (each_in_part(solo, PART_MEETINGS, doom_name) < 0)
+        return;
+    if (meetings_too)
+        each_in_part(solo, PART_MEETINGS, sweep_name);
     each_in_part(solo, PART_SAVING, sweep_name);
     folder_empty_trash(&solo->folder);
 }

@@ -97,10 +97,11 @@ void publish_set_latest(const struct folder *folder, int64_t step)
     tree_sync(folder->top);
 }
 
+/* If this fails too, what stays in place is a whole checkpoint all the same. */
 static void move_back(int from, const char *name, int to, const char *old_name)
 {
     int error = errno;
-    renameat(from, name, to, old_name);
+    (void)renameat(from, name, to, old_name);
     errno = error;
 }
 
