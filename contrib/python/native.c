@@ -356,22 +356,24 @@ static PyModuleDef definition = {
     .m_size = -1,
 };
 
-static int add_type(PyObject *module, PyObject *type)
+/* Keeps a reference of its own, since the errors must outlive the module's attributes. */
+static int add_type(PyObject *module, const char *name, PyObject *type)
 {
-    return type ? PyModule_AddType(module, (PyTypeObject *)type) : -1;
+    Py_IncRef(type);
+    return type ? PyModule_AddObject(module, name, type) : -1;
 }
 
 static int fill_module(PyObject *module)
 {
     error_type = PyErr_NewExceptionWithDoc("autoresume.Error", "A call to autoresume failed.",
                                            PyExc_RuntimeError, NULL);
-    if (add_type(module, error_type) < 0)
+    if (add_type(module, "Error", error_type) < 0)
         return -1;
     checkpoint_error_type = PyErr_NewExceptionWithDoc(
         "autoresume.CheckpointError", "A checkpoint was abandoned. Earlier ones are intact.",
         error_type, NULL);
-    if (add_type(module, checkpoint_error_type) < 0 ||
-        add_type(module, PyType_FromSpec(&handle_spec)) < 0)
+    if (add_type(module, "CheckpointError", checkpoint_error_type) < 0 ||
+        add_type(module, "Handle", PyType_FromSpec(&handle_spec)) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "VERSION", PACKAGE_VERSION);
 }
