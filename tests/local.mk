@@ -2,6 +2,7 @@
 if HAVE_CMOCKA
 include tests/unit/core/local.mk
 include tests/unit/store/local.mk
+include tests/unit/survey/local.mk
 endif
 
 include tests/e2e/local.mk

@@ -7,9 +7,10 @@
 #include "util/text.h"
 
 /* With a pattern such as it_N/state.bin, the nearest numbered folder counts for its file. */
-static void mask_folders(const char *name, bool may_count, char family[PATH_MAX],
+static void mask_folders(const char *name, const struct pattern *pattern, char family[PATH_MAX],
                          struct numbering *numbering)
 {
+    bool may_count = pattern->count > 0 && numbering->count == 0;
     for (const char *end = basename(name); end > name;) {
         const char *slash = memrchr(name, '/', (size_t)(end - 1 - name));
         const char *start = slash ? slash + 1 : name;
@@ -19,7 +20,8 @@ static void mask_folders(const char *name, bool may_count, char family[PATH_MAX]
         text_format(text, sizeof(text), "%.*s", (int)(end - 1 - start), start);
         if (may_count)
             name_read(text, &folder);
-        if (may_count && folder.numbering.count > 0 && folder.numbering.sure) {
+        if (may_count && folder.numbering.count > 0 &&
+            (folder.numbering.sure || pattern->anchored)) {
             *numbering = folder.numbering;
             may_count = false;
         } else {
@@ -44,8 +46,7 @@ struct candidate *candidate_add(struct scan *scan, const char *name, const struc
         return NULL;
     name_read(basename(name), &leaf);
     text_copy(family, sizeof(family), *name ? leaf.family : ".");
-    mask_folders(name, scan->pattern->count > 0 && leaf.numbering.count == 0, family,
-                 &leaf.numbering);
+    mask_folders(name, scan->pattern, family, &leaf.numbering);
 
     struct candidate made = { .path = strdup(path),
                               .family = strdup(family),

@@ -3,12 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "survey/formats.h"
+#include "survey/listing.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -154,10 +154,15 @@ void inspect_merge(struct finding *whole, const char *name, const struct finding
         text_format(reason, sizeof(reason), "%s %s", name, part->reason + strlen("it "));
     else
         text_format(reason, sizeof(reason), "%s: %s", name, part->reason);
+    /* A file of an unknown format may be anything, unless its name promises one that we know. */
+    bool strange = part->opaque && strcmp(part->layout, "unknown") == 0;
     if (part->verdict == SURVEY_TORN)
         finding_torn(whole, "%s", reason);
-    else if (part->verdict == SURVEY_CANNOT_TELL && !part->opaque)
+    else if (part->verdict == SURVEY_CANNOT_TELL &&
+             (!part->opaque || (strange && listing_mark(basename(name)))))
         finding_doubt(whole, "%s", reason);
+    else if (strange && (text_ends_with(name, ".pt") || text_ends_with(name, ".pth")))
+        finding_opaque(whole, reason);
     whole->weights |= part->weights;
     whole->optimizer |= part->optimizer;
     finding_tally(&whole->tensor_bytes, part->tensor_bytes);

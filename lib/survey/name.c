@@ -65,14 +65,14 @@ struct word {
     size_t length;
 };
 
+/* The list is of words in lower case, with a space between each two. */
 static bool among(struct word word, const char *list)
 {
-    while (word.length > 0 && *list) {
-        size_t length = strcspn(list, " ");
-        if (length == word.length && strncasecmp(list, word.text, length) == 0)
+    int initial = word.length > 0 ? word.text[0] | 0x20 : '?';
+    for (const char *at = strchr(list, initial); at; at = strchr(at + 1, initial))
+        if ((at == list || at[-1] == ' ') && strcspn(at, " ") == word.length &&
+            strncasecmp(at, word.text, word.length) == 0)
             return true;
-        list += length + (list[length] == ' ');
-    }
     return false;
 }
 

@@ -1,5 +1,4 @@
 /* Judges what torch.save writes, in its zip format and in the older one, and plain pickles. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "survey/formats.h"

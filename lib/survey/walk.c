@@ -73,12 +73,17 @@ static bool is_shard(const char *leaf)
     return strstr(leaf, "-of-") && fnmatch("*-[0-9]*-of-[0-9]*", leaf, 0) == 0;
 }
 
-/* A quick test, which spares most files a closer look. */
+/* Two quick tests, which spare most files a closer look. */
+static bool may_be_temporary(const char *leaf)
+{
+    return strstr(leaf, "tmp") || strstr(leaf, ".temp") || strstr(leaf, ".part") ||
+           text_ends_with(leaf, ".incomplete");
+}
+
 static bool may_matter(const struct walk *walk, const char *leaf)
 {
     return has_pattern(walk) || formats_holds_tensors(leaf) || formats_is_index(leaf) ||
-           strstr(leaf, "tmp") || strstr(leaf, ".temp") || strstr(leaf, ".part") ||
-           text_ends_with(leaf, ".incomplete") || text_ends_with(leaf, ".finished");
+           may_be_temporary(leaf) || text_ends_with(leaf, ".finished");
 }
 
 static bool wants_file(const struct walk *walk, const struct entry *entry, unsigned traits)
@@ -92,6 +97,18 @@ static bool wants_file(const struct walk *walk, const struct entry *entry, unsig
     if ((traits & TRAIT_DATA) && !(traits & TRAITS_OF_CHECKPOINTS))
         return false;
     return formats_holds_tensors(entry->leaf) || formats_is_index(entry->leaf);
+}
+
+/* Will this temporary file become a checkpoint? */
+static bool is_save(const struct walk *walk, const struct entry *entry, const struct name *name)
+{
+    char final[PATH_MAX];
+    text_copy(final, sizeof(final), entry->name);
+    char *ending = strrchr(final, '.');
+    if (ending)
+        *ending = '\0';
+    return formats_holds_tensors(name->family) || (name->traits & TRAITS_OF_CHECKPOINTS) ||
+           pattern_matches(walk->scan->pattern, final, false);
 }
 
 static bool is_export(const char *leaf, unsigned marks)
@@ -129,15 +146,14 @@ static int see_file(struct walk *walk, const struct entry *entry, unsigned marks
         see_finished(walk->scan, entry);
         return 0;
     }
-    if (!strstr(entry->leaf, "tmp") && has_pattern(walk) && !wants_file(walk, entry, 0))
+    if (!may_be_temporary(entry->leaf) && has_pattern(walk) && !wants_file(walk, entry, 0))
         return 0;
     struct name name;
     struct stat status;
     name_read(entry->leaf, &name);
     bool temporary = name.traits & TRAIT_TEMPORARY;
-    bool wanted = wants_file(walk, entry, name.traits) ||
-                  (temporary &&
-                   (formats_holds_tensors(name.family) || (name.traits & TRAITS_OF_CHECKPOINTS)));
+    bool wanted =
+        wants_file(walk, entry, name.traits) || (temporary && is_save(walk, entry, &name));
     if (!wanted || stat(entry->path, &status) < 0 || !S_ISREG(status.st_mode))
         return 0;
     if (temporary)

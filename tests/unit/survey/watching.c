@@ -1,0 +1,268 @@
+/* What a survey does across scans and attempts. Each test runs in an empty folder of its own. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "survey/survey.h"
+#include "util/files.h"
+#include "util/text.h"
+
+#define NOW 0
+
+static char dir[PATH_MAX];
+static struct survey *survey;
+static struct fault fault;
+
+static int enter(void **state)
+{
+    const char *base = getenv("TMPDIR");
+    (void)state;
+    files_join(dir, base ? base : "/tmp", "autoresume-survey-XXXXXX");
+    return mkdtemp(dir) ? chdir(dir) : -1;
+}
+
+static int erase(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+static int leave(void **state)
+{
+    (void)state;
+    survey_destroy(survey);
+    survey = NULL;
+    return chdir("/") < 0 ? -1 : nftw(dir, erase, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void put(const char *name, const void *data, size_t size, time_t time)
+{
+    const struct timespec times[2] = { { time, 7 }, { time, 7 } };
+    int fd = open(name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    assert_int_equal(files_write_all(fd, data, size), 0);
+    assert_int_equal(futimens(fd, time == NOW ? NULL : times), 0);
+    close(fd);
+}
+
+/* A safetensors file with an optimizer's state of `bytes`. */
+static void save(const char *name, int bytes, time_t time)
+{
+    char data[256] = "";
+    text_format(data + 8, sizeof(data) - 8,
+                "{\"optimizer.m\":{\"dtype\":\"U8\",\"shape\":[%d],\"data_offsets\":[0,%d]}}",
+                bytes, bytes);
+    size_t header = strlen(data + 8);
+    data[0] = (char)header;
+    put(name, data, 8 + header + (size_t)bytes, time);
+}
+
+static void start(const char *pattern, const char *family)
+{
+    survey_destroy(survey);
+    survey = survey_create(dir, pattern, family, &fault);
+    assert_non_null(survey);
+}
+
+/* Scans, and names the offer. */
+static const char *offer(void)
+{
+    assert_int_equal(survey_scan(survey, &fault), 0);
+    return survey_offer(survey) ? survey_offer(survey)->name : "none";
+}
+
+static void a_run_stays_with_its_family(void **state)
+{
+    (void)state;
+    save("actor_5.safetensors", 10, 100);
+    save("critic_5.safetensors", 20, 200);
+    start(NULL, "actor_#.safetensors");
+    assert_string_equal(offer(), "actor_5.safetensors");
+    assert_int_equal(survey_note_count(survey), 1);
+    assert_non_null(strstr(survey_note(survey, 0), "--ckpt-pattern"));
+    assert_int_equal(unlink("actor_5.safetensors"), 0);
+    assert_string_equal(offer(), "critic_5.safetensors");
+}
+
+static void a_run_follows_its_state_to_a_newer_name(void **state)
+{
+    (void)state;
+    save("interrupted.safetensors", 10, 100);
+    save("epoch_6.safetensors", 10, 200);
+    start(NULL, "interrupted.safetensors");
+    assert_string_equal(offer(), "epoch_6.safetensors");
+    assert_int_equal(survey_note_count(survey), 0);
+}
+
+static void a_checkpoint_can_be_passed_over(void **state)
+{
+    (void)state;
+    save("step1.safetensors", 10, 100);
+    save("step2.safetensors", 10, 200);
+    start(NULL, NULL);
+    assert_string_equal(offer(), "step2.safetensors");
+    assert_int_equal(survey_pass_over(survey, survey_offer(survey)->path, "it crashed", &fault), 0);
+    assert_string_equal(offer(), "step1.safetensors");
+    assert_string_equal(survey_note(survey, 0),
+                        "skipping step2.safetensors: it crashed; resuming from step1.safetensors");
+    assert_int_equal(survey_pass_over(survey, "step1.safetensors", "so did it", &fault), 0);
+    assert_string_equal(offer(), "none");
+}
+
+static void a_save_is_seen_from_start_to_end(void **state)
+{
+    (void)state;
+    save("step1.safetensors", 10, 100);
+    start(NULL, NULL);
+    assert_string_equal(offer(), "step1.safetensors");
+    assert_false(survey_writing(survey));
+    put("step2.safetensors", "", 0, NOW);
+    for (int i = 0; i < 2; i++) {
+        assert_string_equal(offer(), "step1.safetensors");
+        assert_true(survey_writing(survey));
+    }
+    save("step2.safetensors", 10, NOW);
+    assert_string_equal(offer(), "step2.safetensors");
+    assert_false(survey_writing(survey));
+}
+
+static void only_a_temporary_that_is_alive_counts_as_writing(void **state)
+{
+    static const char *const names[] = { "last.pt.tmp", "tmp.pth.tar", "state.dat.part" };
+    (void)state;
+    for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
+        put(names[i / 2], "x", 1, 100);
+        start(i % 2 ? "*.dat" : NULL, NULL);
+        assert_string_equal(offer(), "none");
+        assert_false(survey_writing(survey));
+        put(names[i / 2], "xx", 2, 101);
+        assert_string_equal(offer(), "none");
+        assert_true(survey_writing(survey));
+    }
+}
+
+static void an_unknown_format_is_usable_once_it_rests(void **state)
+{
+    (void)state;
+    put("dump1", "aaaa", 4, 100);
+    start("dump*", NULL);
+    assert_string_equal(offer(), "dump1");
+    put("dump2", "bbbb", 4, NOW);
+    assert_string_equal(offer(), "dump1");
+    assert_true(survey_writing(survey));
+    assert_string_equal(offer(), "dump2");
+    assert_false(survey_writing(survey));
+}
+
+static void the_newest_finished_marker_is_found(void **state)
+{
+    (void)state;
+    start("*.dat", NULL);
+    offer();
+    assert_null(survey_finished(survey));
+    assert_int_equal(mkdir("weights", 0700) | mkdir("stage", 0700), 0);
+    assert_int_equal(mkdir("stage/.autoresume", 0700), 0);
+    put("old.finished", "", 0, 100);
+    put("weights/model.finished", "", 0, 200);
+    put("stage/other.finished", "", 0, 300);
+    offer();
+    assert_true(text_ends_with(survey_finished(survey)->path, "/weights/model.finished"));
+    assert_int_equal(survey_finished(survey)->mtime_ns, 200000000007);
+}
+
+static void a_rescan_opens_only_what_changed(void **state)
+{
+    char events[1024];
+    (void)state;
+    save("step1.safetensors", 10, 100);
+    start(NULL, NULL);
+    offer();
+    int watch = inotify_init1(IN_NONBLOCK);
+    assert_true(inotify_add_watch(watch, "step1.safetensors", IN_OPEN) >= 0);
+    for (int i = 0; i < 3; i++)
+        assert_string_equal(offer(), "step1.safetensors");
+    assert_int_equal(read(watch, events, sizeof(events)), -1);
+    assert_int_equal(truncate("step1.safetensors", 20), 0);
+    assert_string_equal(offer(), "none");
+    assert_true(read(watch, events, sizeof(events)) > 0);
+    close(watch);
+}
+
+static void a_folder_may_appear_later_but_may_not_be_a_file(void **state)
+{
+    (void)state;
+    survey = survey_create("run/", NULL, NULL, &fault);
+    assert_string_equal(offer(), "none");
+    put("run", "", 0, NOW);
+    assert_int_equal(survey_scan(survey, &fault), -1);
+    assert_int_equal(errno, ENOTDIR);
+    assert_int_equal(unlink("run"), 0);
+    assert_int_equal(mkdir("run", 0700), 0);
+    save("run/last.safetensors", 10, NOW);
+    offer();
+    assert_string_equal(survey_offer(survey)->path, "run/last.safetensors");
+}
+
+static void churn(void)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (;;) {
+        mkdir("step3", 0700);
+        put("step2.safetensors", "\x70\0\0\0\0\0\0\0{\"a\":", 13, NOW);
+        put("step3/model.pt", "PK\3\4", 4, NOW);
+        unlink("step2.safetensors");
+        unlink("step3/model.pt");
+        rmdir("step3");
+    }
+}
+
+static void files_that_come_and_go_harm_nothing(void **state)
+{
+    (void)state;
+    save("step1.safetensors", 10, 100);
+    start(NULL, NULL);
+    pid_t child = fork();
+    assert_true(child >= 0);
+    if (child == 0)
+        churn();
+    int wrong = 0;
+    for (int i = 0; i < 2000; i++)
+        wrong += strcmp(offer(), "step1.safetensors") != 0;
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    assert_int_equal(wrong, 0);
+}
+
+#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter, leave)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_FOLDER(a_run_stays_with_its_family),
+        IN_FOLDER(a_run_follows_its_state_to_a_newer_name),
+        IN_FOLDER(a_checkpoint_can_be_passed_over),
+        IN_FOLDER(a_save_is_seen_from_start_to_end),
+        IN_FOLDER(only_a_temporary_that_is_alive_counts_as_writing),
+        IN_FOLDER(an_unknown_format_is_usable_once_it_rests),
+        IN_FOLDER(the_newest_finished_marker_is_found),
+        IN_FOLDER(a_rescan_opens_only_what_changed),
+        IN_FOLDER(a_folder_may_appear_later_but_may_not_be_a_file),
+        IN_FOLDER(files_that_come_and_go_harm_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
