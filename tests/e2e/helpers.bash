@@ -257,3 +257,17 @@ assert_log_count() {
 refute_log() {
     assert_log_count "$1" "$2" 0
 }
+
+# The probe, whose options and lines are described at the top of probe.c
+
+# probe_pid JOB [RANK]: the pid of that rank in its latest start.
+probe_pid() {
+    grep -aoP "probe\[${2:-0}\]: started .*, pid \K\d+" "$(log_of "$1")" | tail -n 1 | grep .
+}
+
+# assert_result JOB STEPS [RANKS]: each rank finished once, with an unbroken run's result.
+assert_result() {
+    local result
+    result=$(probe --expect --steps "$2")
+    assert_log_count "$1" "probe\[[0-9]+\]: finished at step $2 with result $result\$" "${3:-1}"
+}

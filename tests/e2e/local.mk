@@ -1,11 +1,15 @@
 # The probe is a trainer that the tests can tell to misbehave. Only stage-e2e builds it.
 EXTRA_PROGRAMS = tests/e2e/probe
-tests_e2e_probe_SOURCES = tests/e2e/probe.c
-tests_e2e_probe_LDADD = lib/client/libautoresume.la lib/util/libutil.la
+tests_e2e_probe_SOURCES = \
+	tests/e2e/probe.c tests/e2e/probe.h \
+	tests/e2e/probe_collective.c \
+	tests/e2e/probe_options.c \
+	tests/e2e/probe_rules.c
+tests_e2e_probe_LDADD = lib/client/libautoresume.la
 CLEANFILES += tests/e2e/probe
 
 EXTRA_DIST += tests/e2e/run tests/e2e/helpers.bash tests/e2e/jobs
-EXTRA_DIST += tests/e2e/sandbox.bats
+EXTRA_DIST += $(srcdir)/tests/e2e/*.bats
 
 e2e_staged = contrib/examples/trainer tests/e2e/probe
 
@@ -19,6 +23,7 @@ stage-e2e: all $(e2e_staged)
 	ln -s "root$(libdir)" "$(STAGE)/lib"
 	ln -s "root$(pkglibexecdir)" "$(STAGE)/libexec"
 	cp -R $(srcdir)/contrib/examples $(srcdir)/tests/e2e/jobs "$(STAGE)"
+	cp $(srcdir)/contrib/python/tests/loopback_torchrun.py "$(STAGE)"
 	rm -f "$(STAGE)/examples/trainer"
 	mkdir "$(STAGE)/programs"
 	$(LIBTOOL) --quiet --mode=install $(INSTALL) $(e2e_staged) "$(STAGE)/programs"
