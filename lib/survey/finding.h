@@ -13,6 +13,7 @@ struct finding {
     bool weights;      /* its format lets us see whether it has an optimizer's state */
     bool optimizer;    /* it has one */
     bool weights_only; /* a layout that is known not to resume */
+    bool part;         /* an optimizer's state and nothing else */
     int64_t tensor_bytes;
     char reason[REASON_MAX]; /* reads after the name and a colon */
 };

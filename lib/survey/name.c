@@ -28,10 +28,11 @@ static const struct {
     { "last latest", TRAIT_LAST },
     { "best", TRAIT_BEST },
     { "ema swa avg averaged", TRAIT_AVERAGE },
-    { "optimizer optim opt scheduler scaler rng sampler dataloader args", TRAIT_PART },
+    { "optimizer optim scheduler scaler rng sampler dataloader args", TRAIT_PART },
     { "data dataset features feats embeddings cache tokens labels predictions preds logits "
-      "latents activations sample samples stats train val valid test",
+      "latents activations sample samples stats",
       TRAIT_DATA },
+    { "train val valid test", TRAIT_SPLIT },
     { "tmp", TRAIT_TEMPORARY },
     { "global hpc pt pth tar bin safetensors", 0 },
 };
@@ -302,7 +303,8 @@ bool name_suits_folder(const char *text, const struct name *name)
         return true;
     if (name->traits & TRAIT_CHECKPOINT)
         return name->numbering.sure;
-    return (name->traits & TRAIT_LABELLED) && !(name->traits & (TRAIT_FOREIGN | TRAIT_DATA));
+    return (name->traits & TRAIT_LABELLED) &&
+           !(name->traits & (TRAIT_FOREIGN | TRAIT_DATA | TRAIT_SPLIT));
 }
 
 bool name_is_ours(const char *text)

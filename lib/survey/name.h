@@ -20,7 +20,8 @@ enum trait {
     TRAIT_TEMPORARY = 1 << 7,
     TRAIT_LABELLED = 1 << 8, /* has a number that it calls an epoch or a step */
     TRAIT_DATED = 1 << 9,
-    TRAIT_FOREIGN = 1 << 10, /* has a word that is none of these */
+    TRAIT_SPLIT = 1 << 10,   /* train, val, test */
+    TRAIT_FOREIGN = 1 << 11, /* has a word that is none of these */
 };
 
 #define TRAITS_OF_CHECKPOINTS                                                                      \

@@ -37,8 +37,7 @@ static const char *why_skipped(const struct candidate *candidate, const struct c
 {
     bool kin = offer && candidate_same_family(candidate, offer);
     bool whole = candidate->finding->verdict == SURVEY_WHOLE;
-    if (offer && !kin &&
-        (candidate->finding->opaque || (whole && (candidate->traits & TRAIT_PART))) &&
+    if (offer && !kin && (candidate->finding->opaque || (whole && offer_is_part(candidate))) &&
         !candidate->shown.usable)
         return NULL;
     if (!candidate->shown.usable)

@@ -4,11 +4,16 @@
 #include "survey/scan.h"
 #include "util/text.h"
 
-static bool is_part(const struct candidate *candidate)
+bool offer_is_part(const struct candidate *candidate)
 {
-    return !candidate->folder && (candidate->traits & TRAIT_PART) &&
-           !(candidate->traits & (TRAIT_CHECKPOINT | TRAIT_LAST)) &&
-           !strstr(basename(candidate->path), "model");
+    const struct finding *finding = candidate->finding;
+    if (candidate->folder || finding->part)
+        return finding->part;
+    /* As in ckpt_with_optimizer.pt, the word may only describe a full state. */
+    if (finding->optimizer && strcmp(finding->layout, "torch") == 0 &&
+        (candidate->traits & (TRAIT_FOREIGN | TRAIT_CHECKPOINT | TRAIT_LAST)))
+        return false;
+    return (candidate->traits & TRAIT_PART) && !strstr(basename(candidate->path), "model");
 }
 
 static enum rank rank_of(const struct candidate *candidate)
@@ -16,7 +21,7 @@ static enum rank rank_of(const struct candidate *candidate)
     const struct finding *finding = candidate->finding;
     if ((candidate->traits & TRAIT_BEST) || finding->weights_only ||
         ((candidate->traits & TRAIT_AVERAGE) && !finding->optimizer) ||
-        text_ends_with(candidate->path, "-EMA.ckpt") || is_part(candidate))
+        text_ends_with(candidate->path, "-EMA.ckpt") || offer_is_part(candidate))
         return RANK_LAST_RESORT;
     return finding->weights && !finding->optimizer ? RANK_WEIGHTS : RANK_FULL;
 }
@@ -32,7 +37,7 @@ void offer_weigh(const struct scan *scan, struct candidate *candidate)
         return;
     if (finding->opaque) {
         text_append(finding->reason, REASON_MAX, "; to use it, name it with --ckpt-pattern");
-    } else if (whole && (finding->weights_only || is_part(candidate))) {
+    } else if (whole && (finding->weights_only || offer_is_part(candidate))) {
         candidate->shown.usable = false;
         text_copy(finding->reason, REASON_MAX,
                   finding->weights_only ? "it holds only weights, and no optimizer state"

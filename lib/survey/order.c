@@ -65,8 +65,7 @@ static int by_promise(const void *left, const void *right)
 {
     const struct candidate *a = left;
     const struct candidate *b = right;
-    int order = higher_first(a->place < FAMILY_MAX, b->place < FAMILY_MAX);
-    order = order ? order : higher_first(telling(a), telling(b));
+    int order = higher_first(telling(a), telling(b));
     order = order ? order : higher_first((int64_t)b->place, (int64_t)a->place);
     return order ? order : higher_first(a->shown.mtime_ns, b->shown.mtime_ns);
 }
@@ -103,18 +102,24 @@ void order_by_family(struct scan *scan)
 
 void order_trim(struct scan *scan)
 {
+    size_t found = scan->count;
     order_by_family(scan);
-    size_t kept = 0;
-    for (size_t i = 0; i < scan->count && kept < JUDGED_MAX; i++)
-        kept += scan->candidates[i].place < FAMILY_MAX;
-    if (kept == scan->count)
-        return;
-    notes_add(scan, "%zu files are named like checkpoints; only the newest %zu were examined",
-              scan->count, kept);
-    sort(scan, by_promise);
-    while (scan->count > kept)
-        candidate_free(&scan->candidates[--scan->count]);
-    order_by_family(scan);
+    scan->count = 0;
+    for (size_t i = 0; i < found; i++) {
+        if (scan->candidates[i].place < FAMILY_MAX)
+            scan->candidates[scan->count++] = scan->candidates[i];
+        else
+            candidate_free(&scan->candidates[i]);
+    }
+    if (scan->count > JUDGED_MAX) {
+        sort(scan, by_promise);
+        while (scan->count > JUDGED_MAX)
+            candidate_free(&scan->candidates[--scan->count]);
+        order_by_family(scan);
+    }
+    if (scan->count < found)
+        notes_add(scan, "%zu files are named like checkpoints; only the newest %zu were examined",
+                  found, scan->count);
 }
 
 void order_by_time(struct scan *scan)

@@ -78,6 +78,7 @@ void siblings_compare(struct scan *scan);
 /* offer.c: sets `usable` and `rank`, then picks. Choosing needs order_by_time. */
 void offer_weigh(const struct scan *scan, struct candidate *candidate);
 void offer_choose(struct scan *scan, const char *family);
+bool offer_is_part(const struct candidate *candidate);
 bool offer_same_state(const struct candidate *a, const struct candidate *b);
 
 /* notes.c */

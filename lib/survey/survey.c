@@ -147,12 +147,16 @@ static int remember_stamps(struct survey *survey)
     return result;
 }
 
-/* Data sets are often named .bin too, so those count only if we know their format. */
+/* Data sets too have names such as shard.bin and train.pt, so there the contents decide. */
 static bool is_mere_data(const struct scan *scan, const struct candidate *candidate)
 {
-    return scan->pattern->count == 0 && text_ends_with(candidate->path, ".bin") &&
-           strcmp(candidate->finding->layout, "unknown") == 0 &&
-           !(candidate->traits & TRAITS_OF_CHECKPOINTS);
+    if (scan->pattern->count > 0 || candidate->folder ||
+        (candidate->traits & TRAITS_OF_CHECKPOINTS))
+        return false;
+    if (candidate->traits & TRAIT_SPLIT)
+        return !candidate->finding->optimizer;
+    return text_ends_with(candidate->path, ".bin") &&
+           strcmp(candidate->finding->layout, "unknown") == 0;
 }
 
 static int judge_all(struct scan *scan)

@@ -12,6 +12,7 @@
 struct contents {
     struct table storages; /* each one's key, and the size of its elements or 0 */
     bool optimizer;
+    bool optimizer_alone;
     bool lightning;
     bool lightning_state;
     bool joblib;
@@ -52,6 +53,15 @@ static int see_text(void *context, const char *text)
     return 0;
 }
 
+/* The outermost dictionary's entries are set last. */
+static int see_key(void *context, const char *key, struct pickle_value value)
+{
+    struct contents *contents = context;
+    (void)value;
+    contents->optimizer_alone = strcmp(key, "param_groups") == 0;
+    return 0;
+}
+
 /* The id is ("storage", class, key, device, number of elements). */
 static int see_reference(void *context, const struct pickle_value id[PICKLE_TUPLE_MAX])
 {
@@ -66,11 +76,12 @@ static int see_reference(void *context, const struct pickle_value id[PICKLE_TUPL
 static enum pickle_result read_contents(struct source *source, struct contents *contents,
                                         struct finding *finding)
 {
-    struct pickle_hooks hooks = { see_text, NULL, see_reference, contents };
+    struct pickle_hooks hooks = { see_text, see_key, see_reference, contents };
     enum pickle_result result = pickle_walk(source, &hooks);
     table_sort(&contents->storages);
     finding->optimizer = contents->optimizer || contents->lightning_state;
     finding->weights_only = result == PICKLE_OK && contents->lightning && !finding->optimizer;
+    finding->part = result == PICKLE_OK && contents->optimizer_alone;
     if (contents->lightning)
         finding->layout = "lightning";
     return result;
@@ -91,8 +102,9 @@ static int see_entry(void *context, const char *name, const struct zip_entry *en
     struct archive *archive = context;
     const char *inner = strchr(name, '/');
     archive->last = *entry;
-    if (!inner++)
+    if (!inner)
         return 0;
+    inner++;
     if (strcmp(inner, "data.pkl") == 0) {
         archive->pickle = *entry;
         archive->has_pickle = true;
@@ -152,7 +164,7 @@ int torch_judge_zip(struct source *source, struct finding *finding)
     return result;
 }
 
-static int see_key(void *context, const char *text)
+static int see_storage_key(void *context, const char *text)
 {
     struct table *keys = context;
     return keys->count < STORAGES_MAX ? table_add(keys, text, 0) : -1;
@@ -185,7 +197,7 @@ static int judge_legacy(struct source *source, struct contents *contents, struct
     for (int i = 0; i < 3; i++)
         if (expect_whole(pickle_walk(source, &(struct pickle_hooks){ 0 }), finding) < 0)
             return -1;
-    struct pickle_hooks hooks = { .text = see_key, .context = keys };
+    struct pickle_hooks hooks = { .text = see_storage_key, .context = keys };
     if (expect_whole(read_contents(source, contents, finding), finding) < 0 ||
         expect_whole(pickle_walk(source, &hooks), finding) < 0)
         return -1;

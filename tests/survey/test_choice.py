@@ -60,6 +60,16 @@ def test_a_model_needs_the_optimizer_file_beside_it_whole(autoresume, out):
     assert autoresume.latest() == "model_1.pt"
 
 
+@pytest.mark.parametrize("name", ["opt-125m_3.pt", "train_3.pt", "adam_optimizer_epoch3.pt"])
+def test_a_full_state_is_offered_under_a_misleading_name(autoresume, out, name):
+    save(out / name, at=1)
+    save(out / "optG_3.pt", state()["optimizer"], at=2)
+    save(out / "val.pt", torch.ones(1), at=2)
+    assert autoresume.latest() == name
+    (out / name).unlink()
+    assert autoresume.latest() is None
+
+
 def test_dated_folders_are_one_family(autoresume, out):
     save(out / "2031-05-04/09-30-00/ckpt_100.pt", at=1)
     save(out / "2031-05-05/01-02-03/ckpt_20.pt", at=2)
