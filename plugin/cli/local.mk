@@ -11,3 +11,5 @@ autoresume_SOURCES = \
 autoresume_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
 autoresume_LDADD = lib/survey/libsurvey.la lib/store/libstore.la lib/store/libsolo.la \
 	lib/util/libutil.la $(JSON_LIBS)
+
+EXTRA_DIST += docs/command.md docs/layouts.md tests/bench/survey tests/fuzz tests/survey
