@@ -108,6 +108,22 @@ submit() {
     as_user sbatch --parsable --output="$WORK/slurm-%j.out" "$@"
 }
 
+# As submit, for a job that resumes in run/. Each attempt is asked to stop after five seconds, or as
+# soon as its program has attached, and then has minutes in which to save.
+submit_short() {
+    submit --auto-resume --ckpt-dir=run --time=5 --ckpt-lead=295s "$@"
+}
+
+# As submit_short, but no test lasts until its deadline.
+submit_long() {
+    submit --auto-resume --ckpt-dir=run --time=60 "$@"
+}
+
+# lift_limit JOB: lets a short job's next attempt run to its end.
+lift_limit() {
+    scontrol update JobId="$1" TimeLimit=60
+}
+
 # write_script NAME: makes a bash script of standard input, in the work folder.
 write_script() {
     { echo '#!/bin/bash' && cat; } >"$WORK/$1"
@@ -144,6 +160,26 @@ count_log() {
 # log_has JOB PATTERN [TIMES]
 log_has() {
     (($(count_log "$1" "$2") >= ${3:-1}))
+}
+
+# logged JOB PATTERN: prints what a Perl pattern matches in the log, and fails if that is nothing.
+logged() {
+    grep -aoP -- "$2" "$(log_of "$1")" || fail "job $1's log has no line like '$2'"
+}
+
+# checkpoints [DIR]: the steps that have a checkpoint in DIR (run/), on one line.
+checkpoints() {
+    find "${1:-run}" -maxdepth 1 -name 'step-*' -printf '%f\n' | sort | sed 's/^step-0*\(.\)/\1/' |
+        paste -sd ' '
+}
+
+# family PID: the process and all below it.
+family() {
+    local child
+    echo "$1"
+    for child in $(pgrep --parent "$1"); do
+        family "$child"
+    done
 }
 
 # Waiting

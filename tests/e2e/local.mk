@@ -4,8 +4,9 @@ tests_e2e_probe_SOURCES = \
 	tests/e2e/probe.c tests/e2e/probe.h \
 	tests/e2e/probe_collective.c \
 	tests/e2e/probe_options.c \
-	tests/e2e/probe_rules.c
-tests_e2e_probe_LDADD = lib/client/libautoresume.la
+	tests/e2e/probe_rules.c \
+	tests/e2e/probe_stalls.c
+tests_e2e_probe_LDADD = lib/client/libautoresume.la -lpthread
 CLEANFILES += tests/e2e/probe
 
 EXTRA_DIST += tests/e2e/run tests/e2e/helpers.bash tests/e2e/jobs

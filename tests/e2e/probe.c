@@ -3,6 +3,7 @@
  *
  *   --steps N           train up to step N (default 100)
  *   --until FILE        once FILE exists, run the remaining steps without waiting
+ *   --last-attempt N    from attempt N on, neither wait nor poll, so as to finish in that attempt
  *   --expect            print the result of an unbroken run of --steps, and exit
  *   --step-ms MS[,MS]   the time of a step, by rank; the list repeats, and takes fractions
  *   --jitter-ms MS      add up to this much to each step, at random
@@ -13,6 +14,9 @@
  *   --max-saves N       finish after N commits that were asked for
  *   --collective        all ranks meet in each step and inside each save, through a file in the
  *                       working directory; ranks that come to different meetings exit 3
+ *   --stall-votes N     in N% of the votes, freeze this rank, its parent (run it straight under
+ *                       srun, so that this is its agent) or the --coordinator for up to 2.5 s
+ *   --coordinator PID   the job's own
  *   --print-every N     print "step S" every N steps (default: never)
  *   --dir DIR           the folder to use outside a job
  *   --at RULE           misbehave; may be repeated, and rules run in the order given
@@ -47,6 +51,7 @@
  *   saving step S (REASON|unasked)
  *   saved step S
  *   save of step S failed: CAUSE            training goes on
+ *   stalled the rank|agent|coordinator for N ms during the hold|after the target|too late
  *   stopping at step S                      exit 0
  *   finished at step S with result HEX      exit 0
  *   error: CAUSE                            exit 1 */
@@ -215,12 +220,17 @@ static int save(struct probe *probe, const char *reason)
     return verdict;
 }
 
+static bool is_last_attempt(const struct probe *probe)
+{
+    return probe->attempt >= probe->options.last_attempt;
+}
+
 static void take_step(struct probe *probe)
 {
     const struct probe_options *options = &probe->options;
     double jitter = options->jitter_ms * (double)(probe_random() % 1000) / 1000;
 
-    if (!options->until || access(options->until, F_OK) < 0)
+    if (!is_last_attempt(probe) && (!options->until || access(options->until, F_OK) < 0))
         probe_sleep(of_rank(&options->step_ms, probe->rank) + jitter);
     probe->step++;
     probe->state = advance(probe->state, probe->step);
@@ -238,7 +248,8 @@ static bool train(struct probe *probe)
 
     while (probe->step < options->steps && saves < options->max_saves) {
         take_step(probe);
-        int verdict = autoresume_poll(probe->run, probe->step);
+        int verdict =
+            is_last_attempt(probe) ? AUTORESUME_CONTINUE : autoresume_poll(probe->run, probe->step);
         if (verdict < 0)
             probe_die(probe, autoresume_error());
         if (verdict == AUTORESUME_SAVE) {
@@ -266,7 +277,9 @@ static const char *variable(const char *name)
 static void attach(struct probe *probe)
 {
     const struct autoresume_options options = { .dir = probe->options.dir };
+    const char *attempt = getenv("AUTORESUME_ATTEMPT");
 
+    probe->attempt = attempt ? (int64_t)probe_number(attempt) : 0;
     probe_reach(probe, "start");
     probe->run = autoresume_attach(&options);
     if (!probe->run)
@@ -281,6 +294,8 @@ static void attach(struct probe *probe)
               probe->step, getpid(), probe->ranks, variable("AUTORESUME_ATTEMPT"),
               variable("SLURMD_NODENAME"), autoresume_supervised(probe->run));
     probe_reach(probe, "ready");
+    if (probe->options.stall_votes)
+        probe_start_stalls(probe);
 }
 
 int main(int argc, char **argv)
@@ -301,6 +316,7 @@ int main(int argc, char **argv)
         probe_say(&probe, "finished at step %" PRId64 " with result %016" PRIx64, probe.step,
                   probe.state);
     probe_reach(&probe, "exit");
+    probe_end_stalls();
     autoresume_detach(probe.run);
     return 0;
 }

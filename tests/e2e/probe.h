@@ -25,6 +25,7 @@ struct probe_rule {
 
 struct probe_options {
     int64_t steps, save_bytes, save_every, keep_step, max_saves, print_every;
+    int64_t last_attempt, stall_votes, coordinator;
     struct probe_times step_ms, save_ms;
     double jitter_ms;
     bool expect, collective;
@@ -37,7 +38,7 @@ struct probe {
     struct probe_options options;
     autoresume_t *run;
     int rank, ranks;
-    int64_t step;
+    int64_t attempt, step;
     uint64_t state;
     bool aborting, skipping;
     struct probe_room *room; /* NULL without --collective */
@@ -61,5 +62,9 @@ void probe_reach(struct probe *probe, const char *point);
 void probe_join(struct probe *probe);
 /* Blocks until all ranks have come, with the same `topic`. */
 void probe_meet(struct probe *probe, int64_t topic);
+
+void probe_start_stalls(struct probe *probe);
+/* Waits until nothing is frozen; no stall follows. */
+void probe_end_stalls(void);
 
 #endif

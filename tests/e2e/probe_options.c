@@ -19,6 +19,9 @@ static const struct option known[] = {
     { "max-saves", required_argument, NULL, 'm' },
     { "collective", no_argument, NULL, 'c' },
     { "print-every", required_argument, NULL, 'p' },
+    { "last-attempt", required_argument, NULL, 'l' },
+    { "stall-votes", required_argument, NULL, 'v' },
+    { "coordinator", required_argument, NULL, 'o' },
     { "dir", required_argument, NULL, 'd' },
     { "at", required_argument, NULL, 'a' },
     { NULL, 0, NULL, 0 },
@@ -61,6 +64,12 @@ static int64_t *count_of(struct probe_options *options, int letter)
         return &options->max_saves;
     case 'p':
         return &options->print_every;
+    case 'l':
+        return &options->last_attempt;
+    case 'v':
+        return &options->stall_votes;
+    case 'o':
+        return &options->coordinator;
     default:
         return NULL;
     }
@@ -95,7 +104,9 @@ void probe_parse(struct probe_options *options, int argc, char **argv)
 {
     int letter = 0;
 
-    *options = (struct probe_options){ .steps = 100, .keep_step = -1, .max_saves = INT64_MAX };
+    *options = (struct probe_options){
+        .steps = 100, .keep_step = -1, .max_saves = INT64_MAX, .last_attempt = INT64_MAX
+    };
     while ((letter = getopt_long(argc, argv, "", known, NULL)) >= 0) {
         if (!take(options, letter, optarg))
             probe_refuse(argv[optind - 1]);

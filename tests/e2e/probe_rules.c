@@ -187,12 +187,11 @@ void probe_parse_rule(struct probe_rule *rule, char *text)
 
 static bool applies(const struct probe *probe, const struct probe_rule *rule, int index)
 {
-    const char *attempt = getenv("AUTORESUME_ATTEMPT");
     char marker[64];
 
     if ((rule->rank >= 0 && rule->rank != probe->rank) ||
         (rule->step >= 0 && rule->step != probe->step) || probe->step < rule->from ||
-        (rule->attempt >= 0 && rule->attempt != (attempt ? (int64_t)probe_number(attempt) : 0)))
+        (rule->attempt >= 0 && rule->attempt != probe->attempt))
         return false;
     (void)snprintf(marker, sizeof marker, "probe-once-%d-%d", index, probe->rank);
     return !rule->once || create(marker);
