@@ -5,14 +5,14 @@
 #include <stdlib.h>
 
 #include "store/base/tree.h"
-#include "store/survey.h"
+#include "store/census.h"
 #include "util/files.h"
 #include "util/text.h"
 
 /* A running job may move checkpoints while we look. */
 #define MOST_LOOKS 8
 
-typedef int look_fn(const struct survey *survey, void *result, struct fault *fault);
+typedef int look_fn(const struct census *census, void *result, struct fault *fault);
 
 static int64_t changed_at(const struct folder *folder)
 {
@@ -27,10 +27,10 @@ static int look_at(const char *dir, look_fn *look, void *result, struct fault *f
     struct folder folder;
     int outcome = folder_read(&folder, dir, fault);
     for (int looks = 1; outcome > 0; looks++) {
-        struct survey survey;
+        struct census census;
         int64_t before = changed_at(&folder);
-        outcome = survey_take(&survey, &folder, fault) < 0 ? -1 : look(&survey, result, fault);
-        survey_free(&survey);
+        outcome = census_take(&census, &folder, fault) < 0 ? -1 : look(&census, result, fault);
+        census_free(&census);
         int error = errno;
         bool moved = (outcome < 0 && error == ENOENT) || changed_at(&folder) != before;
         errno = error;
@@ -41,12 +41,12 @@ static int look_at(const char *dir, look_fn *look, void *result, struct fault *f
     return outcome;
 }
 
-static int look_for_newest(const struct survey *survey, void *result, struct fault *fault)
+static int look_for_newest(const struct census *census, void *result, struct fault *fault)
 {
     struct found *newest = NULL;
-    int outcome = survey_newest(survey, &newest, fault);
+    int outcome = census_newest(census, &newest, fault);
     if (outcome == 0)
-        survey_describe(survey, newest, result);
+        census_describe(census, newest, result);
     return outcome;
 }
 
@@ -56,11 +56,11 @@ int store_peek(const char *dir, struct store_checkpoint *latest, struct fault *f
     return look_at(dir, look_for_newest, latest, fault);
 }
 
-static void fill_entry(const struct survey *survey, const struct found *found,
+static void fill_entry(const struct census *census, const struct found *found,
                        struct store_entry *entry)
 {
     struct store_checkpoint checkpoint;
-    survey_describe(survey, found, &checkpoint);
+    census_describe(census, found, &checkpoint);
     *entry = (struct store_entry){
         .step = found->step,
         .files = found->manifest.files,
@@ -74,17 +74,17 @@ static void fill_entry(const struct survey *survey, const struct found *found,
     text_copy(entry->reason, sizeof entry->reason, found->reason);
 }
 
-static int look_at_all(const struct survey *survey, void *result, struct fault *fault)
+static int look_at_all(const struct census *census, void *result, struct fault *fault)
 {
     struct store_listing *listing = result;
     store_list_free(listing);
-    listing->entries = calloc(survey->count + 1, sizeof *listing->entries);
+    listing->entries = calloc(census->count + 1, sizeof *listing->entries);
     if (!listing->entries)
-        return fault_errno(fault, "cannot list %s", survey->folder->path);
-    for (size_t i = 0; i < survey->count; i++) {
-        if (survey_judge(survey, &survey->all[i], fault) < 0)
+        return fault_errno(fault, "cannot list %s", census->folder->path);
+    for (size_t i = 0; i < census->count; i++) {
+        if (census_judge(census, &census->all[i], fault) < 0)
             return -1;
-        fill_entry(survey, &survey->all[i], &listing->entries[listing->count++]);
+        fill_entry(census, &census->all[i], &listing->entries[listing->count++]);
     }
     return 0;
 }

@@ -2,7 +2,7 @@
 #ifndef STORE_INTERNAL_H
 #define STORE_INTERNAL_H
 
-#include "store/survey.h"
+#include "store/census.h"
 
 /* What a job remembers from attempt to attempt. */
 struct state {
@@ -65,14 +65,14 @@ int state_run_id(struct store *store, const struct folder *folder, const char *k
 /* start.c */
 
 /* Checks the PATH of `from`, and puts it into the state. Moves nothing. */
-int start_resolve(struct store *store, const struct survey *survey, const char *from,
+int start_resolve(struct store *store, const struct census *census, const char *from,
                   struct fault *fault);
 
 /* Sets aside all checkpoints but the one that the job starts from. */
-int start_clear(const struct store *store, const struct survey *survey, struct fault *fault);
+int start_apply_from(struct store *store, struct census *census, struct fault *fault);
 
 /* Sets store->latest, and sets aside the torn checkpoints that would have come before it. */
-int start_choose(struct store *store, const struct survey *survey, struct fault *fault);
+int start_choose(struct store *store, const struct census *census, struct fault *fault);
 
 /* prune.c: finishes or undoes what a killed store_prune left. */
 void prune_finish(const struct folder *folder);

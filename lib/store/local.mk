@@ -18,13 +18,15 @@ lib_store_libstore_la_SOURCES = \
 	lib/store/inspect.c \
 	lib/store/internal.h \
 	lib/store/manifest.c lib/store/manifest.h \
+	lib/store/memory.c lib/store/memory.h \
 	lib/store/open.c \
 	lib/store/owner.c \
 	lib/store/prune.c \
 	lib/store/record.c lib/store/record.h \
+	lib/store/revise.c \
 	lib/store/start.c \
 	lib/store/state.c \
 	lib/store/store.c lib/store/store.h \
-	lib/store/survey.c lib/store/survey.h
+	lib/store/census.c lib/store/census.h
 lib_store_libstore_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
 lib_store_libstore_la_LIBADD = $(JSON_LIBS)

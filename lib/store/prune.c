@@ -48,20 +48,20 @@ static int prune_one(const struct folder *folder, int64_t step, struct fault *fa
 }
 
 /* Only a whole checkpoint counts towards `keep`, and only a whole one is deleted. */
-static void prune_survey(const struct store *store, const struct survey *survey, int64_t keep)
+static void prune_survey(const struct store *store, const struct census *census, int64_t keep)
 {
     int64_t whole = 0;
-    for (size_t i = 0; i < survey->count; i++) {
+    for (size_t i = 0; i < census->count; i++) {
         struct fault fault;
-        struct found *found = &survey->all[i];
+        struct found *found = &census->all[i];
         if (found->state != RECORD_GOOD || found->ready ||
             strcmp(found->manifest.token, store->state.token) != 0 ||
             (found->kept && whole >= keep))
             continue;
-        int result = survey_judge(survey, found, &fault);
+        int result = census_judge(census, found, &fault);
         if (result == 0 && found->verdict == VERDICT_WHOLE && ++whole > keep &&
             found->step != store->latest.step)
-            result = prune_one(survey->folder, found->step, &fault);
+            result = prune_one(census->folder, found->step, &fault);
         if (result < 0)
             store_note(store, "cannot prune: %s", fault.text);
     }
@@ -72,14 +72,14 @@ void store_prune(struct store *store, int64_t keep)
     if (keep <= STORE_KEEP_ALL)
         return;
     struct folder folder;
-    struct survey survey = { 0 };
+    struct census census = { 0 };
     struct fault fault;
     if (folder_make(&folder, store->dir, &fault) < 0 ||
-        store_check_owner(store, &folder, &fault) < 0 || survey_take(&survey, &folder, &fault) < 0)
+        store_check_owner(store, &folder, &fault) < 0 || census_take(&census, &folder, &fault) < 0)
         store_note(store, "cannot prune: %s", fault.text);
     else
-        prune_survey(store, &survey, keep);
-    survey_free(&survey);
+        prune_survey(store, &census, keep);
+    census_free(&census);
     folder_close(&folder);
 }
 

@@ -87,7 +87,7 @@ static int examine(struct state *state, const char *from, struct fault *fault)
     return 0;
 }
 
-int start_resolve(struct store *store, const struct survey *survey, const char *from,
+int start_resolve(struct store *store, const struct census *census, const char *from,
                   struct fault *fault)
 {
     struct state *state = &store->state;
@@ -101,8 +101,8 @@ int start_resolve(struct store *store, const struct survey *survey, const char *
                          from);
     if (examine(state, from, fault) < 0)
         return -1;
-    for (size_t i = 0; i < survey->count; i++) {
-        const struct found *found = &survey->all[i];
+    for (size_t i = 0; i < census->count; i++) {
+        const struct found *found = &census->all[i];
         if (found->verdict == VERDICT_TORN && holds_start(store, found))
             return fault_set(fault, EINVAL,
                              "--ckpt-from=%s is not whole: %s; name another checkpoint, or delete "
@@ -112,25 +112,26 @@ int start_resolve(struct store *store, const struct survey *survey, const char *
     return 0;
 }
 
-static int set_aside(const struct survey *survey, const struct found *found, struct name *moved,
+static int set_aside(const struct census *census, const struct found *found, struct name *moved,
                      struct fault *fault)
 {
     struct name name = name_of_step(found->step);
-    if (folder_set_aside(survey->folder, name.text, moved) == 0 &&
-        tree_sync(survey->folder->top) == 0)
+    if (folder_set_aside(census->folder, name.text, moved) == 0 &&
+        tree_sync(census->folder->top) == 0)
         return 0;
-    return folder_fault(fault, "cannot set %s aside in %s", name.text, survey->folder->path);
+    return folder_fault(fault, "cannot set %s aside in %s", name.text, census->folder->path);
 }
 
 /* Oldest first: if we are killed, another job still finds the newest, or nothing. */
-int start_clear(const struct store *store, const struct survey *survey, struct fault *fault)
+static int set_all_aside(const struct store *store, const struct census *census,
+                         struct fault *fault)
 {
     int64_t count = 0;
-    for (size_t i = survey->count; i-- > 0;) {
+    for (size_t i = census->count; i-- > 0;) {
         struct name moved;
-        if (holds_start(store, &survey->all[i]))
+        if (holds_start(store, &census->all[i]))
             continue;
-        if (set_aside(survey, &survey->all[i], &moved, fault) < 0)
+        if (set_aside(census, &census->all[i], &moved, fault) < 0)
             return -1;
         count++;
     }
@@ -139,6 +140,18 @@ int start_clear(const struct store *store, const struct survey *survey, struct f
                    store->state.start[0] ? store->state.start : "none", count, text_plural(count),
                    store->dir, NAME_OWN, PART_ASIDE);
     return 0;
+}
+
+/* The intent is durable before the first move, so that the next attempt finishes it. */
+int start_apply_from(struct store *store, struct census *census, struct fault *fault)
+{
+    const struct folder *folder = census->folder;
+    if (state_write(folder, &store->state, fault) < 0 || set_all_aside(store, census, fault) < 0 ||
+        (!store->state.start[0] && state_run_id(store, folder, "", true, fault) < 0))
+        return -1;
+    store->state.clearing = false;
+    census_free(census);
+    return census_take(census, folder, fault);
 }
 
 static bool is_ours(const struct store *store, const struct found *found)
@@ -163,15 +176,15 @@ static int offer_start(struct store *store, const struct found *newest, struct f
     return 0;
 }
 
-static int skip_torn(const struct store *store, const struct survey *survey, struct fault *fault)
+static int skip_torn(const struct store *store, const struct census *census, struct fault *fault)
 {
     const char *instead = store->latest.path;
-    for (size_t i = 0; i < survey->count; i++) {
-        const struct found *found = &survey->all[i];
+    for (size_t i = 0; i < census->count; i++) {
+        const struct found *found = &census->all[i];
         struct name moved;
         if (found->verdict != VERDICT_TORN)
             continue;
-        if (set_aside(survey, found, &moved, fault) < 0)
+        if (set_aside(census, found, &moved, fault) < 0)
             return -1;
         store_note(store, "skipping %s: %s; it is now %s/%s/%s; %s%s",
                    name_of_step(found->step).text, found->reason, NAME_OWN, PART_ASIDE, moved.text,
@@ -189,11 +202,11 @@ static void mend_latest(const struct folder *folder, const struct found *newest)
 }
 
 /* The state is written after a commit, so the manifests may know more. */
-static void catch_up(struct store *store, const struct survey *survey)
+static void catch_up(struct store *store, const struct census *census)
 {
     struct state *state = &store->state;
-    for (size_t i = survey->count; i-- > 0;) {
-        const struct found *found = &survey->all[i];
+    for (size_t i = census->count; i-- > 0;) {
+        const struct found *found = &census->all[i];
         if (found->manifest.sequence > state->sequence) {
             state->sequence = found->manifest.sequence;
             if (is_ours(store, found))
@@ -204,19 +217,19 @@ static void catch_up(struct store *store, const struct survey *survey)
         state->best = store->latest.step;
 }
 
-int start_choose(struct store *store, const struct survey *survey, struct fault *fault)
+int start_choose(struct store *store, const struct census *census, struct fault *fault)
 {
     struct found *newest = NULL;
-    if (survey_newest(survey, &newest, fault) < 0)
+    if (census_newest(census, &newest, fault) < 0)
         return -1;
-    survey_describe(survey, newest, &store->latest);
+    census_describe(census, newest, &store->latest);
     store->last = newest ? newest->manifest : (struct manifest){ 0 };
     if (offer_start(store, newest, fault) < 0)
         return -1;
-    mend_latest(survey->folder, newest);
-    if (skip_torn(store, survey, fault) < 0)
+    mend_latest(census->folder, newest);
+    if (skip_torn(store, census, fault) < 0)
         return -1;
-    catch_up(store, survey);
+    catch_up(store, census);
     if (!store->latest.path[0] && store->state.committed >= 0)
         store_note(store,
                    "WARNING: starting from NOTHING, although this job had committed step %" PRId64

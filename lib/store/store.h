@@ -23,6 +23,7 @@ struct store_job {
      * within an attempt, such as the job's submit time. With 0, attempt 0 counts as the same job
      * only if its store was never closed. */
     int64_t stamp;
+    uint32_t predecessor; /* the job whose next attempt this one is, or 0 */
 };
 
 struct store_hooks {
@@ -51,6 +52,18 @@ const char *store_run_id(const struct store *store);
 
 /* The newest whole checkpoint: the one found by store_open, then each one committed. */
 const struct store_checkpoint *store_latest(const struct store *store);
+
+/* Whether that is the PATH of `from`, with nothing committed since. */
+bool store_offers_start(const struct store *store);
+
+/* Whether there is another checkpoint to fall back on. */
+bool store_has_older(const struct store *store);
+
+/* Sets the newest checkpoint aside, and offers the one before it. */
+int store_reject_latest(struct store *store, struct fault *fault);
+
+/* Does what a `from` of "none" does. */
+int store_start_afresh(struct store *store, struct fault *fault);
 
 /* A folder of this attempt's own, in which saves are made. A rank that sees it shares our files. */
 const char *store_staging(const struct store *store);

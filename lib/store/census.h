@@ -1,6 +1,6 @@
 /* Finds our checkpoints in a folder, orders them and judges them. Reads only. */
-#ifndef STORE_SURVEY_H
-#define STORE_SURVEY_H
+#ifndef STORE_CENSUS_H
+#define STORE_CENSUS_H
 
 #include "store/base/folder.h"
 #include "store/manifest.h"
@@ -22,7 +22,7 @@ struct found {
     char reason[REASON_SIZE];
 };
 
-struct survey {
+struct census {
     const struct folder *folder;
     struct found *all; /* newest first */
     size_t count;
@@ -30,19 +30,19 @@ struct survey {
 };
 
 /* Reads the manifests, and judges only those that are damaged. */
-int survey_take(struct survey *survey, const struct folder *folder, struct fault *fault);
+int census_take(struct census *census, const struct folder *folder, struct fault *fault);
 
-/* Keeps errno. Takes a survey that failed. */
-void survey_free(struct survey *survey);
+/* Keeps errno. Takes a census that failed. */
+void census_free(struct census *census);
 
 /* A fault that may pass is a failure, and no verdict. */
-int survey_judge(const struct survey *survey, struct found *found, struct fault *fault);
+int census_judge(const struct census *census, struct found *found, struct fault *fault);
 
 /* Judges down to the newest whole checkpoint. Sets `*newest` to that, or to NULL. */
-int survey_newest(const struct survey *survey, struct found **newest, struct fault *fault);
+int census_newest(const struct census *census, struct found **newest, struct fault *fault);
 
 /* Takes NULL for none. */
-void survey_describe(const struct survey *survey, const struct found *found,
+void census_describe(const struct census *census, const struct found *found,
                      struct store_checkpoint *checkpoint);
 
 #endif

@@ -1,5 +1,5 @@
 /* Finds our checkpoints in a folder, orders them and judges them. Runs as the user. */
-#include "store/survey.h"
+#include "store/census.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,33 +18,33 @@ enum {
     RANK_READY,
 };
 
-static int open_found(const struct survey *survey, const struct found *found)
+static int open_found(const struct census *census, const struct found *found)
 {
     struct name name = name_of_step(found->step);
     if (!found->ready)
-        return tree_open(survey->folder->top, name.text);
-    int ready = folder_part(survey->folder, PART_READY);
+        return tree_open(census->folder->top, name.text);
+    int ready = folder_part(census->folder, PART_READY);
     int fd = ready < 0 ? -1 : tree_open(ready, name.text);
     files_close(ready);
     return fd;
 }
 
-void survey_describe(const struct survey *survey, const struct found *found,
+void census_describe(const struct census *census, const struct found *found,
                      struct store_checkpoint *checkpoint)
 {
     checkpoint->step = found ? found->step : -1;
     checkpoint->path[0] = '\0';
     if (found && found->ready)
-        folder_path(survey->folder->path, PART_READY, name_of_step(found->step).text,
+        folder_path(census->folder->path, PART_READY, name_of_step(found->step).text,
                     checkpoint->path);
     else if (found)
-        files_join(checkpoint->path, survey->folder->path, name_of_step(found->step).text);
+        files_join(checkpoint->path, census->folder->path, name_of_step(found->step).text);
 }
 
-static int cannot_read(const struct survey *survey, const struct found *found, struct fault *fault)
+static int cannot_read(const struct census *census, const struct found *found, struct fault *fault)
 {
     return folder_fault(fault, "cannot read %s%s%s in %s", name_of_step(found->step).text,
-                        found->reason[0] ? "/" : "", found->reason, survey->folder->path);
+                        found->reason[0] ? "/" : "", found->reason, census->folder->path);
 }
 
 static void reject(struct found *found, const char *reason)
@@ -66,34 +66,34 @@ static int read_found(int checkpoint, struct found *found)
     return 0;
 }
 
-static int append(struct survey *survey, const struct found *found)
+static int append(struct census *census, const struct found *found)
 {
-    if (survey->count == survey->room) {
-        size_t room = 2 * survey->room + 8;
-        struct found *all = realloc(survey->all, room * sizeof *all);
+    if (census->count == census->room) {
+        size_t room = 2 * census->room + 8;
+        struct found *all = realloc(census->all, room * sizeof *all);
         if (!all)
             return -1;
-        survey->all = all;
-        survey->room = room;
+        census->all = all;
+        census->room = room;
     }
-    survey->all[survey->count++] = *found;
+    census->all[census->count++] = *found;
     return 0;
 }
 
 /* A link or a file is not ours, whatever its name. */
-static int add(struct survey *survey, int64_t step, bool ready, struct fault *fault)
+static int add(struct census *census, int64_t step, bool ready, struct fault *fault)
 {
     struct found found = { .step = step, .ready = ready };
-    int checkpoint = open_found(survey, &found);
+    int checkpoint = open_found(census, &found);
     if (checkpoint < 0 && tree_is_absent(errno))
         return 0;
-    int result = checkpoint < 0 || read_found(checkpoint, &found) < 0 ? -1 : append(survey, &found);
+    int result = checkpoint < 0 || read_found(checkpoint, &found) < 0 ? -1 : append(census, &found);
     files_close(checkpoint);
-    return result < 0 ? cannot_read(survey, &found, fault) : 0;
+    return result < 0 ? cannot_read(census, &found, fault) : 0;
 }
 
 struct search {
-    struct survey *survey;
+    struct census *census;
     int64_t ready;
     struct fault *fault;
 };
@@ -104,7 +104,7 @@ static int add_name(void *context, int dir, const char *name)
     const struct search *search = context;
     int64_t step = name_to_step(name);
     return step >= 0 && step != search->ready &&
-           add(search->survey, step, false, search->fault) < 0;
+           add(search->census, step, false, search->fault) < 0;
 }
 
 static int descending(int64_t a, int64_t b)
@@ -123,19 +123,19 @@ static int newer_first(const void *left, const void *right)
     return descending(a->step, b->step);
 }
 
-static void order(struct survey *survey)
+static void order(struct census *census)
 {
-    int64_t named = publish_read_latest(survey->folder);
+    int64_t named = publish_read_latest(census->folder);
     bool dangling = true;
     const struct found *last = NULL;
-    for (size_t i = 0; i < survey->count; i++) {
-        const struct found *found = &survey->all[i];
+    for (size_t i = 0; i < census->count; i++) {
+        const struct found *found = &census->all[i];
         dangling &= found->step != named;
         if (found->manifest.sequence > (last ? last->manifest.sequence : 0))
             last = found;
     }
-    for (size_t i = 0; i < survey->count; i++) {
-        struct found *found = &survey->all[i];
+    for (size_t i = 0; i < census->count; i++) {
+        struct found *found = &census->all[i];
         bool is_new = dangling ? !last || found->step > last->step : found->step == named;
         if (found->ready)
             found->rank = RANK_READY;
@@ -144,33 +144,33 @@ static void order(struct survey *survey)
         else
             found->rank = is_new ? RANK_UNLISTED_NEW : RANK_UNLISTED_OLD;
     }
-    if (survey->count)
-        qsort(survey->all, survey->count, sizeof *survey->all, newer_first);
+    if (census->count)
+        qsort(census->all, census->count, sizeof *census->all, newer_first);
 }
 
-int survey_take(struct survey *survey, const struct folder *folder, struct fault *fault)
+int census_take(struct census *census, const struct folder *folder, struct fault *fault)
 {
-    *survey = (struct survey){ .folder = folder };
-    struct search search = { survey, -1, fault };
+    *census = (struct census){ .folder = folder };
+    struct search search = { census, -1, fault };
     int pending = publish_pending(folder, &search.ready);
-    if (pending > 0 && add(survey, search.ready, true, fault) < 0)
+    if (pending > 0 && add(census, search.ready, true, fault) < 0)
         return -1;
-    if (survey->count == 0)
+    if (census->count == 0)
         search.ready = -1;
     int stopped = pending < 0 ? -1 : tree_each(folder->top, add_name, &search);
     if (stopped < 0)
         return folder_fault(fault, "cannot list the checkpoints in %s", folder->path);
     if (stopped)
         return -1;
-    order(survey);
+    order(census);
     return 0;
 }
 
-void survey_free(struct survey *survey)
+void census_free(struct census *census)
 {
     int error = errno;
-    free(survey->all);
-    *survey = (struct survey){ 0 };
+    free(census->all);
+    *census = (struct census){ 0 };
     errno = error;
 }
 
@@ -209,11 +209,11 @@ static int judge_listed(int checkpoint, struct found *found)
     return whole;
 }
 
-int survey_judge(const struct survey *survey, struct found *found, struct fault *fault)
+int census_judge(const struct census *census, struct found *found, struct fault *fault)
 {
     if (found->verdict != VERDICT_OPEN)
         return 0;
-    int checkpoint = open_found(survey, found);
+    int checkpoint = open_found(census, found);
     int whole = -1;
     if (checkpoint >= 0 && found->state == RECORD_GOOD)
         whole = judge_listed(checkpoint, found);
@@ -221,19 +221,19 @@ int survey_judge(const struct survey *survey, struct found *found, struct fault 
         whole = judge_unlisted(checkpoint, found);
     files_close(checkpoint);
     if (whole < 0)
-        return cannot_read(survey, found, fault);
+        return cannot_read(census, found, fault);
     found->verdict = whole ? VERDICT_WHOLE : VERDICT_TORN;
     return 0;
 }
 
-int survey_newest(const struct survey *survey, struct found **newest, struct fault *fault)
+int census_newest(const struct census *census, struct found **newest, struct fault *fault)
 {
     *newest = NULL;
-    for (size_t i = 0; i < survey->count && !*newest; i++) {
-        if (survey_judge(survey, &survey->all[i], fault) < 0)
+    for (size_t i = 0; i < census->count && !*newest; i++) {
+        if (census_judge(census, &census->all[i], fault) < 0)
             return -1;
-        if (survey->all[i].verdict == VERDICT_WHOLE)
-            *newest = &survey->all[i];
+        if (census->all[i].verdict == VERDICT_WHOLE)
+            *newest = &census->all[i];
     }
     return 0;
 }

@@ -1,0 +1,130 @@
+/* What a run learns and remembers, beside its checkpoints. Runs as the job's user. */
+#include "store/memory.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#include "store/internal.h"
+#include "util/duration.h"
+#include "util/text.h"
+
+#define MEMORY_FILE "memory.json"
+
+struct both {
+    struct memory memory;
+    struct selection selection;
+};
+
+enum kind {
+    FLAG,
+    LENGTH,
+    NUMBER,
+    TEXT
+};
+enum scope {
+    RUN,
+    JOB
+};
+
+#define ROW(key, member, kind, scope)                                                              \
+    {                                                                                              \
+        key, offsetof(struct both, member), sizeof(((struct both *)0)->member), kind, scope        \
+    }
+
+static const struct row {
+    const char *key;
+    size_t offset;
+    size_t size;
+    enum kind kind;
+    enum scope scope;
+} rows[] = {
+    ROW("period_ms", memory.period, LENGTH, RUN),
+    ROW("save_ms", memory.save_time, LENGTH, RUN),
+    ROW("save_bytes", memory.save_bytes, NUMBER, RUN),
+    ROW("longest_step_ms", memory.longest_step, LENGTH, RUN),
+    ROW("staged", memory.staged, FLAG, RUN),
+    ROW("succeeded", memory.succeeded, FLAG, RUN),
+    ROW("family", selection.family, TEXT, RUN),
+    ROW("since_ns", selection.since, NUMBER, RUN),
+    ROW("afresh", selection.afresh, FLAG, RUN),
+    ROW("parent_run_id", selection.parent_run, TEXT, RUN),
+    ROW("started", memory.started, FLAG, JOB),
+    ROW("finished", memory.finished, FLAG, JOB),
+    ROW("load_crashes", memory.load_crashes, LENGTH, JOB),
+    ROW("reject", memory.reject, FLAG, JOB),
+    ROW("fell_back", memory.fell_back, FLAG, JOB),
+    ROW("first_out", memory.first_out, TEXT, JOB),
+    ROW("progressed", memory.progressed, FLAG, JOB),
+    ROW("judged", memory.judged, FLAG, JOB),
+    ROW("rejected_ns", selection.rejected, NUMBER, JOB),
+};
+
+static void read_row(json_object *record, const struct row *row, void *field)
+{
+    int64_t number = record_number(record, row->key, 0);
+    if (row->kind == FLAG)
+        *(bool *)field = record_flag(record, row->key);
+    else if (row->kind == TEXT)
+        record_text(record, row->key, field, row->size);
+    else if (number > 0 && (row->kind == NUMBER || number <= DURATION_MAX))
+        *(int64_t *)field = number;
+}
+
+static void write_row(json_object *record, const struct row *row, const void *field)
+{
+    if (row->kind == FLAG)
+        record_set_flag(record, row->key, *(const bool *)field);
+    else if (row->kind == TEXT)
+        record_set_text(record, row->key, field);
+    else
+        record_set_number(record, row->key, *(const int64_t *)field);
+}
+
+static bool has_text(json_object *record, const char *key, const char *expected)
+{
+    char text[128];
+    record_text(record, key, text, sizeof text);
+    return !strcmp(text, expected);
+}
+
+bool store_recall(const struct store *store, struct memory *memory, struct selection *selection)
+{
+    struct both both = { 0 };
+    struct folder folder;
+    struct fault ignored;
+    json_object *record = NULL;
+    if (folder_read(&folder, store->dir, &ignored) > 0)
+        record_read(folder.own, MEMORY_FILE, &record);
+    folder_close(&folder);
+
+    bool same_run = has_text(record, "run_id", store->run_id);
+    bool same_job = same_run && has_text(record, "token", store->state.token);
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (rows[i].scope == RUN ? same_run : same_job)
+            read_row(record, &rows[i], (char *)&both + rows[i].offset);
+    }
+    json_object_put(record);
+    *memory = both.memory;
+    *selection = both.selection;
+    return same_job;
+}
+
+int store_remember(const struct store *store, const struct memory *memory,
+                   const struct selection *selection, struct fault *fault)
+{
+    struct both both = { *memory, *selection };
+    struct folder folder;
+    if (folder_make(&folder, store->dir, fault) < 0)
+        return -1;
+    json_object *record = record_new();
+    record_set_text(record, "run_id", store->run_id);
+    record_set_text(record, "token", store->state.token);
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        write_row(record, &rows[i], (const char *)&both + rows[i].offset);
+    int result = store_check_owner(store, &folder, fault);
+    if (result == 0 && record_replace(folder.own, MEMORY_FILE, record) < 0)
+        result = folder_fault(fault, "cannot write to the checkpoint folder %s", store->dir);
+    json_object_put(record);
+    folder_close(&folder);
+    return result;
+}

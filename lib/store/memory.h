@@ -1,0 +1,53 @@
+/* What a run learns and remembers, beside its checkpoints. */
+#ifndef STORE_MEMORY_H
+#define STORE_MEMORY_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/clock.h"
+#include "util/fault.h"
+
+/* What the coordinator's decisions need. */
+struct memory {
+    /* For as long as the run id lasts: */
+    msec_t period; /* between another program's checkpoints, or 0 */
+    msec_t save_time;
+    int64_t save_bytes;
+    msec_t longest_step;
+    bool staged;    /* the run has stages */
+    bool succeeded; /* this stage has */
+    /* For one job: */
+    bool started;
+    bool finished; /* its script ran to its end */
+    int64_t load_crashes;
+    bool reject;    /* the newest checkpoint is to be passed over */
+    bool fell_back; /* that was done, and there has been no progress since */
+    char first_out[64];
+    /* For a coordinator that takes over within an attempt: */
+    bool progressed;
+    bool judged;
+};
+
+/* What choosing among other programs' checkpoints needs. Stamps are file times. */
+struct selection {
+    /* For as long as the run id lasts: */
+    char family[PATH_MAX];
+    int64_t since;       /* those up to this stamp are from before --ckpt-from */
+    bool afresh;         /* the run began with --ckpt-from=none */
+    char parent_run[64]; /* of a stage: the run that it is part of */
+    /* For one job: */
+    int64_t rejected; /* the stamp of one that killed the attempts which loaded it */
+};
+
+struct store;
+
+/* Returns whether this job has remembered anything here before. Nothing here is needed to keep a
+ * checkpoint safe, so a file that cannot be read is an empty one. */
+bool store_recall(const struct store *store, struct memory *memory, struct selection *selection);
+
+int store_remember(const struct store *store, const struct memory *memory,
+                   const struct selection *selection, struct fault *fault);
+
+#endif
