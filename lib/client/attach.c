@@ -13,7 +13,6 @@
 #include "util/files.h"
 #include "util/text.h"
 
-#define DEFAULT_DIR "autoresume-local"
 #define SIGHT_PATIENCE (3 * SECOND)
 
 /* Every live handle, so that a forked child can let go of them all. */
@@ -140,7 +139,7 @@ static int set_up(autoresume_t *run, const struct autoresume_options *options)
     /* A job's folder outranks the program's own, also when the job has lost its coordinator. */
     bool alone = run->socket < 0;
     const char *dir = variable(VAR_DIR);
-    if (alone && (dir || !*run->dir) && set_dir(run, dir ? dir : DEFAULT_DIR) < 0)
+    if (alone && (dir || !*run->dir) && set_dir(run, dir ? dir : DEFAULT_LOCAL_DIR) < 0)
         return -1;
     run->solo = solo_create(run->dir, run->rank, run->world_size);
     if (!run->solo)

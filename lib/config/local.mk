@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += lib/config/liboptions.la lib/config/libconfig.la
 lib_config_liboptions_la_SOURCES = \
 	lib/config/options.c lib/config/options.h \
+	lib/config/stage.c lib/config/stage.h \
 	lib/config/values.c lib/config/values.h
 lib_config_libconfig_la_SOURCES = \
 	lib/config/folder.c lib/config/folder.h \

@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += lib/protocol/libprotocol.la
 lib_protocol_libprotocol_la_SOURCES = \
+	lib/protocol/contact.c lib/protocol/contact.h \
 	lib/protocol/link.c lib/protocol/link.h \
 	lib/protocol/local.c lib/protocol/local.h \
 	lib/protocol/message.c lib/protocol/message.h \

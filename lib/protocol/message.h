@@ -26,7 +26,7 @@ enum message_type {
     MSG_COMMIT = 5,      /* the rank's files are written */
     MSG_FLUSHED = 6,     /* a: errno */
     MSG_ABORT = 7,       /* [why]. No reply */
-    MSG_STAGE_OPEN = 8,  /* [name] */
+    MSG_STAGE_OPEN = 8,  /* step: program, b: tasks in the step (both set by the agent) [name] */
     MSG_STAGE_ENDED = 9, /* a: wait status */
     MSG_RESUBMIT = 10,   /* the script is submitting itself again */
 
@@ -43,14 +43,15 @@ enum message_type {
     MSG_STAGE_RUN = 41, /* [dir, checkpoint, run id] */
 
     /* From an agent. */
-    MSG_HELLO = 64,  /* a: 1 from the lead agent, b: enum pause, id: its reason [secret, node] */
-    MSG_LEFT = 65,   /* slot */
-    MSG_REJOIN = 66, /* as MSG_ATTACH, and id: save [stage, standing, step, reason, flags] */
-    MSG_STEP = 67,   /* slot, id: vote or 0, step, a: busy, b: when it last polled (wall clock) */
-    MSG_DONE = 68,   /* id: round, a: count [detail] */
-    MSG_TERMED = 69, /* it holds a SIGTERM */
-    MSG_WOKEN = 70,  /* it got SIGCONT, so the limit may have moved */
-    MSG_ASKED = 71,  /* it holds the checkpoint signal, sent from outside */
+    MSG_HELLO = 64,        /* a: 1 from the lead agent, b: enum pause, id: its reason,
+                            * step: its step's end by the wall clock, or 0 [secret, node] */
+    MSG_LEFT = 65,         /* slot, step: the last that it polled, or -1 */
+    MSG_REJOIN = 66,       /* as MSG_ATTACH, and id: save [stage, standing, step, reason, flags] */
+    MSG_STEP = 67,         /* slot, id: vote or 0, step, a: busy, b: a sign, if id is 0 */
+    MSG_DONE = 68,         /* id: round, a: count [detail] */
+    MSG_TERMED = 69,       /* it holds a SIGTERM. a: 1 if its programs got it too */
+    MSG_WOKEN = 70,        /* it got SIGCONT, so the limit may have moved */
+    MSG_ASKED = 71,        /* it holds the checkpoint signal, sent from outside */
     MSG_SCRIPT_ENDED = 72, /* a: wait status */
     MSG_PING = 73,
     MSG_STAGE_REJOIN = 74, /* slot [name] */
@@ -68,16 +69,20 @@ enum message_type {
     MSG_DRAIN = 105,     /* id: round. Done once the programs have ended */
     MSG_RELEASE = 106,   /* let the shells go on */
     MSG_END = 107,       /* end the shells */
-    MSG_PASS_TERM = 108, /* the SIGTERM is not ours to hold */
-    MSG_FINISH = 109,    /* a: exit code, or -1 for the script's own status */
+    MSG_PASS_TERM = 108, /* stop holding the SIGTERM. a: 1 to drop it */
+    MSG_FINISH =
+        109, /* a: exit code, or -1 for the script's own; b: 1 to end the shells above [rerun] */
     MSG_PONG = 110,
-    MSG_PROBE = 111,  /* id: round, b: signal. Counts its handlers */
+    MSG_PROBE = 111, /* id: round, a: 1 for the script alone, b: signal or 0. Counts its handlers */
     MSG_SIGNAL = 112, /* id: round, a: 1 for the script alone, b: signal. Counts and names them */
-    MSG_SWEEP = 113,  /* id: round [stage]. Kills what is left of the stage */
+    MSG_SWEEP = 113,  /* id: round [stage]. Kills what is left of it; a: 1 for sruns too */
 };
 
 #define MSG_IS_REQUEST(type) ((type) < MSG_ATTACHED)
 #define MSG_IS_REPLY(type) ((type) >= MSG_ATTACHED && (type) < MSG_HELLO)
+
+/* A sign tells what a process is doing: its state in /proc, above a hash of where it sleeps. */
+#define SIGN_STATE(sign) ((int)((sign) >> 32 & 0xff))
 
 /* Why a checkpoint, or a stop, is wanted. */
 enum reason {

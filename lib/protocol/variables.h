@@ -8,6 +8,9 @@
 #define VAR_ATTEMPT "AUTORESUME_ATTEMPT"
 #define VAR_RUN_ID "AUTORESUME_RUN_ID"
 
+/* Where checkpoints go outside a job, if the program names no folder. */
+#define DEFAULT_LOCAL_DIR "autoresume-local"
+
 /* For the library. */
 #define VAR_SOCKET "AUTORESUME_SOCKET"
 #define VAR_STAGE "AUTORESUME_STAGE"
