@@ -1,0 +1,25 @@
+/* Tells what kind of program a process runs. */
+#ifndef AGENT_NAMES_H
+#define AGENT_NAMES_H
+
+#include "agent/tree.h"
+
+#define PROGRAM_NAME_MAX 64
+
+bool names_is_shell(const struct process *process);
+bool names_is_srun(const struct process *process);
+
+/* Launchers and helpers catch signals for their own ends. `more` lists further names, parted by
+ * spaces. */
+bool names_is_launcher(const struct process *process, const char *more);
+
+/* The program as its user would call it: for an interpreter, its script or module. */
+void names_program(pid_t pid, char name[PROGRAM_NAME_MAX]);
+
+/* Differs, almost surely, between two command lines that differ. */
+int64_t names_fingerprint(pid_t pid);
+
+/* What the process is doing; see SIGN_STATE. */
+int64_t names_sign(pid_t pid);
+
+#endif

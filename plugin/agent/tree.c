@@ -1,0 +1,168 @@
+/* A snapshot of the processes below this one, from /proc. Runs as the job's user. */
+#include "agent/tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/files.h"
+#include "util/text.h"
+
+/* Fields of /proc/PID/stat. */
+enum {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_THREADS = 20,
+    STAT_BORN = 22,
+    STAT_CAUGHT = 34
+};
+
+int process_read(pid_t pid, struct process *process)
+{
+    char path[64];
+    char stat[1024];
+    text_format(path, sizeof path, "/proc/%d/stat", pid);
+    if (files_read_start(path, stat, sizeof stat) < 0)
+        return -1;
+    char *open = strchr(stat, '(');
+    char *close = strrchr(stat, ')'); /* the name may hold brackets and spaces */
+    if (!open || !close) {
+        errno = ESRCH;
+        return -1;
+    }
+    *close = '\0';
+    *process = (struct process){ .id.pid = pid };
+    text_copy(process->name, sizeof process->name, open + 1);
+
+    char *rest = close + 1;
+    for (int field = STAT_STATE; field <= STAT_CAUGHT; field++) {
+        const char *word = strtok_r(rest, " ", &rest);
+        uint64_t number = word ? strtoull(word, NULL, 10) : 0;
+        if (field == STAT_STATE && word)
+            process->state = *word;
+        else if (field == STAT_PARENT)
+            process->parent_pid = (pid_t)number;
+        else if (field == STAT_THREADS && number > 1 && process->state == 'Z')
+            process->state = 'S'; /* only its first thread has ended */
+        else if (field == STAT_BORN)
+            process->id.born = number;
+        else if (field == STAT_CAUGHT)
+            process->caught = number;
+    }
+    return 0;
+}
+
+static bool has_ended(const struct process *process)
+{
+    return process->state == 'Z' || process->state == 'X';
+}
+
+bool process_is_alive(struct process_id id)
+{
+    struct process now;
+    return process_read(id.pid, &now) == 0 && now.id.born == id.born && !has_ended(&now);
+}
+
+static void read_all(struct tree *tree)
+{
+    size_t room = 0;
+    DIR *proc = opendir("/proc");
+    const struct dirent *entry;
+    while (proc && (entry = readdir(proc))) {
+        int64_t pid;
+        struct process process;
+        if (text_to_number(entry->d_name, INT32_MAX, &pid) < 0 ||
+            process_read((pid_t)pid, &process) < 0 || has_ended(&process))
+            continue;
+        if (tree->count == room) {
+            room = 2 * room + 64;
+            struct process *more = realloc(tree->at, room * sizeof *more);
+            if (!more)
+                break;
+            tree->at = more;
+        }
+        tree->at[tree->count++] = process;
+    }
+    if (proc)
+        closedir(proc);
+}
+
+/* Moves the children of `pid` up to the end of the first `kept` entries. */
+static size_t gather(struct tree *tree, size_t kept, pid_t pid, struct process *parent,
+                     pid_t except)
+{
+    for (size_t i = kept; i < tree->count; i++) {
+        struct process child = tree->at[i];
+        if (child.parent_pid != pid || child.id.pid == except)
+            continue;
+        child.parent = parent;
+        tree->at[i] = tree->at[kept];
+        tree->at[kept++] = child;
+    }
+    return kept;
+}
+
+void tree_read(struct tree *tree, pid_t except)
+{
+    *tree = (struct tree){ 0 };
+    read_all(tree);
+    size_t kept = gather(tree, 0, getpid(), NULL, except);
+    for (size_t i = 0; i < kept; i++)
+        kept = gather(tree, kept, tree->at[i].id.pid, &tree->at[i], except);
+    tree->count = kept;
+}
+
+void tree_free(struct tree *tree)
+{
+    free(tree->at);
+    *tree = (struct tree){ 0 };
+}
+
+struct process *tree_find(const struct tree *tree, pid_t pid)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        if (tree->at[i].id.pid == pid)
+            return &tree->at[i];
+    }
+    return NULL;
+}
+
+bool set_add(struct process_set *set, struct process_id id)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->at[i].pid == id.pid && set->at[i].born == id.born)
+            return false;
+    }
+    struct process_id *more = realloc(set->at, (set->count + 1) * sizeof *more);
+    if (more) {
+        set->at = more;
+        set->at[set->count++] = id;
+    }
+    return true;
+}
+
+void set_clear(struct process_set *set)
+{
+    free(set->at);
+    *set = (struct process_set){ 0 };
+}
+
+bool set_any_alive(const struct process_set *set)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        if (process_is_alive(set->at[i]))
+            return true;
+    }
+    return false;
+}
+
+void set_signal(const struct process_set *set, int signal)
+{
+    for (size_t i = set->count; i-- > 0;) {
+        if (process_is_alive(set->at[i]))
+            kill(set->at[i].pid, signal);
+    }
+}

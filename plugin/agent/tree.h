@@ -1,0 +1,56 @@
+/* A snapshot of the processes below this one. */
+#ifndef AGENT_TREE_H
+#define AGENT_TREE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Names a process for good: a pid alone can be reused. */
+struct process_id {
+    pid_t pid;
+    uint64_t born;
+};
+
+struct process {
+    struct process_id id;
+    pid_t parent_pid;
+    struct process *parent; /* NULL for a child of ours */
+    char state;
+    char name[16];
+    uint64_t caught; /* bit n - 1 for signal n */
+    bool marked;     /* for the caller */
+};
+
+/* Parents come before their children. */
+struct tree {
+    struct process *at;
+    size_t count;
+};
+
+/* A set of processes, in the order in which they were added. */
+struct process_set {
+    struct process_id *at;
+    size_t count;
+};
+
+int process_read(pid_t pid, struct process *process);
+
+/* A zombie is not alive. */
+bool process_is_alive(struct process_id id);
+
+/* Leaves out `except` and what is below it. */
+void tree_read(struct tree *tree, pid_t except);
+void tree_free(struct tree *tree);
+struct process *tree_find(const struct tree *tree, pid_t pid);
+
+/* Returns false if it was there already. */
+bool set_add(struct process_set *set, struct process_id id);
+void set_clear(struct process_set *set);
+bool set_any_alive(const struct process_set *set);
+
+/* Signals those that are still there, the last added first. */
+void set_signal(const struct process_set *set, int signal);
+
+#endif

@@ -1,0 +1,56 @@
+/* How the plugin starts our programs. They get an environment of their own, so that the job's
+ * LD_PRELOAD or LD_LIBRARY_PATH cannot break them, and nothing secret goes in an argv. */
+#ifndef PLUGIN_LAUNCH_H
+#define PLUGIN_LAUNCH_H
+
+#define PROGRAM_AGENT "autoresume-agent"
+#define PROGRAM_COORDINATOR "autoresume-coordinator"
+#define PROGRAM_PREFLIGHT "autoresume-preflight"
+
+/* The exit code of a run that stopped unfinished: EX_TEMPFAIL. */
+#define EXIT_UNFINISHED 75
+
+/* The preflight's exit code for a submission that is not needed, and is no mistake either. */
+#define EXIT_NOT_NEEDED 3
+
+/* What is being run or submitted: one of the ROLE words. */
+#define LAUNCH_ROLE "role"
+#define ROLE_BATCH "batch" /* a batch script; its agent leads */
+#define ROLE_STEP "step"   /* a task of a step */
+#define ROLE_SRUN "srun"   /* an srun that alone has our options; its agent leads */
+#define ROLE_SALLOC "salloc"
+
+/* For the agent. It talks to the process that it supervises through the channel: that sends its
+ * job id as a line if LAUNCH_JOB is unset, and reads NAME=VALUE strings up to an empty one. */
+#define LAUNCH_CHILD "child"
+#define LAUNCH_CHANNEL "channel"
+#define LAUNCH_NODE "node"
+#define LAUNCH_RANK "rank"
+#define LAUNCH_SIZE "size"
+#define LAUNCH_SRUN_HOST "srun-host"
+#define LAUNCH_STEP_LIMIT "step-limit" /* the step's own time limit */
+
+/* For the coordinator. Its link to the lead agent is its standard input. */
+#define LAUNCH_JOB "job"
+#define LAUNCH_PINNED_DIR "pinned-dir" /* --ckpt-dir or the site's default, as at submission */
+#define LAUNCH_GENERATION "generation" /* how many coordinators came before, in this attempt */
+#define LAUNCH_ATTEMPT "attempt"       /* as the first of them said */
+#define LAUNCH_APPENDS "appends"       /* set if the job's log is known to be appended to */
+#define LAUNCH_TERMINAL "terminal"     /* set for srun --pty */
+#define LAUNCH_OWN_ALLOCATION "own-allocation" /* set for an srun outside any job */
+
+/* For the preflight. It prints the value for LAUNCH_PINNED_DIR. */
+#define LAUNCH_LIMIT "limit"
+#define LAUNCH_NAME "name"
+#define LAUNCH_WORK_DIR "work-dir"
+#define LAUNCH_ARRAY "array"
+#define LAUNCH_NO_REQUEUE "no-requeue"
+
+/* In the job's environment: the path of its batch script. */
+#define VAR_SCRIPT "SLURM_AUTORESUME_SCRIPT"
+
+/* In the environment of an srun that asks for a further allocation: "ATTEMPT:FIRST_JOB:LAST_JOB".
+ */
+#define VAR_RERUN "AUTORESUME_RERUN"
+
+#endif
