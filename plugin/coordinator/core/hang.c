@@ -1,0 +1,132 @@
+/* Notices when a group of ranks has stopped making steps, and names the rank that stopped first. */
+#include <inttypes.h>
+
+#include "coordinator/core/model.h"
+#include "util/text.h"
+
+#define AUTO_LEAST (5 * MINUTE)
+#define AUTO_FACTOR 10
+#define START_FACTOR 6
+#define GLANCE_MAX (30 * SECOND)
+
+/* Before its first poll, a program is loading and compiling. */
+static msec_t threshold(const struct attempt *a, const struct folder *f)
+{
+    msec_t length = a->plan->settings.hang;
+    if (length == TIME_AUTO) {
+        length = AUTO_FACTOR * f->memory.longest_step;
+        length = length > AUTO_LEAST ? length : AUTO_LEAST;
+    }
+    return f->hang.stepped ? length : START_FACTOR * length;
+}
+
+static bool is_frozen(const struct rank *rank)
+{
+    int state = SIGN_STATE(rank->sign);
+    return state == 'T' || state == 't' || state == 'D';
+}
+
+/* Ranks that wait for another in a collective all look alike; the one they wait for does not. */
+static const struct rank *odd_one_out(const struct folder *f)
+{
+    if (f->present < f->size || f->size < 3)
+        return NULL;
+    int64_t usual = f->ranks[f->ranks[0].sign == f->ranks[1].sign ? 0 : 2].sign;
+    const struct rank *odd = NULL;
+    for (int i = 0; i < f->size; i++) {
+        if (f->ranks[i].sign != usual && odd)
+            return NULL;
+        if (f->ranks[i].sign != usual)
+            odd = &f->ranks[i];
+    }
+    return odd;
+}
+
+static const struct rank *find_first(const struct folder *f, const char **how)
+{
+    const struct rank *lowest = NULL;
+    const struct rank *frozen = NULL;
+    bool level = true;
+    for (const struct rank *rank = f->ranks; rank < f->ranks + f->size; rank++) {
+        if (!rank->seat)
+            continue;
+        if (rank->unanswered > 1) {
+            *how = "its node does not answer";
+            return rank;
+        }
+        frozen = !frozen && is_frozen(rank) ? rank : frozen;
+        level &= !lowest || rank->step == lowest->step;
+        lowest = !lowest || rank->step < lowest->step ? rank : lowest;
+    }
+    *how = frozen            ? "it is stopped, or stuck in the kernel"
+           : f->present == 1 ? "it is the only one running"
+           : !level          ? "it is behind the others"
+                             : "the others wait, and it does something else";
+    return frozen ? frozen : f->present == 1 || !level ? lowest : odd_one_out(f);
+}
+
+static void report(struct attempt *a, struct folder *f, bool acting)
+{
+    const char *how;
+    const struct rank *first = find_first(f, &how);
+    char who[256] = "all ranks stopped at the same step, and look alike";
+    if (first)
+        text_format(who, sizeof who, "rank %d on %s stopped first, at step %" PRId64 ": %s",
+                    first->seat->rank, first->seat->peer->node, first->step, how);
+    if (first && f->size > 1)
+        text_copy(f->first_out, sizeof f->first_out, first->seat->peer->node);
+    tell(a, "no step for %s, so the program seems to hang; %s%s", SHOW(f->hang.idle), who,
+         acting ? "" : ". With hang in --auto-resume-on it would be started again");
+    record(a, f, "hang", first ? first->step : -1, who);
+}
+
+static void take_hang(struct attempt *a, struct folder *f)
+{
+    bool acting = verdict_allows(a, REASON_HANG);
+    f->hang.warned = true;
+    report(a, f, acting);
+    if (!acting)
+        return;
+    if (f->stage.state == STAGE_RUNNING && !a->cause) {
+        f->stage.hung = a->moved = true;
+        f->stage.sweeps = 0;
+        return;
+    }
+    stop_want(a, REASON_HANG);
+    stop_cut(a);
+}
+
+static void count_idle(struct attempt *a, struct folder *f, msec_t passed)
+{
+    struct hang *hang = &f->hang;
+    bool excused = f->save.state != SAVE_NONE;
+    for (int i = 0; i < f->size; i++)
+        excused |= f->ranks[i].seat && f->ranks[i].busy && f->ranks[i].unanswered <= 1;
+    if (hang->moved && hang->timing && !hang->warned && hang->idle > f->memory.longest_step) {
+        f->memory.longest_step = hang->idle;
+        folder_remember(a, f);
+    }
+    hang->timing |= hang->moved;
+    hang->idle = hang->moved || excused ? 0 : hang->idle + passed;
+    hang->moved = false;
+}
+
+void hang_advance(struct attempt *a, struct folder *f)
+{
+    struct hang *hang = &f->hang;
+    if (f->present == 0 || f->recover_by || a->phase != PHASE_RUNNING || a->verdict != VERDICT_NONE)
+        return;
+    msec_t given = a->plan->settings.hang;
+    msec_t gap = given == TIME_AUTO ? GLANCE_MAX : clock_earlier(GLANCE_MAX, given / 4);
+    if (!due(a, hang->glanced + gap))
+        return;
+    /* One gap, however long it was: a suspended job makes no steps either. */
+    count_idle(a, f, gap);
+    hang->glanced = a->now;
+    a->moved = true;
+    if (!hang->warned && hang->idle >= threshold(a, f))
+        take_hang(a, f);
+    for (int i = 0; i < f->size; i++)
+        f->ranks[i].unanswered += f->ranks[i].unanswered < UINT8_MAX;
+    group_send(a, f, (struct message){ .type = MSG_GLANCE });
+}

@@ -1,0 +1,120 @@
+/* Whether the script may run, once the job's folder is open. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "coordinator/core/model.h"
+#include "launch.h"
+#include "util/text.h"
+
+/* Slurm requeues on its own too, so what ends a run is also checked here. Returns an exit code, or
+ * -1 to go on. */
+static int check_start(struct attempt *a)
+{
+    const struct plan *plan = a->plan;
+    if (plan->attempt == 0)
+        return -1;
+    if (a->folders[0]->memory.finished) {
+        tell(a, "this job's script has already run to its end, so it is not run again");
+        return EXIT_SUCCESS;
+    }
+    const char *obstacle = a->stop_file                         ? "there is a STOP file"
+                           : plan->attempt > plan->settings.max ? "--auto-resume-max is used up"
+                           : a->stalls >= STALLS_MAX ? "two attempts in a row made no progress"
+                                                     : NULL;
+    if (!obstacle)
+        return -1;
+    tell(a,
+         "the job was started again, but %s; the script is not run. To go on, submit it again "
+         "with --ckpt-dir=%s",
+         obstacle, plan->dir);
+    if (a->stop_file)
+        emit(a, (struct action){ .type = ACTION_OBEY_STOP });
+    record(a, a->folders[0], "refused", -1, obstacle);
+    return EXIT_UNFINISHED;
+}
+
+static void warn(struct attempt *a)
+{
+    const struct plan *plan = a->plan;
+    msec_t save = a->folders[0]->memory.save_time;
+    if (a->stop_file)
+        tell(a, "there is a STOP file, so this attempt will be the last; remove it to let the job "
+                "resume");
+    if (plan->grace != NEVER && save > plan->grace + plan->kill_wait)
+        tell(a,
+             "a save has taken %s, but a preempted job gets only %s here; after a preemption the "
+             "run goes back to its last periodic checkpoint, so choose --ckpt-interval to suit",
+             SHOW(save), SHOW(plan->grace + plan->kill_wait));
+}
+
+static void release_script(struct attempt *a)
+{
+    const struct folder *f = a->folders[0];
+    char contact[CONTACT_MAX];
+    contact_format(&a->plan->contact, contact);
+    struct fields room;
+    struct message start = { .type = MSG_START };
+    message_add(&start, &room, "%s", f->dir);
+    message_add(&start, &room, "%s", f->offered);
+    message_add(&start, &room, "%" PRIu32, a->plan->attempt);
+    message_add(&start, &room, "%s", f->run_id);
+    message_add(&start, &room, "%s", contact);
+    peer_send(a, a->lead, start);
+}
+
+/* Takes up a stop that the coordinator before us had begun. */
+static void take_over(struct attempt *a)
+{
+    struct inherited from = a->inherited;
+    a->progressed = a->folders[0]->memory.progressed;
+    if (from.state == PAUSE_NONE)
+        return;
+    a->cause =
+        from.reason > REASON_INTERVAL && from.reason <= REASON_HANG ? from.reason : REASON_SIGNAL;
+    a->way = WAY_HANDSHAKE;
+    a->settled_at = a->now + REJOIN_PATIENCE;
+    if (from.state == PAUSE_PAUSED) {
+        a->way = WAY_NONE;
+        peer_send(a, a->lead, (struct message){ .type = MSG_RELEASE });
+    } else {
+        stop_drain(a);
+    }
+}
+
+void start_attempt(struct attempt *a, const struct event *opened)
+{
+    struct folder *f = a->folders[0];
+    if (!a->lead) /* its hello is the first event of all */
+        abort();
+    if (opened->error) {
+        tell(a, "%s", opened->error);
+        ending_finish(a, a->plan->taking_over ? FINISH_QUIETLY : EXIT_FAILURE);
+        return;
+    }
+    folder_opened(a, f, opened);
+    a->stalls = opened->opening->stalls;
+    a->stop_file = opened->opening->sight.stop_file;
+    int code = a->plan->taking_over ? -1 : check_start(a);
+    if (code >= 0) {
+        ending_finish(a, code);
+        return;
+    }
+
+    enter(a, PHASE_RUNNING);
+    peers_welcome_all(a);
+    if (a->plan->taking_over) {
+        take_over(a);
+    } else {
+        char what[64];
+        text_format(what, sizeof what, "attempt %" PRIu32 " of job %" PRIu32, a->plan->attempt,
+                    a->plan->job);
+        folder_announce(a, f, what);
+        warn(a);
+        f->memory.started = true;
+        f->memory.progressed = f->memory.judged = false;
+        folder_remember(a, f);
+        record(a, f, "start", f->offered_step, f->offered);
+        release_script(a);
+    }
+    job_take_view(a, &a->job.view);
+}

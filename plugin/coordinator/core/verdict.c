@@ -1,0 +1,118 @@
+/* Whether an interrupted attempt gets another. */
+#include <inttypes.h>
+#include <sys/wait.h>
+
+#include "coordinator/core/model.h"
+#include "launch.h"
+#include "util/text.h"
+
+struct status_text status_show(int status)
+{
+    struct status_text out;
+    if (WIFSIGNALED(status))
+        text_format(out.text, sizeof out.text, "was killed by signal %d", WTERMSIG(status));
+    else
+        text_format(out.text, sizeof out.text, "ended with exit code %d", WEXITSTATUS(status));
+    return out;
+}
+
+bool verdict_allows(const struct attempt *a, enum reason cause)
+{
+    const struct settings *settings = &a->plan->settings;
+    /* A request from outside, and a dead node, are interruptions that no list leaves out. */
+    bool listed = cause == REASON_SIGNAL || cause == REASON_REQUEUE || settings->on & (1U << cause);
+    return settings->resume && listed;
+}
+
+const char *verdict_obstacle(const struct attempt *a, enum reason cause)
+{
+    const struct plan *plan = a->plan;
+    if (a->hopeless)
+        return a->hopeless;
+    if (a->stop_file)
+        return "there is a STOP file";
+    if (!plan->settings.resume)
+        return "it was submitted without --auto-resume";
+    if (plan->again == AGAIN_NEVER)
+        return plan->why_never;
+    if (!verdict_allows(a, cause))
+        return cause == REASON_TIMEOUT ? "--auto-resume-on does not list timeout"
+                                       : "--auto-resume-on does not list preempt";
+    return plan->attempt >= plan->settings.max ? "--auto-resume-max is used up" : NULL;
+}
+
+/* An attempt that others cut short has not shown that the run is stuck. */
+static bool was_full(const struct attempt *a)
+{
+    if (a->cause == REASON_SIGNAL)
+        return a->deadline.end != NEVER && a->deadline.end - a->now < a->job.view.length / 2;
+    return a->cause != REASON_PREEMPT && a->cause != REASON_REQUEUE && !*a->exclude;
+}
+
+static void count_stall(struct attempt *a)
+{
+    struct folder *root = a->folders[0];
+    if (root->memory.judged) /* by a coordinator before us */
+        return;
+    if (a->trusted)
+        a->stalls = 0;
+    else if (!a->progressed && was_full(a))
+        a->stalls++;
+    EACH_FOLDER(a, f)
+    {
+        bool crashed = a->cause == REASON_FAILURE || a->cause == REASON_HANG;
+        if (crashed && !a->hopeless && !*a->exclude && f->open && folder_is_active(a, f) &&
+            blame_folder(a, f))
+            a->stalls = 0; /* the older checkpoint gets its chance */
+    }
+    root->memory.judged = true;
+    folder_remember(a, root);
+}
+
+static void give_up(struct attempt *a, const char *why)
+{
+    const struct plan *plan = a->plan;
+    a->verdict = VERDICT_GIVE_UP;
+    tell(a,
+         "not resuming, since %s. The run is unfinished; to go on, submit it again with "
+         "--ckpt-dir=%s",
+         why, plan->dir);
+    if (a->stop_file)
+        emit(a, (struct action){ .type = ACTION_OBEY_STOP });
+    record(a, a->folders[0], "end", -1, why);
+}
+
+static void resume(struct attempt *a)
+{
+    const struct plan *plan = a->plan;
+    a->verdict = VERDICT_RESUME;
+    if (a->stalls > 0 && was_full(a))
+        tell(a, "this attempt made no progress; one more like it will end the job");
+    if (a->requeue.state == REQUEUE_DONE)
+        tell(a, "the job is back in the queue already");
+    else
+        tell(a, "%s (resume %" PRIu32 " of %" PRId64 ")%s%s",
+             plan->again == AGAIN_RERUN ? "asking for a new allocation" : "requeueing",
+             plan->attempt + 1, plan->settings.max, *a->exclude ? ", with the fault laid on " : "",
+             a->exclude);
+    record(a, a->folders[0], "requeue", -1, reason_name(a->cause));
+}
+
+void verdict_decide(struct attempt *a)
+{
+    if (a->verdict != VERDICT_NONE)
+        return;
+    a->moved = true;
+    count_stall(a);
+    const char *obstacle = verdict_obstacle(a, a->cause);
+    if (!obstacle && a->stalls >= STALLS_MAX)
+        obstacle = a->cause == REASON_TIMEOUT
+                       ? "two attempts in a row made no progress (the program must load its "
+                         "checkpoint, train, and save within one time limit)"
+                       : "two attempts in a row made no progress";
+    /* Slurm's own requeue cannot be undone; the next start looks at the obstacles again. */
+    if (obstacle && a->requeue.state != REQUEUE_DONE)
+        give_up(a, obstacle);
+    else
+        resume(a);
+}

@@ -1,0 +1,186 @@
+/* Agreeing on a step to save, without a collective.
+ *
+ * The agents hold every rank's next poll and read the steps; the target is the highest plus one.
+ * Each rank then reports when it reaches the target, and waits. Only when all wait at the same step
+ * are they told to save. Anything else lets them all go on, and the vote is held again. */
+#include <inttypes.h>
+
+#include "coordinator/core/model.h"
+
+#define HOLD_PATIENCE (2 * SECOND)
+#define ARRIVAL_PATIENCE MINUTE
+#define AUTO_INTERVAL (30 * MINUTE)
+#define DOUBLINGS_MAX 6
+
+static msec_t doubled(const struct vote *vote, msec_t first)
+{
+    return first << clock_earlier(vote->failures, DOUBLINGS_MAX);
+}
+
+static void close_vote(struct attempt *a, struct folder *f, struct message verdict)
+{
+    for (int i = 0; i < f->size; i++) {
+        struct rank *rank = &f->ranks[i];
+        if (rank->seat)
+            seat_send(a, rank->seat, (struct message){ .type = MSG_CLEAR });
+        if (rank->seat && rank->arrived)
+            seat_send(a, rank->seat, verdict);
+        rank->arrived = rank->reported = false;
+    }
+    f->vote.state = VOTE_NONE;
+    a->moved = true;
+}
+
+void vote_cancel(struct attempt *a, struct folder *f)
+{
+    if (f->vote.state != VOTE_NONE)
+        close_vote(a, f, (struct message){ .type = MSG_CONTINUE });
+}
+
+void vote_back_off(struct attempt *a, struct folder *f, msec_t first)
+{
+    f->vote.not_before = a->now + doubled(&f->vote, first);
+    f->vote.failures++;
+}
+
+static void repeat(struct attempt *a, struct folder *f)
+{
+    vote_cancel(a, f);
+    vote_back_off(a, f, SECOND / 100);
+}
+
+void vote_step(struct attempt *a, struct folder *f, struct rank *rank, const struct message *report)
+{
+    struct vote *vote = &f->vote;
+    f->hang.moved |= report->step != rank->step;
+    f->hang.stepped |= report->step >= 0;
+    rank->step = report->step;
+    rank->busy = report->a != 0;
+    rank->unanswered = 0;
+    if (report->id == 0)
+        rank->sign = report->b;
+    if (vote->state != VOTE_HOLD || report->id != vote->id || rank->reported)
+        return;
+    rank->reported = true;
+    if (report->step > vote->step)
+        vote->step = report->step;
+    if (--vote->pending > 0)
+        return;
+    vote->state = VOTE_TARGET;
+    vote->pending = f->size;
+    vote->step += vote->step < INT64_MAX;
+    group_send(a, f, (struct message){ .type = MSG_TARGET, .id = vote->id, .step = vote->step });
+}
+
+static struct message go(const struct save *save)
+{
+    return (
+        struct message){ .type = MSG_GO, .id = save->id, .step = save->step, .a = save->reason };
+}
+
+void vote_arrive(struct attempt *a, struct folder *f, struct rank *rank,
+                 const struct message *arrival)
+{
+    struct vote *vote = &f->vote;
+    f->hang.stepped = true;
+    if (vote->state != VOTE_TARGET || arrival->id != vote->id || rank->arrived) {
+        /* A coordinator before us may have told the others to save, and not yet this one. */
+        bool carried =
+            f->save.state != SAVE_NONE && arrival->id == f->save.id && rank->part == PART_OUT;
+        seat_send(a, rank->seat, carried ? go(&f->save) : (struct message){ .type = MSG_CONTINUE });
+        return;
+    }
+    rank->arrived = true;
+    rank->refused_step = -1;
+    if (vote->pending-- == f->size) {
+        vote->first_arrival = a->now;
+        vote->step = arrival->step;
+    }
+    if (arrival->step == vote->step) {
+        if (vote->pending == 0)
+            vote->state = VOTE_AGREED;
+        return;
+    }
+    if (vote->failures == DOUBLINGS_MAX)
+        tell(a,
+             "the ranks do not agree on a step to save: one polled step %" PRId64 ", and rank %d "
+             "step %" PRId64 ". All ranks must poll the same steps",
+             vote->step, rank->seat->rank, arrival->step);
+    repeat(a, f);
+}
+
+void vote_missed(struct attempt *a, struct folder *f, const struct message *missed)
+{
+    if (f->vote.state != VOTE_NONE && missed->id == f->vote.id)
+        repeat(a, f);
+}
+
+static enum reason wanted(struct attempt *a, const struct folder *f)
+{
+    bool handshake =
+        a->phase == PHASE_RUNNING || (a->way == WAY_HANDSHAKE && a->phase <= PHASE_DRAINING);
+    if (f->present == 0 || f->present < f->size || f->stopped || f->recover_by || !handshake ||
+        a->verdict == VERDICT_LEAVE)
+        return REASON_NONE;
+    if (a->cause)
+        return a->cause;
+    msec_t interval = a->plan->settings.interval;
+    if (interval == TIME_OFF)
+        return REASON_NONE;
+    bool is_due = due(a, f->periodic_since + (interval == TIME_AUTO ? AUTO_INTERVAL : interval));
+    return is_due ? REASON_INTERVAL : REASON_NONE;
+}
+
+static void start(struct attempt *a, struct folder *f)
+{
+    struct vote *vote = &f->vote;
+    *vote = (struct vote){ .state = VOTE_HOLD,
+                           .id = next_id(a),
+                           .pending = f->size,
+                           .step = -1,
+                           .failures = vote->failures };
+    group_send(
+        a, f,
+        (struct message){ .type = MSG_HOLD, .id = vote->id, .a = doubled(vote, HOLD_PATIENCE) });
+}
+
+static bool is_late(const struct rank *rank)
+{
+    return !rank->arrived;
+}
+
+static void check_arrivals(struct attempt *a, struct folder *f)
+{
+    struct vote *vote = &f->vote;
+    msec_t patience = doubled(vote, ARRIVAL_PATIENCE);
+    if (!vote->first_arrival)
+        return;
+    /* Ranks in a save wait for all the others, and so do ranks that have arrived. */
+    if (f->save.state != SAVE_NONE && !f->save.failed) {
+        repeat(a, f);
+    } else if (due(a, vote->first_arrival + patience)) {
+        tell(a,
+             "%s did not reach step %" PRId64 " within %s of the others; they go on, and will "
+             "be asked again",
+             group_name(f, is_late).text, vote->step, SHOW(patience));
+        repeat(a, f);
+    }
+}
+
+void vote_advance(struct attempt *a, struct folder *f)
+{
+    struct vote *vote = &f->vote;
+    enum reason reason = wanted(a, f);
+    if (!reason) {
+        vote_cancel(a, f);
+    } else if (vote->state == VOTE_NONE) {
+        if (f->save.state == SAVE_NONE && due(a, vote->not_before))
+            start(a, f);
+    } else if (vote->state == VOTE_TARGET) {
+        check_arrivals(a, f);
+    } else if (vote->state == VOTE_AGREED && f->save.state == SAVE_NONE &&
+               (reason == REASON_INTERVAL || stop_is_ready(a))) {
+        save_open(a, f, vote->id, vote->step, reason);
+        close_vote(a, f, go(&f->save));
+    }
+}
