@@ -1,0 +1,74 @@
+/* All our calls to libslurm. Each may block for as long as the controller takes. */
+#ifndef COORDINATOR_CLUSTER_H
+#define COORDINATOR_CLUSTER_H
+
+#include "coordinator/core/attempt.h"
+
+#define NODE_LIST_MAX 4096
+
+struct cluster {
+    char name[128];
+    msec_t kill_wait;
+    bool signals_reach_all;
+    bool preempts_by_partition;
+    bool listens_on_one_address;
+    bool has_ipv6;
+    uint16_t ports[2]; /* SrunPortRange, or zeros */
+};
+
+struct job_record {
+    struct job_view view; /* its end by the wall clock */
+    bool completing;
+    bool waits_or_runs;
+    bool is_batch;
+    bool requeueable;
+    bool has_one_node;
+    bool in_array;
+    uint32_t array_id;
+    uint32_t task_id;
+    uint32_t restarts;
+    uint32_t user;
+    uint32_t node_count;
+    int64_t submitted;
+    char name[VALUE_MAX];
+    char work_dir[PATH_MAX];
+    char partition[256];
+    char excluded[NODE_LIST_MAX];
+    char required[NODE_LIST_MAX];
+    bool lists_are_whole;
+};
+
+/* Takes a line for the job's log. */
+typedef void cluster_note(const char *line);
+
+/* cluster.c */
+
+int cluster_load(struct cluster *cluster, struct fault *fault);
+
+/* Fails with ESRCH if Slurm does not know the job. */
+int cluster_load_job(uint32_t id, struct job_record *record, struct fault *fault);
+
+int cluster_allow_requeue(uint32_t id, struct fault *fault);
+
+/* Requeues the attempt that has made `restarts` restarts, unless it is cancelled or over, and
+ * loads the job as it is afterwards. Fails with EPERM if trying again would not help. */
+int cluster_requeue(uint32_t id, uint32_t restarts, struct job_record *record, struct fault *fault);
+
+/* Sets the job's list of excluded nodes, which Slurm allows only while it waits. */
+int cluster_set_excluded(uint32_t id, const char *nodes, struct fault *fault);
+
+/* nodes.c */
+
+int cluster_node_address(const char *node, char *address, size_t size, struct fault *fault);
+
+/* False only if Slurm, or a try at its slurmd's port, says so. */
+bool cluster_node_answers(const char *node);
+
+/* NEVER if the partition's jobs are not preempted. */
+msec_t cluster_grace(const char *partition);
+
+/* Adds what it can of `nodes`, parted by commas, to those that the requeued job excludes. */
+void cluster_exclude(uint32_t id, const struct job_record *record, const char *nodes,
+                     cluster_note *note);
+
+#endif

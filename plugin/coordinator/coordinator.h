@@ -1,0 +1,54 @@
+/* The coordinator's edges: what its files share. */
+#ifndef COORDINATOR_COORDINATOR_H
+#define COORDINATOR_COORDINATOR_H
+
+#include "coordinator/cluster.h"
+#include "coordinator/keeper.h"
+#include "coordinator/server.h"
+#include "coordinator/worker.h"
+
+/* A blocked file system must not delay a requeue, nor a blocked log anything at all. */
+enum {
+    WORKER_SLURM,
+    WORKER_FILES,
+    WORKER_TRASH,
+    WORKER_LOG,
+    WORKER_COUNT
+};
+
+struct coordinator {
+    struct plan plan;
+    struct cluster cluster;
+    struct keeper keeper;
+    uint32_t restarts; /* Slurm's count, for this attempt */
+    int listener;
+    msec_t epoch; /* the wall clock less the monotonic one, at our start */
+    struct server *server;
+    struct attempt *attempt;
+    struct worker workers[WORKER_COUNT];
+    msec_t wake;
+};
+
+/* There is one, and its threads live as long as the process. */
+extern struct coordinator coordinator;
+
+/* main.c */
+
+msec_t coordinator_now(void);
+void coordinator_take(const struct event *event);
+
+/* Puts a record's times on the attempt's clock. */
+struct job_view coordinator_view(const struct job_record *record);
+
+/* plan.c: asks Slurm, reads the settings, and listens. It blocks; no script has started yet. */
+
+int plan_make(struct job_record *job, struct fault *fault);
+
+/* errands.c: the actions that take time */
+
+void errands_start(const struct action *action);
+
+/* From any thread. */
+void errands_say(const char *line);
+
+#endif

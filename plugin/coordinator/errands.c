@@ -1,0 +1,251 @@
+/* Does the actions that take time, each in its worker, and turns their results into events. Runs as
+ * the job's user. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "coordinator/coordinator.h"
+#include "util/files.h"
+#include "util/say.h"
+#include "util/text.h"
+
+#define LOG_BACKLOG_MAX 1000
+
+/* Holds its own copy of all that the action and the event point to. */
+struct errand {
+    struct task task;
+    struct action action;
+    struct event event;
+    struct opening opening;
+    struct memory memory;
+    struct fault fault;
+    size_t used;
+    char texts[10 * PATH_MAX];
+};
+
+struct line {
+    struct task task;
+    char text[];
+};
+
+static void write_line(struct task *task)
+{
+    say("%s", ((struct line *)task)->text);
+}
+
+static void submit_text(unsigned worker, void (*work)(struct task *), const char *text)
+{
+    size_t size = strlen(text) + 1;
+    struct line *line = worker_pending(&coordinator.workers[worker]) < LOG_BACKLOG_MAX
+                            ? malloc(sizeof *line + size)
+                            : NULL;
+    if (!line)
+        return;
+    line->task = (struct task){ .work = work };
+    memcpy(line->text, text, size);
+    worker_submit(&coordinator.workers[worker], &line->task);
+}
+
+void errands_say(const char *line)
+{
+    submit_text(WORKER_LOG, write_line, line);
+}
+
+static void empty_trash(struct task *task)
+{
+    struct fault fault;
+    if (store_empty_trash(((struct line *)task)->text, &fault) < 0)
+        errands_say(fault.text);
+}
+
+static void take_out_trash(const struct errand *errand)
+{
+    submit_text(WORKER_TRASH, empty_trash, coordinator.keeper.folders[errand->action.folder]->dir);
+}
+
+static void keep(struct errand *errand, const char **text)
+{
+    if (!*text)
+        return;
+    char *copy = errand->texts + errand->used;
+    text_copy(copy, PATH_MAX, *text);
+    errand->used += strlen(copy) + 1;
+    *text = copy;
+}
+
+static void conclude(struct errand *errand, int result)
+{
+    errand->event.error = result < 0 ? errand->fault.text : NULL;
+}
+
+static void take_record(struct errand *errand, int result, const struct job_record *record)
+{
+    errand->event.final = result < 0 && errno == EPERM;
+    /* A job that Slurm has forgotten is over. */
+    if (result < 0 && errno == ESRCH)
+        errand->event.job =
+            (struct job_view){ .state = JOB_IS_CANCELLED, .end = NEVER, .length = NEVER };
+    else if (result < 0)
+        conclude(errand, result);
+    else
+        errand->event.job = coordinator_view(record);
+}
+
+static void load_job(struct errand *errand)
+{
+    struct job_record record;
+    take_record(errand, cluster_load_job(coordinator.plan.job, &record, &errand->fault), &record);
+}
+
+static void requeue(struct errand *errand)
+{
+    struct job_record record;
+    uint32_t job = coordinator.plan.job;
+    int result = cluster_requeue(job, coordinator.restarts, &record, &errand->fault);
+    take_record(errand, result, &record);
+    if (result == 0 && record.view.state == JOB_IS_REQUEUED && *errand->action.text)
+        cluster_exclude(job, &record, errand->action.text, errands_say);
+}
+
+static void check_nodes(struct errand *errand)
+{
+    char nodes[PATH_MAX];
+    char *dead = errand->texts + errand->used;
+    text_copy(nodes, sizeof nodes, errand->action.text);
+    for (char *rest = nodes, *node; (node = strtok_r(rest, ",", &rest));) {
+        if (!cluster_node_answers(node))
+            text_append(dead, PATH_MAX, "%s,", node);
+    }
+    errand->event.text = dead;
+}
+
+static void open_folder(struct errand *errand)
+{
+    struct opening *opening = &errand->opening;
+    conclude(errand, keeper_open(&coordinator.keeper, errand->action.folder, errand->action.text,
+                                 opening, &errand->fault));
+    if (errand->event.error)
+        return;
+    const char **texts[] = { &opening->dir,    &opening->run_id,     &opening->staging,
+                             &opening->latest, &opening->checkpoint, &opening->sight.name };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        keep(errand, texts[i]);
+    errand->event.opening = opening;
+    take_out_trash(errand);
+}
+
+static struct store *store_of(const struct errand *errand)
+{
+    return keeper_store(&coordinator.keeper, errand->action.folder);
+}
+
+static void begin(struct errand *errand)
+{
+    char *path = errand->texts + errand->used;
+    conclude(errand, store_begin(store_of(errand), errand->action.save, path, &errand->fault));
+    errand->event.outcome.path = path;
+}
+
+static void commit(struct errand *errand)
+{
+    const struct action *action = &errand->action;
+    struct store_commit save = { .save = action->save,
+                                 .step = action->step,
+                                 .ranks = (uint32_t)action->count,
+                                 .keep = action->keep };
+    conclude(errand, keeper_commit(&coordinator.keeper, action->folder, &save, &errand->fault));
+    errand->event.outcome =
+        (struct outcome){ store_latest(store_of(errand))->path, save.progress, save.bytes };
+    keep(errand, &errand->event.outcome.path);
+    take_out_trash(errand);
+}
+
+static void discard(struct errand *errand)
+{
+    store_discard(store_of(errand), errand->action.save);
+    take_out_trash(errand);
+}
+
+static void look(struct errand *errand)
+{
+    struct sight *sight = &errand->event.sight;
+    conclude(errand, keeper_look(&coordinator.keeper, errand->action.folder,
+                                 (enum look)errand->action.count, sight, &errand->fault));
+    keep(errand, &sight->name);
+    keep(errand, &sight->regress);
+}
+
+static void remember(struct errand *errand)
+{
+    keeper_remember(&coordinator.keeper, errand->action.folder, &errand->memory,
+                    (int)errand->action.count);
+}
+
+static void record_event(struct errand *errand)
+{
+    store_record(store_of(errand), errand->action.text, errand->action.step, errand->action.detail);
+}
+
+static void obey_stop(struct errand *errand)
+{
+    (void)errand;
+    keeper_obey_stop(&coordinator.keeper);
+}
+
+static void close_folders(struct errand *errand)
+{
+    (void)errand;
+    keeper_close(&coordinator.keeper);
+}
+
+static const struct kind {
+    void (*work)(struct errand *errand);
+    unsigned worker;
+    bool needs_store;
+    enum event_type answer; /* EVENT_TIME: none */
+} kinds[] = {
+    [ACTION_LOAD_JOB] = { load_job, WORKER_SLURM, false, EVENT_JOB },
+    [ACTION_REQUEUE] = { requeue, WORKER_SLURM, false, EVENT_REQUEUED },
+    [ACTION_CHECK_NODES] = { check_nodes, WORKER_SLURM, false, EVENT_NODES },
+    [ACTION_OPEN] = { open_folder, WORKER_FILES, false, EVENT_OPENED },
+    [ACTION_BEGIN] = { begin, WORKER_FILES, true, EVENT_BEGUN },
+    [ACTION_COMMIT] = { commit, WORKER_FILES, true, EVENT_COMMITTED },
+    [ACTION_DISCARD] = { discard, WORKER_FILES, true, EVENT_TIME },
+    [ACTION_LOOK] = { look, WORKER_FILES, true, EVENT_LOOKED },
+    [ACTION_REMEMBER] = { remember, WORKER_FILES, true, EVENT_TIME },
+    [ACTION_RECORD] = { record_event, WORKER_FILES, true, EVENT_TIME },
+    [ACTION_OBEY_STOP] = { obey_stop, WORKER_FILES, false, EVENT_TIME },
+    [ACTION_FINISH] = { close_folders, WORKER_FILES, false, EVENT_TIME },
+};
+
+static void work(struct task *task)
+{
+    struct errand *errand = (struct errand *)task;
+    const struct kind *kind = &kinds[errand->action.type];
+    if (kind->needs_store && !store_of(errand))
+        conclude(errand, fault_set(&errand->fault, EBADF, "the folder could not be opened"));
+    else
+        kind->work(errand);
+}
+
+static void done(struct task *task)
+{
+    coordinator_take(&((struct errand *)task)->event);
+}
+
+void errands_start(const struct action *action)
+{
+    const struct kind *kind = &kinds[action->type];
+    struct errand *errand = calloc(1, sizeof *errand);
+    if (!errand) /* the lead agent starts another coordinator */
+        abort();
+    errand->task = (struct task){ .work = work, .done = kind->answer == EVENT_TIME ? NULL : done };
+    errand->action = *action;
+    errand->event =
+        (struct event){ .type = kind->answer, .folder = action->folder, .save = action->save };
+    keep(errand, &errand->action.text);
+    keep(errand, &errand->action.detail);
+    if (action->memory)
+        errand->memory = *action->memory;
+    worker_submit(&coordinator.workers[kind->worker], &errand->task);
+}

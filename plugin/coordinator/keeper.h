@@ -1,0 +1,44 @@
+/* The file work for the job's folder and its stages' folders. One thread at a time may use it. */
+#ifndef COORDINATOR_KEEPER_H
+#define COORDINATOR_KEEPER_H
+
+#include "coordinator/lookout.h"
+#include "store/store.h"
+
+struct kept_folder {
+    char dir[PATH_MAX];
+    struct store *store;
+    struct lookout lookout;
+    struct memory memory;
+    struct selection selection;
+    bool short_of_space;
+    bool forgetful; /* the last try to remember failed */
+};
+
+struct keeper {
+    const struct plan *plan;
+    char from[VALUE_MAX];   /* latest, none, or absolute */
+    char common[VALUE_MAX]; /* an array's, or empty */
+    struct store_job job;
+    struct store_hooks hooks;
+    struct kept_folder *folders[FOLDERS_MAX];
+};
+
+/* The texts in `opening` and `sight` last until the keeper's next call for that folder. */
+int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struct opening *opening,
+                struct fault *fault);
+int keeper_look(struct keeper *keeper, unsigned folder, enum look look, struct sight *sight,
+                struct fault *fault);
+
+/* Commits, then prunes. */
+int keeper_commit(struct keeper *keeper, unsigned folder, struct store_commit *commit,
+                  struct fault *fault);
+void keeper_remember(struct keeper *keeper, unsigned folder, const struct memory *memory,
+                     int stalls);
+void keeper_obey_stop(struct keeper *keeper);
+void keeper_close(struct keeper *keeper);
+
+/* NULL if the folder could not be opened. */
+struct store *keeper_store(const struct keeper *keeper, unsigned folder);
+
+#endif

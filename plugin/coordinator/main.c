@@ -1,0 +1,157 @@
+/* The coordinator's start and its loop. One runs for each attempt, as the job's user, as a child of
+ * the lead agent and with every signal blocked. It ends when that agent does. */
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "coordinator/coordinator.h"
+#include "launch.h"
+#include "util/files.h"
+#include "util/say.h"
+
+#define WRITE_PATIENCE (3 * SECOND)
+
+struct coordinator coordinator;
+
+/* The last word to the lead agent, while it waits for the log and the folder to be written. */
+static struct {
+    bool wanted;
+    msec_t written_by;
+    msec_t emptied_by;
+    size_t size; /* 0: leave without a word */
+    char data[MESSAGE_MAX];
+} farewell;
+
+msec_t coordinator_now(void)
+{
+    return coordinator.epoch + clock_now();
+}
+
+struct job_view coordinator_view(const struct job_record *record)
+{
+    struct job_view view = record->view;
+    msec_t drift = coordinator_now() - clock_wall();
+    if (view.end != NEVER && llabs(drift) > SECOND) /* the wall clock has been set */
+        view.end += drift;
+    return view;
+}
+
+void coordinator_take(const struct event *event)
+{
+    coordinator.wake = attempt_next(coordinator.attempt, event, coordinator_now());
+}
+
+static void take_from_server(void *context, const struct event *event)
+{
+    (void)context;
+    if (event->type == EVENT_PEER_LOST && event->peer == LEAD_PEER)
+        _exit(EXIT_SUCCESS);
+    if (farewell.wanted && event->type == EVENT_MESSAGE && event->message->type == MSG_PING)
+        server_send(coordinator.server, event->peer, &(struct message){ .type = MSG_PONG });
+    coordinator_take(event);
+}
+
+static void act(void *context, const struct action *action)
+{
+    (void)context;
+    if (action->type == ACTION_SEND)
+        server_send(coordinator.server, action->peer, action->message);
+    else if (action->type == ACTION_SAY)
+        errands_say(action->text);
+    else
+        errands_start(action);
+    if (action->type != ACTION_FINISH)
+        return;
+    farewell.wanted = true;
+    farewell.written_by = clock_now() + WRITE_PATIENCE;
+    farewell.emptied_by = clock_now() + action->count;
+    farewell.size = action->message ? message_encode(action->message, farewell.data) : 0;
+}
+
+/* Returns when to look again. */
+static msec_t take_leave(void)
+{
+    struct worker *workers = coordinator.workers;
+    bool writing = worker_pending(&workers[WORKER_FILES]) || worker_pending(&workers[WORKER_LOG]);
+    if (writing && clock_now() < farewell.written_by)
+        return farewell.written_by;
+    if (worker_pending(&workers[WORKER_TRASH]) && clock_now() < farewell.emptied_by)
+        return farewell.emptied_by;
+    struct message message;
+    if (message_decode(&message, farewell.data, farewell.size) <= 0)
+        _exit(EXIT_FAILURE);
+    server_send(coordinator.server, LEAD_PEER, &message);
+    farewell.wanted = false;
+    return NEVER;
+}
+
+static void turn(void)
+{
+    msec_t wake = coordinator.wake == NEVER ? NEVER : coordinator.wake - coordinator.epoch;
+    server_turn(coordinator.server, clock_timeout(farewell.wanted ? take_leave() : wake));
+    for (int i = 0; i < WORKER_COUNT; i++)
+        worker_collect(&coordinator.workers[i]);
+    if (coordinator_now() >= coordinator.wake)
+        coordinator_take(&(struct event){ .type = EVENT_TIME });
+}
+
+/* A script that has not started must not. One that runs keeps running, and its agent tries again.
+ */
+static int refuse(const struct fault *fault)
+{
+    char data[MESSAGE_HEADER];
+    struct message finish = { .type = MSG_FINISH, .a = EXIT_FAILURE };
+    say("%s", fault->text);
+    if (!coordinator.plan.taking_over)
+        files_write_all(STDIN_FILENO, data, message_encode(&finish, data));
+    return EXIT_FAILURE;
+}
+
+static int start(struct fault *fault)
+{
+    static struct job_record job;
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) { /* one for each task */
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    coordinator.epoch = clock_wall() - clock_now();
+    if (plan_make(&job, fault) < 0)
+        return -1;
+
+    int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    for (int i = 0; i < WORKER_COUNT; i++) {
+        if (bell < 0 || worker_start(&coordinator.workers[i], bell) < 0)
+            return fault_errno(fault, "cannot start the coordinator");
+    }
+    struct job_view view = coordinator_view(&job);
+    coordinator.wake = NEVER;
+    coordinator.server = server_create(STDIN_FILENO, coordinator.listener, bell,
+                                       coordinator.plan.contact.secret, take_from_server, NULL);
+    if (coordinator.server)
+        coordinator.attempt =
+            attempt_create(&coordinator.plan, &view, coordinator_now(), act, NULL);
+    return coordinator.attempt ? 0 : fault_errno(fault, "cannot start the coordinator");
+}
+
+int main(void)
+{
+    struct fault fault;
+    sigset_t all;
+    if (!getenv(LAUNCH_JOB)) {
+        say("this program is started by the Slurm plugin; use sbatch --auto-resume");
+        return EXIT_FAILURE;
+    }
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    /* The lead agent's hello must be the attempt's first event. */
+    poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, -1);
+    if (start(&fault) < 0)
+        return refuse(&fault);
+    for (;;)
+        turn();
+}

@@ -1,0 +1,217 @@
+/* Works out what is fixed for the attempt. Runs as the job's user. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "config/folder.h"
+#include "config/site.h"
+#include "coordinator/coordinator.h"
+#include "coordinator/listener.h"
+#include "launch.h"
+#include "protocol/variables.h"
+#include "util/say.h"
+#include "util/text.h"
+
+#define SLURM_PATIENCE (10 * MINUTE)
+#define OWNER_GRACE (3 * SECOND) /* a script that resubmits itself is just ending */
+#define OWNER_GAP SECOND
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
+static uint32_t number(const char *text)
+{
+    int64_t value = 0;
+    text_to_number(text, UINT32_MAX, &value);
+    return (uint32_t)value;
+}
+
+static int ask_slurm(struct job_record *job, struct fault *fault)
+{
+    msec_t end = clock_now() + SLURM_PATIENCE;
+    for (bool first = true;; first = false) {
+        if (cluster_load(&coordinator.cluster, fault) == 0 &&
+            cluster_load_job(coordinator.plan.job, job, fault) == 0)
+            return 0;
+        if (errno != EAGAIN || clock_now() >= end)
+            return fault_set(fault, errno,
+                             "cannot read job %" PRIu32 " from Slurm: %s; submit it again",
+                             coordinator.plan.job, fault->text);
+        if (first)
+            say("Slurm does not answer (%s); asking again", fault->text);
+        clock_sleep(SECOND + coordinator.plan.seed % (2 * SECOND));
+    }
+}
+
+static int read_settings(struct plan *plan, struct fault *fault)
+{
+    static struct site site;
+    if (site_load(&site, variable(SITE_VARIABLE), fault) < 0) {
+        say("%s. Tell your admin; going on with the built-in defaults", fault->text);
+        site.defaults.keep = KEEP_ALL; /* the site may have promised more than we would keep */
+    }
+    plan->settings = site.defaults;
+    plan->poll_interval = site.poll_interval;
+    plan->dir_given = options_given(OPTION_DIR) != NULL;
+    text_copy(plan->launchers, sizeof plan->launchers, site.launchers);
+    if (options_apply_given(&plan->settings, fault) < 0)
+        return -1;
+    if (*variable(LAUNCH_PINNED_DIR))
+        return options_set(&plan->settings, OPTION_DIR, variable(LAUNCH_PINNED_DIR), fault);
+    return 0;
+}
+
+/* A free-standing srun's allocations are different jobs, and one run. */
+static void read_ticket(struct plan *plan, struct store_job *owner)
+{
+    char ticket[64];
+    char *rest = ticket;
+    text_copy(ticket, sizeof ticket, variable(VAR_RERUN));
+    plan->attempt = number(strsep(&rest, ":"));
+    if (plan->attempt > 0) {
+        plan->first_job = number(strsep(&rest, ":"));
+        owner->predecessor = number(strsep(&rest, ":"));
+    }
+}
+
+static void choose_again(struct plan *plan, const struct job_record *job)
+{
+    bool srun = !strcmp(variable(LAUNCH_ROLE), ROLE_SRUN);
+    struct fault fault;
+    plan->attempt = job->restarts;
+    plan->first_job = plan->job;
+    plan->below_script = srun && job->is_batch;
+    plan->again = AGAIN_NEVER;
+    if (*variable(LAUNCH_TERMINAL)) {
+        plan->why_never = "a step with --pty is a session, which cannot be started again for you";
+    } else if (*variable(LAUNCH_OWN_ALLOCATION)) {
+        plan->again = AGAIN_RERUN;
+        read_ticket(plan, &coordinator.keeper.job);
+    } else if (!job->is_batch) {
+        plan->why_never = "Slurm cannot requeue an allocation from salloc";
+    } else {
+        plan->again = AGAIN_REQUEUE;
+    }
+    if (plan->again != AGAIN_REQUEUE || !plan->settings.resume || plan->taking_over)
+        return;
+    if (!job->requeueable && cluster_allow_requeue(plan->job, &fault) < 0)
+        say("cannot make the job requeueable (%s), so it may not resume; ask your admin",
+            fault.text);
+    if (plan->below_script && !strcmp(variable(LAUNCH_APPENDS), ""))
+        say("a requeue may overwrite this job's log; give sbatch --open-mode=append, or "
+            "--auto-resume");
+}
+
+static int find_folder(struct plan *plan, const struct job_record *job, struct fault *fault)
+{
+    struct keeper *keeper = &coordinator.keeper;
+    const char *from = plan->settings.from;
+    struct folder_job names = { .work_dir = job->work_dir,
+                                .name = job->name,
+                                .id = plan->first_job,
+                                .in_array = job->in_array,
+                                .array_id = job->array_id,
+                                .task_id = job->task_id };
+    if (*variable(LAUNCH_WORK_DIR))
+        names.work_dir = variable(LAUNCH_WORK_DIR);
+    folder_find_user(&names);
+    if (folder_expand(plan->settings.dir, &names, plan->dir, keeper->common, fault) < 0)
+        return -1;
+    if (!strcmp(from, "latest") || !strcmp(from, "none"))
+        return text_copy(keeper->from, sizeof keeper->from, from);
+    return folder_absolute(from, &names, keeper->from, fault);
+}
+
+static int make_contact(struct plan *plan, const struct job_record *job, struct fault *fault)
+{
+    struct contact *contact = &plan->contact;
+    if (plan->taking_over)
+        return 0;
+    if (text_random(contact->secret, sizeof contact->secret) < 0 ||
+        text_random(contact->proof, sizeof contact->proof) < 0)
+        return fault_errno(fault, "cannot get random numbers");
+    if (!strcmp(variable(LAUNCH_ROLE), ROLE_SRUN))
+        return text_copy(contact->host, sizeof contact->host, CONTACT_SRUN);
+    if (job->has_one_node)
+        return text_copy(contact->host, sizeof contact->host, CONTACT_LOOPBACK);
+    /* PrivateData=nodes hides the address. */
+    if (cluster_node_address(plan->node, contact->host, sizeof contact->host, fault) < 0)
+        gethostname(contact->host, sizeof contact->host - 1);
+    return 0;
+}
+
+static void note(void *context, const char *line)
+{
+    (void)context;
+    errands_say(line);
+}
+
+static int is_alive(void *context, const struct store_job *owner, struct fault *fault)
+{
+    (void)context;
+    static struct job_record job;
+    if (strcmp(owner->cluster, coordinator.cluster.name) != 0) {
+        errands_say("the folder was last used on another cluster, which we cannot ask; taking it "
+                    "over. A job that still runs there will be refused its next save");
+        return 0;
+    }
+    for (msec_t began = clock_now();; clock_sleep(OWNER_GAP)) {
+        msec_t waited = clock_now() - began;
+        if (cluster_load_job(owner->id, &job, fault) < 0) {
+            if (errno != EAGAIN || waited > SLURM_PATIENCE)
+                return errno == ESRCH ? 0 : -1;
+        } else if (job.waits_or_runs) {
+            if (waited >= OWNER_GRACE)
+                return 1;
+        } else if (!job.completing || waited > 2 * coordinator.cluster.kill_wait) {
+            return 0;
+        }
+    }
+}
+
+static void prepare_keeper(const struct plan *plan, const struct job_record *job)
+{
+    struct keeper *keeper = &coordinator.keeper;
+    keeper->plan = plan;
+    keeper->hooks = (struct store_hooks){ .alive = is_alive, .note = note };
+    keeper->job.id = plan->job;
+    keeper->job.attempt = plan->attempt;
+    keeper->job.stamp = job->submitted;
+    text_copy(keeper->job.cluster, sizeof keeper->job.cluster, coordinator.cluster.name);
+}
+
+int plan_make(struct job_record *job, struct fault *fault)
+{
+    struct plan *plan = &coordinator.plan;
+    const struct cluster *cluster = &coordinator.cluster;
+    plan->job = number(variable(LAUNCH_JOB));
+    plan->generation = number(variable(LAUNCH_GENERATION));
+    plan->taking_over = contact_parse(&plan->contact, getenv(VAR_CONTACT)) == 0;
+    plan->seed = (uint32_t)clock_wall() * 2654435761U ^ (uint32_t)getpid();
+    text_copy(plan->node, sizeof plan->node, variable(LAUNCH_NODE));
+    if (read_settings(plan, fault) < 0 || ask_slurm(job, fault) < 0)
+        return -1;
+
+    /* A requeue that has already happened has counted the next attempt. */
+    if (plan->taking_over && !*variable(LAUNCH_OWN_ALLOCATION))
+        job->restarts = number(variable(LAUNCH_ATTEMPT));
+    else if (job->view.state == JOB_IS_REQUEUED && job->restarts > 0)
+        job->restarts--;
+    coordinator.restarts = job->restarts;
+    choose_again(plan, job);
+    plan->signals_reach_all = cluster->signals_reach_all;
+    plan->kill_wait = cluster->kill_wait;
+    plan->grace = cluster->preempts_by_partition && !plan->taking_over
+                      ? cluster_grace(job->partition)
+                      : NEVER;
+    prepare_keeper(plan, job);
+    if (find_folder(plan, job, fault) < 0 || make_contact(plan, job, fault) < 0)
+        return -1;
+    coordinator.listener = listener_open(cluster, &plan->contact, fault);
+    return coordinator.listener < 0 ? -1 : 0;
+}

@@ -1,0 +1,23 @@
+/* The coordinator's connections. The lead agent is peer 0; any other must prove the attempt's
+ * secret before a word of it is passed on. */
+#ifndef COORDINATOR_SERVER_H
+#define COORDINATOR_SERVER_H
+
+#include "coordinator/core/attempt.h"
+
+#define LEAD_PEER 0
+
+typedef void server_handler(void *context, const struct event *event);
+
+struct server;
+
+/* `bell` is an eventfd that ends a wait. */
+struct server *server_create(int lead, int listener, int bell, const char *secret,
+                             server_handler *handler, void *context);
+
+void server_send(struct server *server, uint32_t peer, const struct message *message);
+
+/* Sends what is queued, waits at most `timeout` (as for poll), and hands on what has come. */
+void server_turn(struct server *server, int timeout);
+
+#endif
