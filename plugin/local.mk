@@ -1,0 +1,53 @@
+# The plugin finds our programs by this path from itself, so an installation can be moved.
+slurmdir = $(libdir)/slurm
+programs_from_plugin = $(shell realpath -m --no-symlinks --relative-to='$(slurmdir)' '$(pkglibexecdir)')
+
+common_libs = lib/config/liboptions.la lib/protocol/libprotocol.la lib/util/libutil.la
+folder_libs = lib/config/libconfig.la lib/survey/libsurvey.la lib/store/libstore.la \
+	lib/store/libsolo.la
+
+EXTRA_DIST += plugin/spank/exports.map
+slurm_LTLIBRARIES = plugin/spank/autoresume.la
+plugin_spank_autoresume_la_SOURCES = plugin/launch.h \
+	plugin/spank/command.c plugin/spank/command.h \
+	plugin/spank/hooks.c plugin/spank/plugin.h \
+	plugin/spank/programs.c \
+	plugin/spank/submit.c \
+	plugin/spank/task.c
+plugin_spank_autoresume_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS) \
+	-DPROGRAMS_DIR='"$(pkglibexecdir)"' -DPROGRAMS_FROM_PLUGIN='"$(programs_from_plugin)"' \
+	-DSITE_FILE='"$(sysconfdir)/autoresume.yaml"'
+plugin_spank_autoresume_la_LIBADD = $(common_libs) $(DL_LIBS)
+plugin_spank_autoresume_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version \
+	-Wl,--version-script=$(srcdir)/plugin/spank/exports.map
+EXTRA_plugin_spank_autoresume_la_DEPENDENCIES = plugin/spank/exports.map
+
+install-data-hook:
+	rm -f '$(DESTDIR)$(slurmdir)/autoresume.la'
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(slurmdir)/autoresume.so'
+
+pkglibexec_PROGRAMS += autoresume-preflight
+autoresume_preflight_SOURCES = \
+	plugin/preflight/main.c \
+	plugin/preflight/resubmit.c plugin/preflight/resubmit.h
+autoresume_preflight_LDADD = $(folder_libs) $(common_libs)
+
+pkglibexec_PROGRAMS += autoresume-agent
+autoresume_agent_SOURCES = \
+	plugin/agent/agent.h \
+	plugin/agent/clients.c \
+	plugin/agent/life.c \
+	plugin/agent/main.c \
+	plugin/agent/orders.c \
+	plugin/agent/names.c plugin/agent/names.h \
+	plugin/agent/rerun.c \
+	plugin/agent/routing.c \
+	plugin/agent/shells.c \
+	plugin/agent/signals.c \
+	plugin/agent/tree.c plugin/agent/tree.h \
+	plugin/agent/uplink.c
+autoresume_agent_LDADD = $(common_libs)
+
+include plugin/coordinator/local.mk

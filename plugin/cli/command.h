@@ -13,5 +13,6 @@ enum status {
 int command_latest(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_keep(int argc, char **argv);
+int command_stage(int argc, char **argv);
 
 #endif

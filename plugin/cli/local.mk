@@ -7,9 +7,10 @@ autoresume_SOURCES = \
 	plugin/cli/latest.c \
 	plugin/cli/list.c \
 	plugin/cli/main.c \
-	plugin/cli/output.c plugin/cli/output.h
+	plugin/cli/output.c plugin/cli/output.h \
+	plugin/cli/stage.c
 autoresume_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
 autoresume_LDADD = lib/survey/libsurvey.la lib/store/libstore.la lib/store/libsolo.la \
-	lib/util/libutil.la $(JSON_LIBS)
+	$(common_libs) $(JSON_LIBS)
 
 EXTRA_DIST += docs/command.md docs/layouts.md tests/bench/survey tests/fuzz tests/survey

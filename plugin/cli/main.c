@@ -27,6 +27,10 @@ static const struct command {
       JSON_HELP PATTERN_HELP },
     { "keep", "PATH", command_keep, "Protect one of autoresume's checkpoints from pruning",
       "PATH is a folder such as DIR/step-000000120, or DIR/latest.\n" },
+    { "stage", "NAME -- COMMAND [ARGUMENT]...", command_stage,
+      "In a job's script, run a command in a folder of its own, until it has succeeded once",
+      "The command gets DIR/NAME as AUTORESUME_CKPT_DIR, and that folder's newest checkpoint as\n"
+      "AUTORESUME_CHECKPOINT. Exits as the command does, or 0 if it is skipped.\n" },
 };
 
 static void print_help(FILE *out)

@@ -1,0 +1,164 @@
+/* Refuses a submission that is sure to go wrong, while its user is still there to read why. Runs as
+ * the user, below sbatch, salloc or srun; that keeps YAML and JSON out of the plugin. */
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "config/folder.h"
+#include "config/site.h"
+#include "launch.h"
+#include "preflight/resubmit.h"
+#include "store/store.h"
+#include "survey/survey.h"
+#include "util/duration.h"
+#include "util/say.h"
+#include "util/text.h"
+
+#define PEEK_SECONDS 5
+
+static const char *first_given(void)
+{
+    for (enum option_id id = OPTION_DIR; id < OPTION_COUNT; id++) {
+        if (options_given(id))
+            return option_rows[id].name;
+    }
+    return NULL;
+}
+
+static int check_lead(const struct settings *settings, struct fault *fault)
+{
+    const char *text = getenv(LAUNCH_LIMIT);
+    msec_t limit;
+    if (!options_given(OPTION_LEAD) || !text || duration_parse(text, &limit) < 0 || limit == 0 ||
+        settings->lead < limit)
+        return 0;
+    return fault_set(fault, EINVAL,
+                     "--ckpt-lead=%s is not below the time limit of %s, so the job would do no "
+                     "work; shorten the lead, or raise --time",
+                     options_given(OPTION_LEAD), duration_show(limit).text);
+}
+
+static int check_together(const struct settings *settings, struct fault *fault)
+{
+    if (settings->resume && getenv(LAUNCH_NO_REQUEUE))
+        return fault_set(fault, EINVAL,
+                         "--auto-resume needs to requeue the job, which --no-requeue forbids; drop "
+                         "--no-requeue (and SBATCH_NO_REQUEUE), or use --ckpt-dir alone to "
+                         "checkpoint without resuming");
+    if (settings->signal.script && options_given(OPTION_SIGNAL) &&
+        strcmp(getenv(LAUNCH_ROLE), ROLE_BATCH) != 0)
+        return fault_set(fault, EINVAL, "--ckpt-signal=%s needs a batch script; drop the B:",
+                         options_given(OPTION_SIGNAL));
+    if (*settings->pattern && survey_check_pattern(settings->pattern, fault) < 0)
+        return -1;
+    return check_lead(settings, fault);
+}
+
+static void describe_job(struct folder_job *job, char work_dir[VALUE_MAX])
+{
+    char here[PATH_MAX];
+    struct fault ignored;
+    const char *chdir = getenv(LAUNCH_WORK_DIR);
+    *job = (struct folder_job){ .name = getenv(LAUNCH_NAME) ? getenv(LAUNCH_NAME) : "sbatch",
+                                .work_dir = getcwd(here, sizeof here) ? here : "/" };
+    folder_find_user(job);
+    folder_absolute(chdir ? chdir : ".", job, work_dir, &ignored);
+    job->work_dir = work_dir;
+}
+
+/* A login node may not see what the compute nodes do, so these are only remarks. */
+static void remark(const struct settings *settings, const struct folder_job *job, const char *dir)
+{
+    char from[VALUE_MAX];
+    struct store_checkpoint latest;
+    struct fault fault;
+    bool resumes = !strcmp(settings->from, "latest");
+    if (!resumes && strcmp(settings->from, "none") != 0 &&
+        folder_absolute(settings->from, job, from, &fault) == 0 && access(from, F_OK) < 0)
+        say("--ckpt-from=%s is not there now; the job will fail unless it is when the job starts",
+            from);
+    if (!resumes || folder_field(settings->dir, "jAa") || getenv(LAUNCH_ARRAY) ||
+        store_peek(dir, &latest, &fault) < 0)
+        return;
+    struct survey *survey =
+        *latest.path ? NULL : survey_create(dir, settings->pattern, NULL, &fault);
+    if (survey && survey_scan(survey, &fault) == 0 && survey_offer(survey))
+        text_copy(latest.path, sizeof latest.path, survey_offer(survey)->path);
+    survey_destroy(survey);
+    if (*latest.path)
+        say("the folder holds a run, which this job will resume from %s; to start afresh, add "
+            "--ckpt-from=none",
+            latest.path);
+}
+
+static void leave(int signal)
+{
+    (void)signal;
+    _exit(EXIT_SUCCESS);
+}
+
+static int settle_folder(const struct settings *settings, struct fault *fault)
+{
+    char work_dir[VALUE_MAX];
+    char pinned[VALUE_MAX];
+    char dir[VALUE_MAX];
+    char common[VALUE_MAX];
+    struct folder_job job;
+    describe_job(&job, work_dir);
+    if (folder_pin(settings->dir, &job, pinned, fault) < 0 ||
+        folder_expand(pinned, &job, dir, common, fault) < 0)
+        return -1;
+    if (fputs(pinned, stdout) < 0 || fflush(stdout) != 0)
+        return fault_errno(fault, "cannot answer the plugin");
+
+    /* A slow or huge folder must not hold up the submission. */
+    sigset_t alarm_only;
+    sigemptyset(&alarm_only);
+    sigaddset(&alarm_only, SIGALRM);
+    signal(SIGALRM, leave);
+    sigprocmask(SIG_UNBLOCK, &alarm_only, NULL);
+    alarm(PEEK_SECONDS);
+    if (!strcmp(getenv(LAUNCH_ROLE), ROLE_BATCH))
+        remark(settings, &job, dir);
+    return 0;
+}
+
+static int check(struct fault *fault)
+{
+    static struct site site;
+    struct settings settings;
+    options_reset(&settings);
+    if (options_apply_given(&settings, fault) < 0)
+        return -1;
+    if (!settings.resume && !options_given(OPTION_DIR)) {
+        if (first_given() && !options_given(OPTION_RESUME))
+            return fault_set(fault, EINVAL, "--%s does nothing by itself; add --auto-resume",
+                             first_given());
+        return 0;
+    }
+    if (site_load(&site, getenv(SITE_VARIABLE), fault) < 0)
+        return fault_set(fault, errno, "%s. Ask your admin to mend the site file", fault->text);
+    settings = site.defaults;
+    if (options_apply_given(&settings, fault) < 0 || check_together(&settings, fault) < 0)
+        return -1;
+    return settle_folder(&settings, fault);
+}
+
+int main(void)
+{
+    struct fault fault;
+    if (!getenv(LAUNCH_ROLE) || !getenv(SITE_VARIABLE)) {
+        say("this program is started by the Slurm plugin; use sbatch --auto-resume");
+        return EXIT_FAILURE;
+    }
+    if (resubmit_is_needless())
+        return EXIT_NOT_NEEDED;
+    if (check(&fault) == 0)
+        return EXIT_SUCCESS;
+    say("%s", fault.text);
+    return EXIT_FAILURE;
+}

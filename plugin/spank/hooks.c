@@ -1,0 +1,121 @@
+/* The plugin's entry points. Those that slurmstepd calls as root only register the options: no
+ * value of the user's is looked at before task_init, which runs as the user.
+ *
+ * No hook returns an error. Under `required` that can drain a node, and under `optional` it is
+ * ignored; a refusal ends the user's own process instead. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "spank/plugin.h"
+#include "util/text.h"
+
+SPANK_PLUGIN(autoresume, 1)
+
+struct spank_option plugin_options[OPTION_COUNT];
+char *plugin_given[OPTION_COUNT];
+const char *plugin_site_file = SITE_FILE;
+
+bool plugin_is_switched_off(void)
+{
+    return plugin_given[OPTION_RESUME] && !strcmp(plugin_given[OPTION_RESUME], "0");
+}
+
+bool plugin_is_wanted(void)
+{
+    return plugin_given[OPTION_DIR] || (plugin_given[OPTION_RESUME] && !plugin_is_switched_off());
+}
+
+void plugin_option_variable(enum option_id id, char *name, size_t size)
+{
+    text_format(name, size, CONTROL_PREFIX "_SLURM_SPANK_OPTION_autoresume_%s",
+                option_rows[id].name);
+    for (; *name; name++) {
+        if (!isalnum((unsigned char)*name))
+            *name = '_';
+    }
+}
+
+void plugin_forget_options(variables_setter *set, void *context)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        char name[128];
+        plugin_option_variable(id, name, sizeof name);
+        set(context, name, NULL);
+    }
+    set(context, CONTROL_PREFIX CONTROL_PINNED_DIR, NULL);
+}
+
+/* Values are judged together, once all are known. */
+static int take_option(int id, const char *value, int remote)
+{
+    if (!remote) {
+        free(plugin_given[id]);
+        plugin_given[id] = strdup(value ? value : "");
+    }
+    return 0;
+}
+
+static void register_options(spank_t spank)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        plugin_options[id] = (struct spank_option){
+            .name = (char *)option_rows[id].name,
+            .arginfo = (char *)option_rows[id].argument,
+            .usage = (char *)option_rows[id].help,
+            .has_arg = id == OPTION_RESUME ? 2 : 1,
+            .val = (int)id,
+            .cb = take_option,
+        };
+        spank_option_register(spank, &plugin_options[id]);
+    }
+}
+
+static void read_arguments(int count, char **arguments)
+{
+    for (int i = 0; i < count; i++) {
+        if (text_starts_with(arguments[i], "config=/"))
+            plugin_site_file = arguments[i] + strlen("config=");
+        else if (spank_context() == S_CTX_SLURMD)
+            slurm_error("autoresume: ignoring \"%s\" in plugstack.conf; the only argument is "
+                        "config=/ABSOLUTE/PATH",
+                        arguments[i]);
+    }
+}
+
+static bool in_command(void)
+{
+    return spank_context() == S_CTX_ALLOCATOR || spank_context() == S_CTX_LOCAL;
+}
+
+int slurm_spank_init(spank_t spank, int count, char **arguments)
+{
+    read_arguments(count, arguments);
+    if (in_command() || spank_context() == S_CTX_REMOTE)
+        register_options(spank);
+    if (in_command())
+        submit_init();
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
+{
+    (void)count, (void)arguments;
+    if (in_command())
+        submit_check(spank);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_local_user_init(spank_t spank, int count, char **arguments)
+{
+    (void)count, (void)arguments;
+    submit_step_created(spank);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_init(spank_t spank, int count, char **arguments)
+{
+    (void)count, (void)arguments;
+    task_start(spank);
+    return ESPANK_SUCCESS;
+}

@@ -1,0 +1,181 @@
+/* Refuses mistakes before a job is queued, and readies the job for requeueing. Runs as the user, in
+ * sbatch, salloc and srun. */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "launch.h"
+#include "spank/command.h"
+#include "spank/plugin.h"
+#include "util/say.h"
+#include "util/text.h"
+
+/* Of the job that this command was run in, if that is one of ours. */
+static char *outer_socket;
+static char *outer_script;
+
+/* To the agent above this srun, until the job is known. */
+static int channel = -1;
+static bool supervised;
+
+static const char *role(void)
+{
+    if (spank_context() == S_CTX_LOCAL)
+        return ROLE_SRUN;
+    return strstr(program_invocation_short_name, "salloc") ? ROLE_SALLOC : ROLE_BATCH;
+}
+
+static char *copy_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? strdup(value) : NULL;
+}
+
+/* A job submitted from inside one of ours inherits nothing from it. */
+void submit_init(void)
+{
+    if (spank_context() != S_CTX_ALLOCATOR || !getenv(VAR_CONTACT))
+        return;
+    outer_socket = copy_variable(VAR_CARRIER VAR_SOCKET);
+    outer_script = copy_variable(VAR_SCRIPT);
+    for (const char *const *name = variables_carried; *name; name++)
+        variables_export(variables_set_own, NULL, *name, NULL);
+    unsetenv(VAR_CONTACT);
+    unsetenv(VAR_SCRIPT);
+    unsetenv("SLURM_OPEN_MODE");
+}
+
+static bool any_given(enum option_id from)
+{
+    for (enum option_id id = from; id < OPTION_COUNT; id++) {
+        if (plugin_given[id])
+            return true;
+    }
+    return false;
+}
+
+static void add_option(struct launch *launch, const char *name, const char *option)
+{
+    char value[PATH_MAX];
+    launch_add(launch, name, command_get(option, value, sizeof value));
+}
+
+static void run_preflight(char pinned[VALUE_MAX])
+{
+    char value[32];
+    struct launch launch;
+    launch_init(&launch, role());
+    if (command_has("time"))
+        add_option(&launch, LAUNCH_LIMIT, "time");
+    add_option(&launch, LAUNCH_NAME, "job-name");
+    add_option(&launch, LAUNCH_WORK_DIR, "chdir");
+    if (!strcmp(role(), ROLE_BATCH)) {
+        add_option(&launch, LAUNCH_ARRAY, "array");
+        if (command_get("requeue", value, sizeof value) && !strcmp(value, "no-requeue"))
+            launch_add(&launch, LAUNCH_NO_REQUEUE, "1");
+        launch_add(&launch, VAR_SOCKET, outer_socket);
+        launch_add(&launch, VAR_SCRIPT, outer_script);
+    }
+    int code = launch_preflight(&launch, pinned, VALUE_MAX);
+    launch_free(&launch);
+    if (code != EXIT_SUCCESS)
+        exit(code == EXIT_NOT_NEEDED ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static void prepare_batch(void)
+{
+    char mode[16];
+    if (command_get("open-mode", mode, sizeof mode) && *mode == 't')
+        say("appending to the log in place of --open-mode=truncate, which would keep only the last "
+            "attempt's");
+    if (command_set("open-mode", "append") < 0)
+        say("cannot set this sbatch's open mode; add --open-mode=append to keep every attempt's "
+            "log");
+    if (plugin_given[OPTION_RESUME] && !plugin_is_switched_off())
+        command_set("requeue", NULL); /* failing that, the coordinator sets it */
+}
+
+static void pass_step_limit(void)
+{
+    char limit[32];
+    if (command_has("time") && command_get("time", limit, sizeof limit))
+        setenv(VAR_STEP_LIMIT, limit, 1);
+}
+
+/* The agent goes above srun itself, as it goes above a batch script. */
+static void supervise_srun(const char *pinned)
+{
+    const char *mode = getenv("SLURM_OPEN_MODE");
+    bool in_job = getenv("SLURM_JOB_ID") || command_has("jobid");
+    struct launch launch;
+    launch_init(&launch, ROLE_SRUN);
+    launch_add(&launch, LAUNCH_PINNED_DIR, pinned);
+    launch_add(&launch, LAUNCH_TERMINAL, command_has("pty") ? "1" : NULL);
+    launch_add(&launch, LAUNCH_OWN_ALLOCATION, in_job ? NULL : "1");
+    launch_add(&launch, LAUNCH_APPENDS, mode && *mode == 'a' ? "1" : NULL);
+    add_option(&launch, LAUNCH_WORK_DIR, "chdir");
+    launch_add(&launch, VAR_RERUN, getenv(VAR_RERUN));
+    unsetenv(VAR_RERUN);
+    if (in_job) /* else --time is the allocation's */
+        pass_step_limit();
+    channel = launch_agent(&launch);
+    launch_free(&launch);
+    if (channel < 0)
+        exit(EXIT_FAILURE);
+    supervised = true;
+}
+
+static void check_inner_srun(void)
+{
+    const char *resume = plugin_given[OPTION_RESUME];
+    bool on;
+    struct fault fault;
+    if (resume && value_switch(resume, &on, &fault) < 0) {
+        say("--auto-resume=%.80s %s", resume, fault.text);
+        exit(EXIT_FAILURE);
+    }
+    if (any_given(OPTION_DIR))
+        say("this job has settings of its own, so srun's checkpoint options are ignored; for a "
+            "folder of its own, run the step under: autoresume stage NAME --");
+    pass_step_limit();
+}
+
+void submit_check(spank_t spank)
+{
+    bool srun = spank_context() == S_CTX_LOCAL;
+    if (supervised) /* a further component of a heterogeneous step */
+        return;
+    if (srun && getenv(VAR_CONTACT)) {
+        check_inner_srun();
+        return;
+    }
+    if ((!any_given(OPTION_RESUME) && !outer_script) || (srun && plugin_is_switched_off()))
+        return;
+
+    char pinned[VALUE_MAX];
+    run_preflight(pinned);
+    if (!plugin_is_wanted())
+        return;
+    if (!strcmp(role(), ROLE_BATCH)) {
+        spank_job_control_setenv(spank, CONTROL_PINNED_DIR, pinned, 1);
+        prepare_batch();
+    } else if (srun) {
+        supervise_srun(pinned);
+    }
+}
+
+void submit_step_created(spank_t spank)
+{
+    uint32_t job = 0;
+    if (channel < 0)
+        return;
+    spank_get_item(spank, S_JOB_ID, &job);
+    dprintf(channel, "%" PRIu32 "\n", job);
+    if (launch_receive(channel, variables_set_own, NULL) < 0)
+        exit(EXIT_FAILURE);
+    channel = -1;
+}

@@ -1,0 +1,135 @@
+/* Puts an agent above a task. Runs as the job's user, in the process that is to become the task. */
+#include <inttypes.h>
+#include <limits.h>
+#include <slurm/slurm.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "launch.h"
+#include "spank/plugin.h"
+#include "util/text.h"
+
+static void set_variable(void *spank, const char *name, const char *value)
+{
+    if (value)
+        spank_setenv(spank, name, value, 1);
+    else
+        spank_unsetenv(spank, name);
+}
+
+/* The value lasts until the variable is changed. */
+static const char *get_variable(spank_t spank, const char *name)
+{
+    char **variables = NULL;
+    size_t length = strlen(name);
+    spank_get_item(spank, S_JOB_ENV, &variables);
+    for (; variables && *variables; variables++) {
+        if (!strncmp(*variables, name, length) && (*variables)[length] == '=')
+            return *variables + length + 1;
+    }
+    return NULL;
+}
+
+/* Under --export=NONE, older Slurms run no option callback in a batch step; the variables that
+ * carry the options are always there. */
+static void read_batch_options(spank_t spank)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        char name[128];
+        plugin_option_variable(id, name, sizeof name);
+        const char *value = get_variable(spank, name);
+        plugin_given[id] = value ? strdup(value) : NULL;
+    }
+}
+
+/* Returns only in the child, and false if there is no agent. */
+static bool supervise(spank_t spank, struct launch *launch)
+{
+    launch_add(launch, LAUNCH_NODE, get_variable(spank, "SLURMD_NODENAME"));
+    int channel = launch_agent(launch);
+    launch_free(launch);
+    if (channel >= 0 && launch_receive(channel, set_variable, spank) < 0)
+        _exit(EXIT_FAILURE);
+    return channel >= 0;
+}
+
+static void start_batch(spank_t spank)
+{
+    read_batch_options(spank);
+    if (!plugin_is_wanted())
+        return;
+
+    uint32_t id = 0;
+    char job[16];
+    spank_get_item(spank, S_JOB_ID, &id);
+    text_format(job, sizeof job, "%" PRIu32, id);
+    struct launch launch;
+    launch_init(&launch, ROLE_BATCH);
+    launch_add(&launch, LAUNCH_JOB, job);
+    launch_add(&launch, LAUNCH_PINNED_DIR, get_variable(spank, CONTROL_PREFIX CONTROL_PINNED_DIR));
+    /* Without its variables the script would start its run again from nothing. */
+    if (!supervise(spank, &launch))
+        _exit(EXIT_FAILURE);
+
+    /* Left in place, they would outrank the #SBATCH lines of a nested sbatch. */
+    plugin_forget_options(set_variable, spank);
+    set_variable(spank, "SLURM_OPEN_MODE", "a"); /* for srun --output */
+    int count = 0;
+    char **arguments = NULL;
+    if (spank_get_item(spank, S_JOB_ARGV, &count, &arguments) == ESPANK_SUCCESS && count > 0)
+        set_variable(spank, VAR_SCRIPT, arguments[0]);
+}
+
+static void restore_carried(spank_t spank)
+{
+    for (const char *const *name = variables_carried; *name; name++) {
+        char carrier[64];
+        char value[PATH_MAX];
+        text_format(carrier, sizeof carrier, VAR_CARRIER "%s", *name);
+        if (spank_getenv(spank, carrier, value, sizeof value) == ESPANK_SUCCESS)
+            variables_export(set_variable, spank, *name, value);
+    }
+}
+
+static void start_step(spank_t spank)
+{
+    if (!get_variable(spank, VAR_CONTACT))
+        return;
+    restore_carried(spank);
+    variables_export(set_variable, spank, VAR_SOCKET, NULL); /* that of the agent above srun */
+
+    char *value = NULL;
+    bool off =
+        spank_option_getopt(spank, &plugin_options[OPTION_RESUME], &value) == ESPANK_SUCCESS &&
+        value && !strcmp(value, "0");
+    plugin_forget_options(set_variable, spank);
+    if (off) {
+        /* Its programs must not save into the job's folder behind the coordinator's back. */
+        for (const char *const *name = variables_carried; *name; name++)
+            variables_export(set_variable, spank, *name, NULL);
+        set_variable(spank, VAR_CONTACT, NULL);
+        return;
+    }
+
+    struct launch launch;
+    launch_init(&launch, ROLE_STEP);
+    launch_add(&launch, VAR_CONTACT, get_variable(spank, VAR_CONTACT));
+    launch_add(&launch, LAUNCH_RANK, get_variable(spank, "SLURM_PROCID"));
+    launch_add(&launch, LAUNCH_SIZE, get_variable(spank, "SLURM_STEP_NUM_TASKS"));
+    launch_add(&launch, LAUNCH_SRUN_HOST, get_variable(spank, "SLURM_LAUNCH_NODE_IPADDR"));
+    launch_add(&launch, LAUNCH_STEP_LIMIT, get_variable(spank, VAR_STEP_LIMIT));
+    set_variable(spank, VAR_STEP_LIMIT, NULL);
+    supervise(spank, &launch);
+}
+
+void task_start(spank_t spank)
+{
+    uint32_t step;
+    if (spank_get_item(spank, S_JOB_STEPID, &step) != ESPANK_SUCCESS)
+        return;
+    if (step == SLURM_BATCH_SCRIPT)
+        start_batch(spank);
+    else if (step != SLURM_EXTERN_CONT && step != SLURM_INTERACTIVE_STEP)
+        start_step(spank);
+}
