@@ -41,7 +41,7 @@
  *           run=TEXT   run a shell command in a child, and print its status
  *           fork       a forked child polls, tries to save, and prints what it was told
  *           abort      (at save or commit) abandon the checkpoint
- *           skip       (at asked) write nothing into the checkpoint
+ *           skip       (at step or asked) write nothing into the next checkpoint
  *
  * Lines start "probe[RANK]: ", and go on:
  *

@@ -1,0 +1,94 @@
+#!/usr/bin/env bats
+# A cancelled job stays cancelled, wherever in a stop the scancel lands.
+load helpers
+
+# train [PROBE OPTION...]
+write_train() {
+    write_script train.sh <<END
+trap 'echo in the trap; until [[ ! -e hold-trap ]]; do sleep 0.1; done' EXIT
+srun probe --steps 9000 --step-ms 50 $*
+echo the next line
+END
+}
+
+# Slurm shows COMPLETING until the job's last process has gone, so nothing can requeue it later.
+assert_stays_cancelled() {
+    local pid
+    await_state "$1" CANCELLED
+    assert_attempts "$1" 1
+    refute_log "$1" '^the next line'
+    for pid in $(logged "$1" 'started .*, pid \K\d+'); do
+        await is_gone "$pid"
+    done
+    assert_state "$1" CANCELLED
+}
+
+@test "scancel before a save: no checkpoint, no delay, no requeue" {
+    write_train
+    job=$(submit_long -N2 train.sh)
+    await_log "$job" 'started at step' 2
+    scancel "$job"
+    assert_stays_cancelled "$job"
+    refute_log "$job" 'saving step'
+    assert_equal "$(checkpoints)" ''
+    # After Slurm's SIGKILL, at the end of KillWait, no trap would have run.
+    assert_log "$job" '^in the trap'
+    assert_log "$job" 'autoresume: .*cancelled'
+}
+
+@test "scancel while the ranks are still to agree" {
+    write_train --at step,rank=1:gate=never
+    job=$(submit_short -N2 train.sh)
+    await_log "$job" 'gate=never'
+    await_log "$job" 'autoresume: .*time limit is'
+    scancel "$job"
+    assert_stays_cancelled "$job"
+}
+
+@test "scancel during a save, which is then never offered" {
+    write_train --at save,rank=1:gate=never
+    job=$(submit_short -N2 train.sh)
+    await_log "$job" 'gate=never'
+    scancel "$job"
+    assert_stays_cancelled "$job"
+    assert_equal "$(checkpoints)" ''
+    assert_log "$job" '^in the trap'
+}
+
+@test "scancel just as a save ends" {
+    write_train --at commit:gate=go
+    job=$(submit_short -N2 train.sh)
+    await_log "$job" 'gate=go' 2
+    scancel "$job"
+    touch go
+    assert_stays_cancelled "$job"
+}
+
+@test "scancel after a save, before the program has ended" {
+    write_train --at exit:gate=never
+    job=$(submit_short -N2 train.sh)
+    await_log "$job" 'gate=never' 2
+    scancel "$job"
+    assert_stays_cancelled "$job"
+    assert_match "$(checkpoints)" '^[0-9]+$'
+}
+
+@test "scancel after the decision to requeue, while the trap runs" {
+    write_train
+    touch hold-trap
+    job=$(submit_short -N2 train.sh)
+    await_log "$job" '^in the trap'
+    scancel "$job"
+    rm hold-trap
+    assert_stays_cancelled "$job"
+}
+
+@test "scancel after the requeue" {
+    write_train
+    job=$(submit_short -N2 train.sh)
+    await_log "$job" 'autoresume: requeueing'
+    await_state "$job" PENDING
+    scancel "$job"
+    await_state "$job" CANCELLED
+    refute_log "$job" '^the next line'
+}

@@ -1,0 +1,146 @@
+#!/usr/bin/env bats
+# The stop at a time limit: what runs, what waits, and when the resuming ends.
+# shellcheck disable=SC2016 # the jobs' shells expand these
+load helpers
+
+TRAINER='probe --steps 9000 --step-ms 50'
+
+assert_unfinished() {
+    await_state "$1" FAILED
+    assert_exit_code "$1" 75
+    assert_log "$1" "autoresume: .*submit it again with --ckpt-dir=$WORK/run"
+    refute_log "$1" '^the next line'
+}
+
+@test "the next line runs once, the EXIT trap on each attempt, and an afterok job only at the end" {
+    write_script train.sh <<END
+trap 'echo "trap of attempt \$AUTORESUME_ATTEMPT"' EXIT
+srun $TRAINER --collective --last-attempt 2
+echo "the next line, on attempt \$AUTORESUME_ATTEMPT"
+touch trained
+END
+    job=$(submit_short -N3 train.sh)
+    after=$(submit --dependency="afterok:$job" --wrap 'test -e trained')
+    await_state "$job" COMPLETED
+    await_state "$after" COMPLETED
+
+    assert_attempts "$job" 3
+    assert_result "$job" 9000 3
+    said=$(logged "$job" '^(trap of|the next line).*')
+    assert_equal "$said" "trap of attempt 0
+trap of attempt 1
+the next line, on attempt 2
+trap of attempt 2"
+    assert_log_count "$job" 'autoresume: step [0-9]+ saved by 3 ranks .* before the limit' 2
+    assert_log_count "$job" 'autoresume: requeueing \(resume [12] of 100\)' 2
+    assert_log_count "$job" 'saving step [0-9]+ \(timeout\)' 6
+}
+
+@test "the next line runs once in a shell inside each task, and under sh" {
+    printf '%s\n' '#!/bin/sh' \
+        "srun sh -c '$TRAINER --last-attempt 1; echo the inner line'" 'echo the next line' >train.sh
+    job=$(submit_short -N2 train.sh)
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 2
+    assert_result "$job" 9000 2
+    assert_log_count "$job" '^the inner line' 2
+    assert_log_count "$job" '^the next line' 1
+}
+
+@test "the line after a wait for a trainer in the background runs once" {
+    write_script train.sh <<<"$TRAINER --last-attempt 1 & wait; echo the next line"
+    job=$(submit_short train.sh)
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 2
+    assert_result "$job" 9000
+    assert_log_count "$job" '^the next line' 1
+}
+
+@test "a slow EXIT trap ends before the requeue" {
+    write_script train.sh <<END
+trap 'sleep 3 && echo "trap of attempt \$AUTORESUME_ATTEMPT is done"' EXIT
+$TRAINER --last-attempt 1
+END
+    job=$(submit_short train.sh)
+    await_state "$job" COMPLETED
+    assert_log "$job" '^trap of attempt 0 is done'
+}
+
+@test "under srun -K a slow rank finishes its save, and its way out" {
+    write_script train.sh <<END
+srun --kill-on-bad-exit $TRAINER --last-attempt 1 --save-ms 0,0,4000 \
+    --at exit,attempt=0,rank=0:exit=1 --at exit,attempt=0,rank=2:sleep=4000 \
+    --at exit,attempt=0,rank=2:touch=left-in-peace
+END
+    job=$(submit_short -N3 train.sh)
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 2
+    assert_log_count "$job" 'probe\[2\]: (saved step|loaded)' 2
+    [[ -e left-in-peace ]]
+    assert_result "$job" 9000 3
+}
+
+@test "a script that ends by itself after the deadline is not requeued" {
+    write_script train.sh <<<"$TRAINER --last-attempt 0 --at ready:gate=go; echo the next line"
+    job=$(submit_short train.sh)
+    await_log "$job" 'autoresume: .*time limit is'
+    touch go
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 1
+    assert_log_count "$job" '^the next line' 1
+}
+
+@test "--auto-resume-max ends the job with a checkpoint and 75, and a new job carries on" {
+    write_script train.sh <<<"$TRAINER \"\$@\"; echo the next line"
+    job=$(submit_short --auto-resume-max=1 train.sh)
+    after=$(submit --dependency="afterok:$job" --wrap true)
+    assert_unfinished "$job"
+    assert_attempts "$job" 2
+    assert_log "$job" 'autoresume: .*--auto-resume-max is used up'
+    assert_log_count "$job" 'autoresume: step [0-9]+ saved' 2
+    assert_state "$after" PENDING
+
+    steps=$(checkpoints)
+    next=$(submit_long train.sh --last-attempt 0)
+    await_state "$next" COMPLETED
+    assert_log "$next" "started at step ${steps##* },"
+    assert_result "$next" 9000
+}
+
+@test "--ckpt-dir alone saves before the limit and does not requeue" {
+    write_script train.sh <<<"$TRAINER; echo the next line"
+    job=$(submit --ckpt-dir=run --time=5 --ckpt-lead=295s train.sh)
+    assert_unfinished "$job"
+    assert_attempts "$job" 1
+    assert_log "$job" 'autoresume: .*without --auto-resume'
+    assert_match "$(checkpoints)" '^[0-9]+$'
+}
+
+@test "two attempts in a row without progress end the job, with the reason" {
+    write_script train.sh <<<'python "$JOBS/never_loads.py"; echo the next line'
+    job=$(submit_short train.sh)
+    assert_unfinished "$job"
+    assert_attempts "$job" 3
+    assert_log_count "$job" 'autoresume: this attempt made no progress' 1
+    assert_log "$job" 'autoresume: .*two attempts in a row made no progress'
+}
+
+@test "one attempt without progress, between two that make some, does not add up" {
+    write_script train.sh <<'END'
+((AUTORESUME_ATTEMPT == 4)) || python "$JOBS/never_loads.py" 1000000 0 2000000 0
+END
+    job=$(submit_short train.sh)
+    DEADLINE=300 await_state "$job" COMPLETED
+    assert_attempts "$job" 5
+    assert_log_count "$job" 'autoresume: this attempt made no progress' 2
+}
+
+@test "the lead that nobody chose is a quarter of a short limit" {
+    write_script train.sh <<<"$TRAINER --last-attempt 1"
+    job=$(submit --auto-resume --time=1 train.sh)
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 2
+    # The line tells the time that was left, which a busy machine can only lessen.
+    assert_log "$job" "autoresume: the job's time limit is ([89]|1[0-5])(\\.[0-9])? s away"
+    assert_result "$job" 9000
+}
