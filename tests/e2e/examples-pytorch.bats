@@ -1,0 +1,103 @@
+#!/usr/bin/env bats
+# The examples in contrib/examples/unchanged that use PyTorch, with only our flags added.
+
+load helpers
+load unchanged
+
+setup() {
+    e2e_setup
+    use_examples
+    heavy
+}
+
+# Runs the environment's own launcher where its listeners can reach only loopback.
+confine_launcher() {
+    need_own_network
+    mkdir bin
+    write_script "bin/$1" <<<"exec own-network \"\$PYTHON_ENV/bin/$1\" \"\$@\""
+    export PATH=$WORK/bin:$PATH GLOO_SOCKET_IFNAME=lo
+}
+
+assert_trained_once() {
+    await_one_resume "$1"
+    assert_epochs "$1" 64
+    assert_done_once "$1"
+    assert_only_job "$1"
+}
+
+# assert_only_ranks_signalled JOB SIGNAL PROGRAM
+assert_only_ranks_signalled() {
+    assert_log_count "$1" "^autoresume: sent $2 to $3 \(pid [^,]*, $3 \(pid [^,]*$" 1
+    assert_log_count "$1" '^handler runs in rank 0' 1
+    assert_log_count "$1" '^handler runs in rank 1' 1
+    refute_log "$1" '^handler runs in a worker'
+    refute_log "$1" 'Traceback|srun: error|User defined signal|death signal'
+}
+
+@test "selfsup.sbatch resumes as one job, although its trap resubmits" {
+    job=$(submit_short --ckpt-dir=out/run1 selfsup.sbatch)
+    assert_trained_once "$job"
+    assert_log "$job" '^autoresume: attempt 1 .* resumes .*/out/run1/weights/model_epoch[0-9]+.pth$'
+    assert_log_count "$job" '^autoresume: .*autoresume continues the job' 1
+}
+
+@test "selfsup.sbatch resumes with its trap deleted" {
+    sed -i '/^trap /d' selfsup.sbatch
+    refute grep -w EXIT selfsup.sbatch
+    job=$(submit_short --ckpt-dir=out/run1 selfsup.sbatch)
+    assert_trained_once "$job"
+}
+
+@test "selfsup.sbatch saves and stops after touch STOP, and its trap adds no job" {
+    job=$(submit_short --ckpt-dir=out/run1 selfsup.sbatch)
+    await_log "$job" '^autoresume: attempt 0'
+    as_user touch out/run1/STOP
+    await_given_up "$job"
+    last=$(from_log "$job" '^epoch \K\d+' | tail -n 1)
+    assert_equal "$(autoresume latest out/run1)" "$WORK/out/run1/weights/model_epoch$last.pth"
+    refute_log "$job" '^training is done'
+    assert_only_job "$job"
+}
+
+@test "accelerate.sbatch: the launcher lives, each rank's handler runs once, and no worker's" {
+    confine_launcher accelerate
+    job=$(submit_short --ckpt-dir=out accelerate.sbatch)
+    assert_trained_once "$job"
+    assert_only_ranks_signalled "$job" SIGUSR1 accelerate_train.py
+}
+
+@test "torchrun.sbatch: the launcher lives, each rank's handler runs once, and no worker's" {
+    confine_launcher torchrun
+    job=$(submit_short --ckpt-dir=out torchrun.sbatch)
+    assert_trained_once "$job"
+    assert_only_ranks_signalled "$job" SIGUSR1 ddp_train.py
+}
+
+@test "torchrun.sbatch with --ckpt-signal=TERM signals the ranks, and not torchrun" {
+    confine_launcher torchrun
+    job=$(submit_short --ckpt-dir=out --ckpt-signal=TERM torchrun.sbatch --save-on SIGTERM)
+    assert_trained_once "$job"
+    assert_only_ranks_signalled "$job" SIGTERM ddp_train.py
+}
+
+assert_lightning_resumed() {
+    await_log "$1" 'Handling auto-requeue signal'
+    await_one_resume "$1"
+    assert_log_count "$1" 'Handling auto-requeue signal' 1
+    assert_log "$1" 'Restored all states from .*hpc_ckpt_1.ckpt'
+    assert_done_once "$1"
+    assert_only_job "$1"
+}
+
+@test "lightning.sbatch requeues itself, and is continued once" {
+    job=$(submit_short --ckpt-dir=out lightning.sbatch --root out)
+    assert_lightning_resumed "$job"
+    assert_log "$job" '^autoresume: attempt 1 .* resumes .*/out/.*\.ckpt$'
+    refute_log "$job" '^autoresume: .*(WARNING|other jobs)'
+}
+
+@test "lightning.sbatch is warned when its checkpoint lands where other jobs would load it" {
+    job=$(submit_short --ckpt-dir=out lightning.sbatch)
+    assert_lightning_resumed "$job"
+    assert_log "$job" '^autoresume: .*hpc_ckpt.*default_root_dir'
+}

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# autoresume stage: a script of several parts repeats none, and mixes up none.
+
+load helpers
+load unchanged
+
+@test "each stage resumes from its own folder, and a finished one is skipped" {
+    write_script train.sh <<'END'
+set -e
+autoresume stage prepare -- echo "preparing"
+autoresume stage pretrain -- saver.py --name pretrain --on USR1
+autoresume stage finetune -- srun saver.py --name finetune --on USR1
+echo "training is done"
+END
+    job=$(submit_long train.sh)
+    for stage in pretrain finetune; do
+        await_log "$job" "^$stage: starts from step 0 "
+        as_user scancel --signal=USR1 --batch "$job"
+    done
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 3
+    assert_log_count "$job" '^preparing' 1
+    assert_log_count "$job" '^autoresume: stage prepare has already succeeded' 2
+    for stage in pretrain finetune; do
+        assert_log_count "$job" "^$stage: starts" 2
+        assert_resumed "$job" "$stage"
+        assert_log "$job" "^autoresume: stage $stage resumes from .*/run/$stage/model_epoch"
+    done
+    assert_done_once "$job"
+}
+
+@test "a stage's variables are its own, also in its steps, and the script's stay as they were" {
+    make_checkpoints run/first 5
+    write_script show.sh <<'END'
+echo "$1 [$AUTORESUME_CKPT_DIR] [$AUTORESUME_CHECKPOINT]"
+END
+    write_script train.sh <<'END'
+autoresume stage first -- srun --export=NONE ./show.sh first
+autoresume stage second -- ./show.sh second
+./show.sh script
+END
+    job=$(submit_long train.sh)
+    await_state "$job" COMPLETED
+    assert_log "$job" "^first \[$WORK/run/first\] \[$WORK/run/first/model_epoch5.pth\]"
+    assert_log "$job" "^second \[$WORK/run/second\] \[\]"
+    assert_log "$job" "^script \[$WORK/run\] "
+}
+
+@test "stages that use the library keep their checkpoints apart" {
+    write_script train.sh <<'END'
+set -e
+autoresume stage first -- trainer --steps 20 --step-ms 0
+autoresume stage second -- trainer --steps 160 --step-ms 100
+END
+    job=$(submit_short train.sh)
+    await_one_resume "$job"
+    stopped=$(from_log "$job" '^stopped at step \K\d+')
+    assert_equal "$(from_log "$job" '^started at step \K\d+' | xargs)" "0 0 $stopped"
+    assert_equal "$(autoresume latest run/first | grep -c /second/)" 0
+    assert_match "$(autoresume latest run/second)" "^$WORK/run/second/step-"
+}
+
+@test "a stage that failed gives the script its status, and runs again on the next attempt" {
+    write_script train.sh <<'END'
+autoresume stage shaky -- sh -c 'exit 3'
+echo "status $?"
+autoresume stage train -- saver.py --on USR1
+END
+    job=$(submit_short train.sh)
+    await_one_resume "$job"
+    assert_log_count "$job" '^status 3$' 2
+}
+
+@test "a stage that the limit cut short runs again, and the one after it waits" {
+    write_script train.sh <<'END'
+autoresume stage first -- true
+autoresume stage second -- sh -c 'echo "second runs"; [ "$AUTORESUME_ATTEMPT" = 1 ] || sleep 600'
+autoresume stage third -- echo "training is done"
+END
+    job=$(submit_short train.sh)
+    await_one_resume "$job"
+    assert_log_count "$job" '^second runs' 2
+    assert_done_once "$job"
+}
+
+@test "a new job on the folder of a stopped run skips the stages that succeeded" {
+    write_script train.sh <<'END'
+autoresume stage prepare -- echo "preparing"
+autoresume stage train -- saver.py --on USR1
+END
+    as_user mkdir run
+    as_user touch run/STOP
+    first=$(submit_short train.sh)
+    await_given_up "$first"
+    job=$(submit_long train.sh)
+    await_state "$job" COMPLETED
+    refute_log "$job" '^preparing'
+    saved=$(from_log "$first" '^saver: saved step \K\d+')
+    assert_log "$job" "^saver: starts from step $saved "
+}
+
+@test "a name that leaves the folder, or is another command's, is refused" {
+    write_script train.sh <<'END'
+autoresume stage ../up -- echo "ran outside" || echo "refused the path"
+autoresume stage same -- true
+autoresume stage same -- echo "ran as a twin" || echo "refused the twin"
+END
+    job=$(submit_long train.sh)
+    await_state "$job" COMPLETED
+    assert_log_count "$job" '^refused the (path|twin)$' 2
+    assert_log "$job" '^autoresume: .*same name'
+    refute_log "$job" '^ran '
+    [[ ! -e up ]]
+}
+
+@test "outside a job, a stage runs its command and passes its status on" {
+    run -3 as_user autoresume stage train -- sh -c 'echo "ran"; exit 3'
+    assert_match "$output" '(^|[[:space:]])ran$'
+}

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# The watch way: programs that handle no signal, and save now and then. A step takes 0.25 s.
+
+load helpers
+load unchanged
+
+setup() {
+    e2e_setup
+    write_script train.sh <<'END'
+"$@"
+echo "training is done"
+END
+}
+
+submit_watched() {
+    submit --time=1 --auto-resume --ckpt-dir=run "$@"
+}
+
+# Checkpoints come at 20 s and 40 s; the third would come at the limit.
+assert_stopped_after_second_checkpoint() {
+    await_one_resume "$1"
+    assert_log "$1" '^autoresume: checkpoints come every .* the next would not fit'
+    assert_log "$1" '^saver: starts from step 160 '
+    assert_done_once "$1"
+}
+
+@test "the job is requeued after the last checkpoint that fits" {
+    job=$(submit_watched train.sh saver.py --save-every 80)
+    assert_stopped_after_second_checkpoint "$job"
+}
+
+@test "the rhythm of a writer on another node is learned" {
+    write_script remote.sh <<'END'
+echo "script on $SLURMD_NODENAME"
+srun --nodes=1 --ntasks=1 --relative=1 \
+    sh -c 'echo "writer on $SLURMD_NODENAME"; exec saver.py --save-every 80'
+echo "training is done"
+END
+    job=$(submit_watched --nodes=2 remote.sh)
+    assert_stopped_after_second_checkpoint "$job"
+    script_node=$(from_log "$job" '^script on \K.*' | head -n 1)
+    writer_node=$(from_log "$job" '^writer on \K.*' | head -n 1)
+    [[ -n $writer_node && $writer_node != "$script_node" ]]
+}
+
+@test "one file that is written again and again has a rhythm too" {
+    job=$(submit_watched train.sh saver.py --save-every 80 --file last.pt)
+    assert_stopped_after_second_checkpoint "$job"
+}
+
+@test "with a checkpoint but no rhythm, the job is requeued just before the limit" {
+    job=$(submit_watched train.sh saver.py --save-at 4)
+    await_one_resume "$job"
+    refute_log "$job" 'checkpoints come every|DUE TO TIME LIMIT'
+    assert_log "$job" '^autoresume: no program has attached, and none handles SIGUSR1'
+    assert_resumed "$job"
+    assert_done_once "$job"
+}
+
+@test "a program that finishes after the deadline, but before the limit, is not requeued" {
+    job=$(submit_short train.sh saver.py --save-at 4)
+    await_log "$job" '^autoresume: .*watching .* for checkpoints'
+    touch enough
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 1
+    assert_done_once "$job"
+}
+
+@test "with no checkpoint ever seen, the job is left to its limit, and the log says why" {
+    job=$(submit_watched train.sh saver.py)
+    await_state "$job" TIMEOUT
+    assert_attempts "$job" 1
+    assert_log "$job" '^autoresume: .*no checkpoint was seen in .*/run\..*--ckpt-pattern'
+    refute_log "$job" '^training is done'
+}
+
+@test "a program that saves but never loads is stopped before it reaches the good checkpoints" {
+    make_checkpoints run 900 1000
+    before=$(cksum run/model_epoch{900,1000}.pth)
+    job=$(submit_long train.sh saver.py --resume '' --save-every 4)
+    await_given_up "$job"
+    assert_log "$job" '^autoresume: .*below .*model_epoch1000.pth.*saves, but does not load'
+    refute_log "$job" '^training is done'
+    assert_equal "$(cksum run/model_epoch{900,1000}.pth)" "$before"
+}
+
+@test "a program that never loads is found out in its second attempt" {
+    job=$(submit_short --ckpt-lead=45s train.sh saver.py --resume '' --on USR1 --save-at 2)
+    await_requeue "$job"
+    await_given_up "$job" 2
+    assert_log "$job" '^autoresume: .*saves, but does not load'
+}
