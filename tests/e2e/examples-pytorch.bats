@@ -10,6 +10,11 @@ setup() {
     heavy
 }
 
+# The deadline comes after 8 s, and leaves PyTorch time to start on a busy host.
+submit_example() {
+    submit --time=2 --auto-resume --ckpt-lead=112s --ckpt-dir=out "$@"
+}
+
 # Runs the environment's own launcher where its listeners can reach only loopback.
 confine_launcher() {
     need_own_network
@@ -35,7 +40,7 @@ assert_only_ranks_signalled() {
 }
 
 @test "selfsup.sbatch resumes as one job, although its trap resubmits" {
-    job=$(submit_short --ckpt-dir=out/run1 selfsup.sbatch)
+    job=$(submit_example --ckpt-dir=out/run1 selfsup.sbatch)
     assert_trained_once "$job"
     assert_log "$job" '^autoresume: attempt 1 .* resumes .*/out/run1/weights/model_epoch[0-9]+.pth$'
     assert_log_count "$job" '^autoresume: .*autoresume continues the job' 1
@@ -44,12 +49,12 @@ assert_only_ranks_signalled() {
 @test "selfsup.sbatch resumes with its trap deleted" {
     sed -i '/^trap /d' selfsup.sbatch
     refute grep -w EXIT selfsup.sbatch
-    job=$(submit_short --ckpt-dir=out/run1 selfsup.sbatch)
+    job=$(submit_example --ckpt-dir=out/run1 selfsup.sbatch)
     assert_trained_once "$job"
 }
 
 @test "selfsup.sbatch saves and stops after touch STOP, and its trap adds no job" {
-    job=$(submit_short --ckpt-dir=out/run1 selfsup.sbatch)
+    job=$(submit_example --ckpt-dir=out/run1 selfsup.sbatch)
     await_log "$job" '^autoresume: attempt 0'
     as_user touch out/run1/STOP
     await_given_up "$job"
@@ -61,21 +66,21 @@ assert_only_ranks_signalled() {
 
 @test "accelerate.sbatch: the launcher lives, each rank's handler runs once, and no worker's" {
     confine_launcher accelerate
-    job=$(submit_short --ckpt-dir=out accelerate.sbatch)
+    job=$(submit_example accelerate.sbatch)
     assert_trained_once "$job"
     assert_only_ranks_signalled "$job" SIGUSR1 accelerate_train.py
 }
 
 @test "torchrun.sbatch: the launcher lives, each rank's handler runs once, and no worker's" {
     confine_launcher torchrun
-    job=$(submit_short --ckpt-dir=out torchrun.sbatch)
+    job=$(submit_example torchrun.sbatch)
     assert_trained_once "$job"
     assert_only_ranks_signalled "$job" SIGUSR1 ddp_train.py
 }
 
 @test "torchrun.sbatch with --ckpt-signal=TERM signals the ranks, and not torchrun" {
     confine_launcher torchrun
-    job=$(submit_short --ckpt-dir=out --ckpt-signal=TERM torchrun.sbatch --save-on SIGTERM)
+    job=$(submit_example --ckpt-signal=TERM torchrun.sbatch --save-on SIGTERM)
     assert_trained_once "$job"
     assert_only_ranks_signalled "$job" SIGTERM ddp_train.py
 }
@@ -90,14 +95,14 @@ assert_lightning_resumed() {
 }
 
 @test "lightning.sbatch requeues itself, and is continued once" {
-    job=$(submit_short --ckpt-dir=out lightning.sbatch --root out)
+    job=$(submit_example lightning.sbatch --root out)
     assert_lightning_resumed "$job"
     assert_log "$job" '^autoresume: attempt 1 .* resumes .*/out/.*\.ckpt$'
     refute_log "$job" '^autoresume: .*(WARNING|other jobs)'
 }
 
 @test "lightning.sbatch is warned when its checkpoint lands where other jobs would load it" {
-    job=$(submit_short --ckpt-dir=out lightning.sbatch)
+    job=$(submit_example lightning.sbatch)
     assert_lightning_resumed "$job"
     assert_log "$job" '^autoresume: .*hpc_ckpt.*default_root_dir'
 }

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator  # type: ignore[import-untyped]
 from torch.utils.data import DataLoader, TensorDataset, get_worker_info
 
 parser = argparse.ArgumentParser(description=__doc__)
