@@ -34,12 +34,13 @@ send_signals() {
     scancel --signal=41 --batch "$1"
     await_log "$1" '^script got 41'
     scancel --signal=42 --full "$1"
-    await_log "$1" '^(script|task-[01]) got 42' 3
+    await_log "$1" '^script(-child)? got 42' 2
     scancel --signal=USR2 "$1"
     await_log "$1" '^task-[01] got 12' 2
     scancel --signal=HUP --batch "$1"
     await_log "$1" '^script got 1$'
-    scancel --signal=50 --full "$1"
+    scancel --signal=50 --batch "$1"
+    scancel --signal=50 "$1"
     await_state "$1" COMPLETED
 }
 
