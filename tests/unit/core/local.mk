@@ -1,0 +1,15 @@
+core_tests = tests/unit/core/folder.test tests/unit/core/options.test \
+	tests/unit/core/protocol.test tests/unit/core/site.test
+check_PROGRAMS += $(core_tests)
+TESTS += $(core_tests)
+EXTRA_DIST += tests/unit/core/check.h
+
+core_test_libs = lib/config/libconfig.la $(common_libs) $(CMOCKA_LIBS)
+tests_unit_core_folder_test_SOURCES = tests/unit/core/folder.c
+tests_unit_core_folder_test_LDADD = $(core_test_libs)
+tests_unit_core_options_test_SOURCES = tests/unit/core/options.c
+tests_unit_core_options_test_LDADD = $(core_test_libs)
+tests_unit_core_protocol_test_SOURCES = tests/unit/core/protocol.c
+tests_unit_core_protocol_test_LDADD = $(core_test_libs)
+tests_unit_core_site_test_SOURCES = tests/unit/core/site.c
+tests_unit_core_site_test_LDADD = $(core_test_libs)
