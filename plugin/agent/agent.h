@@ -99,8 +99,8 @@ struct agent {
     bool holds_term;
     bool child_got_term; /* Slurm sent it the one that we hold, too */
     bool passed_term;
-    bool delivered; /* the checkpoint signal from outside has reached the programs already */
-    bool interrupted;
+    bool delivered;        /* the checkpoint signal from outside has reached the programs already */
+    msec_t interrupted_at; /* by the terminal; or 0 */
     char launchers[VALUE_MAX];
 
     int listener;

@@ -3,6 +3,9 @@
 
 #include "agent/agent.h"
 #include "agent/names.h"
+#include "util/say.h"
+
+#define INTERRUPT_MEMORY (10 * SECOND)
 
 static void report_step(struct agent *agent, const struct client *rank, uint32_t vote)
 {
@@ -74,7 +77,12 @@ static void pause_for_stop(struct agent *agent, const struct message *order)
 
 static void finish(struct agent *agent, const struct message *order)
 {
-    if (*message_field(order, 0) && !agent->interrupted)
+    /* One Ctrl-C only makes srun print its state, so an old one is not a wish to end. */
+    bool interrupted =
+        agent->interrupted_at && clock_now() < agent->interrupted_at + INTERRUPT_MEMORY;
+    if (*message_field(order, 0) && interrupted)
+        say("interrupted, so not asking after all; repeat the command to go on");
+    else if (*message_field(order, 0))
         rerun_now(agent, message_field(order, 0));
     if (order->b)
         shells_end_ancestors(agent);

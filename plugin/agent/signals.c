@@ -79,7 +79,7 @@ static void take(struct agent *agent, const struct signalfd_siginfo *info)
     int signal = (int)info->ssi_signo;
     bool reached = reached_child(agent, info);
     if (signal == SIGINT || signal == SIGHUP || signal == SIGQUIT)
-        agent->interrupted = true;
+        agent->interrupted_at = clock_now();
     if (signal == SIGCONT)
         uplink_send(agent, (struct message){ .type = MSG_WOKEN });
 

@@ -99,11 +99,11 @@ static void dial(struct agent *agent)
     if (!strcmp(uplink->contact.host, CONTACT_SRUN) && getenv(LAUNCH_SRUN_HOST))
         text_copy(uplink->contact.host, sizeof uplink->contact.host, getenv(LAUNCH_SRUN_HOST));
     if (!uplink->addresses &&
-        getaddrinfo(uplink->contact.host, uplink->contact.port, &hints, &uplink->addresses) != 0) {
+        getaddrinfo(uplink->contact.host, uplink->contact.port, &hints, &uplink->addresses) != 0)
         uplink->addresses = NULL;
-        return;
-    }
     struct addrinfo *to = uplink->address ? uplink->address : uplink->addresses;
+    if (!to)
+        return;
     uplink->address = to->ai_next;
     int fd = socket(to->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd >= 0 && (connect(fd, to->ai_addr, to->ai_addrlen) == 0 || errno == EINPROGRESS))

@@ -20,6 +20,12 @@
 
 #define PEEK_SECONDS 5
 
+static bool is_batch(void)
+{
+    const char *role = getenv(LAUNCH_ROLE);
+    return role && !strcmp(role, ROLE_BATCH);
+}
+
 static const char *first_given(void)
 {
     for (enum option_id id = OPTION_DIR; id < OPTION_COUNT; id++) {
@@ -49,8 +55,7 @@ static int check_together(const struct settings *settings, struct fault *fault)
                          "--auto-resume needs to requeue the job, which --no-requeue forbids; drop "
                          "--no-requeue (and SBATCH_NO_REQUEUE), or use --ckpt-dir alone to "
                          "checkpoint without resuming");
-    if (settings->signal.script && options_given(OPTION_SIGNAL) &&
-        strcmp(getenv(LAUNCH_ROLE), ROLE_BATCH) != 0)
+    if (settings->signal.script && options_given(OPTION_SIGNAL) && !is_batch())
         return fault_set(fault, EINVAL, "--ckpt-signal=%s needs a batch script; drop the B:",
                          options_given(OPTION_SIGNAL));
     if (*settings->pattern && survey_check_pattern(settings->pattern, fault) < 0)
@@ -122,7 +127,7 @@ static int settle_folder(const struct settings *settings, struct fault *fault)
     signal(SIGALRM, leave);
     sigprocmask(SIG_UNBLOCK, &alarm_only, NULL);
     alarm(PEEK_SECONDS);
-    if (!strcmp(getenv(LAUNCH_ROLE), ROLE_BATCH))
+    if (is_batch())
         remark(settings, &job, dir);
     return 0;
 }

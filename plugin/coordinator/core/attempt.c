@@ -208,8 +208,7 @@ static void advance(struct attempt *a)
 {
     deadline_update(a);
     deadline_advance(a);
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         if (!f->open)
             continue;
         group_advance(a, f);

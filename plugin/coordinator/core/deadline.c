@@ -117,9 +117,7 @@ static void last_call(struct attempt *a)
     }
     verdict_decide(a);
     job_settle_terms(a, false);
-    if (saving && a->verdict == VERDICT_RESUME && a->plan->again == AGAIN_REQUEUE)
-        ending_requeue_now(a);
-    else if (job_is_ending(a) && a->verdict == VERDICT_RESUME)
+    if (a->verdict == VERDICT_RESUME && a->plan->again == AGAIN_REQUEUE)
         ending_requeue_now(a);
     else if (!job_is_ending(a))
         stop_cut(a);

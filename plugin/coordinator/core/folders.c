@@ -8,8 +8,7 @@
 
 struct folder *folder_find(const struct attempt *a, const char *name)
 {
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         if (!strcmp(f->name, name))
             return f;
     }
@@ -87,8 +86,7 @@ bool folder_is_active(const struct attempt *a, const struct folder *f)
 {
     if (f->index > 0)
         return f->stage.state != STAGE_IDLE;
-    EACH_FOLDER(a, other)
-    {
+    EACH_FOLDER (a, other) {
         if (other->stage.state != STAGE_IDLE)
             return f->present > 0;
     }
@@ -120,8 +118,7 @@ void folder_announce(struct attempt *a, const struct folder *f, const char *what
 
 bool folders_have_work_saved(const struct attempt *a)
 {
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         if (*f->offered || f->saved || f->memory.succeeded)
             return true;
     }

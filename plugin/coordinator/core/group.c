@@ -48,8 +48,7 @@ void group_send(struct attempt *a, const struct folder *f, struct message messag
 
 bool groups_have_ranks(const struct attempt *a)
 {
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         if (f->present > 0)
             return true;
     }
@@ -58,8 +57,7 @@ bool groups_have_ranks(const struct attempt *a)
 
 bool groups_are_saving(const struct attempt *a)
 {
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         if (f->save.state >= SAVE_COMMITTING)
             return true;
     }

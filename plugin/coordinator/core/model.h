@@ -339,7 +339,7 @@ struct attempt {
     size_t peer_room;
     struct peer *lead;
     int limited_steps;
-    struct folder *folders[FOLDERS_MAX];
+    struct folder *folders[FOLDERS_MAX + 1]; /* ends in NULL */
     unsigned folder_count;
     struct round round;
 
@@ -374,9 +374,9 @@ struct attempt {
     struct inquiry inquiry;
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `f` is being declared. */
 #define EACH_FOLDER(a, f)                                                                          \
-    for (struct folder *f = (a)->folders[0]; f;                                                    \
-         f = f->index + 1 < (a)->folder_count ? (a)->folders[f->index + 1] : NULL)
+    for (struct folder *f = (a)->folders[0]; f; f = (a)->folders[f->index + 1])
 
 #define SHOW(length) (duration_show(length).text)
 
@@ -455,7 +455,8 @@ void recover_save(struct attempt *a, struct folder *f);
 
 /* vote.c */
 
-void vote_step(struct attempt *a, struct folder *f, struct rank *rank, const struct message *step);
+void vote_step(struct attempt *a, struct folder *f, struct rank *rank,
+               const struct message *report);
 void vote_arrive(struct attempt *a, struct folder *f, struct rank *rank,
                  const struct message *arrival);
 void vote_missed(struct attempt *a, struct folder *f, const struct message *missed);

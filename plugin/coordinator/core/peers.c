@@ -158,8 +158,10 @@ void peers_hello(struct attempt *a, uint32_t id, const struct message *hello)
 void peers_lose(struct attempt *a, struct peer *peer)
 {
     peer->welcomed = false;
-    while (peer->seats)
-        seat_leave(a, peer->seats, -1);
+    for (struct seat *seat = peer->seats, *next; seat; seat = next) {
+        next = seat->next;
+        seat_leave(a, seat, -1);
+    }
     if (peer->owes && a->round.open)
         a->round.pending--;
     if (!peer->farewell)

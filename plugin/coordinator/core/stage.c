@@ -50,6 +50,8 @@ static struct folder *find_for(struct attempt *a, struct seat *seat, const struc
     struct folder *f = folder_find(a, name);
     if (stage_check_name(name, &fault) < 0)
         seat_refuse(a, seat, fault.text);
+    else if (a->way == WAY_SCRIPT)
+        seat_refuse(a, seat, "the job is stopping, so it is left to the next attempt");
     else if (request->b > 1)
         seat_refuse(a, seat,
                     "a stage is one command, not one for each task; put srun inside it: "
@@ -178,8 +180,11 @@ static void take_failure(struct attempt *a, struct folder *f)
 static void take_end(struct attempt *a, struct folder *f)
 {
     /* In a stop, a command that exits 0 has not finished; it learns its fate if the stop is off. */
-    if (a->phase != PHASE_RUNNING || a->job.term_at || a->hit)
+    if (a->phase != PHASE_RUNNING || a->job.term_at || a->hit) {
+        if (a->way == WAY_SCRIPT) /* its shell is in charge, and waits for it */
+            let_go(a, f);
         return;
+    }
     if (f->stage.status != 0 || f->stage.hung) {
         take_failure(a, f);
         return;

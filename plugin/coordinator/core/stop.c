@@ -41,8 +41,8 @@ void stop_want(struct attempt *a, enum reason cause)
     a->guessed = false;
     a->moved = true;
     a->listening = (struct listening){ .count = -1 };
-    EACH_FOLDER(a, f)
-    f->vote.not_before = 0;
+    EACH_FOLDER (a, f)
+        f->vote.not_before = 0;
     if (a->phase < PHASE_ENDING)
         announce(a, cause);
 }
@@ -71,8 +71,8 @@ void stop_pause(struct attempt *a, enum way way)
 
 void stop_signal(struct attempt *a)
 {
-    EACH_FOLDER(a, f)
-    f->watch.finished_before = f->watch.finished_stamp;
+    EACH_FOLDER (a, f)
+        f->watch.finished_before = f->watch.finished_stamp;
     enter(a, PHASE_SIGNALLING);
     round_start(a, (struct message){ .type = MSG_SIGNAL,
                                      .a = a->way == WAY_SCRIPT,
@@ -138,8 +138,7 @@ static void report_signal(struct attempt *a)
 /* Once a rank has died, its group cannot save, and the rest may wait for it for ever. */
 static void check_broken_groups(struct attempt *a)
 {
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         if (f->present == 0 || f->left == 0 || f->stopped ||
             !due(a, a->phase_since + BROKEN_PATIENCE))
             continue;
@@ -158,8 +157,7 @@ static void check_carrying_on(struct attempt *a)
         return;
     msec_t until = a->phase_since + UNSEEN_LINGER;
     bool writing = false;
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         if (f->watch.seen_at >= a->phase_since)
             until = f->watch.seen_at + LINGER;
         writing |= f->watch.writing;
@@ -174,8 +172,7 @@ static void check_carrying_on(struct attempt *a)
 static bool has_finished(const struct attempt *a)
 {
     bool finished = false;
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         if (!folder_is_active(a, f))
             continue;
         if (f->watch.finished_stamp <= f->watch.finished_before)

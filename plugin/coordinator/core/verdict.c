@@ -58,8 +58,7 @@ static void count_stall(struct attempt *a)
         a->stalls = 0;
     else if (!a->progressed && was_full(a))
         a->stalls++;
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         bool crashed = a->cause == REASON_FAILURE || a->cause == REASON_HANG;
         if (crashed && !a->hopeless && !*a->exclude && f->open && folder_is_active(a, f) &&
             blame_folder(a, f))

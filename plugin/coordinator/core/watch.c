@@ -107,8 +107,7 @@ static void look(struct attempt *a, struct folder *f)
 bool watch_is_fresh(struct attempt *a, msec_t since)
 {
     bool fresh = true;
-    EACH_FOLDER(a, f)
-    {
+    EACH_FOLDER (a, f) {
         if (!f->open || !folder_is_active(a, f) || f->watch.looked_at > since)
             continue;
         fresh = false;
@@ -134,8 +133,7 @@ static msec_t look_gap(const struct attempt *a, const struct folder *f)
 
 static bool is_only_active(const struct attempt *a, const struct folder *f)
 {
-    EACH_FOLDER(a, other)
-    {
+    EACH_FOLDER (a, other) {
         if (other != f && folder_is_active(a, other))
             return false;
     }
