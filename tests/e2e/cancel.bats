@@ -92,3 +92,27 @@ assert_stays_cancelled() {
     await_state "$job" CANCELLED
     refute_log "$job" '^the next line'
 }
+
+# With this KillWait, a task from which SIGTERM is kept outlasts the test's patience.
+@test "scancel ends every task by SIGTERM, without waiting for SIGKILL" {
+    private_sandbox --conf=KillWait=300
+    write_train
+    for _ in 1 2 3; do
+        job=$(submit_long -N3 -n12 train.sh)
+        await_log "$job" 'started at step' 12
+        scancel "$job"
+        DEADLINE=40 assert_stays_cancelled "$job"
+    done
+}
+
+@test "a step that outlives the script gets Slurm's SIGTERM at once" {
+    private_sandbox --conf=KillWait=300
+    write_script train.sh <<'END'
+setsid srun probe --steps 9000 --step-ms 50 &
+until [[ -e go ]]; do sleep 0.1; done
+END
+    job=$(submit_long -N2 train.sh)
+    await_log "$job" 'started at step' 2
+    touch go
+    DEADLINE=40 await_state "$job" COMPLETED
+}
