@@ -27,7 +27,6 @@
 #define LAUNCH_NODE "node"
 #define LAUNCH_RANK "rank"
 #define LAUNCH_SIZE "size"
-#define LAUNCH_SRUN_HOST "srun-host"
 #define LAUNCH_STEP_LIMIT "step-limit" /* the step's own time limit */
 
 /* For the coordinator. Its link to the lead agent is its standard input. */

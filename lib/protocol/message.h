@@ -57,7 +57,7 @@ enum message_type {
     MSG_STAGE_REJOIN = 74, /* slot [name] */
 
     /* To an agent. Those with a round are answered by MSG_DONE. */
-    MSG_WELCOME = 96,    /* a: 1 if Slurm signals every process, b: signal [proof, launchers] */
+    MSG_WELCOME = 96,    /* a: enum tracker, b: signal [proof, launchers] */
     MSG_START = 97,      /* [dir, checkpoint, attempt, run id, contact] */
     MSG_LIMIT = 98,      /* a: the job's end by the wall clock, or 0 */
     MSG_HOLD = 99,       /* slot, id: vote, a: how long the rank may wait for the target */
@@ -76,6 +76,14 @@ enum message_type {
     MSG_PROBE = 111, /* id: round, a: 1 for the script alone, b: signal or 0. Counts its handlers */
     MSG_SIGNAL = 112, /* id: round, a: 1 for the script alone, b: signal. Counts and names them */
     MSG_SWEEP = 113,  /* id: round [stage]. Kills what is left of it; a: 1 for sruns too */
+    MSG_GROUP_SIGNAL = 114, /* a: a signal sent to the first process group, b: its sender */
+};
+
+/* How Slurm finds the processes of a step. */
+enum tracker {
+    TRACKER_TASKS = 0, /* it signals only the agents */
+    TRACKER_ALL = 1,   /* it signals every process */
+    TRACKER_GROUP = 2, /* the same, and knows them only by their process group */
 };
 
 #define MSG_IS_REQUEST(type) ((type) < MSG_ATTACHED)

@@ -74,7 +74,9 @@ struct duration_text duration_show(msec_t length)
     if (length < 0)
         length = 0;
     int64_t seconds = length / SECOND + (length % SECOND >= 500);
-    if (length < 10 * SECOND && length % SECOND != 0) {
+    if (length > 0 && length < SECOND / 10) {
+        text_format(out.text, sizeof out.text, "%" PRId64 " ms", length);
+    } else if (length < 10 * SECOND && length % SECOND != 0) {
         text_format(out.text, sizeof out.text, "%.1f s", (double)length / SECOND);
     } else if (seconds < 120 && seconds != 60) {
         text_format(out.text, sizeof out.text, "%" PRId64 " s", seconds);

@@ -98,7 +98,9 @@ struct agent {
     int checkpoint_signal;
     bool holds_term;
     bool child_got_term; /* Slurm sent it the one that we hold, too */
+    bool term_for_group;
     bool passed_term;
+    bool parted;           /* the script has a process group of its own */
     bool delivered;        /* the checkpoint signal from outside has reached the programs already */
     msec_t interrupted_at; /* by the terminal; or 0 */
     char launchers[VALUE_MAX];
@@ -140,6 +142,10 @@ void orders_obey(struct agent *agent, const struct message *order);
 /* signals.c */
 
 int signals_open(struct agent *agent);
+void signals_part_groups(struct agent *agent);
+void signals_join_script_group(const struct agent *agent);
+void signals_leave_script_group(const struct agent *agent);
+void signals_take_for_group(struct agent *agent, int signal);
 void signals_serve(struct agent *agent);
 void signals_settle_term(struct agent *agent, bool pass);
 

@@ -1,5 +1,6 @@
 /* Does what the coordinator says. Runs as the job's user. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "agent/agent.h"
 #include "agent/names.h"
@@ -112,6 +113,10 @@ void orders_obey(struct agent *agent, const struct message *order)
         break;
     case MSG_PASS_TERM:
         signals_settle_term(agent, !order->a);
+        break;
+    case MSG_GROUP_SIGNAL:
+        if (order->b == getppid())
+            signals_take_for_group(agent, (int)order->a);
         break;
     case MSG_PROBE:
         routing_probe(agent, order);

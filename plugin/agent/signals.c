@@ -18,6 +18,33 @@ int signals_open(struct agent *agent)
     return agent->signals < 0 ? -1 : 0;
 }
 
+/* scancel --batch signals our process, and scancel --full our process group, where the checkpoint
+ * signal would kill the script. So the script gets a group of its own, which we join, and only the
+ * coordinator stays in the first: what it gets was meant for the group, and what we get was not. */
+void signals_part_groups(struct agent *agent)
+{
+    agent->parted = setpgid(agent->child, agent->child) == 0;
+    signals_join_script_group(agent);
+}
+
+void signals_join_script_group(const struct agent *agent)
+{
+    if (agent->parted)
+        setpgid(0, agent->child);
+}
+
+void signals_leave_script_group(const struct agent *agent)
+{
+    if (agent->parted)
+        setpgid(0, 0);
+}
+
+/* All that slurmstepd sends a batch step through its process tracker. */
+static bool is_trackers(int signal)
+{
+    return signal == SIGTERM || signal == SIGCONT || signal == SIGTSTP;
+}
+
 static bool reached_child(const struct agent *agent, const struct signalfd_siginfo *info)
 {
     pid_t sender = (pid_t)info->ssi_pid;
@@ -30,9 +57,7 @@ static bool reached_child(const struct agent *agent, const struct signalfd_sigin
         return true;
     if (agent->role == AS_SRUN || !agent->signals_reach_all || sender != getppid())
         return false;
-    /* All that slurmstepd sends a batch step through its process tracker are these. */
-    return agent->role == AS_STEP || info->ssi_signo == SIGTERM || info->ssi_signo == SIGCONT ||
-           info->ssi_signo == SIGTSTP;
+    return agent->role == AS_STEP || is_trackers((int)info->ssi_signo);
 }
 
 static void forward(const struct agent *agent, int signal)
@@ -48,9 +73,11 @@ void signals_settle_term(struct agent *agent, bool pass)
     agent->holds_term = false;
     agent->passed_term |= pass;
     /* Before the shells wake, so that none of them starts its next line. */
-    if (pass && !agent->child_got_term)
+    if (pass && !agent->child_got_term && agent->term_for_group)
+        killpg(agent->child, SIGTERM);
+    else if (pass && !agent->child_got_term)
         forward(agent, SIGTERM);
-    agent->child_got_term = false;
+    agent->child_got_term = agent->term_for_group = false;
     if (agent->stop.state == PAUSE_NONE)
         shells_release(agent);
 }
@@ -94,6 +121,22 @@ static void take(struct agent *agent, const struct signalfd_siginfo *info)
         uplink_send(agent, (struct message){ .type = MSG_ASKED });
     } else if (!reached) {
         forward(agent, signal);
+    }
+}
+
+void signals_take_for_group(struct agent *agent, int signal)
+{
+    /* A tracker that signals every process has sent these to the script, and to us. */
+    bool tracked = agent->signals_reach_all && is_trackers(signal);
+    if (!agent->parted || (tracked && (signal != SIGTERM || agent->holds_term)))
+        return;
+    if (signal == SIGTERM) {
+        agent->term_for_group = true;
+        hold_term(agent, false);
+    } else if (signal == agent->checkpoint_signal) {
+        uplink_send(agent, (struct message){ .type = MSG_ASKED });
+    } else if (signal != SIGCONT || agent->stop.shells.count == 0) {
+        killpg(agent->child, signal);
     }
 }
 

@@ -57,7 +57,6 @@ static _Noreturn void become_coordinator(int link)
     if (readlink("/proc/self/exe", self, sizeof self - 1) > 0)
         *strrchr(self, '/') = '\0';
     files_join(path, self, PROGRAM_COORDINATOR);
-    setpgid(0, 0);
     if (dup2(link, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
         execv(path, (char *[]){ path, NULL });
     say("cannot run %s: %s; ask your admin to install all of autoresume on this machine", path,
@@ -76,6 +75,7 @@ static void spawn(struct agent *agent)
     setenv(LAUNCH_GENERATION, generation, 1);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return;
+    signals_leave_script_group(agent);
     pid_t pid = fork();
     if (pid == 0)
         become_coordinator(ends[1]);
@@ -84,11 +84,7 @@ static void spawn(struct agent *agent)
     if (pid < 0)
         return;
     uplink->coordinator = pid;
-    setpgid(pid, pid);
-    /* scancel --full signals the script's process group, and scancel --batch only us. Outside that
-     * group, all that we get is ours to forward. */
-    if (agent->role == AS_BATCH)
-        setpgid(0, pid);
+    signals_join_script_group(agent);
 }
 
 static void dial(struct agent *agent)
@@ -96,8 +92,6 @@ static void dial(struct agent *agent)
     struct uplink *uplink = &agent->uplink;
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
     uplink->state = UPLINK_RETRY;
-    if (!strcmp(uplink->contact.host, CONTACT_SRUN) && getenv(LAUNCH_SRUN_HOST))
-        text_copy(uplink->contact.host, sizeof uplink->contact.host, getenv(LAUNCH_SRUN_HOST));
     if (!uplink->addresses &&
         getaddrinfo(uplink->contact.host, uplink->contact.port, &hints, &uplink->addresses) != 0)
         uplink->addresses = NULL;
@@ -127,6 +121,7 @@ static void give_up(struct agent *agent)
 {
     uplink_close(agent);
     agent->uplink.state = UPLINK_GONE;
+    signals_leave_script_group(agent);
     if (leads(agent) && agent->channel >= 0) {
         say("the coordinator does not start, so the script was not run; show this log to your "
             "admin");
@@ -193,7 +188,9 @@ static void take_welcome(struct agent *agent, const struct message *welcome)
     }
     agent->uplink.state = UPLINK_UP;
     agent->uplink.silence = 0;
-    agent->signals_reach_all = welcome->a;
+    agent->signals_reach_all = welcome->a != TRACKER_TASKS;
+    if (agent->role == AS_BATCH && agent->channel >= 0 && welcome->a != TRACKER_GROUP)
+        signals_part_groups(agent);
     agent->checkpoint_signal = (int)welcome->b;
     text_copy(agent->launchers, sizeof agent->launchers, message_field(welcome, 1));
     clients_rejoin(agent);

@@ -66,6 +66,7 @@ int cluster_load(struct cluster *cluster, struct fault *fault)
         .kill_wait = conf->kill_wait * SECOND,
         .signals_reach_all = !strstr(or_empty(conf->proctrack_type), "cgroup") ||
                              cgroup_signals_children(conf->cgroup_conf),
+        .tracks_by_group = strstr(or_empty(conf->proctrack_type), "pgid") != NULL,
         .preempts_by_partition = strstr(or_empty(conf->preempt_type), "partition_prio") != NULL,
         .listens_on_one_address = strcasestr(communication, "NoInAddrAny") != NULL,
         .has_ipv6 = strcasestr(communication, "EnableIPv6") != NULL,

@@ -10,6 +10,7 @@ struct cluster {
     char name[128];
     msec_t kill_wait;
     bool signals_reach_all;
+    bool tracks_by_group;
     bool preempts_by_partition;
     bool listens_on_one_address;
     bool has_ipv6;
@@ -58,8 +59,6 @@ int cluster_requeue(uint32_t id, uint32_t restarts, struct job_record *record, s
 int cluster_set_excluded(uint32_t id, const char *nodes, struct fault *fault);
 
 /* nodes.c */
-
-int cluster_node_address(const char *node, char *address, size_t size, struct fault *fault);
 
 /* False only if Slurm, or a try at its slurmd's port, says so. */
 bool cluster_node_answers(const char *node);

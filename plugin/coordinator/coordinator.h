@@ -21,7 +21,10 @@ struct coordinator {
     struct cluster cluster;
     struct keeper keeper;
     uint32_t restarts; /* Slurm's count, for this attempt */
+    char partition[256];
     int listener;
+    int bell;
+    int signals;
     msec_t epoch; /* the wall clock less the monotonic one, at our start */
     struct server *server;
     struct attempt *attempt;

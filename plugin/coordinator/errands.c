@@ -130,6 +130,10 @@ static void open_folder(struct errand *errand)
                              &opening->latest, &opening->checkpoint, &opening->sight.name };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         keep(errand, texts[i]);
+    /* Only a slow save makes it worth asking. The attempt reads it no sooner than this event. */
+    if (errand->action.folder == 0 && coordinator.cluster.preempts_by_partition &&
+        opening->memory.save_time > coordinator.plan.kill_wait)
+        coordinator.plan.grace = cluster_grace(coordinator.partition);
     errand->event.opening = opening;
     take_out_trash(errand);
 }

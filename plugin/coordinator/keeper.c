@@ -1,7 +1,9 @@
 /* The file work for the job's folder and its stages' folders. Runs as the job's user. */
 #include "coordinator/keeper.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,6 +73,39 @@ static void check_space(const struct keeper *keeper, struct kept_folder *kept, i
              "or the next save will fail",
              kept->dir, room / MEGABYTE, (double)bytes / MEGABYTE);
     kept->short_of_space = room < (double)bytes;
+}
+
+static bool is_same_folder(const char *one, const char *other)
+{
+    struct stat a;
+    struct stat b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static void check_lightning_in(struct keeper *keeper, const char *shared)
+{
+    DIR *dir = keeper->warned_of_lightning || is_same_folder(shared, keeper->plan->dir)
+                   ? NULL
+                   : opendir(shared);
+    const struct dirent *entry = NULL;
+    while (dir && (entry = readdir(dir)) && fnmatch("hpc_ckpt_*.ckpt", entry->d_name, 0) != 0)
+        continue;
+    if (entry)
+        note(keeper,
+             "WARNING: %s is in %s, outside this run's folder. Lightning loads any such file, "
+             "whichever job wrote it, so other jobs there may start from each other's weights; set "
+             "the Trainer's default_root_dir to $AUTORESUME_CKPT_DIR",
+             entry->d_name, shared);
+    keeper->warned_of_lightning |= entry != NULL;
+    if (dir)
+        closedir(dir);
+}
+
+static void check_lightning(struct keeper *keeper)
+{
+    check_lightning_in(keeper, keeper->work_dir);
+    check_lightning_in(keeper, keeper->common);
 }
 
 /* A stage left by an earlier run of the folder is no part of this one. */
@@ -189,6 +224,8 @@ int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struc
         return -1;
     choose(keeper, kept, opening);
     opening->sight.took = took;
+    if (!has_own(kept))
+        check_lightning(keeper);
     check_space(keeper, kept, kept->memory.save_bytes);
     return 0;
 }
@@ -210,6 +247,8 @@ int keeper_look(struct keeper *keeper, unsigned folder, enum look look, struct s
     }
     lookout_describe(&kept->lookout, &kept->selection, sight);
     sight->took = clock_now() - began;
+    if (look == LOOK_AT_REST)
+        check_lightning(keeper);
     return 0;
 }
 

@@ -19,6 +19,8 @@ struct keeper {
     const struct plan *plan;
     char from[VALUE_MAX];   /* latest, none, or absolute */
     char common[VALUE_MAX]; /* an array's, or empty */
+    char work_dir[PATH_MAX];
+    bool warned_of_lightning;
     struct store_job job;
     struct store_hooks hooks;
     struct kept_folder *folders[FOLDERS_MAX];

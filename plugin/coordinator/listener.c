@@ -59,7 +59,7 @@ int listener_open(const struct cluster *cluster, struct contact *contact, struct
     char own[HOST_NAME_MAX + 1] = "";
     gethostname(own, sizeof own - 1);
     bool loopback = !strcmp(contact->host, CONTACT_LOOPBACK);
-    const char *host = !strcmp(contact->host, CONTACT_SRUN) ? own : contact->host;
+    const char *host = loopback ? contact->host : own;
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE | AI_NUMERICSERV };
     if (!loopback && !cluster->listens_on_one_address)
         host = NULL;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "coordinator/coordinator.h"
@@ -89,10 +90,25 @@ static msec_t take_leave(void)
     return NEVER;
 }
 
+/* We stand in for the script in the process group that Slurm signals. */
+static void relay_signals(void)
+{
+    struct signalfd_siginfo info;
+    while (read(coordinator.signals, &info, sizeof info) == sizeof info) {
+        if (info.ssi_code == SI_USER)
+            server_send(coordinator.server, LEAD_PEER,
+                        &(struct message){
+                            .type = MSG_GROUP_SIGNAL, .a = info.ssi_signo, .b = info.ssi_pid });
+    }
+}
+
 static void turn(void)
 {
     msec_t wake = coordinator.wake == NEVER ? NEVER : coordinator.wake - coordinator.epoch;
     server_turn(coordinator.server, clock_timeout(farewell.wanted ? take_leave() : wake));
+    relay_signals();
+    eventfd_t rings;
+    eventfd_read(coordinator.bell, &rings);
     for (int i = 0; i < WORKER_COUNT; i++)
         worker_collect(&coordinator.workers[i]);
     if (coordinator_now() >= coordinator.wake)
@@ -123,16 +139,20 @@ static int start(struct fault *fault)
     if (plan_make(&job, fault) < 0)
         return -1;
 
-    int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    sigset_t all;
+    sigfillset(&all);
+    coordinator.signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+    int bell = coordinator.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     for (int i = 0; i < WORKER_COUNT; i++) {
         if (bell < 0 || worker_start(&coordinator.workers[i], bell) < 0)
             return fault_errno(fault, "cannot start the coordinator");
     }
     struct job_view view = coordinator_view(&job);
     coordinator.wake = NEVER;
-    coordinator.server = server_create(STDIN_FILENO, coordinator.listener, bell,
+    coordinator.server = server_create(STDIN_FILENO, coordinator.listener,
                                        coordinator.plan.contact.secret, take_from_server, NULL);
-    if (coordinator.server)
+    if (coordinator.server && server_wake_on(coordinator.server, bell) == 0 &&
+        server_wake_on(coordinator.server, coordinator.signals) == 0)
         coordinator.attempt =
             attempt_create(&coordinator.plan, &view, coordinator_now(), act, NULL);
     return coordinator.attempt ? 0 : fault_errno(fault, "cannot start the coordinator");

@@ -1,5 +1,4 @@
 /* What we ask of Slurm about nodes and partitions. Runs as the job's user. */
-#include <errno.h>
 #include <netdb.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
@@ -22,18 +21,7 @@ static node_info_msg_t *load_node(const char *node)
     if (reply->record_count > 0 && reply->node_array->node_addr)
         return reply;
     slurm_free_node_info_msg(reply);
-    errno = ESLURM_INVALID_NODE_NAME;
     return NULL;
-}
-
-int cluster_node_address(const char *node, char *address, size_t size, struct fault *fault)
-{
-    node_info_msg_t *reply = load_node(node);
-    if (!reply)
-        return fault_set(fault, EAGAIN, "%s", slurm_strerror(errno));
-    text_copy(address, size, reply->node_array->node_addr);
-    slurm_free_node_info_msg(reply);
-    return 0;
 }
 
 static bool knock(const char *host, uint16_t port)

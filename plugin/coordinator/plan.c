@@ -119,6 +119,7 @@ static int find_folder(struct plan *plan, const struct job_record *job, struct f
                                 .task_id = job->task_id };
     if (*variable(LAUNCH_WORK_DIR))
         names.work_dir = variable(LAUNCH_WORK_DIR);
+    text_copy(keeper->work_dir, sizeof keeper->work_dir, names.work_dir);
     folder_find_user(&names);
     if (folder_expand(plan->settings.dir, &names, plan->dir, keeper->common, fault) < 0)
         return -1;
@@ -135,14 +136,8 @@ static int make_contact(struct plan *plan, const struct job_record *job, struct 
     if (text_random(contact->secret, sizeof contact->secret) < 0 ||
         text_random(contact->proof, sizeof contact->proof) < 0)
         return fault_errno(fault, "cannot get random numbers");
-    if (!strcmp(variable(LAUNCH_ROLE), ROLE_SRUN))
-        return text_copy(contact->host, sizeof contact->host, CONTACT_SRUN);
-    if (job->has_one_node)
-        return text_copy(contact->host, sizeof contact->host, CONTACT_LOOPBACK);
-    /* PrivateData=nodes hides the address. */
-    if (cluster_node_address(plan->node, contact->host, sizeof contact->host, fault) < 0)
-        gethostname(contact->host, sizeof contact->host - 1);
-    return 0;
+    bool local = job->has_one_node && !strcmp(variable(LAUNCH_ROLE), ROLE_BATCH);
+    return text_copy(contact->host, sizeof contact->host, local ? CONTACT_LOOPBACK : CONTACT_SRUN);
 }
 
 static void note(void *context, const char *line)
@@ -205,10 +200,10 @@ int plan_make(struct job_record *job, struct fault *fault)
     coordinator.restarts = job->restarts;
     choose_again(plan, job);
     plan->signals_reach_all = cluster->signals_reach_all;
+    plan->tracks_by_group = cluster->tracks_by_group;
     plan->kill_wait = cluster->kill_wait;
-    plan->grace = cluster->preempts_by_partition && !plan->taking_over
-                      ? cluster_grace(job->partition)
-                      : NEVER;
+    plan->grace = NEVER;
+    text_copy(coordinator.partition, sizeof coordinator.partition, job->partition);
     prepare_keeper(plan, job);
     if (find_folder(plan, job, fault) < 0 || make_contact(plan, job, fault) < 0)
         return -1;

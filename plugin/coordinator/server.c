@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "protocol/link.h"
@@ -16,7 +15,7 @@
 
 #define NONE UINT32_MAX
 #define TAG_LISTENER (NONE - 1)
-#define TAG_BELL (NONE - 2)
+#define TAG_WAKE (NONE - 2)
 #define BATCH 64
 
 struct connection {
@@ -36,7 +35,6 @@ struct stranger {
 struct server {
     int epoll;
     int listener;
-    int bell;
     const char *secret;
     server_handler *handler;
     void *context;
@@ -110,22 +108,22 @@ static uint32_t add(struct server *server, int fd)
     return NONE;
 }
 
-struct server *server_create(int lead, int listener, int bell, const char *secret,
-                             server_handler *handler, void *context)
+struct server *server_create(int lead, int listener, const char *secret, server_handler *handler,
+                             void *context)
 {
     struct server *server = calloc(1, sizeof *server);
     if (!server)
         return NULL;
     *server = (struct server){ .epoll = epoll_create1(EPOLL_CLOEXEC),
                                .listener = listener,
-                               .bell = bell,
+
                                .secret = secret,
                                .handler = handler,
                                .context = context,
                                .first_free = NONE,
                                .first_queued = NONE };
     if (server->epoll >= 0 && watch(server, EPOLL_CTL_ADD, listener, TAG_LISTENER, EPOLLIN) == 0 &&
-        watch(server, EPOLL_CTL_ADD, bell, TAG_BELL, EPOLLIN) == 0 &&
+
         add(server, lead) == LEAD_PEER) {
         server->connections[LEAD_PEER]->trusted = true;
         return server;
@@ -134,6 +132,11 @@ struct server *server_create(int lead, int listener, int bell, const char *secre
     free(server->connections);
     free(server);
     return NULL;
+}
+
+int server_wake_on(struct server *server, int fd)
+{
+    return watch(server, EPOLL_CTL_ADD, fd, TAG_WAKE, EPOLLIN);
 }
 
 static void queue(struct server *server, uint32_t id)
@@ -233,12 +236,9 @@ void server_turn(struct server *server, int timeout)
     int count = epoll_wait(server->epoll, events, BATCH, timeout);
     for (int i = 0; i < count; i++) {
         uint32_t tag = events[i].data.u32;
-        eventfd_t rings;
         if (tag == TAG_LISTENER) {
             accept_some(server);
-        } else if (tag == TAG_BELL) {
-            eventfd_read(server->bell, &rings);
-        } else {
+        } else if (tag != TAG_WAKE) {
             if (events[i].events & EPOLLOUT)
                 queue(server, tag);
             receive(server, tag);

@@ -11,9 +11,11 @@ typedef void server_handler(void *context, const struct event *event);
 
 struct server;
 
-/* `bell` is an eventfd that ends a wait. */
-struct server *server_create(int lead, int listener, int bell, const char *secret,
-                             server_handler *handler, void *context);
+struct server *server_create(int lead, int listener, const char *secret, server_handler *handler,
+                             void *context);
+
+/* A wait also ends while `fd` can be read. */
+int server_wake_on(struct server *server, int fd);
 
 void server_send(struct server *server, uint32_t peer, const struct message *message);
 

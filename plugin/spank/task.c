@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "launch.h"
+#include "protocol/contact.h"
 #include "spank/plugin.h"
 #include "util/text.h"
 
@@ -92,6 +93,21 @@ static void restore_carried(spank_t spank)
     }
 }
 
+/* The coordinator is where the job's first srun is, at the address by which this node reaches that.
+ * It is written down for any srun that this task starts. */
+static void settle_contact(spank_t spank)
+{
+    struct contact contact;
+    char text[CONTACT_MAX];
+    const char *host = get_variable(spank, "SLURM_LAUNCH_NODE_IPADDR");
+    if (!host || contact_parse(&contact, get_variable(spank, VAR_CONTACT)) < 0 ||
+        strcmp(contact.host, CONTACT_SRUN) != 0)
+        return;
+    text_copy(contact.host, sizeof contact.host, host);
+    contact_format(&contact, text);
+    set_variable(spank, VAR_CONTACT, text);
+}
+
 static void start_step(spank_t spank)
 {
     if (!get_variable(spank, VAR_CONTACT))
@@ -112,12 +128,12 @@ static void start_step(spank_t spank)
         return;
     }
 
+    settle_contact(spank);
     struct launch launch;
     launch_init(&launch, ROLE_STEP);
     launch_add(&launch, VAR_CONTACT, get_variable(spank, VAR_CONTACT));
     launch_add(&launch, LAUNCH_RANK, get_variable(spank, "SLURM_PROCID"));
     launch_add(&launch, LAUNCH_SIZE, get_variable(spank, "SLURM_STEP_NUM_TASKS"));
-    launch_add(&launch, LAUNCH_SRUN_HOST, get_variable(spank, "SLURM_LAUNCH_NODE_IPADDR"));
     launch_add(&launch, LAUNCH_STEP_LIMIT, get_variable(spank, VAR_STEP_LIMIT));
     set_variable(spank, VAR_STEP_LIMIT, NULL);
     supervise(spank, &launch);

@@ -35,6 +35,7 @@ struct plan {
     const char *why_never;
     bool below_script;      /* the lead agent is an srun's, in a batch script that has none */
     bool signals_reach_all; /* Slurm signals every process of a step, and not only the agents */
+    bool tracks_by_group;
     msec_t poll_interval;
     msec_t kill_wait;
     msec_t grace; /* before a preemption; NEVER if we know of none */

@@ -349,7 +349,8 @@ struct attempt {
     msec_t cause_since;
     bool guessed; /* the cause stands in for one that Slurm is slow to tell */
     enum way way;
-    bool hit; /* Slurm's SIGTERM has reached the programs */
+    bool hit;       /* Slurm's SIGTERM has reached the programs */
+    bool signalled; /* by us, before anybody requeued the job */
     bool drained;
     struct inherited inherited;
     msec_t settled_at; /* by when the agents of a coordinator before us have come back */

@@ -98,7 +98,7 @@ static void welcome(struct attempt *a, struct peer *peer)
     const struct plan *plan = a->plan;
     struct fields room;
     struct message message = { .type = MSG_WELCOME,
-                               .a = plan->signals_reach_all,
+                               .a = plan->tracks_by_group ? TRACKER_GROUP : plan->signals_reach_all,
                                .b = plan->settings.signal.number };
     message_add(&message, &room, "%s", plan->contact.proof);
     message_add(&message, &room, "%s", plan->launchers);

@@ -55,7 +55,7 @@ void stop_call_off(struct attempt *a)
     }
     a->cause = REASON_NONE;
     a->way = WAY_NONE;
-    a->guessed = a->trusted = false;
+    a->guessed = a->trusted = a->signalled = false;
     a->listening = (struct listening){ .count = -1 };
     a->deadline.dirty = true;
     enter(a, PHASE_RUNNING);
@@ -125,6 +125,7 @@ static void report_signal(struct attempt *a)
     if (a->round.count > 0) {
         tell(a, "sent SIG%s to %s; waiting for %s to save and end", name, a->round.detail,
              a->round.count == 1 ? "it" : "them");
+        a->signalled = !job_is_ending(a);
         record(a, a->folders[0], "signal", -1, a->round.detail);
         stop_drain(a);
         return;
@@ -193,7 +194,10 @@ static void conclude(struct attempt *a, bool drained)
         a->cause = cause == REASON_SIGNAL ? REASON_NONE : cause;
         return;
     }
-    a->trusted = drained && signalled && !a->plan->dir_given && !a->progressed;
+    /* Lightning answers the signal by saving and requeueing the job itself. */
+    bool answered = drained || (a->signalled && a->requeue.state == REQUEUE_DONE);
+    a->trusted = answered && a->verdict == VERDICT_NONE && signalled && !a->plan->dir_given &&
+                 !a->progressed;
     if (a->trusted)
         tell(a, "the program ended on the signal, and with no --ckpt-dir we cannot see its "
                 "checkpoint; taking it to have saved somewhere of its own");
