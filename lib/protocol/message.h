@@ -77,6 +77,7 @@ enum message_type {
     MSG_SIGNAL = 112, /* id: round, a: 1 for the script alone, b: signal. Counts and names them */
     MSG_SWEEP = 113,  /* id: round [stage]. Kills what is left of it; a: 1 for sruns too */
     MSG_GROUP_SIGNAL = 114, /* a: a signal sent to the first process group, b: its sender */
+    MSG_OVER = 115,         /* the attempt is over, and no other coordinator will come */
 };
 
 /* How Slurm finds the processes of a step. */

@@ -64,7 +64,8 @@ struct uplink {
     struct addrinfo *address;
     pid_t coordinator; /* the lead agent's child */
     unsigned generation;
-    unsigned silence; /* seconds of waiting since it was last heard from */
+    unsigned silence;    /* seconds of waiting since it was last heard from */
+    unsigned term_ticks; /* for which a SIGTERM has been held with no coordinator to ask */
     msec_t tick;
 };
 
@@ -133,6 +134,7 @@ void uplink_start(struct agent *agent);
 void uplink_send(struct agent *agent, struct message message);
 void uplink_serve(struct agent *agent);
 void uplink_tick(struct agent *agent);
+void uplink_abandon(struct agent *agent); /* goes on with no coordinator */
 void uplink_close(struct agent *agent);
 
 /* orders.c */

@@ -118,6 +118,9 @@ void orders_obey(struct agent *agent, const struct message *order)
         if (order->b == getppid())
             signals_take_for_group(agent, (int)order->a);
         break;
+    case MSG_OVER:
+        uplink_abandon(agent);
+        break;
     case MSG_PROBE:
         routing_probe(agent, order);
         break;

@@ -23,6 +23,7 @@
 #define LEAD_SILENCE_MAX 30
 #define STEP_SILENCE_MAX 60
 #define PING_EVERY 5
+#define TERM_TICKS_MAX 3
 
 static bool leads(const struct agent *agent)
 {
@@ -117,11 +118,33 @@ void uplink_close(struct agent *agent)
     uplink->coordinator = 0;
 }
 
-static void give_up(struct agent *agent)
+static void lose(struct agent *agent)
 {
     uplink_close(agent);
+    agent->uplink.state = UPLINK_RETRY;
+    for (struct client *client = agent->clients; client; client = client->next) {
+        client->gated = true;
+        if (client->page)
+            page_publish(client->page, 0);
+    }
+}
+
+void uplink_abandon(struct agent *agent)
+{
+    lose(agent);
     agent->uplink.state = UPLINK_GONE;
     signals_leave_script_group(agent);
+    clients_abandon(agent);
+    /* A program that was told to stop is unfinished, whoever is left to say so. */
+    if (agent->stop.state == PAUSE_DRAINING)
+        shells_drain(agent, 0);
+    else if (agent->stop.state != PAUSE_ENDED)
+        shells_release(agent);
+    signals_settle_term(agent, true);
+}
+
+static void give_up(struct agent *agent)
+{
     if (leads(agent) && agent->channel >= 0) {
         say("the coordinator does not start, so the script was not run; show this log to your "
             "admin");
@@ -136,24 +159,7 @@ static void give_up(struct agent *agent)
         say("task %" PRId64 " on %s cannot reach the coordinator at %s port %s. It goes on "
             "unprotected: no checkpoint will be asked of it",
             agent->rank, agent->node, agent->uplink.contact.host, agent->uplink.contact.port);
-    clients_abandon(agent);
-    /* A program that was told to stop is unfinished, whoever is left to say so. */
-    if (agent->stop.state == PAUSE_DRAINING)
-        shells_drain(agent, 0);
-    else if (agent->stop.state != PAUSE_ENDED)
-        shells_release(agent);
-    signals_settle_term(agent, true);
-}
-
-static void lose(struct agent *agent)
-{
-    uplink_close(agent);
-    agent->uplink.state = UPLINK_RETRY;
-    for (struct client *client = agent->clients; client; client = client->next) {
-        client->gated = true;
-        if (client->page)
-            page_publish(client->page, 0);
-    }
+    uplink_abandon(agent);
 }
 
 static void retry(struct agent *agent)
@@ -235,8 +241,11 @@ static void count_silence(struct agent *agent)
 {
     struct uplink *uplink = &agent->uplink;
     uplink->silence++;
+    uplink->term_ticks =
+        agent->holds_term && uplink->state == UPLINK_RETRY ? uplink->term_ticks + 1 : 0;
+    if (uplink->term_ticks > TERM_TICKS_MAX) /* nobody listens there any more */
+        signals_settle_term(agent, true);
     if (!leads(agent) && uplink->silence > STEP_SILENCE_MAX) {
-        lose(agent);
         give_up(agent);
     } else if (uplink->state == UPLINK_UP) {
         if (leads(agent) && uplink->silence > LEAD_SILENCE_MAX)

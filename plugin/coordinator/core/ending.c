@@ -60,6 +60,10 @@ void ending_finish(struct attempt *a, int code)
         message_add(&finish, &room, "%" PRIu32 ":%" PRIu32 ":%" PRIu32, plan->attempt + 1,
                     plan->first_job, plan->job);
     finish.b = plan->below_script && code == EXIT_UNFINISHED;
+    for (const struct peer *peer = NULL; code != FINISH_QUIETLY && (peer = peers_after(a, peer));) {
+        if (!peer->lead)
+            peer_send(a, peer, (struct message){ .type = MSG_OVER });
+    }
     /* With no further attempt to empty the trash, it is worth waiting for. */
     bool last = a->verdict != VERDICT_RESUME && !job_is_ending(a);
     msec_t patience = last ? clock_earlier(TRASH_PATIENCE, (a->deadline.end - a->now) / 2) : 0;

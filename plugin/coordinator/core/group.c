@@ -205,6 +205,10 @@ void group_leave(struct attempt *a, struct seat *seat, int64_t last_step)
     struct folder *f = seat->folder;
     struct rank *rank = &f->ranks[seat->rank];
     struct save *save = &f->save;
+    if (f->left == 0)
+        f->first_left = seat->rank;
+    if (last_step >= 0)
+        rank->step = last_step;
     if (f->left++ == 0 && f->size > 1 && !*f->first_out)
         text_copy(f->first_out, sizeof f->first_out, seat->peer->node);
     f->present--;

@@ -70,6 +70,12 @@ static void report(struct attempt *a, struct folder *f, bool acting)
     const char *how;
     const struct rank *first = find_first(f, &how);
     char who[256] = "all ranks stopped at the same step, and look alike";
+    if (f->left > 0) {
+        first = NULL;
+        text_format(who, sizeof who,
+                    "rank %d on %s stopped first, at step %" PRId64 ": it has ended", f->first_left,
+                    f->first_out, f->ranks[f->first_left].step);
+    }
     if (first)
         text_format(who, sizeof who, "rank %d on %s stopped first, at step %" PRId64 ": %s",
                     first->seat->rank, first->seat->peer->node, first->step, how);

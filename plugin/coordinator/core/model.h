@@ -209,6 +209,7 @@ struct folder {
     bool spans_nodes;
     char first_node[NODE_NAME_MAX];
     char last_failure[FAULT_MAX];
+    int first_left;                /* the rank that ended first, if `left` */
     char first_out[NODE_NAME_MAX]; /* the node whose rank ended or hung first */
 
     struct vote vote;
