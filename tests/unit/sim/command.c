@@ -1,0 +1,173 @@
+/* A stand-in for srun or a local launcher, and for what all of its tasks have in common. */
+#include <inttypes.h>
+
+#include "sim/world.h"
+
+void command_start(int64_t offered)
+{
+    const struct scenario *s = &world.scenario;
+    struct script *script = &world.script;
+    REQUIRE(!script->command_runs,
+            "one interruption, one continuation: a command runs twice at once");
+    TRACE("the command starts, and is offered step %" PRId64, offered);
+    script->command_runs = true;
+    script->command_status = 0;
+    script->command_offered = offered;
+    script->tasks_left = s->tasks;
+    script->broken = script->has_died = false;
+    for (int rank = 0; rank < s->tasks; rank++) {
+        struct task *task = &world.tasks[rank];
+        int node = rank % s->nodes;
+        *task = (struct task){ .rank = rank,
+                               .agent = s->srun ? &world.agents[1 + rank] : LEAD,
+                               .client = task->client,
+                               .step_time = s->step_time + between(0, s->step_time / 5) };
+        client_connect(&task->client, NULL, task, NULL);
+        script->broken |= world.slurm.dead[node];
+        if (world.slurm.dead[node])
+            continue;
+        if (s->srun)
+            agent_start(task->agent, node, task);
+        task_work(task, s->start_time + delay(SECOND),
+                  s->program == PROGRAM_HANDSHAKE ? rank_start : foreign_start);
+    }
+}
+
+static void end_command(void *unused)
+{
+    struct script *script = &world.script;
+    (void)unused;
+    TRACE("the command ends with status %#x", script->command_status);
+    script->command_runs = script->broken = false;
+    script_command_ended(script->command_status);
+    agent_tend(LEAD);
+}
+
+void command_kill(void *unused)
+{
+    struct script *script = &world.script;
+    if (!script->command_runs)
+        return;
+    EACH_TASK(task)
+    {
+        if (task->agent == LEAD)
+            task_exit(task, SIGKILL);
+        else
+            agent_exit(task->agent, SIGKILL);
+    }
+    script->command_status = later(script->command_status, EXITED(128 + SIGKILL));
+    agenda_inside(&script->command_timer, now + delay(50), end_command, unused);
+}
+
+void command_task_ended(int status)
+{
+    struct script *script = &world.script;
+    bool first_bad = status != 0 && script->command_status == 0;
+    if (first_bad)
+        script->command_status = status;
+    if (--script->tasks_left == 0)
+        agenda_inside(&script->command_timer, now + delay(200), end_command, NULL);
+    else if (first_bad && world.scenario.kills_on_bad_exit)
+        agenda_inside(&script->command_timer, now + delay(SECOND), command_kill, NULL);
+}
+
+void task_enter(struct task *task, enum task_state state)
+{
+    task->state = state;
+    task->since = now;
+    task->timer = (struct timer){ 0 };
+}
+
+void task_work(struct task *task, msec_t length, agenda_call *then)
+{
+    task_enter(task, TASK_WORKING);
+    agenda_inside(&task->timer, now + length, then, task);
+}
+
+/* Counts once for each run of the command. */
+static void note_death(void)
+{
+    struct shelf *shelf = disk_shelf();
+    world.script.broken = true;
+    shelf->deaths += !world.script.has_died;
+    world.script.has_died = true;
+    if (shelf->deaths >= STALLS_MAX && world.scenario.stages)
+        world.truth.lasting_excuse = "a stage failed twice in a row";
+}
+
+void task_hang(struct task *task)
+{
+    task_enter(task, TASK_HUNG);
+    note_death();
+}
+
+void task_vanish(struct task *task)
+{
+    task_enter(task, TASK_GONE);
+    note_death();
+}
+
+static void follow(struct task *task, const struct task *gone, int status)
+{
+    if (task->state == TASK_FOLLOWING && gone->rank == 0)
+        task_work(task, delay(SECOND), status ? task_kill : task_leave);
+    else if (task->state >= TASK_IN_STEP_COLLECTIVE)
+        rank_lose_peer(task);
+}
+
+void task_exit(struct task *task, int status)
+{
+    if (task->state == TASK_GONE)
+        return;
+    TRACE("task %d ends at step %" PRId64 " with status %#x", task->rank, task->step, status);
+    task_enter(task, TASK_GONE);
+    if (task->rank == 0)
+        disk_shelf()->writing = false;
+    if (status != 0) {
+        note_death();
+        if (!(world.plan.settings.on & 1U << REASON_FAILURE) && !world.slurm.killing &&
+            task->agent->pause != PAUSE_ENDED)
+            excuse("the program crashed, and failure is not listed");
+    }
+    client_hang_up(&task->client);
+    EACH_TASK(other)
+    follow(other, task, status);
+    if (task->agent == LEAD) {
+        command_task_ended(status);
+        agent_tend(LEAD);
+    } else if (task->agent->alive) {
+        agent_reap(task->agent, status);
+    }
+}
+
+void task_leave(void *task)
+{
+    task_exit(task, 0);
+}
+
+void task_kill(void *task)
+{
+    task_exit(task, SIGKILL);
+}
+
+void task_signal(struct task *task, int signal)
+{
+    if (task->state == TASK_GONE)
+        return;
+    if (!task->handles || signal != world.plan.settings.signal.number)
+        task_exit(task, signal);
+    else
+        task->signalled = true;
+}
+
+bool task_meets_bug(struct task *task, bool loading)
+{
+    const struct scenario *s = &world.scenario;
+    bool meets =
+        loading ? s->poison_step && task->step >= s->poison_step : task->step == s->bug_step;
+    if (!meets || task->rank != 0)
+        return false;
+    world.truth.attempt.troubled = world.truth.attempt.harmed = true;
+    task_exit(task, EXITED(3));
+    return true;
+}

@@ -1,0 +1,174 @@
+/* A stand-in for the coordinator's process, around the real state machine. */
+#include <string.h>
+
+#include "sim/world.h"
+
+#define ACTIONS_MAX 2000 /* for one event */
+#define ERRANDS_MAX 1024
+#define FINISH_PATIENCE (3 * SECOND)
+
+static struct note last_word;
+
+/* The ring is far longer than the number of errands that can be under way. */
+struct errand *errand_create(const struct action *action)
+{
+    static struct errand errands[ERRANDS_MAX];
+    static size_t count;
+    struct errand *errand = &errands[count++ % ERRANDS_MAX];
+    errand->action = *action;
+    errand->event = (struct event){ .folder = action->folder, .save = action->save };
+    errand->life = world.coordinator.life;
+    if (action->memory)
+        errand->memory = *action->memory;
+    if (action->type == ACTION_CHECK_NODES)
+        text_copy(errand->text, sizeof errand->text, action->text);
+    return errand;
+}
+
+static void leave(void *unused)
+{
+    (void)unused;
+    if (last_word.message.type)
+        network_send_down(&world.coordinator.peers[0], &last_word.message);
+    else
+        coordinator_kill();
+}
+
+static void finish(const struct action *action)
+{
+    struct coordinator *c = &world.coordinator;
+    c->finishing = true;
+    note_copy(&last_word, action->message ? action->message : &(struct message){ 0 });
+    agenda_inside(&c->timer, clock_earlier(c->disk_until, now + FINISH_PATIENCE), leave, NULL);
+}
+
+static bool is_routine(const struct action *action)
+{
+    return action->type == ACTION_LOOK ||
+           (action->type == ACTION_SEND && action->message->type == MSG_GLANCE);
+}
+
+static void act(void *unused, const struct action *action)
+{
+    struct coordinator *c = &world.coordinator;
+    (void)unused;
+    REQUIRE(c->actions++ < ACTIONS_MAX, "no loop is endless: one event gives ever more actions");
+    if (c->dying)
+        return;
+    check_action(action);
+    switch (action->type) {
+    case ACTION_SEND:
+        REQUIRE(c->peers[action->peer].number, "a message goes to a peer that was lost");
+        network_send_down(&c->peers[action->peer], action->message);
+        break;
+    case ACTION_SAY:
+        TRACE("autoresume: %s", action->text);
+        break;
+    case ACTION_LOAD_JOB:
+    case ACTION_REQUEUE:
+    case ACTION_CHECK_NODES:
+        TRACE("  the coordinator asks Slurm %s", action->type == ACTION_REQUEUE    ? "to requeue"
+                                                 : action->type == ACTION_LOAD_JOB ? "about the job"
+                                                                                   : "about nodes");
+        slurm_ask(action);
+        break;
+    case ACTION_FINISH:
+        finish(action);
+        break;
+    default:
+        disk_ask(action);
+    }
+    if (!is_routine(action))
+        mishaps_count_action();
+}
+
+static void wake(void *unused)
+{
+    (void)unused;
+    world.coordinator.wake = NEVER;
+    coordinator_feed(&(struct event){ .type = EVENT_TIME });
+}
+
+void coordinator_feed(const struct event *event)
+{
+    struct coordinator *c = &world.coordinator;
+    if (!c->attempt || c->dying)
+        return;
+    tally.events++;
+    c->actions = 0;
+    c->told_cancelled |= (event->type == EVENT_JOB || event->type == EVENT_REQUEUED) &&
+                         !event->error && event->job.state == JOB_IS_CANCELLED;
+    msec_t when = attempt_next(c->attempt, event, now);
+    REQUIRE(when > now, "a wake-up is asked for that is not in the future");
+    if (when != c->wake && !c->finishing)
+        agenda_inside(&c->timer, when, wake, NULL);
+    c->wake = when;
+}
+
+void coordinator_hear(struct agent *agent, uint32_t connection, const struct message *message)
+{
+    struct connection *peers = world.coordinator.peers;
+    bool greets = message && message->type == MSG_HELLO;
+    uint32_t id = 0;
+    while (id < PEERS_MAX && peers[id].number != (greets ? 0 : connection))
+        id++;
+    if (id == PEERS_MAX)
+        return;
+    if (tracing)
+        trace_message((int)(agent - world.agents), "says", message);
+    if (greets || !message)
+        peers[id] = (struct connection){ .agent = agent, .number = greets ? connection : 0 };
+    coordinator_feed(&(struct event){
+        .type = message ? EVENT_MESSAGE : EVENT_PEER_LOST, .peer = id, .message = message });
+}
+
+static void come_up(void *unused)
+{
+    struct coordinator *c = &world.coordinator;
+    if (now < world.slurm.down_until) {
+        agenda_inside(&c->timer, world.slurm.down_until + delay(SECOND), come_up, unused);
+        return;
+    }
+    struct job_view view = slurm_view();
+    world.plan.seed = (uint32_t)between(0, INT32_MAX);
+    c->told_cancelled = view.state == JOB_IS_CANCELLED;
+    c->attempt = attempt_create(&world.plan, &view, now, act, NULL);
+    REQUIRE(c->attempt, "out of memory");
+    c->peers[0].number = 0;
+    coordinator_hear(LEAD, LEAD->connection, &c->hello.message);
+}
+
+void coordinator_spawn(const struct message *hello)
+{
+    struct coordinator *c = &world.coordinator;
+    memset(c, 0, sizeof *c);
+    c->life = ++world.last_number;
+    c->wake = NEVER;
+    c->peers[0] = (struct connection){ .agent = LEAD, .number = LEAD->connection };
+    note_copy(&c->hello, hello);
+    if (LEAD->generation > 0 && now < later(world.disk.stuck_until, world.slurm.down_until))
+        excuse("a further coordinator needs Slurm and the folder to start");
+    world.plan.attempt = world.slurm.restarts;
+    world.plan.generation = LEAD->generation;
+    world.plan.taking_over = world.script.state != SHELL_UNBORN;
+    TRACE("coordinator %u starts", LEAD->generation);
+    agenda_inside(&c->timer, now + 2 + delay(world.scenario.slurm_time), come_up, NULL);
+}
+
+void coordinator_kill(void)
+{
+    struct coordinator *c = &world.coordinator;
+    if (!c->life)
+        return;
+    TRACE("the coordinator is gone");
+    attempt_destroy(c->attempt);
+    c->attempt = NULL;
+    c->life = 0;
+    c->timer = (struct timer){ 0 };
+    if (world.slurm.killing)
+        excuse("the coordinator died while Slurm was ending the job");
+    for (struct connection *peer = c->peers; peer < c->peers + PEERS_MAX; peer++) {
+        if (peer->number)
+            network_send_down(peer, NULL);
+    }
+}

@@ -1,0 +1,123 @@
+/* Drives the coordinator's state machine through many random histories.
+ *
+ *   histories.test                  seeds 1 to 100,000 (fewer under the sanitizers)
+ *   histories.test FIRST COUNT      other seeds
+ *   histories.test SEED             tells that one history */
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "sim/history.h"
+#include "sim/trace.h"
+#include "util/text.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#define HISTORIES 10000
+#else
+#define HISTORIES 100000
+#endif
+
+#define KINDS_MAX 32
+#define KIND_LENGTH 72
+#define FAILURES_MAX 2000
+
+struct kind {
+    char text[256];
+    int64_t first_seed;
+    int count;
+};
+
+static int64_t first = 1;
+static int64_t count = HISTORIES;
+static int64_t seed;
+static struct kind kinds[KINDS_MAX];
+
+static int tell_history(int64_t chosen)
+{
+    tracing = true;
+    const char *failure = history_run((uint64_t)chosen);
+    tracing = false;
+    printf("seed %" PRId64 ": %s\n", chosen, failure ? failure : "every promise holds");
+    return failure != NULL;
+}
+
+static void note_failure(const char *failure)
+{
+    struct kind *kind = kinds;
+    while (kind < kinds + KINDS_MAX - 1 && kind->count &&
+           strncmp(kind->text, failure, KIND_LENGTH) != 0)
+        kind++;
+    if (kind->count++ > 0)
+        return;
+    text_copy(kind->text, sizeof kind->text, failure);
+    kind->first_seed = seed;
+}
+
+static void every_history_keeps_the_promises(void **state)
+{
+    int failures = 0;
+    (void)state;
+    for (seed = first; seed < first + count && failures < FAILURES_MAX; seed++) {
+        const char *failure = history_run((uint64_t)seed);
+        failures += failure != NULL;
+        if (failure)
+            note_failure(failure);
+    }
+    if (failures > 0)
+        tell_history(kinds[0].first_seed);
+    for (const struct kind *kind = kinds; kind < kinds + KINDS_MAX && kind->count; kind++)
+        printf("BROKEN in %d, first with seed %" PRId64 ": %s\n", kind->count, kind->first_seed,
+               kind->text);
+    if (failures > 0)
+        fail_msg("%d of %" PRId64 " histories failed; give this program a seed to see one",
+                 failures, seed - first);
+}
+
+static void the_histories_reach_every_mishap_and_ending(void **state)
+{
+    (void)state;
+    printf("%" PRId64 " histories, %" PRId64 " attempts, %" PRId64 " events, %" PRId64
+           " commits, %" PRId64 " requeues\n",
+           seed - first, tally.attempts, tally.events, tally.commits, tally.requeues);
+    printf("%" PRId64 " jobs completed, %" PRId64 " were cancelled, %" PRId64 " ended otherwise\n",
+           tally.completed, tally.cancelled, tally.unfinished);
+    for (enum mishap mishap = 0; mishap < MISHAP_COUNT; mishap++) {
+        printf("%9" PRId64 "  %s\n", tally.mishaps[mishap], mishap_name(mishap));
+        assert_true(tally.mishaps[mishap] > 0);
+    }
+    assert_true(tally.completed > tally.unfinished);
+    assert_true(tally.cancelled > 0 && tally.unfinished > 0);
+    assert_true(tally.commits > 0 && tally.requeues > 0);
+}
+
+#ifdef __SANITIZE_ADDRESS__
+static void name_seed(void)
+{
+    fprintf(stderr, "that was with seed %" PRId64 "\n", seed);
+}
+#endif
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_history_keeps_the_promises),
+        cmocka_unit_test(the_histories_reach_every_mishap_and_ending),
+    };
+    if (argc > 3 || (argc > 1 && text_to_number(argv[1], INT64_MAX / 2, &first) < 0) ||
+        (argc > 2 && text_to_number(argv[2], INT64_MAX / 2, &count) < 0)) {
+        fprintf(stderr, "usage: %s [SEED | FIRST COUNT]\n", argv[0]);
+        return 2;
+    }
+#ifdef __SANITIZE_ADDRESS__
+    __sanitizer_set_death_callback(name_seed);
+#endif
+    seed = first;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    return argc == 2 ? tell_history(first) : cmocka_run_group_tests(tests, NULL, NULL);
+}

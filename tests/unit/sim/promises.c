@@ -1,0 +1,227 @@
+/* The promises, checked against what really happened and never against the state machine's own
+ * view of it.
+ *
+ * 1. A committed checkpoint is never lost or damaged, and a torn one is never offered.
+ * 2. Only this job's checkpoints are deleted, and only after a newer one is durable.
+ * 3. An unfinished run never looks finished.
+ * 4. A cancelled job stays so. One interruption gives one continuation. No loop is endless. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "sim/world.h"
+
+#define WAIT_MAX (2 * MINUTE)
+
+void excuse(const char *why)
+{
+    world.truth.attempt.excuse = why;
+}
+
+void note_progress(void)
+{
+    world.truth.attempt.progressed = true;
+    world.truth.attempt.progressed_in_time |= !*world.truth.attempt.ending;
+}
+
+static bool is_trained(void)
+{
+    int stages = world.scenario.stages;
+    return world.disk.shelves[stages].trained;
+}
+
+static void check_memory(const struct action *action)
+{
+    int index = world.coordinator.shelves[action->folder];
+    const struct shelf *shelf = &world.disk.shelves[index];
+    const struct memory *memory = action->memory;
+    if (memory->succeeded && !shelf->memory.succeeded)
+        note_progress();
+    if (world.truth.attempt.misled)
+        return;
+    REQUIRE(!memory->finished || is_trained(),
+            "promise 3: an unfinished script is noted as finished");
+    REQUIRE(!memory->succeeded || shelf->trained,
+            "promise 3: an unfinished stage is noted as a success");
+}
+
+void check_action(const struct action *action)
+{
+    struct coordinator *c = &world.coordinator;
+    REQUIRE(!c->finishing, "the coordinator acts after its last word");
+    if (action->type == ACTION_REMEMBER)
+        check_memory(action);
+    if (action->type == ACTION_RECORD && !strcmp(action->text, "end"))
+        text_copy(world.truth.attempt.ending, sizeof world.truth.attempt.ending, action->detail);
+    if (action->type != ACTION_REQUEUE)
+        return;
+    REQUIRE(!c->told_cancelled, "promise 4: a job that is known to be cancelled is requeued");
+    REQUIRE(world.plan.settings.resume, "promise 4: a job without --auto-resume is requeued");
+    REQUIRE(world.slurm.restarts < world.plan.settings.max, "promise 4: a requeue exceeds the cap");
+}
+
+void check_commit(const struct draft *draft, const struct action *action)
+{
+    REQUIRE(draft->whole == (1U << world.scenario.tasks) - 1,
+            "promise 1: a torn checkpoint is committed: not every rank has written its part");
+    REQUIRE(draft->step == action->step,
+            "promise 1: a checkpoint mixes steps, or has the wrong one");
+}
+
+void check_pruning(const struct shelf *shelf, int index)
+{
+    const struct checkpoint *old = &shelf->checkpoints[index];
+    REQUIRE(!old->promised_keep, "promise 2: a checkpoint that was to be kept is deleted");
+    REQUIRE(old->step < disk_newest(shelf), "promise 2: a checkpoint is deleted for an older one");
+}
+
+void check_rejection(const struct shelf *shelf)
+{
+    REQUIRE(shelf->count > 1, "promise 2: the only checkpoint is set aside");
+    REQUIRE(shelf->deaths >= 2, "promise 2: a checkpoint is set aside that has not killed twice");
+}
+
+void check_offer(int64_t step)
+{
+    REQUIRE(step == disk_newest(disk_shelf()),
+            "promise 1: the newest checkpoint is not the one offered: step %" PRId64
+            " for %" PRId64,
+            step, disk_newest(disk_shelf()));
+}
+
+void check_refusal(const struct message *refusal)
+{
+    REQUIRE(world.script.broken || now < world.truth.calm_since + SECOND ||
+                world.script.stage.hung_up,
+            "a sound rank may not attach: %s", message_field(refusal, 0));
+}
+
+void check_go(const struct task *task, const struct message *go)
+{
+    REQUIRE(go->step == task->step, "ranks are told to save different steps");
+    EACH_TASK(other)
+    REQUIRE(other->step >= task->step, "a rank is told to save before all have arrived");
+}
+
+void check_committed(const struct task *task, const struct message *committed)
+{
+    struct draft *draft = disk_draft(disk_shelf(), task->save);
+    REQUIRE(draft->published, "promise 1: a rank is told of a commit that did not happen");
+    REQUIRE(!draft->answer || draft->answer == 1 + committed->a,
+            "some ranks are told to stop, and others to go on");
+    draft->answer = 1 + (int)committed->a;
+    if (task->step == world.scenario.steps)
+        disk_shelf()->trained = true;
+}
+
+void check_next_line(void)
+{
+    REQUIRE(disk_shelf()->trained || world.truth.attempt.misled,
+            "promise 3: the script's next line runs after an unfinished program");
+}
+
+void check_script_start(void)
+{
+    struct truth *truth = &world.truth;
+    truth->attempt.script_ran = true;
+    REQUIRE(!truth->remembered_finish, "promise 4: a script that has run to its end is run again");
+    REQUIRE(truth->script_runs++ <= world.plan.settings.max, "promise 4: the cap is exceeded");
+    REQUIRE(truth->barren_and_calm < STALLS_MAX || truth->lasting_excuse || world.scenario.forgets,
+            "promise 4: attempts without progress go on");
+}
+
+static void check_waits(void)
+{
+    if (world.script.broken || now < world.truth.calm_since + WAIT_MAX ||
+        world.truth.attempt.excuse)
+        return;
+    EACH_TASK(task)
+    REQUIRE(task->state < TASK_CALLING || now < task->since + WAIT_MAX,
+            "a rank waits for ever (in state %d, after request %d)", task->state, task->asked);
+}
+
+void check_state(void)
+{
+    const struct truth *truth = &world.truth;
+    enum slurm_state state = world.slurm.state;
+    REQUIRE(!truth->cancelled_at || state == SLURM_CANCELLED,
+            "promise 4: a cancelled job is revived");
+    REQUIRE(state != SLURM_COMPLETED || is_trained() || truth->attempt.misled,
+            "promise 3: an unfinished job is COMPLETED");
+    REQUIRE(!truth->attempt.resubmitted || !truth->attempt.requeued_by_us,
+            "promise 4: the job is both requeued and submitted again");
+    check_waits();
+}
+
+/* With time enough, a stop loses no step. */
+static void check_nothing_lost(void)
+{
+    const struct scenario *s = &world.scenario;
+    const struct plan *plan = &world.plan;
+    const struct task *first = world.tasks;
+    msec_t needed = 3 * s->step_time + 2 * s->write_time + 8 * SECOND;
+    bool roomy = plan->settings.lead >= needed && plan->kill_wait >= needed &&
+                 plan->settings.lead + s->start_time + 5 * SECOND <= s->limit;
+    if (!roomy || s->program == PROGRAM_WATCH || !s->coupled || s->carries_on || s->forgets ||
+        (s->program == PROGRAM_SIGNAL && !plan->settings.signal.number) ||
+        (plan->signals_reach_all && world.truth.attempt.troubled) || disk_shelf()->trained)
+        return;
+    /* One that was only starting has nothing to lose. */
+    REQUIRE(first->step <= disk_newest(disk_shelf()) ||
+                first->step <= later(world.script.command_offered, 0) + 1,
+            "a stop that had time to save loses steps");
+}
+
+static void check_no_delay(void)
+{
+    REQUIRE(now < later(world.truth.cancelled_at, world.truth.calm_since) +
+                      world.scenario.trap_time + 8 * SECOND,
+            "a cancelled job lingers");
+}
+
+void check_attempt_end(void)
+{
+    struct truth *truth = &world.truth;
+    const struct scenario *s = &world.scenario;
+    bool calm = !truth->attempt.troubled && truth->attempt.script_ran;
+    bool brisk = s->net_time + s->disk_time + s->slurm_time < SECOND / 4;
+    if (brisk && !truth->attempt.harmed && truth->attempt.script_ran) {
+        if (truth->cancelled_at)
+            check_no_delay();
+        else
+            check_nothing_lost();
+    }
+    truth->barren = truth->attempt.progressed_in_time ? 0 : truth->barren + 1;
+    truth->barren_and_calm = truth->attempt.progressed || !calm ? 0 : truth->barren_and_calm + 1;
+}
+
+static bool has_saved(void)
+{
+    for (size_t i = 0; i < COUNT_OF(world.disk.shelves); i++) {
+        if (world.disk.shelves[i].count > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool may_end_unfinished(void)
+{
+    const struct settings *settings = &world.plan.settings;
+    const struct truth *truth = &world.truth;
+    return truth->lasting_excuse || truth->attempt.excuse || truth->attempt.resubmitted ||
+           !settings->resume || !(settings->on & 1U << REASON_TIMEOUT) || world.scenario.forgets ||
+           world.slurm.restarts > settings->max || truth->barren >= STALLS_MAX || !has_saved() ||
+           now < later(world.slurm.down_until, world.slurm.slow_until) + 10 * SECOND ||
+           (now < world.disk.stuck_until + 10 * SECOND && *truth->attempt.ending);
+}
+
+void check_job_end(void)
+{
+    enum slurm_state state = world.slurm.state;
+    tally.completed += state == SLURM_COMPLETED;
+    tally.cancelled += state == SLURM_CANCELLED;
+    if (state == SLURM_COMPLETED || state == SLURM_CANCELLED)
+        return;
+    tally.unfinished++;
+    REQUIRE(world.truth.finished || may_end_unfinished(),
+            "promise 4: an interruption gives no continuation (%s)", world.truth.attempt.ending);
+}

@@ -1,0 +1,230 @@
+/* A stand-in for a trainer that uses lib/client: the loop of contrib/examples/trainer.c, with the
+ * library's side of the vote and the save. */
+#include "autoresume.h"
+#include "sim/world.h"
+
+static void end_step(void *subject);
+static void answer_request(void *subject);
+
+static void call(struct task *task, struct message request)
+{
+    task_enter(task, TASK_CALLING);
+    task->asked = request.type;
+    client_send(&task->client, request);
+}
+
+static void train_on(void *subject)
+{
+    struct task *task = subject;
+    if (task->step < world.scenario.steps) {
+        task_work(task, task->step_time, end_step);
+        return;
+    }
+    disk_shelf()->trained = true;
+    task_work(task, delay(SECOND), task_leave);
+}
+
+static void end_write(void *subject)
+{
+    struct task *task = subject;
+    if (task->alone) {
+        train_on(task);
+        return;
+    }
+    struct draft *draft = disk_draft(disk_shelf(), task->save);
+    if (task->fails_to_write || !draft->exists) {
+        struct message abort = { .type = MSG_ABORT };
+        message_set_text(&abort, "cannot write");
+        task->fails_to_write = false;
+        client_send(&task->client, abort);
+        train_on(task);
+        return;
+    }
+    /* -1 stands for a mixture of steps. */
+    draft->step = !draft->whole || draft->step == task->step ? task->step : -1;
+    draft->whole |= 1U << task->rank;
+    draft->keep |= task->keep;
+    call(task, (struct message){ .type = MSG_COMMIT });
+}
+
+static void write_files(void *task)
+{
+    task_work(task, between(world.scenario.write_time / 2, world.scenario.write_time), end_write);
+}
+
+static bool has_entered(const struct task *other, const struct task *task)
+{
+    if (task->state == TASK_IN_STEP_COLLECTIVE)
+        return other->reduced > task->step;
+    return other->entered >= task->step;
+}
+
+void rank_lose_peer(struct task *task)
+{
+    EACH_TASK(other)
+    {
+        if (other->state != TASK_GONE || has_entered(other, task))
+            continue;
+        world.script.broken = true;
+        if (!world.scenario.waits_for_dead && !task->timer.ticket)
+            agenda_inside(&task->timer, now + delay(5 * SECOND), task_kill, task);
+    }
+}
+
+static void join_collective(struct task *task, enum task_state state, agenda_call *then)
+{
+    task_enter(task, state);
+    EACH_TASK(other)
+    {
+        if (!has_entered(other, task)) {
+            rank_lose_peer(task);
+            return;
+        }
+    }
+    EACH_TASK(other)
+    {
+        if (other->state == state && other->step == task->step)
+            task_work(other, delay(40), then);
+    }
+}
+
+static void enter_save(struct task *task)
+{
+    task->entered = task->step;
+    if (world.scenario.collective_save)
+        join_collective(task, TASK_IN_SAVE_COLLECTIVE, write_files);
+    else
+        write_files(task);
+}
+
+static void begin(struct task *task)
+{
+    int64_t every = world.scenario.keep_every;
+    /* It is enough that one rank asks. */
+    task->keep = every && task->step % every == 0 && task->rank == world.scenario.tasks - 1;
+    if (task->alone)
+        enter_save(task);
+    else
+        call(task, (struct message){ .type = MSG_BEGIN,
+                                     .step = task->step,
+                                     .a = task->keep ? AUTORESUME_KEEP : 0 });
+}
+
+static void after_poll(struct task *task)
+{
+    int64_t every = world.scenario.save_every;
+    if (every && task->step % every == 0)
+        begin(task);
+    else
+        train_on(task);
+}
+
+static void miss_vote(void *subject)
+{
+    struct task *task = subject;
+    task->vote = task->client.page.vote;
+    client_send(&task->client, (struct message){ .type = MSG_MISSED, .id = task->vote });
+    after_poll(task);
+}
+
+static void answer_request(void *subject)
+{
+    struct task *task = subject;
+    const struct sim_page *page = &task->client.page;
+    bool is_new = !task->alone && page->vote != task->vote;
+    if (is_new && page->request == MSG_HOLD) {
+        task_enter(task, TASK_HELD);
+        agenda_inside(&task->timer, now + page->patience, miss_vote, task);
+    } else if (is_new && page->request == MSG_TARGET && task->step >= page->target) {
+        task->vote = page->vote;
+        call(task, (struct message){ .type = MSG_ARRIVE, .id = task->vote, .step = task->step });
+    } else {
+        after_poll(task);
+    }
+}
+
+void rank_wake(struct task *task)
+{
+    if (task->state == TASK_HELD)
+        agenda_inside(&task->timer, now + delay(8), answer_request, task);
+}
+
+static void poll_step(void *subject)
+{
+    struct task *task = subject;
+    task->step++;
+    if (task_meets_bug(task, false))
+        return;
+    task->client.page.step = task->step;
+    answer_request(task);
+}
+
+static void end_step(void *subject)
+{
+    struct task *task = subject;
+    task->reduced = task->step + 1;
+    if (world.scenario.coupled && world.scenario.tasks > 1)
+        join_collective(task, TASK_IN_STEP_COLLECTIVE, poll_step);
+    else
+        poll_step(task);
+}
+
+static void load(struct task *task, int64_t step)
+{
+    task->step = later(step, 0);
+    if (!task_meets_bug(task, true))
+        train_on(task);
+}
+
+static void flushed(void *task)
+{
+    call(task, (struct message){ .type = MSG_FLUSHED });
+}
+
+static void hear_of_commit(struct task *task, const struct message *reply)
+{
+    if (reply->type == MSG_COMMITTED)
+        check_committed(task, reply);
+    if (reply->type == MSG_FLUSH)
+        task_work(task, delay(world.scenario.disk_time), flushed);
+    else if (reply->type == MSG_COMMITTED && reply->a)
+        task_work(task, delay(2 * SECOND), task_leave);
+    else
+        train_on(task);
+}
+
+static void hear(struct client *client, const struct message *reply)
+{
+    struct task *task = client->task;
+    int asked = task->asked;
+    task->alone = reply->type == MSG_ALONE;
+    if (task->alone)
+        client_hang_up(client);
+    if (asked == MSG_ATTACH && reply->type == MSG_REFUSED) {
+        check_refusal(reply);
+        task_exit(task, EXITED(1));
+    } else if (asked == MSG_ATTACH) {
+        if (!task->alone)
+            check_offer(reply->step);
+        load(task, disk_newest(disk_shelf()));
+    } else if (asked == MSG_ARRIVE && reply->type == MSG_GO) {
+        check_go(task, reply);
+        begin(task);
+    } else if (asked == MSG_ARRIVE) {
+        after_poll(task);
+    } else if (asked == MSG_BEGIN && reply->type != MSG_REFUSED) {
+        task->save = reply->id;
+        enter_save(task);
+    } else {
+        hear_of_commit(task, reply);
+    }
+}
+
+void rank_start(void *subject)
+{
+    struct task *task = subject;
+    struct message attach = { .type = MSG_ATTACH, .a = task->rank, .b = world.scenario.tasks };
+    message_set_text(&attach, script_stage_name());
+    client_connect(&task->client, task->agent, task, hear);
+    call(task, attach);
+}

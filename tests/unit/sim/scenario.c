@@ -1,0 +1,100 @@
+/* Draws the job, its options and the site. */
+#include <inttypes.h>
+
+#include "sim/world.h"
+
+#define ON(reason) (1U << (reason))
+
+static void draw_program(struct scenario *s)
+{
+    s->program = chance(65) ? PROGRAM_HANDSHAKE : chance(55) ? PROGRAM_SIGNAL : PROGRAM_WATCH;
+    s->stages = chance(30) ? (int)between(1, STAGES_MAX) : 0;
+    s->srun = chance(70);
+    s->tasks = (int)between(1, TASKS_MAX);
+    s->nodes = s->srun ? (int)between(1, NODES) : 1;
+    s->kills_on_bad_exit = !s->srun || chance(50);
+    s->coupled = chance(75);
+    s->collective_save = chance(50);
+    s->waits_for_dead = chance(30);
+    s->carries_on = chance(10);
+    s->marks_finish = chance(40);
+    s->forgets = s->program != PROGRAM_HANDSHAKE && chance(4);
+    s->steps = between(4, 45) / (s->stages > 1 ? 2 : 1);
+    s->save_every = s->program == PROGRAM_WATCH || chance(25) ? between(2, 9) : 0;
+    s->keep_every = chance(30) ? 2 * s->save_every : 0;
+    s->bug_step = chance(4) ? between(1, s->steps) : 0;
+    s->poison_step = chance(3) ? between(1, s->steps) : 0;
+    s->start_time = between(10, 4 * SECOND);
+    s->step_time = between(SECOND / 2, 4 * SECOND);
+    s->write_time = chance(8) ? between(5 * SECOND, 25 * SECOND) : between(1, 2 * SECOND);
+    s->trap_time = chance(70) ? 0 : delay(40 * SECOND);
+}
+
+static void draw_settings(struct settings *settings, struct scenario *s)
+{
+    settings->resume = chance(95);
+    settings->lead = chance(40) ? TIME_AUTO : between(4 * SECOND, 30 * SECOND);
+    settings->interval = chance(50)   ? between(3 * SECOND, 40 * SECOND)
+                         : chance(50) ? TIME_AUTO
+                                      : TIME_OFF;
+    settings->hang = chance(50) ? TIME_AUTO : between(15 * SECOND, 40 * SECOND);
+    settings->keep = between(KEEP_ALL, 3);
+    settings->max = chance(15) ? between(1, 3) : 12;
+    settings->signal.number = chance(80) ? SIGUSR1 : chance(75) ? SIGTERM : 0;
+    settings->signal.script = s->program == PROGRAM_SIGNAL && !s->stages &&
+                              settings->signal.number == SIGUSR1 && chance(20);
+    s->resubmits = settings->signal.script && chance(50);
+    settings->on = ON(REASON_TIMEOUT) | ON(REASON_PREEMPT);
+    if (chance(55))
+        settings->on |= ON(REASON_FAILURE) | ON(REASON_HANG);
+    if (chance(6))
+        settings->on ^= ON(chance(50) ? REASON_TIMEOUT : REASON_PREEMPT);
+}
+
+static void draw_site(struct plan *plan, struct scenario *s)
+{
+    s->limit = chance(10) ? NEVER : chance(10) ? 10 * MINUTE : between(25 * SECOND, 70 * SECOND);
+    s->net_time = chance(75) ? 4 : 400;
+    s->disk_time = chance(75) ? 40 : 1500;
+    s->slurm_time = chance(75) ? 40 : 1500;
+    s->requeues_in_grace = chance(50);
+    plan->signals_reach_all = chance(20);
+    plan->poll_interval = chance(50) ? 2 * MINUTE : 10 * SECOND;
+    plan->kill_wait = chance(50) ? 30 * SECOND : 15 * SECOND;
+    plan->grace = NEVER;
+}
+
+static void describe(const struct scenario *s, const struct plan *plan)
+{
+    static const char *const programs[] = { "handshake", "signal", "watch" };
+    const struct settings *settings = &plan->settings;
+    trace_line("a %s-way program in %d stages: %d tasks on %d nodes, srun=%d -K=%d coupled=%d "
+               "collective_save=%d waits_for_dead=%d carries_on=%d marks_finish=%d forgets=%d",
+               programs[s->program], s->stages, s->tasks, s->nodes, s->srun, s->kills_on_bad_exit,
+               s->coupled, s->collective_save, s->waits_for_dead, s->carries_on, s->marks_finish,
+               s->forgets);
+    trace_line("%" PRId64 " steps of %" PRId64 " ms, saved every %" PRId64 " in %" PRId64
+               " ms; trap %" PRId64 " ms",
+               s->steps, s->step_time, s->save_every, s->write_time, s->trap_time);
+    trace_line("resume=%d on=%#x max=%" PRId64 " lead=%" PRId64 " interval=%" PRId64
+               " hang=%" PRId64 " signal=%s%d; limit %" PRId64 ", KillWait %" PRId64 ", %s",
+               settings->resume, settings->on, settings->max, settings->lead, settings->interval,
+               settings->hang, settings->signal.script ? "B:" : "", settings->signal.number,
+               s->limit == NEVER ? 0 : s->limit, plan->kill_wait,
+               plan->signals_reach_all ? "linuxproc" : "cgroup");
+}
+
+void scenario_draw(void)
+{
+    struct plan *plan = &world.plan;
+    draw_program(&world.scenario);
+    draw_settings(&plan->settings, &world.scenario);
+    draw_site(plan, &world.scenario);
+    text_copy(plan->dir, sizeof plan->dir, "/run");
+    text_copy(plan->node, sizeof plan->node, node_names[0]);
+    plan->dir_given = true;
+    plan->job = plan->first_job = 7;
+    plan->again = AGAIN_REQUEUE;
+    if (tracing)
+        describe(&world.scenario, plan);
+}

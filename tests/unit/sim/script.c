@@ -1,0 +1,167 @@
+/* A stand-in for the batch script, and for the `autoresume stage` and `sbatch` that it runs:
+ *
+ *     set -e
+ *     trap clean_up EXIT
+ *     [autoresume stage a --] [srun] program
+ *     [autoresume stage b -- [srun] program]
+ *     publish_results
+ *
+ * With B:, a trap passes the signal on, waits, may submit the script again, and exits 0. */
+#include "sim/world.h"
+
+static void run(void *unused);
+
+const char *script_stage_name(void)
+{
+    return !world.scenario.stages ? "" : world.script.line == 0 ? "a" : "b";
+}
+
+static void enter_state(enum shell_state state, int status, msec_t after)
+{
+    struct script *script = &world.script;
+    script->state = state;
+    script->status = status;
+    script->stalled = false;
+    agenda_inside(&script->timer, now + after, run, NULL);
+}
+
+static void exit_through_trap(int status)
+{
+    enter_state(SHELL_TRAP, status, world.scenario.trap_time);
+}
+
+static void line_ended(int status)
+{
+    if (world.script.state == SHELL_WAITING)
+        enter_state(SHELL_REAPING, status, delay(5));
+}
+
+static void hear_stage(struct client *client, const struct message *reply)
+{
+    bool has_run = client->request.type == MSG_STAGE_ENDED || world.script.stage_alone;
+    if (reply->type == MSG_STAGE_RUN) {
+        command_start(disk_step_of(message_field(reply, 1)));
+        return;
+    }
+    client_hang_up(client);
+    world.script.stage_alone = reply->type == MSG_ALONE && !has_run;
+    if (world.script.stage_alone)
+        command_start(disk_newest(disk_shelf()));
+    else
+        line_ended(reply->type == MSG_REFUSED ? EXITED(1)
+                   : has_run                  ? world.script.command_status
+                                              : 0);
+}
+
+static void hear_sbatch(struct client *client, const struct message *reply)
+{
+    world.truth.attempt.resubmitted = reply->type != MSG_REFUSED;
+    TRACE("the script's own sbatch %s",
+          reply->type == MSG_REFUSED ? "is dropped" : "submits a job");
+    client_hang_up(client);
+    if (world.script.state == SHELL_WAITING)
+        exit_through_trap(0);
+}
+
+void script_command_ended(int status)
+{
+    struct message ended = { .type = MSG_STAGE_ENDED, .a = status };
+    if (world.scenario.stages && !world.script.stage.hung_up)
+        client_send(&world.script.stage, ended);
+    else
+        line_ended(status);
+}
+
+static void start_line(void)
+{
+    struct script *script = &world.script;
+    struct message open = { .type = MSG_STAGE_OPEN, .b = 1 };
+    script->state = SHELL_WAITING;
+    if (!world.scenario.stages) {
+        command_start(script->offered);
+        return;
+    }
+    script->stage_alone = false;
+    message_set_text(&open, script_stage_name());
+    client_connect(&script->stage, LEAD, NULL, hear_stage);
+    client_send(&script->stage, open);
+}
+
+static void reap(void)
+{
+    struct script *script = &world.script;
+    if (script->trapped && world.scenario.resubmits) {
+        script->state = SHELL_WAITING;
+        client_connect(&script->sbatch, LEAD, NULL, hear_sbatch);
+        client_send(&script->sbatch, (struct message){ .type = MSG_RESUBMIT });
+    } else if (script->trapped || script->status != 0) {
+        exit_through_trap(script->trapped ? 0 : script->status);
+    } else if (check_next_line(), script->line + 1 < world.scenario.stages) {
+        script->line++;
+        world.tasks[0].step = 0;
+        enter_state(SHELL_READY, 0, delay(2 * SECOND));
+    } else {
+        TRACE("the script publishes its results");
+        world.truth.finished = true;
+        exit_through_trap(0);
+    }
+}
+
+static void run(void *unused)
+{
+    struct script *script = &world.script;
+    (void)unused;
+    script->stalled = script->paused;
+    if (script->paused)
+        return;
+    if (script->state == SHELL_READY) {
+        start_line();
+    } else if (script->state == SHELL_REAPING) {
+        reap();
+    } else if (script->state == SHELL_TRAP) {
+        TRACE("the script ends with status %#x", script->status);
+        script->state = SHELL_GONE;
+        agent_reap(LEAD, script->status);
+    }
+}
+
+void script_start(const char *checkpoint)
+{
+    if (world.script.state != SHELL_UNBORN)
+        return;
+    check_script_start();
+    world.script.offered = disk_step_of(checkpoint);
+    enter_state(SHELL_READY, 0, delay(2 * SECOND));
+}
+
+void script_term(void)
+{
+    struct script *script = &world.script;
+    script->term_pending = script->paused;
+    if (script->paused || script->state == SHELL_UNBORN || script->state == SHELL_GONE)
+        return;
+    if (script->state == SHELL_TRAP)
+        enter_state(SHELL_TRAP, SIGTERM, 0);
+    else
+        exit_through_trap(SIGTERM);
+}
+
+void script_continue(void)
+{
+    struct script *script = &world.script;
+    script->paused = false;
+    if (script->term_pending)
+        script_term();
+    else if (script->stalled)
+        enter_state(script->state, script->status, 0);
+}
+
+void script_trap(void)
+{
+    struct script *script = &world.script;
+    script->trapped = true;
+    if (script->state == SHELL_READY)
+        enter_state(SHELL_REAPING, 0, 0);
+    EACH_TASK(task)
+    task_signal(task, SIGUSR1);
+}

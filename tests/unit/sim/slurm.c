@@ -1,0 +1,298 @@
+/* A stand-in for Slurm, and for the coordinator's calls to it. */
+#include <string.h>
+
+#include "sim/world.h"
+
+static const char *const state_names[] = { "PENDING",   "RUNNING",   "TIMEOUT", "PREEMPTED",
+                                           "CANCELLED", "COMPLETED", "FAILED" };
+
+static void set_state(enum slurm_state state)
+{
+    TRACE("slurm: the job is %s", state_names[state]);
+    world.slurm.state = state;
+    if (state == SLURM_CANCELLED)
+        world.truth.cancelled_at = now;
+}
+
+static void free_nodes(void *unused)
+{
+    struct slurm *slurm = &world.slurm;
+    TRACE("slurm: nothing of the attempt is left");
+    check_attempt_end();
+    attempt_destroy(world.coordinator.attempt);
+    world.coordinator.attempt = NULL;
+    memset(world.tasks, 0, sizeof world.tasks);
+    agenda_drop_inside();
+    slurm->allocated = false;
+    slurm->limit_timer = slurm->kill_timer = slurm->node_timer = (struct timer){ 0 };
+    world.over = slurm->state != SLURM_PENDING;
+    slurm->restarts++;
+    agenda_outside(NULL, later(now, slurm->down_until) + 5 * SECOND, slurm_launch, unused);
+}
+
+static void enforce_limit(void *unused)
+{
+    struct slurm *slurm = &world.slurm;
+    if (now < slurm->down_until)
+        agenda_outside(&slurm->limit_timer, slurm->down_until + delay(5 * SECOND), enforce_limit,
+                       unused);
+    else if (slurm->in_grace)
+        slurm_end_job(slurm->cancels_on_preempt || slurm->refuses ? SLURM_PREEMPTED
+                                                                  : SLURM_PENDING);
+    else
+        slurm_end_job(SLURM_TIMEOUT);
+}
+
+/* The controller looks at limits only every half minute. */
+static void set_end(msec_t end)
+{
+    world.slurm.end = end;
+    TRACE("slurm: the job's end is at %.3f", end == NEVER ? 0 : (double)(end - DAWN) / SECOND);
+    agenda_outside(&world.slurm.limit_timer, end == NEVER ? NEVER : end + delay(30 * SECOND),
+                   enforce_limit, NULL);
+}
+
+void slurm_move_limit(msec_t end)
+{
+    world.slurm.length = end == NEVER ? NEVER : end - world.slurm.start;
+    set_end(end);
+}
+
+void slurm_launch(void *unused)
+{
+    struct slurm *slurm = &world.slurm;
+    (void)unused;
+    *slurm = (struct slurm){
+        .allocated = true, .restarts = slurm->restarts, .start = now, .refuses = slurm->refuses
+    };
+    TRACE("===== attempt %u =====", slurm->restarts);
+    set_state(SLURM_RUNNING);
+    slurm_move_limit(world.scenario.limit == NEVER ? NEVER : now + world.scenario.limit);
+    tally.attempts++;
+    memset(&world.truth.attempt, 0, sizeof world.truth.attempt);
+    world.truth.attempt.troubled = world.truth.attempt.harmed = now < world.truth.calm_since;
+    memset(&world.script, 0, sizeof world.script);
+    memset(world.agents, 0, sizeof world.agents);
+    for (size_t i = 0; i < COUNT_OF(world.disk.shelves); i++) {
+        memset(world.disk.shelves[i].drafts, 0, sizeof world.disk.shelves[i].drafts);
+        world.disk.shelves[i].writing = false;
+    }
+    network_reset();
+    mishaps_plan();
+    agent_start(LEAD, 0, NULL);
+}
+
+/* Under linuxproc a signal reaches every process of the step. */
+static void deliver(struct agent *agent, int signal)
+{
+    if (!agent->alive)
+        return;
+    agent_signal(agent, signal);
+    if (!world.plan.signals_reach_all || signal != SIGTERM)
+        return;
+    if (agent == LEAD) {
+        script_term();
+        if (!world.script.command_runs) /* otherwise it waits for its command */
+            client_hang_up(&world.script.stage);
+        if (world.scenario.srun) /* srun answers it by killing its step */
+            agenda_inside(NULL, now + delay(100), command_kill, NULL);
+    }
+    EACH_TASK(task)
+    {
+        if (task->agent == agent)
+            task_signal(task, signal);
+    }
+}
+
+static void deliver_cont(void *agent)
+{
+    deliver(agent, SIGCONT);
+}
+
+static void deliver_term(void *agent)
+{
+    deliver(agent, SIGCONT);
+    deliver(agent, SIGTERM);
+}
+
+static void deliver_usr1(void *agent)
+{
+    deliver(agent, SIGUSR1);
+}
+
+void slurm_signal(bool steps, bool batch, int signal)
+{
+    agenda_call *call = signal == SIGTERM   ? deliver_term
+                        : signal == SIGCONT ? deliver_cont
+                                            : deliver_usr1;
+    EACH_AGENT(agent)
+    {
+        if (agent->alive && (agent == LEAD ? batch : steps))
+            agenda_inside(NULL, now + delay(world.scenario.net_time), call, agent);
+    }
+}
+
+void slurm_end_job(enum slurm_state state)
+{
+    struct slurm *slurm = &world.slurm;
+    set_state(state);
+    if (slurm->killing)
+        return;
+    slurm->killing = true;
+    slurm->limit_timer = (struct timer){ 0 };
+    slurm_signal(true, true, SIGTERM);
+    agenda_outside(&slurm->kill_timer, now + world.plan.kill_wait, free_nodes, NULL);
+}
+
+void slurm_suspend(msec_t length)
+{
+    struct slurm *slurm = &world.slurm;
+    slurm->start += length;
+    set_end(slurm->end == NEVER ? NEVER : later(slurm->end, now) + length);
+    agenda_suspend_inside(now + length);
+    slurm_signal(true, true, SIGCONT);
+}
+
+void slurm_preempt(msec_t grace, bool cancel)
+{
+    struct slurm *slurm = &world.slurm;
+    slurm->cancels_on_preempt = cancel;
+    if (!(world.plan.settings.on & 1U << REASON_PREEMPT))
+        excuse("preempt is not listed");
+    if (grace == 0) {
+        slurm_end_job(cancel || slurm->refuses ? SLURM_PREEMPTED : SLURM_PENDING);
+        return;
+    }
+    slurm->in_grace = true;
+    set_end(clock_earlier(slurm->end, now + grace));
+    slurm_signal(true, false, SIGTERM);
+}
+
+static void notice_dead_node(void *unused)
+{
+    struct slurm *slurm = &world.slurm;
+    if (slurm->state == SLURM_RUNNING)
+        slurm_end_job(slurm->refuses ? SLURM_FAILED : SLURM_PENDING);
+    if (slurm->dead[0])
+        free_nodes(unused);
+}
+
+void slurm_lose_node(int node)
+{
+    struct slurm *slurm = &world.slurm;
+    TRACE("it is %s", node_names[node]);
+    slurm->dead[node] = world.script.broken = true;
+    if (node == 0) {
+        excuse("the batch host died");
+        attempt_destroy(world.coordinator.attempt);
+        world.coordinator.attempt = NULL;
+        agenda_drop_inside();
+    }
+    EACH_AGENT(agent)
+    agent->alive &= agent->node != node;
+    EACH_TASK(task)
+    {
+        if (task->state != TASK_GONE && !task->agent->alive)
+            task_vanish(task);
+    }
+    agenda_outside(&slurm->node_timer, now + between(5 * SECOND, MINUTE), notice_dead_node, NULL);
+}
+
+void slurm_batch_ended(int status)
+{
+    struct slurm *slurm = &world.slurm;
+    if (slurm->state == SLURM_RUNNING && slurm->in_grace && world.scenario.requeues_in_grace &&
+        !slurm->cancels_on_preempt && !slurm->refuses)
+        set_state(SLURM_PENDING);
+    else if (slurm->state == SLURM_RUNNING)
+        set_state(status == 0 ? SLURM_COMPLETED : SLURM_FAILED);
+    slurm->limit_timer = slurm->node_timer = (struct timer){ 0 };
+    agenda_suspend_inside(NEVER);
+    agenda_outside(&slurm->kill_timer, now, free_nodes, NULL);
+}
+
+struct job_view slurm_view(void)
+{
+    static const enum job_state states[] = {
+        [SLURM_PENDING] = JOB_IS_REQUEUED,    [SLURM_RUNNING] = JOB_IS_RUNNING,
+        [SLURM_TIMEOUT] = JOB_IS_TIMED_OUT,   [SLURM_PREEMPTED] = JOB_IS_PREEMPTED,
+        [SLURM_CANCELLED] = JOB_IS_CANCELLED, [SLURM_COMPLETED] = JOB_IS_CANCELLED,
+        [SLURM_FAILED] = JOB_IS_CANCELLED,
+    };
+    const struct slurm *slurm = &world.slurm;
+    return (struct job_view){ .state = states[slurm->state],
+                              .in_grace = slurm->in_grace,
+                              .end = slurm->end,
+                              .length = slurm->length };
+}
+
+static msec_t travel(void)
+{
+    return now + 1 + delay(world.scenario.slurm_time) +
+           (now < world.slurm.slow_until ? between(SECOND, 4 * SECOND) : 0);
+}
+
+static void answer(void *subject)
+{
+    const struct errand *errand = subject;
+    if (errand->life != world.coordinator.life)
+        return;
+    if (errand->event.error)
+        TRACE("  Slurm's answer: %s", errand->event.error);
+    else if (errand->event.type != EVENT_NODES)
+        TRACE("  Slurm's answer: state %d, in grace %d", errand->event.job.state,
+              errand->event.job.in_grace);
+    coordinator_feed(&errand->event);
+}
+
+static void requeue(struct event *event)
+{
+    enum slurm_state state = world.slurm.state;
+    if (state != SLURM_RUNNING && state != SLURM_TIMEOUT && state != SLURM_PREEMPTED)
+        return;
+    event->final = world.slurm.refuses;
+    if (event->final) {
+        event->error = "Requested operation is presently disabled";
+        return;
+    }
+    world.truth.attempt.requeued_by_us = true;
+    tally.requeues++;
+    slurm_end_job(SLURM_PENDING);
+    if (chance(3))
+        event->error = "Socket timed out";
+}
+
+static void check_nodes(struct errand *errand)
+{
+    char silent[sizeof errand->text] = "";
+    for (int node = 0; node < NODES; node++) {
+        if (world.slurm.dead[node] && strstr(errand->text, node_names[node]))
+            text_append(silent, sizeof silent, "%s%s", *silent ? "," : "", node_names[node]);
+    }
+    text_copy(errand->text, sizeof errand->text, silent);
+    errand->event = (struct event){ .type = EVENT_NODES, .text = errand->text };
+}
+
+static void serve(void *subject)
+{
+    struct errand *errand = subject;
+    struct event *event = &errand->event;
+    msec_t back = travel();
+    event->type = errand->action.type == ACTION_REQUEUE ? EVENT_REQUEUED : EVENT_JOB;
+    if (errand->action.type == ACTION_CHECK_NODES) {
+        check_nodes(errand);
+    } else if (now < world.slurm.down_until) {
+        event->error = "Unable to contact slurm controller";
+        back = clock_earlier(world.slurm.down_until, now + 9 * SECOND);
+    } else if (event->type == EVENT_REQUEUED) {
+        requeue(event);
+    }
+    if (!event->error)
+        event->job = slurm_view();
+    agenda_inside(NULL, back, answer, errand);
+}
+
+void slurm_ask(const struct action *action)
+{
+    agenda_inside(NULL, travel(), serve, errand_create(action));
+}

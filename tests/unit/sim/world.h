@@ -1,0 +1,412 @@
+/* The simulated world around the coordinator's real state machine. Everything here is a stand-in:
+ * each file names the part of the product, or of Slurm, whose behaviour it copies. */
+#ifndef SIM_WORLD_H
+#define SIM_WORLD_H
+
+#include <signal.h>
+
+#include "coordinator/core/attempt.h"
+#include "sim/agenda.h"
+#include "sim/history.h"
+#include "sim/trace.h"
+#include "util/text.h"
+
+#define TASKS_MAX 4
+#define NODES 3
+#define STAGES_MAX 2
+#define PEERS_MAX 64
+#define WORD_MAX 24
+#define EXITED(code) ((code) << 8)
+
+/* What the user wrote and the site chose. */
+enum program {
+    PROGRAM_HANDSHAKE,
+    PROGRAM_SIGNAL,
+    PROGRAM_WATCH
+};
+
+struct scenario {
+    enum program program;
+    int stages; /* 0: one plain command */
+    int tasks;
+    int nodes;
+    bool srun;
+    bool kills_on_bad_exit;
+    bool coupled;         /* each step ends in a collective */
+    bool collective_save; /* and each save starts with one */
+    bool waits_for_dead;  /* a collective with a dead rank hangs, and does not fail */
+    bool carries_on;      /* after saving on the signal */
+    bool marks_finish;    /* with a *.finished file */
+    bool forgets;         /* it saves, but never loads */
+    bool resubmits;       /* the script's trap calls sbatch */
+    bool requeues_in_grace;
+    int64_t steps;
+    int64_t save_every; /* unasked; 0: never */
+    int64_t keep_every;
+    int64_t bug_step;    /* it crashes there every time; 0: nowhere */
+    int64_t poison_step; /* checkpoints from there on kill the program that loads them */
+    msec_t start_time, step_time, write_time, trap_time;
+    msec_t limit;
+    msec_t net_time, disk_time, slurm_time; /* the longest usual delays */
+};
+
+/* A message that owns its text. */
+struct note {
+    struct message message;
+    char text[80];
+};
+
+struct sim_page {
+    int64_t step;
+    uint32_t vote;
+    enum message_type request; /* MSG_HOLD, MSG_TARGET or 0 */
+    msec_t patience;
+    int64_t target;
+};
+
+enum client_kind {
+    CLIENT_NEW,
+    CLIENT_ATTACHING,
+    CLIENT_RANK,
+    CLIENT_STAGE
+};
+
+/* A process's connection to its agent. */
+struct client {
+    struct agent *agent; /* NULL: closed */
+    uint32_t slot;       /* 0 until accepted */
+    enum client_kind kind;
+    struct task *task; /* NULL for a command */
+    void (*hear)(struct client *client, const struct message *reply);
+    struct message unread[8];
+    int unread_count;
+    bool hung_up, gated, asking;
+    struct message request, save;
+    enum standing standing;
+    struct sim_page page;
+    struct note reply;
+    struct timer timer;
+};
+
+enum task_state {
+    TASK_GONE,
+    TASK_WORKING,
+    TASK_HUNG,
+    TASK_FOLLOWING, /* another task of a program that is not ours does the work */
+    /* In the rest it waits for others. */
+    TASK_CALLING,
+    TASK_HELD,
+    TASK_IN_STEP_COLLECTIVE,
+    TASK_IN_SAVE_COLLECTIVE,
+};
+
+/* One process of the user's program. */
+struct task {
+    int rank;
+    struct agent *agent;
+    enum task_state state;
+    msec_t since;
+    msec_t step_time;
+    int64_t step;
+    int64_t reduced; /* the last step whose collective it has entered */
+    int64_t entered; /* the last step whose save it has entered */
+    uint32_t vote, save;
+    uint16_t asked;
+    bool alone, handles, signalled, keep, fails_to_write;
+    struct client client;
+    struct timer timer;
+};
+
+enum uplink_state {
+    UPLINK_RETRY,
+    UPLINK_GREETED,
+    UPLINK_UP,
+    UPLINK_GONE
+};
+
+struct agent {
+    bool alive;
+    int node;
+    struct task *task; /* its child, unless it leads */
+    bool child_ended;
+    int child_status;
+    bool holds_term, child_got_term;
+    uint32_t last_slot;
+
+    enum uplink_state uplink;
+    uint32_t connection; /* or 0 */
+    unsigned generation, silence;
+    msec_t sent_until;
+    struct timer uplink_tick;
+
+    enum pause pause;
+    int64_t reason;
+    unsigned programs; /* a bit for each task */
+    bool waits_for_script;
+    uint32_t round;
+    bool ticking;
+    msec_t srun_until;
+    struct timer stop_tick;
+};
+
+enum shell_state {
+    SHELL_UNBORN,
+    SHELL_READY,
+    SHELL_WAITING,
+    SHELL_REAPING,
+    SHELL_TRAP,
+    SHELL_GONE
+};
+
+struct script {
+    enum shell_state state;
+    int line;
+    int status;
+    bool paused, stalled, term_pending, trapped, stage_alone;
+    bool command_runs; /* srun, or the program's launcher */
+    int command_status;
+    int tasks_left;
+    bool broken; /* a task has died or hung */
+    bool has_died;
+    int64_t offered; /* AUTORESUME_CHECKPOINT's step, or -1 */
+    int64_t command_offered;
+    struct client stage, sbatch;
+    struct timer timer, command_timer;
+};
+
+struct connection {
+    struct agent *agent;
+    uint32_t number; /* 0: free */
+    msec_t sent_until;
+};
+
+struct coordinator {
+    struct attempt *attempt; /* NULL unless it runs */
+    uint32_t life;
+    struct note hello;
+    struct connection peers[PEERS_MAX];
+    int shelves[FOLDERS_MAX];
+    bool dying, finishing, told_cancelled;
+    unsigned actions;
+    msec_t wake, disk_until;
+    struct timer timer;
+};
+
+struct draft {
+    uint32_t save;
+    bool exists, published, keep;
+    unsigned whole; /* a bit for each rank */
+    int64_t step;
+    int answer; /* 1 + what the first rank was told */
+};
+
+struct checkpoint {
+    int64_t step;
+    bool keep, promised_keep;
+};
+
+/* A folder on disk. */
+struct shelf {
+    struct checkpoint checkpoints[128];
+    int count;
+    int64_t best;
+    struct draft drafts[16];
+    unsigned draft_count;
+    struct memory memory;
+    int64_t offered;
+    int64_t stamp, stamp_at_open, finished_stamp; /* of another program's files */
+    bool writing;
+    int deaths;   /* since the newest checkpoint was made */
+    bool trained; /* to the end */
+};
+
+struct disk {
+    struct shelf shelves[1 + STAGES_MAX];
+    int stalls;
+    bool stop_file;
+    msec_t stuck_until, full_until;
+};
+
+enum slurm_state {
+    SLURM_PENDING,
+    SLURM_RUNNING,
+    SLURM_TIMEOUT,
+    SLURM_PREEMPTED,
+    SLURM_CANCELLED,
+    SLURM_COMPLETED,
+    SLURM_FAILED,
+};
+
+struct slurm {
+    enum slurm_state state;
+    bool allocated, killing, in_grace, cancels_on_preempt, refuses;
+    uint32_t restarts;
+    msec_t start, end, length;
+    msec_t down_until, slow_until;
+    bool dead[NODES];
+    msec_t cut_until[NODES];
+    struct timer limit_timer, kill_timer, node_timer;
+};
+
+/* What really happened, for the promises to be checked against. */
+struct truth {
+    bool finished;
+    bool remembered_finish;
+    int script_runs;
+    int barren, barren_and_calm; /* attempts since the last progress */
+    const char *lasting_excuse;  /* for a run that ends unfinished */
+    msec_t calm_since, cancelled_at;
+    struct {
+        bool script_ran, progressed, progressed_in_time, troubled, harmed, requeued_by_us,
+            resubmitted;
+        bool misled; /* the program was stopped by somebody else, and exits 0 */
+        const char *excuse;
+        char ending[64]; /* as the coordinator recorded it */
+    } attempt;
+};
+
+struct world {
+    struct scenario scenario;
+    struct plan plan;
+    struct slurm slurm;
+    struct disk disk;
+    struct truth truth;
+    struct coordinator coordinator;
+    struct script script;
+    struct agent agents[1 + TASKS_MAX];
+    struct task tasks[TASKS_MAX];
+    uint32_t last_number;
+    bool over;
+};
+
+extern struct world world;
+
+#define LEAD (&world.agents[0])
+#define EACH_AGENT(a) for (struct agent *a = world.agents; a <= world.agents + TASKS_MAX; a++)
+#define EACH_TASK(t) for (struct task *t = world.tasks; t < world.tasks + world.scenario.tasks; t++)
+
+/* scenario.c */
+void scenario_draw(void);
+
+/* mishaps.c */
+void mishaps_plan(void);
+void mishaps_count_action(void);
+
+/* slurm.c */
+void slurm_launch(void *unused);
+struct job_view slurm_view(void);
+void slurm_ask(const struct action *action);
+void slurm_move_limit(msec_t end);
+void slurm_suspend(msec_t length);
+void slurm_preempt(msec_t grace, bool cancel);
+void slurm_end_job(enum slurm_state state);
+void slurm_signal(bool steps, bool batch, int signal);
+void slurm_lose_node(int node);
+void slurm_batch_ended(int status);
+
+/* network.c */
+extern const char *const node_names[NODES];
+void network_reset(void);
+void note_copy(struct note *note, const struct message *message);
+/* A NULL message closes the connection. */
+void network_send_up(struct agent *agent, const struct message *message);
+void network_send_down(struct connection *peer, const struct message *message);
+
+/* coordinator.c */
+void coordinator_spawn(const struct message *hello);
+void coordinator_kill(void);
+void coordinator_hear(struct agent *agent, uint32_t connection, const struct message *message);
+void coordinator_feed(const struct event *event);
+
+/* A slow action's own copy, which is dropped if its coordinator dies first. */
+struct errand {
+    struct action action;
+    struct memory memory;
+    struct event event;
+    char text[NODES * WORD_MAX];
+    uint32_t life;
+};
+struct errand *errand_create(const struct action *action);
+
+/* disk.c */
+void disk_ask(const struct action *action);
+struct shelf *disk_shelf(void); /* the running command's */
+int64_t disk_newest(const struct shelf *shelf);
+struct draft *disk_draft(struct shelf *shelf, uint32_t save);
+void disk_add(struct shelf *shelf, struct checkpoint checkpoint);
+int64_t disk_step_of(const char *path);
+
+/* uplink.c */
+void uplink_start(struct agent *agent);
+void uplink_send(struct agent *agent, struct message message);
+void uplink_hear(struct agent *agent, const struct message *message);
+void uplink_close(struct agent *agent);
+void uplink_tend(struct agent *agent);
+
+/* agent.c */
+void agent_start(struct agent *agent, int node, struct task *task);
+void agent_obey(struct agent *agent, const struct message *order);
+void agent_signal(struct agent *agent, int signal);
+void agent_reap(struct agent *agent, int status);
+void agent_give_up(struct agent *agent);
+void agent_tend(struct agent *agent);
+void agent_exit(struct agent *agent, int status);
+
+/* clients.c */
+void client_connect(struct client *client, struct agent *agent, struct task *task,
+                    void (*hear)(struct client *, const struct message *));
+void client_send(struct client *client, struct message request);
+void client_hang_up(struct client *client);
+void clients_obey(struct agent *agent, const struct message *order);
+void clients_serve(struct agent *agent);
+void clients_gate(struct agent *agent);
+void clients_rejoin(struct agent *agent);
+void clients_abandon(struct agent *agent);
+bool clients_are_waiting(const struct agent *agent);
+
+/* script.c */
+const char *script_stage_name(void);
+void script_start(const char *checkpoint);
+void script_term(void);
+void script_continue(void);
+void script_trap(void);
+void script_command_ended(int status);
+
+/* command.c */
+void command_start(int64_t offered);
+void command_task_ended(int status);
+void command_kill(void *unused);
+void task_enter(struct task *task, enum task_state state);
+void task_work(struct task *task, msec_t length, agenda_call *then);
+void task_signal(struct task *task, int signal);
+void task_exit(struct task *task, int status);
+void task_leave(void *task);
+void task_kill(void *task);
+void task_hang(struct task *task);
+void task_vanish(struct task *task);
+bool task_meets_bug(struct task *task, bool loading);
+
+/* rank.c, foreign.c */
+void rank_start(void *task);
+void rank_wake(struct task *task);
+void rank_lose_peer(struct task *task);
+void foreign_start(void *task);
+
+/* promises.c */
+void excuse(const char *why);
+void note_progress(void);
+void check_action(const struct action *action);
+void check_commit(const struct draft *draft, const struct action *action);
+void check_pruning(const struct shelf *shelf, int index);
+void check_rejection(const struct shelf *shelf);
+void check_offer(int64_t step);
+void check_refusal(const struct message *refusal);
+void check_go(const struct task *task, const struct message *go);
+void check_committed(const struct task *task, const struct message *committed);
+void check_next_line(void);
+void check_script_start(void);
+void check_state(void);
+void check_attempt_end(void);
+void check_job_end(void);
+
+#endif
