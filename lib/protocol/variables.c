@@ -12,16 +12,16 @@ const char *const variables_carried[] = {
 };
 
 /* Apptainer puts these values between double quotes and has a shell read them. It escapes the
- * quotes by itself, and nothing else. */
+ * quotes by itself, and nothing else. That shell also folds a run of backslashes into one, so an
+ * expansion that is always empty parts them. */
 static void escape_for_container(char *out, size_t size, const char *value)
 {
-    size_t used = 0;
-    for (; *value && used + 2 < size; value++) {
-        if (strchr("$`\\", *value))
-            out[used++] = '\\';
-        out[used++] = *value;
+    *out = '\0';
+    for (; *value; value++) {
+        bool parted = *value == '\\' && value[1] && strchr("$`\\\"", value[1]);
+        text_append(out, size, "%s%c%s", strchr("$`\\", *value) ? "\\" : "", *value,
+                    parted ? "${n:+}" : "");
     }
-    out[used] = '\0';
 }
 
 static void set_prefixed(variables_setter *set, void *context, const char *prefix, const char *name,
@@ -37,7 +37,7 @@ void variables_export(variables_setter *set, void *context, const char *name, co
     set(context, name, value);
     set_prefixed(set, context, VAR_CARRIER, name, value);
 
-    char escaped[2 * PATH_MAX];
+    char escaped[8 * PATH_MAX];
     if (value)
         escape_for_container(escaped, sizeof escaped, value);
     set_prefixed(set, context, "APPTAINERENV_", name, value ? escaped : NULL);
