@@ -1,0 +1,140 @@
+#!/usr/bin/env bats
+# The coordinator is killed, or Slurm's controller is away.
+
+load helpers
+load faults
+
+# submit_pair OPTION... -- PROBE-OPTION...: two ranks on two nodes. Sets $job.
+submit_pair() {
+    local options=()
+    while [[ $1 != -- ]]; do options+=("$1") && shift; done
+    job=$(submit --nodes=2 --auto-resume --ckpt-dir=run "${options[@]}" go-on.sh srun "${PROBE[@]}" "${@:2}")
+    await_start "$job" 0 2
+}
+
+kill_coordinator() {
+    local pid deaths
+    deaths=$(count_log "$job" 'the coordinator has (died|failed)')
+    await_job "$job" coordinator_of "$job"
+    pid=$(coordinator_of "$job")
+    kill -"${1:-KILL}" "$pid"
+    await_log "$job" 'the coordinator has (died|failed)' $((deaths + 1))
+}
+
+assert_stops_cleanly() {
+    await_requeue "$job"
+    assert_finishes "$job" 2
+    assert_saved_first "$job" timeout
+    assert_log_count "$job" 'script: went on' 1
+    refute_log "$job" 'probe.*(failed|error)'
+}
+
+check_restart() {
+    common_cluster "$1"
+    submit_pair --time=30 --ckpt-lead=45s --ckpt-interval=2s -- --collective
+    await_commit "$job"
+    kill_coordinator
+    await_further_commit "$job" 2
+    assert_log_count "$job" 'started at step' 2
+    scontrol update JobId="$job" TimeLimit=1
+    await_requeue "$job"
+    assert_finishes "$job" 2
+    assert_log "$job" "stopping at step $(start_step "$job" 1)\$"
+}
+
+@test "cgroup: a killed coordinator is restarted, and the job stays protected" {
+    check_restart cgroup
+}
+
+@test "linuxproc: a killed coordinator is restarted, and the job stays protected" {
+    check_restart linuxproc
+}
+
+is_waiting_for_its_agent() {
+    [[ $(<"/proc/$1/wchan") =~ unix|skb_wait ]]
+}
+
+@test "it is killed in a vote, when one rank has reached the step and the other has not" {
+    submit_pair --time=1 --ckpt-lead=52s -- --at step,step=5,rank=1:gate=open
+    await_log "$job" 'asking for a checkpoint'
+    await is_waiting_for_its_agent "$(probe_pid "$job" 0)"
+    kill_coordinator
+    touch open
+    assert_stops_cleanly
+}
+
+# check_killed_at POINT: rank 1 waits at that point of the stop's save.
+check_killed_at() {
+    submit_pair --time=1 --ckpt-lead=52s -- --collective --at "$1,rank=1,attempt=0:gate=open"
+    await_log "$job" "at $1 of step"
+    kill_coordinator
+    touch open
+    assert_stops_cleanly
+}
+
+@test "it is killed when the ranks have been told to save" {
+    check_killed_at asked
+}
+
+@test "it is killed while they write" {
+    check_killed_at save
+}
+
+@test "it is killed when one rank waits for the commit" {
+    check_killed_at commit
+}
+
+@test "it is killed between the commit and the requeue" {
+    check_killed_at exit
+}
+
+@test "it is killed in a stage" {
+    job=$(submit --auto-resume --auto-resume-on=failure --ckpt-interval=2s go-on.sh \
+        autoresume stage train -- "${PROBE[@]}")
+    await_commit "$job"
+    kill_coordinator
+    await_further_commit "$job" 2
+    kill -KILL "$(probe_pid "$job" 0)"
+    await_start "$job" 0 2
+    assert_finishes "$job" 1
+}
+
+@test "a coordinator that hangs is replaced" {
+    submit_pair --ckpt-interval=2s -- --collective
+    await_commit "$job"
+    stopped=$(coordinator_of "$job")
+    kill_coordinator STOP
+    await_further_commit "$job" 2
+    is_gone "$stopped"
+    assert_finishes "$job" 1
+}
+
+@test "when it keeps dying, training goes on, and the log says what is lost" {
+    submit_pair -- --collective --save-every 2000
+    until log_has "$job" 'goes on unprotected'; do kill_coordinator; done
+    assert_log "$job" 'failed 9 times.*no checkpoint will be asked for.*not be requeued'
+    assert_finishes "$job" 1
+    assert_equal "$(autoresume latest run)" "$WORK/run/step-000004000"
+}
+
+controller_goes_down() {
+    own_cluster "$(best_tracker)" --conf=MessageTimeout=5
+    submit_pair --time=1 --ckpt-lead=45s -- --collective
+    end=$(epoch_of "$job" EndTime)
+    "$SANDBOX" down "$SANDBOX_DIR" ctld
+    await log_has "$job" 'stopping at step' 2
+    await log_has "$job" 'trying again'
+}
+
+@test "with the controller down at the deadline, the job saves, and is requeued when it is back" {
+    controller_goes_down
+    "$SANDBOX" up "$SANDBOX_DIR" ctld
+    assert_stops_cleanly
+}
+
+@test "so it is when the controller comes back only after the limit" {
+    controller_goes_down
+    await clock_has_passed "$end"
+    "$SANDBOX" up "$SANDBOX_DIR" ctld
+    assert_stops_cleanly
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# One node loses its link to the coordinator. jobs/relay.py stands in for the network.
+# shellcheck disable=SC2154 # faults.bash sets $nodes.
+
+load helpers
+load faults
+
+# submit_relayed TRACKER OPTION...: rank 1's link can be cut. Sets $job.
+submit_relayed() {
+    common_cluster "$1"
+    job=$(submit --nodelist="${nodes[0]},${nodes[1]}" --auto-resume --ckpt-interval=2s "${@:2}" \
+        go-on.sh relay.py "${nodes[1]}" srun "${PROBE[@]}" --collective "${rules[@]}")
+    await_commit "$job"
+}
+
+await_training() {
+    await_log "$job" 'probe\[1\]: step ' $(($(count_log "$job" 'probe\[1\]: step ') + 2))
+}
+
+check_mended() {
+    rules=(--print-every 30)
+    submit_relayed "$(best_tracker)"
+    echo "$1" >cut-off
+    await_training
+    rm cut-off
+    await_further_commit "$job" 2
+    assert_finishes "$job" 1
+}
+
+@test "training goes on while a link is silent, and checkpoints once it is back" {
+    check_mended silent
+}
+
+@test "so it does when the connection is reset" {
+    check_mended reset
+}
+
+@test "a link that is reset in the middle of a save costs no more than that save" {
+    rules=(--at 'save,from=40,rank=1,once:run=echo reset >cut-off; sleep 2; rm cut-off')
+    submit_relayed "$(best_tracker)"
+    await_log "$job" 'at save of step'
+    await_further_commit "$job" 2
+    assert_finishes "$job" 1
+}
+
+check_cut_at_deadline() {
+    submit_relayed "$1" --time=1 --ckpt-lead=15s
+    echo silent >cut-off
+    await_requeue "$job"
+    refute_log "$job" 'TIME LIMIT'
+    await_state "$job" 'PENDING|RUNNING'
+    rm cut-off
+    assert_resumed_from_last "$job"
+    assert_finishes "$job" 2
+    assert_log_count "$job" 'script: went on' 1
+    assert_ranks_gone "$job"
+}
+
+@test "cgroup: with the link cut at the deadline, the job is requeued in time all the same" {
+    check_cut_at_deadline cgroup
+}
+
+@test "linuxproc: with the link cut at the deadline, the job is requeued in time all the same" {
+    check_cut_at_deadline linuxproc
+}
+
+@test "a link that stays cut is reported, and training goes on to its end" {
+    rules=(--print-every 30)
+    submit_relayed "$(best_tracker)"
+    echo reset >cut-off
+    await_log "$job" "on ${nodes[1]} cannot reach the coordinator.*unprotected"
+    await_training
+    assert_finishes "$job" 1
+}

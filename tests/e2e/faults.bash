@@ -1,0 +1,147 @@
+# What the tests of interruptions and faults share; a .bats file loads it after helpers.
+
+# shellcheck disable=SC2034 # The tests use these variables.
+
+# A trainer that runs until the test lets it finish.
+STEPS=4000
+PROBE=(probe --steps "$STEPS" --step-ms 100 --until finish)
+
+# Clusters
+
+# Heterogeneous jobs, and those with --time-min, are started only by the backfill scheduler.
+BACKFILL=--conf=SchedulerParameters=sched_interval=1,batch_sched_delay=0,bf_interval=1,bf_resolution=1
+
+need_root() {
+    ((EUID == 0)) || skip "$1 needs root"
+}
+
+need_tracker() {
+    [[ $1 != cgroup ]] || { ((EUID == 0)) && [[ -w /sys/fs/cgroup/freezer/tasks ]]; } ||
+        skip "proctrack/cgroup needs root and a cgroup v1 freezer"
+}
+
+# own_cluster TRACKER [OPTION...]: a cluster for this test alone. Sets $nodes.
+own_cluster() {
+    need_tracker "$1"
+    echo 'poll_interval: 2s' >site.yaml
+    private_sandbox --proctrack="$1" --site-file=site.yaml "$BACKFILL" "${@:2}"
+    read -ra nodes <<<"$SANDBOX_NODES"
+}
+
+# common_cluster TRACKER: one that the first test to want it starts for all. Its jobs ask Slurm for
+# news every two seconds. Sets $nodes.
+common_cluster() {
+    local dir=$STAGE/sandboxes/common-$1
+    need_tracker "$1"
+    (
+        flock 9
+        [[ ! -e $dir.up ]] || exit 0
+        echo 'poll_interval: 2s' >"$dir.yaml"
+        "$SANDBOX" start "$dir" --owner="$E2E_OWNER" --plugin="$PLUGIN" --proctrack="$1" \
+            --site-file="$dir.yaml" "$BACKFILL" && touch "$dir.up"
+    ) 9>"$dir.lock"
+    eval "$("$SANDBOX" env "$dir")"
+    read -ra nodes <<<"$SANDBOX_NODES"
+}
+
+best_tracker() {
+    if ((EUID == 0)) && [[ -w /sys/fs/cgroup/freezer/tasks ]]; then echo cgroup; else echo linuxproc; fi
+}
+
+assert_no_node_drained() {
+    assert_equal "$(sinfo --noheader --Node --states=drain --format='%N %E')" '' 'the drained nodes'
+}
+
+# epoch_of JOB FIELD
+epoch_of() {
+    date --date="$(job_field "$1" "$2")" +%s
+}
+
+clock_has_passed() {
+    ((EPOCHSECONDS > $1))
+}
+
+# What a job's log tells
+
+await_start() {
+    await_log "$1" "started at step .* attempt ${2:-0}," "${3:-1}"
+}
+
+await_commit() {
+    await_log "$1" '^autoresume: step [0-9]+ saved' "${2:-1}"
+}
+
+await_further_commit() {
+    await_commit "$1" $(($(count_log "$1" '^autoresume: step [0-9]+ saved') + ${2:-1}))
+}
+
+await_requeue() {
+    await_job "$1" has_attempts "$1" "${2:-2}"
+}
+
+has_attempts() {
+    (($(attempts_of "$1") >= $2))
+}
+
+# start_step JOB ATTEMPT
+start_step() {
+    logged "$1" "probe\[0\]: started at step \K\d+(?=,.* attempt $2,)" | tail -n 1
+}
+
+# probe_node JOB RANK: where that rank last started.
+probe_node() {
+    logged "$1" "probe\[$2\]: started at .* node \K[^,]+" | tail -n 1
+}
+
+coordinator_of() {
+    local agent
+    agent=$(logged "$1" 'script: below agent \K\d+' | tail -n 1)
+    pgrep --parent "$agent" --full autoresume-coordinator
+}
+
+# The step that was committed last before an attempt began.
+last_commit_before() {
+    sed "/^autoresume: attempt $2 /q" "$(log_of "$1")" |
+        grep -aoP '^autoresume: step \K\d+(?= saved)' | tail -n 1
+}
+
+# Assertions
+
+# assert_resumed_from_last JOB [ATTEMPT]
+assert_resumed_from_last() {
+    local attempt=${2:-1} committed
+    await_log "$1" "probe\[0\]: started at step .* attempt $attempt,"
+    committed=$(last_commit_before "$1" "$attempt")
+    # A commit may be cut off between its rename and its line in the log.
+    ((${committed:-0} > 0 && $(start_step "$1" "$attempt") >= committed)) ||
+        fail "job $1 committed step '$committed', and resumed from $(start_step "$1" "$attempt")"
+}
+
+# assert_saved_first JOB REASON [ATTEMPT]: that attempt began at the step saved for REASON, a regex.
+assert_saved_first() {
+    local attempt=${3:-1} saved
+    await_log "$1" "probe\[0\]: started at step .* attempt $attempt,"
+    saved=$(start_step "$1" "$attempt")
+    assert_log "$1" "probe\[0\]: saving step $saved \(($2)\)"
+}
+
+assert_right_result() {
+    assert_log "$1" "probe\[0\]: finished at step ${2:-$STEPS} with result $(probe --steps "${2:-$STEPS}" --expect)"
+}
+
+# assert_finishes JOB ATTEMPTS: lets it finish. The script's later line has then run just once.
+assert_finishes() {
+    has_ended "$1" || lift_limit "$1" || has_ended "$1"
+    touch "$WORK/finish"
+    await_state "$1" COMPLETED
+    assert_right_result "$1"
+    assert_log_count "$1" 'script: went on after status 0' 1
+    assert_attempts "$1" "$2"
+}
+
+assert_ranks_gone() {
+    local pid
+    for pid in $(logged "$1" 'started at step \d+, pid \K\d+'); do
+        await is_gone "$pid"
+    done
+}

@@ -1,0 +1,91 @@
+#!/usr/bin/env bats
+# --auto-resume-on=hang, and the warning without it.
+
+load helpers
+load faults
+
+ON=(--auto-resume --auto-resume-on=hang --auto-resume-hang=6s)
+SAVER=(probe --steps 50 --save-every 10 --collective)
+
+# assert_blames JOB RANK: in the job's first attempt.
+assert_blames() {
+    local node
+    node=$(logged "$1" "probe\[$2\]: started at .* node \K[^,]+" | head -n 1)
+    assert_log "$1" "seems to hang; rank $2 on $node stopped first"
+}
+
+assert_recovers() {
+    await_state "$1" COMPLETED
+    assert_right_result "$1" 50
+    assert_log "$1" 'probe\[0\]: started at step 20,'
+    assert_log_count "$1" 'seems to hang' 1
+    assert_log_count "$1" 'script: went on' 1
+    assert_attempts "$1" "$2"
+    assert_ranks_gone "$1"
+}
+
+# check_hang TRACKER ATTEMPTS [COMMAND...]
+check_hang() {
+    common_cluster "$1"
+    job=$(submit --nodes=3 "${ON[@]}" go-on.sh "${@:3}" srun "${SAVER[@]}" \
+        --at step,step=25,rank=2,once:hang)
+    assert_recovers "$job" "$2"
+    assert_blames "$job" 2
+}
+
+@test "cgroup: a hang names the rank and node that stopped first, and is requeued" {
+    check_hang cgroup 2
+}
+
+@test "linuxproc: a hang names the rank and node that stopped first, and is requeued" {
+    check_hang linuxproc 2
+}
+
+@test "cgroup: a stage that hangs is run again in place" {
+    check_hang cgroup 1 autoresume stage train --
+}
+
+@test "linuxproc: a stage that hangs is run again in place" {
+    check_hang linuxproc 1 autoresume stage train --
+}
+
+@test "a rank that was stopped by a signal is the one named" {
+    job=$(submit --nodes=2 "${ON[@]}" go-on.sh srun "${SAVER[@]}" \
+        --at "saved,step=20,rank=1,once:run=kill -STOP \$PPID")
+    assert_recovers "$job" 2
+    assert_blames "$job" 1
+}
+
+@test "a rank that has crashed and left the others waiting is the one named" {
+    job=$(submit --nodes=3 "${ON[@]}" go-on.sh srun "${SAVER[@]}" --at step,step=25,rank=1,once:exit=1)
+    assert_recovers "$job" 2
+    assert_log "$job" 'seems to hang; rank 1 '
+}
+
+@test "a hang at the same step each time ends the job" {
+    job=$(submit --auto-resume --auto-resume-on=hang --auto-resume-hang=3s go-on.sh "${SAVER[@]}" \
+        --step-ms 100 --at step,step=15:hang)
+    await_state "$job" FAILED
+    assert_exit_code "$job" 75
+    assert_attempts "$job" 3
+    refute_log "$job" 'script: went on'
+}
+
+@test "start-up, a save and a busy stretch are no hang" {
+    job=$(submit --nodes=2 "${ON[@]}" go-on.sh srun "${SAVER[@]}" --at ready:sleep=10000 \
+        --at save,step=10,rank=0:sleep=10000 --at step,step=25,rank=1:busy=10000)
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 1
+    refute_log "$job" 'seems to hang'
+}
+
+@test "with hang off, a hang gets one warning and nothing else" {
+    job=$(submit --nodes=2 --auto-resume --auto-resume-hang=3s go-on.sh srun "${SAVER[@]}" \
+        --at step,step=25,rank=1:gate=warned --at step,step=25,rank=1:sleep=8000)
+    await_log "$job" 'seems to hang.*With hang in --auto-resume-on'
+    touch warned
+    await_state "$job" COMPLETED
+    assert_blames "$job" 1
+    assert_log_count "$job" 'seems to hang' 1
+    assert_attempts "$job" 1
+}
