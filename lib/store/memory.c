@@ -50,6 +50,7 @@ static const struct row {
     ROW("parent_run_id", selection.parent_run, TEXT, RUN),
     ROW("started", memory.started, FLAG, JOB),
     ROW("finished", memory.finished, FLAG, JOB),
+    ROW("known_step", memory.known_step, NUMBER, JOB),
     ROW("load_crashes", memory.load_crashes, LENGTH, JOB),
     ROW("reject", memory.reject, FLAG, JOB),
     ROW("fell_back", memory.fell_back, FLAG, JOB),

@@ -20,7 +20,8 @@ struct memory {
     bool succeeded; /* this stage has */
     /* For one job: */
     bool started;
-    bool finished; /* its script ran to its end */
+    bool finished;      /* its script ran to its end */
+    int64_t known_step; /* of the newest checkpoint that the stall count has allowed for */
     int64_t load_crashes;
     bool reject;    /* the newest checkpoint is to be passed over */
     bool fell_back; /* that was done, and there has been no progress since */

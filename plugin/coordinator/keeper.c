@@ -152,16 +152,17 @@ static int fall_back(const struct keeper *keeper, struct kept_folder *kept, stru
     kept->memory.reject = false;
     kept->memory.fell_back = true;
     kept->memory.load_crashes = 0;
-    if (has_own(kept))
-        return store_reject_latest(kept->store, fault);
-    if (bad) {
+    if (bad && !has_own(kept)) {
         kept->selection.rejected = bad->mtime_ns;
         note(keeper,
              "the program has twice died soon after it was offered %s; that stays where it "
              "is, and the one before it is offered",
              bad->name);
     }
-    return 0;
+    /* First, or a kill in between would have the next attempt reject a second one. */
+    if (store_remember(kept->store, &kept->memory, &kept->selection, fault) < 0)
+        return -1;
+    return has_own(kept) ? store_reject_latest(kept->store, fault) : 0;
 }
 
 /* Our own commits outrank all others; --ckpt-from=PATH holds until the program has saved. */

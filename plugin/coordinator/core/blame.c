@@ -82,7 +82,8 @@ static void blame_node(struct attempt *a, struct folder *f)
 
 static bool died_loading(const struct attempt *a, const struct folder *f)
 {
-    if (!*f->offered || f->saved)
+    /* One that takes over knows neither when the program started, nor what was counted. */
+    if (!*f->offered || f->saved || a->plan->taking_over)
         return false;
     /* Other programs show us no steps, so for them it is an early death with nothing saved. */
     return f->ours ? f->size > 0 && !f->hang.stepped : a->now - f->started_at < LOADING_TIME;

@@ -50,6 +50,7 @@ void deadline_update(struct attempt *a)
                                    .last_call = NEVER,
                                    .step_probe_at = NEVER,
                                    .said_lead = deadline->said_lead,
+                                   .said_nothing = deadline->said_nothing,
                                    .recheck_since = deadline->recheck_since };
     if (job->end != NEVER && job->state != JOB_IS_SUSPENDED)
         consider(a, job->end, lead_for(a, job->length), false);
@@ -68,8 +69,9 @@ bool deadline_is_confirmed(struct attempt *a)
     struct deadline *deadline = &a->deadline;
     if (a->now > deadline->recheck_since + 2 * RECHECK_PATIENCE)
         deadline->recheck_since = a->now;
-    msec_t patience =
-        clock_earlier(RECHECK_PATIENCE, (deadline->end - deadline->recheck_since) / 4);
+    /* With no time left at all, we have most likely been suspended, and the limit has moved. */
+    msec_t left = deadline->end - deadline->recheck_since;
+    msec_t patience = left < SECOND ? RECHECK_PATIENCE : clock_earlier(RECHECK_PATIENCE, left / 4);
     return job_is_fresh(a, deadline->recheck_since - SECOND) ||
            due(a, deadline->recheck_since + patience);
 }
@@ -79,18 +81,45 @@ static bool may_yet_save(const struct attempt *a)
     return a->phase == PHASE_RUNNING ? groups_have_ranks(a) : a->phase <= PHASE_DRAINING;
 }
 
-static void leave_alone(struct attempt *a)
+static bool has_nothing_to_resume(const struct attempt *a)
 {
+    return a->phase == PHASE_RUNNING && !groups_have_ranks(a) && a->listening.count <= 0 &&
+           a->cause == REASON_TIMEOUT && !folders_have_work_saved(a) && !a->hit;
+}
+
+static void say_nothing_to_resume(struct attempt *a)
+{
+    if (a->deadline.said_nothing)
+        return;
+    a->deadline.said_nothing = true;
     tell(a,
          "time is up, but no program has attached, none handles the checkpoint signal, and no "
          "checkpoint was seen in %s. A further attempt would start from nothing, so the job is "
          "left to its limit. Save under that folder, or name your files with --ckpt-pattern",
          a->plan->dir);
+}
+
+static void leave_alone(struct attempt *a)
+{
+    say_nothing_to_resume(a);
     record(a, a->folders[0], "end", -1, "nothing to resume from");
     a->verdict = VERDICT_LEAVE;
     a->cause = REASON_NONE;
     a->moved = true;
     job_settle_terms(a, true);
+}
+
+/* The job is left only once Slurm ends it: until then a first checkpoint may come, or more time.
+ * Returns false if the folder does not answer, since it may hold one. */
+static bool wait_or_leave(struct attempt *a)
+{
+    if (!job_is_ending(a))
+        say_nothing_to_resume(a);
+    else if (watch_is_fresh(a, a->job.kill_at - a->plan->kill_wait))
+        leave_alone(a);
+    else if (due(a, a->job.kill_at - a->plan->kill_wait / 2))
+        return false;
+    return true;
 }
 
 /* A requeued job still gets KillWait, so a save that is under way may finish in that. */
@@ -102,10 +131,8 @@ static void last_call(struct attempt *a)
         return;
     if (unheard && a->listening.count > 0)
         saving = true;
-    else if (unheard && a->cause == REASON_TIMEOUT && !folders_have_work_saved(a) && !a->hit) {
-        leave_alone(a);
+    else if (has_nothing_to_resume(a) && wait_or_leave(a))
         return;
-    }
     if (saving && !job_is_ending(a))
         tell(a, "the limit is %s away, and the %s; a longer --ckpt-lead would give it time",
              SHOW(a->deadline.end - a->now),
@@ -146,6 +173,8 @@ void deadline_advance(struct attempt *a)
     }
     if (is_due && (!a->cause || a->cause == REASON_SIGNAL) && deadline_is_confirmed(a))
         stop_want(a, REASON_TIMEOUT);
+    if (deadline->said_nothing && has_nothing_to_resume(a))
+        return;
     if (a->cause && due(a, deadline->last_call) && deadline_is_confirmed(a))
         last_call(a);
 }

@@ -31,6 +31,24 @@ struct folder *folder_open(struct attempt *a, const char *name)
     return f;
 }
 
+/* A checkpoint may have come after the last look, or just before a coordinator died. */
+static void take_unseen_progress(struct attempt *a, struct folder *f)
+{
+    bool unseen = f->memory.started && f->offered_step > f->memory.known_step;
+    if (unseen || !f->memory.started)
+        f->memory.known_step = f->offered_step;
+    /* Making a checkpoint again that was passed over is no progress. */
+    if (f->memory.fell_back && !f->ours)
+        f->watch.best_step = f->memory.known_step;
+    if (unseen && a->plan->taking_over) {
+        folder_progress(a, f);
+    } else if (unseen) {
+        a->stalls = 0;
+        f->memory.load_crashes = 0;
+        folder_remember(a, a->folders[0]);
+    }
+}
+
 void folder_opened(struct attempt *a, struct folder *f, const struct event *event)
 {
     const struct opening *opening = event->opening;
@@ -58,6 +76,7 @@ void folder_opened(struct attempt *a, struct folder *f, const struct event *even
     text_copy(f->latest, sizeof f->latest, opening->latest);
     watch_reset(f, &opening->sight);
     f->watch.best_step = opening->ours ? -1 : opening->step;
+    take_unseen_progress(a, f);
 }
 
 void folder_remember(struct attempt *a, const struct folder *f)
@@ -80,6 +99,7 @@ void folder_progress(struct attempt *a, struct folder *f)
         a->folders[0]->memory.progressed = true;
         folder_remember(a, a->folders[0]);
     }
+    verdict_reconsider(a);
 }
 
 bool folder_is_active(const struct attempt *a, const struct folder *f)
@@ -118,6 +138,9 @@ void folder_announce(struct attempt *a, const struct folder *f, const char *what
 
 bool folders_have_work_saved(const struct attempt *a)
 {
+    /* One that takes over has not seen the stages that are done. */
+    if (a->plan->taking_over && a->folders[0]->memory.staged)
+        return true;
     EACH_FOLDER (a, f) {
         if (*f->offered || f->saved || f->memory.succeeded)
             return true;

@@ -142,6 +142,10 @@ static bool admit(struct attempt *a, struct folder *f, struct seat *seat,
 void group_attach(struct attempt *a, struct seat *seat, const struct message *request)
 {
     struct folder *f = folder_find(a, message_field(request, 0));
+    struct fault fault;
+    /* After a restart, a rank may come before its stage's command has come back. */
+    if (!f && a->plan->taking_over && stage_check_name(message_field(request, 0), &fault) == 0)
+        f = folder_open(a, message_field(request, 0));
     if (!f || (!f->open && !f->opening)) {
         seat_complain(a, seat,
                       "stage %.80s is not running; leave AUTORESUME_STAGE to autoresume stage",

@@ -29,6 +29,7 @@ static void settle(struct attempt *a, struct peer *peer, bool pass)
         peer_send(a, peer, (struct message){ .type = MSG_PASS_TERM, .a = !pass });
     a->hit |= peer->hit && !pass;
     a->job.passed_term |= pass && peer->lead;
+    a->job.dropped_term |= !pass;
     if (pass || !peer->hit)
         peer->term_at = 0;
 }
@@ -46,6 +47,9 @@ void job_termed(struct attempt *a, struct peer *peer, bool hit)
 {
     peer->term_at = a->now;
     peer->hit = hit;
+    /* The deadline has yet to say whether a job out of time is ours to stop. */
+    if (a->job.view.state == JOB_IS_TIMED_OUT && a->verdict == VERDICT_NONE)
+        return;
     if (a->verdict == VERDICT_LEAVE || job_is_ending(a)) {
         settle(a, peer, a->verdict == VERDICT_LEAVE);
         return;
@@ -59,6 +63,8 @@ void job_termed(struct attempt *a, struct peer *peer, bool hit)
 
 static void leave_cancelled(struct attempt *a)
 {
+    /* If the script's SIGTERM may have been dropped, it is for us to end it. */
+    bool dropped = a->job.dropped_term || a->plan->taking_over;
     if (a->verdict != VERDICT_LEAVE) {
         tell(a, "the job was cancelled, so it is not requeued; its checkpoints stay in %s",
              a->plan->dir);
@@ -67,7 +73,7 @@ static void leave_cancelled(struct attempt *a)
     a->verdict = VERDICT_LEAVE;
     a->cause = REASON_NONE;
     a->requeue.state = REQUEUE_NONE;
-    if (a->phase > PHASE_RUNNING && a->phase < PHASE_ENDING)
+    if ((dropped || a->phase > PHASE_RUNNING) && a->phase < PHASE_ENDING)
         stop_end(a);
     job_settle_terms(a, true);
 }

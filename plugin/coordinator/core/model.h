@@ -270,6 +270,7 @@ struct job {
     msec_t term_at; /* the oldest SIGTERM whose cause is not known, or 0 */
     msec_t retry_at;
     bool passed_term;
+    bool dropped_term;
     msec_t kill_at; /* once Slurm is ending the job; else NEVER */
 };
 
@@ -281,6 +282,7 @@ struct deadline {
     bool of_step;
     bool dirty;
     bool said_lead;
+    bool said_nothing;
     msec_t recheck_since;
 };
 
@@ -367,6 +369,7 @@ struct attempt {
     int crash_status; /* of a failure that we have taken up, or 0 */
     int64_t reruns;   /* of stages, in place */
     int stalls;
+    bool stalled_out; /* the verdict rests on them alone */
     char exclude[NODES_TEXT_MAX];
 
     struct job job;
@@ -559,6 +562,8 @@ bool verdict_allows(const struct attempt *a, enum reason cause);
 /* Why there would be no further attempt after one that made progress, or NULL. */
 const char *verdict_obstacle(const struct attempt *a, enum reason cause);
 void verdict_decide(struct attempt *a);
+/* After progress that came too late for the verdict. */
+void verdict_reconsider(struct attempt *a);
 
 /* ending.c */
 

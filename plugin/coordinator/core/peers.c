@@ -29,6 +29,9 @@ void peers_send(struct attempt *a, struct message message)
 
 static void ask(struct attempt *a, struct peer *peer)
 {
+    /* A script that is in charge waits for its sruns, so their agents must be free to end. */
+    if (a->way == WAY_SCRIPT && !peer->lead && (round_is(a, MSG_SIGNAL) || round_is(a, MSG_DRAIN)))
+        return;
     peer->owes = true;
     a->round.pending++;
     peer_send(a, peer, a->round.question);

@@ -158,6 +158,8 @@ void save_event(struct attempt *a, struct folder *f, const struct event *event)
     save->state = SAVE_DURABLE;
     text_copy(f->latest, sizeof f->latest, save->path);
     f->latest_step = save->step;
+    if (event->outcome.progress)
+        f->memory.known_step = save->step;
     f->saved = true;
     f->memory.save_time = a->now - save->began;
     f->memory.save_bytes = event->outcome.bytes;

@@ -6,6 +6,8 @@
 #include "launch.h"
 #include "util/text.h"
 
+#define REDIAL_TIME (2 * SECOND) /* the other agents try once a second */
+
 /* Slurm requeues on its own too, so what ends a run is also checked here. Returns an exit code, or
  * -1 to go on. */
 static int check_start(struct attempt *a)
@@ -67,11 +69,13 @@ static void take_over(struct attempt *a)
 {
     struct inherited from = a->inherited;
     a->progressed = a->folders[0]->memory.progressed;
+    a->settled_at = a->now + REDIAL_TIME;
     if (from.state == PAUSE_NONE)
         return;
     a->cause =
         from.reason > REASON_INTERVAL && from.reason <= REASON_HANG ? from.reason : REASON_SIGNAL;
-    a->way = WAY_HANDSHAKE;
+    /* Only a pause gives the agent a reason, and a script that is in charge is not paused. */
+    a->way = a->plan->settings.signal.script && !from.reason ? WAY_SCRIPT : WAY_HANDSHAKE;
     a->settled_at = a->now + REJOIN_PATIENCE;
     if (from.state == PAUSE_PAUSED) {
         a->way = WAY_NONE;
@@ -91,8 +95,8 @@ void start_attempt(struct attempt *a, const struct event *opened)
         ending_finish(a, a->plan->taking_over ? FINISH_QUIETLY : EXIT_FAILURE);
         return;
     }
-    folder_opened(a, f, opened);
     a->stalls = opened->opening->stalls;
+    folder_opened(a, f, opened);
     a->stop_file = opened->opening->sight.stop_file;
     int code = a->plan->taking_over ? -1 : check_start(a);
     if (code >= 0) {

@@ -44,6 +44,8 @@ const char *verdict_obstacle(const struct attempt *a, enum reason cause)
 /* An attempt that others cut short has not shown that the run is stuck. */
 static bool was_full(const struct attempt *a)
 {
+    if (a->plan->taking_over) /* its progress may have gone unseen */
+        return false;
     if (a->cause == REASON_SIGNAL)
         return a->deadline.end != NEVER && a->deadline.end - a->now < a->job.view.length / 2;
     return a->cause != REASON_PREEMPT && a->cause != REASON_REQUEUE && !*a->exclude;
@@ -64,6 +66,8 @@ static void count_stall(struct attempt *a)
             blame_folder(a, f))
             a->stalls = 0; /* the older checkpoint gets its chance */
     }
+    if (a->hopeless) /* for the next start, should Slurm requeue the job anyway */
+        a->stalls = STALLS_MAX;
     root->memory.judged = true;
     folder_remember(a, root);
 }
@@ -97,6 +101,17 @@ static void resume(struct attempt *a)
     record(a, a->folders[0], "requeue", -1, reason_name(a->cause));
 }
 
+void verdict_reconsider(struct attempt *a)
+{
+    if (a->verdict != VERDICT_GIVE_UP || !a->stalled_out)
+        return;
+    tell(a, "there is progress after all");
+    a->verdict = VERDICT_NONE;
+    verdict_decide(a);
+    if (a->verdict == VERDICT_RESUME)
+        ending_requeue_now(a);
+}
+
 void verdict_decide(struct attempt *a)
 {
     if (a->verdict != VERDICT_NONE)
@@ -104,7 +119,8 @@ void verdict_decide(struct attempt *a)
     a->moved = true;
     count_stall(a);
     const char *obstacle = verdict_obstacle(a, a->cause);
-    if (!obstacle && a->stalls >= STALLS_MAX)
+    a->stalled_out = !obstacle && a->stalls >= STALLS_MAX;
+    if (a->stalled_out)
         obstacle = a->cause == REASON_TIMEOUT
                        ? "two attempts in a row made no progress (the program must load its "
                          "checkpoint, train, and save within one time limit)"

@@ -44,7 +44,7 @@ static void take_checkpoint(struct attempt *a, struct folder *f, const struct si
     watch->passed_up = false;
     f->saved = true;
     if (sight->step < 0 || sight->new_family || sight->step > watch->best_step) {
-        watch->best_step = sight->step;
+        watch->best_step = f->memory.known_step = sight->step;
         folder_progress(a, f);
     }
     folder_remember(a, f);
