@@ -63,6 +63,8 @@ END
     command -v mpirun >/dev/null || skip "mpirun is not installed"
     need_own_network
     write_script train.sh <<'END'
+# Else mpirun would start its daemons with srun, which cannot leave this network.
+unset SLURM_JOBID
 own-network mpirun --oversubscribe --bind-to none -n 2 saver.py --on USR1 --name 'rank{rank}'
 echo "training is done"
 END
