@@ -59,32 +59,29 @@ END
     [[ ! -e run/STOP ]]
 }
 
-# Sets $tasks to the job ids of an array's two tasks. The second starts once the first has ended.
+# The second task starts once the first has ended.
 submit_array() {
-    local array
-    array=$(submit_short --array=0-1%1 train.sh --on USR1)
-    await has_state "${array}_0" 'RUNNING|COMPLETING'
-    tasks=("$(job_field "${array}_0" JobId)" "$array")
+    submit_short --array=0-1%1 --output=slurm-%A_%a.out train.sh --on USR1
 }
 
 @test "STOP in an array's common folder stops every task, also one that starts later" {
     as_user touch run/STOP
-    submit_array
+    array=$(submit_array)
     for task in 0 1; do
-        await test -f "$(log_of "${tasks[task]}")"
-        await_log "${tasks[task]}" '^autoresume: not resuming, since there is a STOP file'
-        await_given_up "${tasks[task]}"
+        await_given_up "${array}_$task"
+        assert_log "${array}_$task" '^autoresume: not resuming, since there is a STOP file'
         autoresume latest "run/$task"
     done
+    [[ -e run/STOP ]]
 }
 
 @test "STOP in one task's folder stops that task alone" {
     as_user mkdir run/0
     as_user touch run/0/STOP
-    submit_array
-    await_given_up "${tasks[0]}"
-    await_log "${tasks[1]}" '^training is done'
-    assert_resumed "${tasks[1]}"
+    array=$(submit_array)
+    await_given_up "${array}_0"
+    await_one_resume "${array}_1"
+    assert_resumed "${array}_1"
 }
 
 @test "a trainer that finishes after the signal is not requeued, and its script goes on" {
