@@ -58,6 +58,16 @@ END
     assert_one_continuation "$job"
 }
 
+@test "a program that requeues itself with no --ckpt-dir is not ended for want of progress" {
+    write_script train.sh <<'END'
+((AUTORESUME_ATTEMPT == 2)) || srun saver.py --on USR1 --then requeue --dir own
+END
+    job=$(submit --time=1 --auto-resume --ckpt-lead=52s train.sh)
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 3
+    assert_log_count "$job" '^saver: saved' 2
+}
+
 @test "a script in charge that resubmits itself from its signal trap gives one continuation" {
     write_script train.sh <<'END'
 saver.py --on USR1 &

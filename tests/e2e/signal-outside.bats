@@ -41,6 +41,12 @@ assert_stopped_and_resumed() {
     assert_stopped_and_resumed
 }
 
+@test "scancel --signal --full reaches a program that has no srun once, and not its workers" {
+    start_training saver.py --on USR1 --workers 2
+    as_user scancel --signal=USR1 --full "$job"
+    assert_stopped_and_resumed
+}
+
 @test "where Slurm signals every process, the program still gets the signal once" {
     private_sandbox --proctrack=linuxproc
     start_training srun saver.py --on USR1 --gate gate

@@ -69,9 +69,9 @@ def answer_signal():
     save()
     if args.then == "finish":
         (args.dir / "model.finished").touch()
-    if args.then == "requeue":
+    if args.then == "requeue":  # and goes on until it is killed, as Lightning does
         subprocess.run(["scontrol", "requeue", os.environ["SLURM_JOB_ID"]], check=True)
-    if args.then != "go-on":
+    if args.then in ("exit", "finish"):
         sys.exit(0)
 
 
