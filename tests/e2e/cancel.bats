@@ -2,7 +2,7 @@
 # A cancelled job stays cancelled, wherever in a stop the scancel lands.
 load helpers
 
-# train [PROBE OPTION...]
+# write_train [PROBE OPTION...]
 write_train() {
     write_script train.sh <<END
 trap 'echo in the trap; until [[ ! -e hold-trap ]]; do sleep 0.1; done' EXIT
@@ -81,6 +81,17 @@ assert_stays_cancelled() {
     scancel "$job"
     rm hold-trap
     assert_stays_cancelled "$job"
+}
+
+@test "scancel in the last instant before the requeue" {
+    write_script train.sh <<END
+trap 'scancel "\$SLURM_JOB_ID"' EXIT
+probe --steps 9000 --step-ms 50
+echo the next line
+END
+    job=$(submit_short train.sh)
+    assert_stays_cancelled "$job"
+    assert_match "$(checkpoints)" '^[0-9]+$'
 }
 
 @test "scancel after the requeue" {

@@ -34,7 +34,10 @@ exported() {
     prefix=$WORK/prefix
     # A tree that is configured in place cannot be built elsewhere, so this builds a release of it.
     make -C "$BUILD_DIR" distdir distdir="$WORK/source" >make.log
-    (cd source && ./configure --prefix="$prefix" CFLAGS=-O0 &&
+    run -1 env --chdir=source ./configure --with-slurm="$WORK/other"
+    assert_match "$output" "$WORK/other/include/slurm/spank.h is missing; give --with-slurm"
+    slurm=$(realpath "$(command -v sbatch)")
+    (cd source && ./configure --prefix="$prefix" --with-slurm="${slurm%/*/*}" CFLAGS=-O0 &&
         make -j2 install DESTDIR="$WORK/package") >>make.log
     [[ ! -e $prefix ]]
     assert_equal "$(find package ! -type d ! -path "package$prefix/*")" '' "what is outside the prefix"

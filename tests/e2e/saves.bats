@@ -106,6 +106,17 @@ assert_saved_again() {
     assert_result "$job" 9000 2
 }
 
+@test "ranks sync no files; one rank on each other node writes that node's cache out" {
+    write_script traced.sh <<'END'
+srun bash -c 'exec strace -o "calls-$SLURM_PROCID" -e trace=fsync,fdatasync,syncfs,sync \
+    probe --save-every 100'
+END
+    job=$(submit_long -N3 --ntasks-per-node=3 traced.sh)
+    await_state "$job" COMPLETED
+    assert_log "$job" 'autoresume: step 100 saved by 9 ranks'
+    assert_equal "$(grep -hoE '^\w+\(' calls-* | paste -sd ' ')" 'syncfs( syncfs('
+}
+
 # A cluster in a mount namespace of its own, where disk/ holds 2 MB. It goes when the cluster does.
 sandbox_with_small_disk() {
     local dir unshare=(unshare --mount) drop=()
