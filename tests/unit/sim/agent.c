@@ -176,11 +176,15 @@ static void tick(void *subject)
     agent_tend(agent);
 }
 
-static void settle_term(struct agent *agent, bool pass)
+void agent_settle_term(struct agent *agent, bool pass)
 {
     if (!agent->holds_term)
         return;
     agent->holds_term = false;
+    if (agent->uplink != UPLINK_UP) {
+        excuse("a SIGTERM found no coordinator");
+        world.truth.attempt.misled = true;
+    }
     if (pass && !agent->child_got_term)
         term_child(agent);
     agent->child_got_term = false;
@@ -199,7 +203,7 @@ void agent_give_up(struct agent *agent)
         drain(agent, 0);
     else
         release_shells(agent);
-    settle_term(agent, true);
+    agent_settle_term(agent, true);
 }
 
 static void hold_term(struct agent *agent)
@@ -215,7 +219,7 @@ static void hold_term(struct agent *agent)
     agent->holds_term = true;
     agent->child_got_term = reached;
     if (agent->uplink == UPLINK_GONE) {
-        settle_term(agent, true);
+        agent_settle_term(agent, true);
         return;
     }
     if (!reached)
@@ -300,7 +304,7 @@ void agent_obey(struct agent *agent, const struct message *order)
         end_shells(agent);
         break;
     case MSG_PASS_TERM:
-        settle_term(agent, !order->a);
+        agent_settle_term(agent, !order->a);
         break;
     case MSG_PROBE:
     case MSG_SIGNAL:
@@ -310,6 +314,9 @@ void agent_obey(struct agent *agent, const struct message *order)
                                              : sweep(agent, order);
         message_set_text(&done, done.a && order->type == MSG_SIGNAL ? "the program" : "");
         uplink_send(agent, done);
+        break;
+    case MSG_OVER:
+        uplink_abandon(agent);
         break;
     case MSG_FINISH:
         agent_exit(agent, order->a >= 0        ? EXITED((int)order->a)

@@ -158,6 +158,8 @@ static void remember(struct shelf *shelf, const struct errand *errand)
         world.truth.lasting_excuse = "the disk lost our notes";
         return;
     }
+    if (errand->memory.succeeded && !shelf->memory.succeeded)
+        note_progress();
     shelf->memory = errand->memory;
     world.disk.stalls = (int)errand->action.count;
     world.truth.remembered_finish |= shelf == world.disk.shelves && shelf->memory.finished;

@@ -182,7 +182,7 @@ static void strike(void *subject)
     bool struck = true;
     TRACE("MISHAP: %s", mishap_name(mishap));
     world.truth.attempt.troubled = true;
-    world.truth.attempt.harmed |= !kinds[mishap].mild;
+    world.truth.attempt.harmed |= !kinds[mishap].mild || world.tasks[0].step == 0;
     world.truth.calm_since = later(world.truth.calm_since, now);
     if (mishap < MISHAP_STOP_FILE) {
         struck = strike_through_slurm(mishap);

@@ -20,6 +20,7 @@ void excuse(const char *why)
 void note_progress(void)
 {
     world.truth.attempt.progressed = true;
+    world.truth.has_saved |= !world.slurm.killing;
     world.truth.attempt.progressed_in_time |= !*world.truth.attempt.ending;
 }
 
@@ -34,8 +35,6 @@ static void check_memory(const struct action *action)
     int index = world.coordinator.shelves[action->folder];
     const struct shelf *shelf = &world.disk.shelves[index];
     const struct memory *memory = action->memory;
-    if (memory->succeeded && !shelf->memory.succeeded)
-        note_progress();
     if (world.truth.attempt.misled)
         return;
     REQUIRE(!memory->finished || is_trained(),
@@ -194,22 +193,14 @@ void check_attempt_end(void)
     truth->barren_and_calm = truth->attempt.progressed || !calm ? 0 : truth->barren_and_calm + 1;
 }
 
-static bool has_saved(void)
-{
-    for (size_t i = 0; i < COUNT_OF(world.disk.shelves); i++) {
-        if (world.disk.shelves[i].count > 0)
-            return true;
-    }
-    return false;
-}
-
 static bool may_end_unfinished(void)
 {
     const struct settings *settings = &world.plan.settings;
     const struct truth *truth = &world.truth;
     return truth->lasting_excuse || truth->attempt.excuse || truth->attempt.resubmitted ||
            !settings->resume || !(settings->on & 1U << REASON_TIMEOUT) || world.scenario.forgets ||
-           world.slurm.restarts > settings->max || truth->barren >= STALLS_MAX || !has_saved() ||
+           world.slurm.restarts > settings->max || truth->barren >= STALLS_MAX ||
+           !truth->has_saved ||
            now < later(world.slurm.down_until, world.slurm.slow_until) + 10 * SECOND ||
            (now < world.disk.stuck_until + 10 * SECOND && *truth->attempt.ending);
 }

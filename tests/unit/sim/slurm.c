@@ -164,6 +164,8 @@ void slurm_preempt(msec_t grace, bool cancel)
         return;
     }
     slurm->in_grace = true;
+    /* With no step running, nothing tells of it before the next poll. */
+    world.truth.attempt.harmed |= !world.scenario.srun || !world.script.command_runs;
     set_end(clock_earlier(slurm->end, now + grace));
     slurm_signal(true, false, SIGTERM);
 }

@@ -22,7 +22,7 @@ static const char *const message_names[] = {
     NAME(START),    NAME(LIMIT),        NAME(HOLD),       NAME(TARGET),       NAME(CLEAR),
     NAME(GLANCE),   NAME(RESEND),       NAME(PAUSE),      NAME(DRAIN),        NAME(RELEASE),
     NAME(END),      NAME(PASS_TERM),    NAME(FINISH),     NAME(PONG),         NAME(PROBE),
-    NAME(SIGNAL),   NAME(SWEEP),
+    NAME(SIGNAL),   NAME(SWEEP),        NAME(OVER),
 };
 
 void trace_line(const char *format, ...)

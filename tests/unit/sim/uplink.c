@@ -5,6 +5,7 @@
 #define LEAD_SILENCE_MAX 30
 #define STEP_SILENCE_MAX 60
 #define PING_EVERY 5
+#define TERM_TICKS_MAX 3
 
 void uplink_send(struct agent *agent, struct message message)
 {
@@ -49,12 +50,18 @@ static void lose(struct agent *agent)
     clients_gate(agent);
 }
 
+void uplink_abandon(struct agent *agent)
+{
+    lose(agent);
+    agent->uplink = UPLINK_GONE;
+    agent_give_up(agent);
+}
+
 static void give_up(struct agent *agent)
 {
     TRACE("agent %d gives the coordinator up", (int)(agent - world.agents));
     excuse("the coordinator was given up");
-    agent->uplink = UPLINK_GONE;
-    agent_give_up(agent);
+    uplink_abandon(agent);
 }
 
 static void retry(struct agent *agent)
@@ -110,8 +117,12 @@ static void count_silence(void *subject)
     if (!is_waiting(agent))
         return;
     agent->silence++;
+    agent->term_ticks =
+        agent->holds_term && agent->uplink == UPLINK_RETRY ? agent->term_ticks + 1 : 0;
+    if (agent->term_ticks > TERM_TICKS_MAX) {
+        agent_settle_term(agent, true);
+    }
     if (agent != LEAD && agent->silence > STEP_SILENCE_MAX) {
-        lose(agent);
         give_up(agent);
     } else if (agent->uplink == UPLINK_UP) {
         if (agent == LEAD && agent->silence > LEAD_SILENCE_MAX)

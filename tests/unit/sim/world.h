@@ -135,7 +135,7 @@ struct agent {
 
     enum uplink_state uplink;
     uint32_t connection; /* or 0 */
-    unsigned generation, silence;
+    unsigned generation, silence, term_ticks;
     msec_t sent_until;
     struct timer uplink_tick;
 
@@ -251,6 +251,7 @@ struct slurm {
 /* What really happened, for the promises to be checked against. */
 struct truth {
     bool finished;
+    bool has_saved; /* before Slurm began to end the job */
     bool remembered_finish;
     int script_runs;
     int barren, barren_and_calm; /* attempts since the last progress */
@@ -259,7 +260,7 @@ struct truth {
     struct {
         bool script_ran, progressed, progressed_in_time, troubled, harmed, requeued_by_us,
             resubmitted;
-        bool misled; /* the program was stopped by somebody else, and exits 0 */
+        bool misled; /* with no coordinator, a program that exits 0 on SIGTERM is believed */
         const char *excuse;
         char ending[64]; /* as the coordinator recorded it */
     } attempt;
@@ -341,6 +342,7 @@ void uplink_start(struct agent *agent);
 void uplink_send(struct agent *agent, struct message message);
 void uplink_hear(struct agent *agent, const struct message *message);
 void uplink_close(struct agent *agent);
+void uplink_abandon(struct agent *agent);
 void uplink_tend(struct agent *agent);
 
 /* agent.c */
@@ -348,6 +350,7 @@ void agent_start(struct agent *agent, int node, struct task *task);
 void agent_obey(struct agent *agent, const struct message *order);
 void agent_signal(struct agent *agent, int signal);
 void agent_reap(struct agent *agent, int status);
+void agent_settle_term(struct agent *agent, bool pass);
 void agent_give_up(struct agent *agent);
 void agent_tend(struct agent *agent);
 void agent_exit(struct agent *agent, int status);
