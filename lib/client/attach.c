@@ -30,11 +30,22 @@ static void unlock_handles(void)
     atomic_flag_clear(&handles_locked);
 }
 
+static void let_go(autoresume_t *run)
+{
+    run_go_alone(run);
+    if (run->page != &run->own_page) {
+        atomic_store(&run->own_page.limit, atomic_load(&run->page->limit));
+        page_unmap(run->page);
+        run->page = &run->own_page;
+    }
+}
+
 /* A data loader's worker must neither answer for the rank, nor keep its socket open. */
 static void disown_handles(void)
 {
     for (autoresume_t *run = handles; run; run = run->next) {
-        run_go_alone(run);
+        let_go(run);
+        atomic_store(&run->background.state, BACKGROUND_NONE);
         run->inert = true;
         run->state = RUN_TRAINING;
     }
@@ -176,13 +187,14 @@ void autoresume_detach(autoresume_t *run)
     if (!run)
         return;
     int error = errno;
+    background_collect(run, true);
     autoresume_abort(run, "it detached without committing");
     lock_handles();
     autoresume_t **place = &handles;
     while (*place != run)
         place = &(*place)->next;
     *place = run->next;
-    run_go_alone(run);
+    let_go(run);
     unlock_handles();
     solo_destroy(run->solo);
     free(run);

@@ -2,7 +2,7 @@
  *
  * The library needs libc only. It never prints, exits or installs a signal handler. A failing call
  * returns -1 or NULL, sets errno, and leaves its text in autoresume_error(). One thread at a time
- * may use a handle. */
+ * may use a handle, except for the writer of a save in the background. */
 #ifndef AUTORESUME_H
 #define AUTORESUME_H
 
@@ -28,8 +28,9 @@ enum {
     AUTORESUME_STOP = 2, /* from autoresume_commit: exit now; the job takes it from here */
 };
 
-/* For autoresume_begin: never prune this checkpoint. */
-#define AUTORESUME_KEEP 1u
+/* Flags for autoresume_begin. */
+#define AUTORESUME_KEEP 1u       /* never prune this checkpoint */
+#define AUTORESUME_BACKGROUND 2u /* another thread writes it, and commits or aborts */
 
 /* Joins the job, or runs alone outside one. `options` may be NULL. Does not wait for other ranks.
  */
@@ -54,11 +55,20 @@ int autoresume_commit(autoresume_t *run);
 /* Abandons the checkpoint on all ranks, in place of autoresume_commit. The others get `why`. */
 void autoresume_abort(autoresume_t *run, const char *why);
 
-/* Frees the handle, abandoning any checkpoint that it has begun. Takes NULL. */
+/* Call once the writer of a background save has started. Returns AUTORESUME_CONTINUE at once, and
+ * you train and poll on; but if the job asked in order to stop, it does as autoresume_wait. */
+int autoresume_handoff(autoresume_t *run);
+
+/* Waits for the writer of a background save, and returns what its commit did. With nothing left to
+ * report, returns AUTORESUME_CONTINUE. Call it before you begin another unasked. */
+int autoresume_wait(autoresume_t *run);
+
+/* Frees the handle. It waits for a background save, and abandons any other. Takes NULL. */
 void autoresume_detach(autoresume_t *run);
 
 /* Bracket a long stretch without polls, such as an evaluation: other ranks that wait for this one
- * in a checkpoint do not give up on it meanwhile. They nest. */
+ * in a checkpoint do not give up on it meanwhile, it is no hang, and a checkpoint is asked for
+ * before one that would not end in time. They nest. */
 void autoresume_busy_begin(autoresume_t *run);
 void autoresume_busy_end(autoresume_t *run);
 

@@ -16,15 +16,15 @@ static int check_begin(const autoresume_t *run, int64_t step, unsigned flags)
                          "this process is a child of rank %d, and not a rank; save from the "
                          "process that attached first",
                          run->rank);
-    if (run->state == RUN_SAVING || run->state == RUN_SAVING_ALONE)
+    if (run->state == RUN_SAVING || background_is_open(run))
         return fault_set(fault, EINVAL,
                          "the checkpoint of step %" PRId64
-                         " is still open; commit or abort it first",
+                         " is still open; commit, abort or wait for it first",
                          run->saving);
     if (step < 0)
         return fault_set(fault, EINVAL, "step %" PRId64 " is negative; count from 0", step);
-    if (flags & ~AUTORESUME_KEEP)
-        return fault_set(fault, EINVAL, "unknown flags %#x; pass 0 or AUTORESUME_KEEP", flags);
+    if (flags & ~(AUTORESUME_KEEP | AUTORESUME_BACKGROUND))
+        return fault_set(fault, EINVAL, "unknown flags %#x; see autoresume.h", flags);
     if (run->state == RUN_ASKED && step != run->saving)
         return fault_set(fault, EINVAL,
                          "step %" PRId64 " was asked for, not %" PRId64
@@ -33,30 +33,33 @@ static int check_begin(const autoresume_t *run, int64_t step, unsigned flags)
     return 0;
 }
 
-static int begin_alone(autoresume_t *run, const char *adopt)
+static int get_folder(autoresume_t *run, unsigned flags)
 {
-    run->state = RUN_TRAINING;
-    if (solo_begin(run->solo, run->saving, adopt, run->folder, run_fault()) < 0)
+    int reply =
+        run_call(run, &(struct message){ .type = MSG_BEGIN, .step = run->saving, .a = flags });
+    run->saving_alone = reply == MSG_ALONE;
+    if (run->saving_alone)
+        return solo_begin(run->solo, run->saving, NULL, run->folder, run_fault());
+    if (reply != MSG_FOLDER)
         return -1;
-    run->state = RUN_SAVING_ALONE;
-    return 0;
+    return text_copy(run->folder, sizeof run->folder, message_field(&run->reply.message, 0));
 }
 
 const char *autoresume_begin(autoresume_t *run, int64_t step, unsigned flags)
 {
     if (check_begin(run, step, flags) < 0)
         return NULL;
+    background_collect(run, false);
     if (run->state != RUN_ASKED)
         run->reason = REASON_NONE;
     run->saving = step;
-
-    int reply = run_call(run, &(struct message){ .type = MSG_BEGIN, .step = step, .a = flags });
-    if (reply == MSG_ALONE)
-        return begin_alone(run, NULL) < 0 ? NULL : run->folder;
-    run->state = reply == MSG_FOLDER ? RUN_SAVING : RUN_TRAINING;
-    if (reply != MSG_FOLDER)
+    run->state = RUN_TRAINING;
+    if (get_folder(run, flags) < 0)
         return NULL;
-    text_copy(run->folder, sizeof run->folder, message_field(&run->reply.message, 0));
+    if (flags & AUTORESUME_BACKGROUND)
+        atomic_store(&run->background.state, BACKGROUND_OPEN);
+    else
+        run->state = RUN_SAVING;
     return run->folder;
 }
 
@@ -69,53 +72,63 @@ static int flush_node(autoresume_t *run)
     return run_call(run, &(struct message){ .type = MSG_FLUSHED, .a = error });
 }
 
-static void remember(autoresume_t *run, const char *path)
+/* The coordinator has died since the begin, so the ranks finish the save among themselves. */
+static int adopt_folder(autoresume_t *run)
 {
-    text_copy(run->latest, sizeof run->latest, path);
-    run->latest_step = run->saving;
+    char same[PATH_MAX];
+    return solo_begin(run->solo, run->saving, run->folder, same, run_fault());
 }
 
-static int commit_alone(autoresume_t *run)
+static int commit(autoresume_t *run)
 {
-    char path[PATH_MAX];
-    run->state = RUN_TRAINING;
-    if (solo_commit(run->solo, path, run_fault()) < 0)
+    int reply =
+        run->saving_alone ? MSG_ALONE : run_call(run, &(struct message){ .type = MSG_COMMIT });
+    while (reply == MSG_FLUSH)
+        reply = flush_node(run);
+    if (reply == MSG_ALONE) {
+        bool failed = (!run->saving_alone && adopt_folder(run) < 0) ||
+                      solo_commit(run->solo, run->committed, run_fault()) < 0;
+        return failed ? -1 : AUTORESUME_CONTINUE;
+    }
+    if (reply != MSG_COMMITTED)
         return -1;
-    remember(run, path);
-    return AUTORESUME_CONTINUE;
+    text_copy(run->committed, sizeof run->committed, message_field(&run->reply.message, 0));
+    return run->reply.message.a ? AUTORESUME_STOP : AUTORESUME_CONTINUE;
 }
 
 int autoresume_commit(autoresume_t *run)
 {
-    if (run->state == RUN_SAVING_ALONE)
-        return commit_alone(run);
-    if (run->state != RUN_SAVING)
+    bool background = background_is_open(run);
+    if (!background && run->state != RUN_SAVING)
         return fault_set(run_fault(), EINVAL, "no checkpoint is open; begin one first");
-
-    int reply = run_call(run, &(struct message){ .type = MSG_COMMIT });
-    while (reply == MSG_FLUSH)
-        reply = flush_node(run);
-    if (reply == MSG_ALONE) {
-        char filled[PATH_MAX];
-        text_copy(filled, sizeof filled, run->folder);
-        return begin_alone(run, filled) < 0 ? -1 : commit_alone(run);
+    int result = commit(run);
+    if (background) {
+        background_end(run, result);
+        return result;
     }
     run->state = RUN_TRAINING;
-    if (reply != MSG_COMMITTED)
-        return -1;
-    remember(run, message_field(&run->reply.message, 0));
-    return run->reply.message.a ? AUTORESUME_STOP : AUTORESUME_CONTINUE;
+    if (result >= 0)
+        run_take_committed(run);
+    return result;
 }
 
 void autoresume_abort(autoresume_t *run, const char *why)
 {
+    bool background = background_is_open(run);
+    if (!background && run->state == RUN_TRAINING)
+        return;
     char text[FAULT_MAX / 2];
     text_copy(text, sizeof text, why && *why ? why : "it gave no reason");
     struct message message = { .type = MSG_ABORT };
     message_set_text(&message, text);
-    if (run->state == RUN_SAVING_ALONE)
+    if (run->saving_alone)
         solo_abort(run->solo, text);
-    else if (run->state != RUN_TRAINING)
+    else
         run_tell(run, &message);
-    run->state = RUN_TRAINING;
+    if (background)
+        background_end(run, fault_set(run_fault(), ECANCELED,
+                                      "the checkpoint of step %" PRId64 " was abandoned: %s",
+                                      run->saving, text));
+    else
+        run->state = RUN_TRAINING;
 }

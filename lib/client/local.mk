@@ -6,6 +6,7 @@ EXTRA_DIST += lib/client/exports.map
 lib_LTLIBRARIES = lib/client/libautoresume.la
 lib_client_libautoresume_la_SOURCES = \
 	lib/client/attach.c \
+	lib/client/background.c \
 	lib/client/checkpoint.c \
 	lib/client/identity.c lib/client/identity.h \
 	lib/client/poll.c lib/client/quick.h \

@@ -37,7 +37,11 @@ static int arrive(autoresume_t *run, uint32_t vote, int64_t step)
 static int answer_request(autoresume_t *run, int64_t step)
 {
     struct page *page = run->page;
+    /* A vote begins only after the last save is over, so its writer is about to hear so. */
+    background_collect(run, true);
     uint32_t request = atomic_load(&page->request);
+    if (run->socket < 0)
+        return AUTORESUME_CONTINUE;
     while (PAGE_STATE(request) == PAGE_HOLD && PAGE_VOTE(request) != run->vote) {
         msec_t patience = clock_earlier(atomic_load(&page->patience), PATIENCE_MAX);
         uint32_t next = page_await(page, request, patience);

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "util/files.h"
+#include "util/text.h"
 
 struct fault *run_fault(void)
 {
@@ -13,13 +14,13 @@ struct fault *run_fault(void)
 
 void run_go_alone(autoresume_t *run)
 {
-    if (run->page != &run->own_page) {
-        atomic_store(&run->own_page.limit, atomic_load(&run->page->limit));
-        page_unmap(run->page);
-        run->page = &run->own_page;
-    }
-    files_close(run->socket);
-    run->socket = -1;
+    files_close(atomic_exchange(&run->socket, -1));
+}
+
+void run_take_committed(autoresume_t *run)
+{
+    text_copy(run->latest, sizeof run->latest, run->committed);
+    run->latest_step = run->saving;
 }
 
 int run_call(autoresume_t *run, const struct message *request)
@@ -37,8 +38,9 @@ int run_call(autoresume_t *run, const struct message *request)
 
 void run_tell(autoresume_t *run, const struct message *message)
 {
-    if (run->socket >= 0 && local_send(run->socket, message, -1) < 0)
-        run_go_alone(run);
+    /* A failure shows at the next call. */
+    if (run->socket >= 0)
+        local_send(run->socket, message, -1);
 }
 
 const char *autoresume_error(void)
@@ -48,6 +50,7 @@ const char *autoresume_error(void)
 
 const char *autoresume_latest(autoresume_t *run, int64_t *step)
 {
+    background_collect(run, false);
     if (step)
         *step = *run->latest && run->latest_step > 0 ? run->latest_step : 0;
     return *run->latest ? run->latest : NULL;
@@ -55,7 +58,7 @@ const char *autoresume_latest(autoresume_t *run, int64_t *step)
 
 const char *autoresume_reason(const autoresume_t *run)
 {
-    return run->state == RUN_TRAINING ? NULL : reason_name(run->reason);
+    return run->state == RUN_TRAINING && !background_is_open(run) ? NULL : reason_name(run->reason);
 }
 
 double autoresume_time_left(const autoresume_t *run)
@@ -89,11 +92,15 @@ int autoresume_supervised(const autoresume_t *run)
 
 void autoresume_busy_begin(autoresume_t *run)
 {
-    atomic_fetch_add(&run->page->busy, 1);
+    if (atomic_fetch_add(&run->page->busy, 1) == 0)
+        run->busy_since = clock_now();
 }
 
 void autoresume_busy_end(autoresume_t *run)
 {
-    if (atomic_load(&run->page->busy) > 0)
-        atomic_fetch_sub(&run->page->busy, 1);
+    if (atomic_load(&run->page->busy) == 0 || atomic_fetch_sub(&run->page->busy, 1) > 1)
+        return;
+    msec_t length = clock_now() - run->busy_since;
+    if (length >= SECOND)
+        run_tell(run, &(struct message){ .type = MSG_BUSY, .step = run->polled, .a = length });
 }

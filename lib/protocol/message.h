@@ -29,6 +29,7 @@ enum message_type {
     MSG_STAGE_OPEN = 8,  /* step: program, b: tasks in the step (both set by the agent) [name] */
     MSG_STAGE_ENDED = 9, /* a: wait status */
     MSG_RESUBMIT = 10,   /* the script is submitting itself again */
+    MSG_BUSY = 11, /* step: the last polled, a: how long the stretch after it took. No reply */
 
     /* Replies to a client. */
     MSG_ATTACHED = 32,   /* a: rank, b: world size, step [dir, latest, staging], with the page */

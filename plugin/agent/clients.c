@@ -113,7 +113,8 @@ static void reply_with_rank(struct agent *agent, struct client *client, enum mes
 static void relay(struct agent *agent, struct client *client, struct message *request)
 {
     request->slot = client->slot;
-    bool has_reply = request->type != MSG_MISSED && request->type != MSG_ABORT;
+    bool has_reply =
+        request->type != MSG_MISSED && request->type != MSG_ABORT && request->type != MSG_BUSY;
     if (request->type == MSG_ABORT)
         client->standing = STANDING_FAILED;
     if (has_reply && agent->uplink.state == UPLINK_GONE) {
@@ -175,7 +176,7 @@ static void attach(struct agent *agent, struct client *client, struct message *r
 
 static bool is_in_order(const struct client *client, unsigned type)
 {
-    if (client->request)
+    if (client->request && type != MSG_BUSY) /* a writer in the background has the request */
         return false;
     if (type == MSG_ATTACH || type == MSG_STAGE_OPEN || type == MSG_RESUBMIT)
         return client->kind == CLIENT_NEW;
