@@ -29,7 +29,9 @@
 #define LAUNCH_SIZE "size"
 #define LAUNCH_STEP_LIMIT "step-limit" /* the step's own time limit */
 
-/* For the coordinator. Its link to the lead agent is its standard input. */
+/* For the coordinator. Its link to the lead agent is its standard input. It keeps putting off a
+ * timer that the agent waits on, so the agent notices a hang without ever waking to look. */
+#define WATCHDOG_FD 3
 #define LAUNCH_JOB "job"
 #define LAUNCH_PINNED_DIR "pinned-dir" /* --ckpt-dir or the site's default, as at submission */
 #define LAUNCH_GENERATION "generation" /* how many coordinators came before, in this attempt */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "util/duration.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -119,6 +120,27 @@ static int read_default(struct reader *reader, const char *key, yaml_node_t *val
                      known);
 }
 
+/* A start within the requeue's own second fails the job. */
+static int value_fast_requeue(const char *text, void *field, struct fault *fault)
+{
+    msec_t length = TIME_OFF;
+    if (strcmp(text, "off") != 0 && (duration_parse(text, &length) < 0 || length < 2 * SECOND))
+        return fault_set(fault, EINVAL,
+                         "is not a time of 2s or more; write one such as 10s, or off");
+    *(msec_t *)field = length;
+    return 0;
+}
+
+static const struct {
+    const char *key;
+    value_parser *parse;
+    size_t offset;
+} times[] = {
+    { "poll_interval", value_time, offsetof(struct site, poll_interval) },
+    { "fast_requeue", value_fast_requeue, offsetof(struct site, fast_requeue) },
+    { "node_mtbf", value_time, offsetof(struct site, node_mtbf) },
+};
+
 static int read_top(struct reader *reader, const char *key, yaml_node_t *value)
 {
     char text[VALUE_MAX];
@@ -126,15 +148,18 @@ static int read_top(struct reader *reader, const char *key, yaml_node_t *value)
         return read_mapping(reader, key, value, read_default);
     if (same_key(key, "launchers"))
         return is_empty(value) ? 0 : read_words(reader, key, value, " ", reader->site->launchers);
-    if (!same_key(key, "poll_interval"))
-        return fault_set(
-            reader->fault, EINVAL,
-            "there is no key %.80s; the keys are defaults, launchers and poll_interval", key);
-    if (read_words(reader, key, value, NULL, text) < 0)
-        return -1;
-    if (value_time(text, &reader->site->poll_interval, reader->fault) < 0)
-        return bad_value(reader, key, text);
-    return 0;
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        if (!same_key(key, times[i].key))
+            continue;
+        if (read_words(reader, key, value, NULL, text) < 0)
+            return -1;
+        void *field = (char *)reader->site + times[i].offset;
+        return times[i].parse(text, field, reader->fault) < 0 ? bad_value(reader, key, text) : 0;
+    }
+    return fault_set(reader->fault, EINVAL,
+                     "there is no key %.80s; the keys are defaults, launchers, poll_interval, "
+                     "fast_requeue and node_mtbf",
+                     key);
 }
 
 /* Returns 1 if there was a document, 0 at the end of the file, or -1. */
@@ -176,7 +201,9 @@ static int parse(struct site *site, const char *path, const char *data, size_t s
 
 static void reset(struct site *site)
 {
-    *site = (struct site){ .poll_interval = 2 * MINUTE };
+    *site = (struct site){ .poll_interval = 2 * MINUTE,
+                           .fast_requeue = 10 * SECOND,
+                           .node_mtbf = HOUR * 24 * 90 };
     options_reset(&site->defaults);
 }
 

@@ -11,6 +11,8 @@
 struct site {
     struct settings defaults;
     msec_t poll_interval;
+    msec_t fast_requeue; /* or TIME_OFF */
+    msec_t node_mtbf;
     char launchers[VALUE_MAX]; /* names, parted by spaces */
 };
 

@@ -12,14 +12,22 @@
 /* What the coordinator's decisions need. */
 struct memory {
     /* For as long as the run id lasts: */
-    msec_t period; /* between another program's checkpoints, or 0 */
-    msec_t save_time;
+    msec_t period;      /* between another program's checkpoints, or 0 */
+    msec_t save_time;   /* the worst of late */
+    int64_t save_count; /* how many that rests on */
+    msec_t step_time;   /* likewise, from a request to the poll that takes it up */
+    msec_t busy_time;   /* likewise */
+    int64_t busy_step;  /* the last that a busy stretch followed */
+    int64_t busy_every; /* steps, or 0 */
+    msec_t run_time;
+    int64_t losses; /* interruptions that came with no time to save */
     int64_t save_bytes;
     msec_t longest_step;
     bool staged;    /* the run has stages */
     bool succeeded; /* this stage has */
     /* For one job: */
     bool started;
+    bool at_risk;       /* it runs, and has not yet made an orderly stop */
     bool finished;      /* its script ran to its end */
     int64_t known_step; /* of the newest checkpoint that the stall count has allowed for */
     int64_t load_crashes;

@@ -63,6 +63,8 @@ struct uplink {
     struct addrinfo *addresses;
     struct addrinfo *address;
     pid_t coordinator; /* the lead agent's child */
+    int watchdog;      /* a timer that it keeps putting off; or -1 */
+    bool overdue;      /* that has run out */
     unsigned generation;
     unsigned silence;    /* seconds of waiting since it was last heard from */
     unsigned term_ticks; /* for which a SIGTERM has been held with no coordinator to ask */
@@ -133,6 +135,7 @@ bool clients_are_waiting(const struct agent *agent);
 void uplink_start(struct agent *agent);
 void uplink_send(struct agent *agent, struct message message);
 void uplink_serve(struct agent *agent);
+void uplink_bark(struct agent *agent);
 void uplink_tick(struct agent *agent);
 void uplink_abandon(struct agent *agent); /* goes on with no coordinator */
 void uplink_close(struct agent *agent);

@@ -18,6 +18,7 @@
 enum {
     POLL_SIGNALS,
     POLL_UPLINK,
+    POLL_WATCHDOG,
     POLL_CHANNEL,
     POLL_LISTENER,
     POLL_CLIENTS
@@ -99,6 +100,7 @@ static nfds_t fill_polls(struct agent *agent, struct pollfd *polls)
     bool open = (state == UPLINK_UP || state == UPLINK_GONE) && agent->client_count < CLIENTS_MAX;
     polls[POLL_SIGNALS] = (struct pollfd){ agent->signals, POLLIN, 0 };
     polls[POLL_UPLINK] = (struct pollfd){ link->fd, POLLIN | (unsent ? POLLOUT : 0), 0 };
+    polls[POLL_WATCHDOG] = (struct pollfd){ agent->uplink.watchdog, POLLIN, 0 };
     polls[POLL_CHANNEL] = (struct pollfd){ state == UPLINK_IDLE ? agent->channel : -1, POLLIN, 0 };
     polls[POLL_LISTENER] = (struct pollfd){ open ? agent->listener : -1, POLLIN, 0 };
     nfds_t count = POLL_CLIENTS;
@@ -120,6 +122,8 @@ static void turn(struct agent *agent)
         if (polls[i].revents)
             clients_serve(agent, client);
     }
+    if (polls[POLL_WATCHDOG].revents)
+        uplink_bark(agent);
     if (polls[POLL_UPLINK].revents)
         uplink_serve(agent);
     if (polls[POLL_SIGNALS].revents)
@@ -137,7 +141,7 @@ static void turn(struct agent *agent)
 int main(void)
 {
     static struct agent agent = { .linger_until = NEVER,
-                                  .uplink = { .link.fd = -1, .tick = NEVER },
+                                  .uplink = { .link.fd = -1, .watchdog = -1, .tick = NEVER },
                                   .stop.tick = NEVER };
     if (read_launch(&agent) < 0) {
         say("this program is started by the Slurm plugin; use sbatch --auto-resume");

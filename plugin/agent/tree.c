@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -66,28 +67,58 @@ bool process_is_alive(struct process_id id)
     return process_read(id.pid, &now) == 0 && now.id.born == id.born && !has_ended(&now);
 }
 
-static void read_all(struct tree *tree)
+static void add(struct tree *tree, const char *pid_text)
 {
-    size_t room = 0;
-    DIR *proc = opendir("/proc");
-    const struct dirent *entry;
-    while (proc && (entry = readdir(proc))) {
-        int64_t pid;
-        struct process process;
-        if (text_to_number(entry->d_name, INT32_MAX, &pid) < 0 ||
-            process_read((pid_t)pid, &process) < 0 || has_ended(&process))
-            continue;
-        if (tree->count == room) {
-            room = 2 * room + 64;
-            struct process *more = realloc(tree->at, room * sizeof *more);
-            if (!more)
-                break;
-            tree->at = more;
-        }
+    int64_t pid;
+    struct process process;
+    if (text_to_number(pid_text, INT32_MAX, &pid) < 0 || process_read((pid_t)pid, &process) < 0 ||
+        has_ended(&process))
+        return;
+    struct process *more = realloc(tree->at, (tree->count + 1) * sizeof *more);
+    if (more) {
+        tree->at = more;
         tree->at[tree->count++] = process;
     }
+}
+
+static void read_all(struct tree *tree)
+{
+    DIR *proc = opendir("/proc");
+    const struct dirent *entry;
+    while (proc && (entry = readdir(proc)))
+        add(tree, entry->d_name);
     if (proc)
         closedir(proc);
+}
+
+static void read_children(struct tree *tree, pid_t pid)
+{
+    char path[PATH_MAX];
+    text_format(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = opendir(path);
+    const struct dirent *thread;
+    while (threads && (thread = readdir(threads))) {
+        text_format(path, sizeof path, "/proc/%d/task/%s/children", pid, thread->d_name);
+        FILE *file = *thread->d_name == '.' ? NULL : fopen(path, "re");
+        for (char child[16]; file && fscanf(file, "%15s", child) == 1;)
+            add(tree, child);
+        if (file)
+            fclose(file);
+    }
+    if (threads)
+        closedir(threads);
+}
+
+/* Where the kernel lists children, a node's many agents need not each read all of /proc. */
+static void read_below(struct tree *tree)
+{
+    if (access("/proc/thread-self/children", R_OK) < 0) {
+        read_all(tree);
+        return;
+    }
+    read_children(tree, getpid());
+    for (size_t i = 0; i < tree->count; i++)
+        read_children(tree, tree->at[i].id.pid);
 }
 
 /* Moves the children of `pid` up to the end of the first `kept` entries. */
@@ -108,7 +139,7 @@ static size_t gather(struct tree *tree, size_t kept, pid_t pid, struct process *
 void tree_read(struct tree *tree, pid_t except)
 {
     *tree = (struct tree){ 0 };
-    read_all(tree);
+    read_below(tree);
     size_t kept = gather(tree, 0, getpid(), NULL, except);
     for (size_t i = 0; i < kept; i++)
         kept = gather(tree, kept, tree->at[i].id.pid, &tree->at[i], except);

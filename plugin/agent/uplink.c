@@ -1,12 +1,13 @@
 /* The link to the coordinator. The lead agent starts the coordinator, and starts it again if it
  * dies; the others connect to it, and connect again. Runs as the job's user. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
@@ -51,14 +52,15 @@ static void greet(struct agent *agent, int fd)
     agent->uplink.state = UPLINK_GREETED;
 }
 
-static _Noreturn void become_coordinator(int link)
+static _Noreturn void become_coordinator(int link, int watchdog)
 {
     char self[PATH_MAX] = "";
     char path[PATH_MAX];
     if (readlink("/proc/self/exe", self, sizeof self - 1) > 0)
         *strrchr(self, '/') = '\0';
     files_join(path, self, PROGRAM_COORDINATOR);
-    if (dup2(link, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
+    if (dup2(link, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 &&
+        dup2(watchdog, WATCHDOG_FD) >= 0 && fcntl(WATCHDOG_FD, F_SETFD, 0) == 0)
         execv(path, (char *[]){ path, NULL });
     say("cannot run %s: %s; ask your admin to install all of autoresume on this machine", path,
         strerror(errno));
@@ -74,12 +76,14 @@ static void spawn(struct agent *agent)
     uplink->silence = 0;
     text_format(generation, sizeof generation, "%u", uplink->generation++);
     setenv(LAUNCH_GENERATION, generation, 1);
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    if (uplink->watchdog < 0)
+        uplink->watchdog = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (uplink->watchdog < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return;
     signals_leave_script_group(agent);
     pid_t pid = fork();
     if (pid == 0)
-        become_coordinator(ends[1]);
+        become_coordinator(ends[1], uplink->watchdog);
     close(ends[1]);
     greet(agent, ends[0]);
     if (pid < 0)
@@ -218,6 +222,7 @@ void uplink_serve(struct agent *agent)
             continue;
         }
         uplink->silence = 0;
+        uplink->overdue = false;
         orders_obey(agent, &message);
     }
     if (got < 0) {
@@ -228,13 +233,20 @@ void uplink_serve(struct agent *agent)
     }
 }
 
+/* The job may only have been suspended, so this just starts the count of silence. */
+void uplink_bark(struct agent *agent)
+{
+    uint64_t count;
+    agent->uplink.overdue |= read(agent->uplink.watchdog, &count, sizeof count) > 0;
+}
+
 static bool is_waiting(const struct agent *agent)
 {
     enum uplink_state state = agent->uplink.state;
     if (state == UPLINK_IDLE || state == UPLINK_GONE)
         return false;
     return state != UPLINK_UP || clients_are_waiting(agent) || agent->stop.state != PAUSE_NONE ||
-           agent->holds_term || agent->child_ended;
+           agent->holds_term || agent->child_ended || agent->uplink.overdue;
 }
 
 static void count_silence(struct agent *agent)

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "util/text.h"
 
@@ -52,6 +52,12 @@ static bool cgroup_signals_children(void *settings)
     return found;
 }
 
+static int64_t seconds_in(const char *settings, const char *key, int64_t otherwise)
+{
+    const char *found = strcasestr(or_empty(settings), key);
+    return found ? strtol(found + strlen(key), NULL, 10) : otherwise;
+}
+
 int cluster_load(struct cluster *cluster, struct fault *fault)
 {
     static bool initialised;
@@ -64,6 +70,9 @@ int cluster_load(struct cluster *cluster, struct fault *fault)
     const char *communication = or_empty(conf->comm_params);
     *cluster = (struct cluster){
         .kill_wait = conf->kill_wait * SECOND,
+        .requeue_delay = (1 + seconds_in(conf->sched_params, "requeue_delay=",
+                                         seconds_in(conf->authinfo, "cred_expire=", 120))) *
+                         SECOND,
         .signals_reach_all = !strstr(or_empty(conf->proctrack_type), "cgroup") ||
                              cgroup_signals_children(conf->cgroup_conf),
         .tracks_by_group = strstr(or_empty(conf->proctrack_type), "pgid") != NULL,
@@ -120,6 +129,8 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
         .view = { .state = state, .end = NEVER, .length = NEVER },
         .completing = (job->job_state & JOB_COMPLETING) != 0,
         .waits_or_runs = state <= JOB_IS_REQUEUED,
+        .held = job->priority == 0,
+        .begin = job->eligible_time,
         .is_batch = job->batch_flag != 0,
         .requeueable = job->requeue != 0,
         .has_one_node = job->num_nodes == 1 && !job->het_job_id,
@@ -163,7 +174,6 @@ int cluster_load_job(uint32_t id, struct job_record *record, struct fault *fault
 static int update(uint32_t id, job_desc_msg_t *change, struct fault *fault)
 {
     ID_OF(change) = id;
-    change->user_id = getuid();
     return slurm_update_job(change) == SLURM_SUCCESS ? 0 : fail(fault, errno);
 }
 
@@ -180,6 +190,17 @@ int cluster_set_excluded(uint32_t id, const char *nodes, struct fault *fault)
     job_desc_msg_t change;
     slurm_init_job_desc_msg(&change);
     change.exc_nodes = (char *)nodes;
+    return update(id, &change, fault);
+}
+
+int cluster_hasten(uint32_t id, const struct job_record *record, msec_t gap, struct fault *fault)
+{
+    msec_t now = clock_wall();
+    if (record->view.state != JOB_IS_REQUEUED || record->held || record->begin * SECOND > now)
+        return 0;
+    job_desc_msg_t change;
+    slurm_init_job_desc_msg(&change);
+    change.begin_time = (now + gap + SECOND / 2) / SECOND;
     return update(id, &change, fault);
 }
 

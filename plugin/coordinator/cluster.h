@@ -9,6 +9,7 @@
 struct cluster {
     char name[128];
     msec_t kill_wait;
+    msec_t requeue_delay; /* Slurm's own */
     bool signals_reach_all;
     bool tracks_by_group;
     bool preempts_by_partition;
@@ -21,6 +22,8 @@ struct job_record {
     struct job_view view; /* its end by the wall clock */
     bool completing;
     bool waits_or_runs;
+    bool held;
+    int64_t begin; /* by the wall clock, in seconds */
     bool is_batch;
     bool requeueable;
     bool has_one_node;
@@ -57,6 +60,10 @@ int cluster_requeue(uint32_t id, uint32_t restarts, struct job_record *record, s
 
 /* Sets the job's list of excluded nodes, which Slurm allows only while it waits. */
 int cluster_set_excluded(uint32_t id, const char *nodes, struct fault *fault);
+
+/* Lets a requeued job start `gap` from now, unless it is held or somebody has set its begin time.
+ * Slurm sets its own only once our step has gone, and only if none lies ahead. */
+int cluster_hasten(uint32_t id, const struct job_record *record, msec_t gap, struct fault *fault);
 
 /* nodes.c */
 

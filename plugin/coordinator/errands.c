@@ -97,14 +97,32 @@ static void load_job(struct errand *errand)
     take_record(errand, cluster_load_job(coordinator.plan.job, &record, &errand->fault), &record);
 }
 
+/* The job as our requeue left it. Only the Slurm worker touches these. */
+static struct job_record requeued;
+static msec_t requeued_at;
+
 static void requeue(struct errand *errand)
 {
-    struct job_record record;
     uint32_t job = coordinator.plan.job;
-    int result = cluster_requeue(job, coordinator.restarts, &record, &errand->fault);
-    take_record(errand, result, &record);
-    if (result == 0 && record.view.state == JOB_IS_REQUEUED && *errand->action.text)
-        cluster_exclude(job, &record, errand->action.text, errands_say);
+    int result = cluster_requeue(job, coordinator.restarts, &requeued, &errand->fault);
+    requeued_at = result < 0 ? 0 : clock_now();
+    take_record(errand, result, &requeued);
+    if (result == 0 && requeued.view.state == JOB_IS_REQUEUED && *errand->action.text)
+        cluster_exclude(job, &requeued, errand->action.text, errands_say);
+}
+
+static void hasten(struct errand *errand)
+{
+    struct fault *fault = &errand->fault;
+    uint32_t job = coordinator.plan.job;
+    bool recent = requeued_at && clock_now() < requeued_at + SECOND;
+    if ((recent || cluster_load_job(job, &requeued, fault) == 0) &&
+        cluster_hasten(job, &requeued, coordinator.plan.fast_requeue, fault) == 0)
+        return;
+    fault_set(fault, errno,
+              "cannot bring the next attempt forward (%s); it waits Slurm's usual time",
+              fault->text);
+    errands_say(fault->text);
 }
 
 static void check_nodes(struct errand *errand)
@@ -210,6 +228,7 @@ static const struct kind {
 } kinds[] = {
     [ACTION_LOAD_JOB] = { load_job, WORKER_SLURM, false, EVENT_JOB },
     [ACTION_REQUEUE] = { requeue, WORKER_SLURM, false, EVENT_REQUEUED },
+    [ACTION_HASTEN] = { hasten, WORKER_SLURM, false, EVENT_TIME },
     [ACTION_CHECK_NODES] = { check_nodes, WORKER_SLURM, false, EVENT_NODES },
     [ACTION_OPEN] = { open_folder, WORKER_FILES, false, EVENT_OPENED },
     [ACTION_BEGIN] = { begin, WORKER_FILES, true, EVENT_BEGUN },

@@ -16,6 +16,7 @@ plugin_coordinator_libcore_la_SOURCES = \
 	plugin/coordinator/core/stage.c \
 	plugin/coordinator/core/start.c \
 	plugin/coordinator/core/stop.c \
+	plugin/coordinator/core/timing.c \
 	plugin/coordinator/core/verdict.c \
 	plugin/coordinator/core/vote.c \
 	plugin/coordinator/core/watch.c

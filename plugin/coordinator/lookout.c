@@ -71,6 +71,21 @@ static const char *find_regress(const struct lookout *lookout, const struct surv
     return NULL;
 }
 
+/* Lightning goes back to its last hpc_ckpt file whatever is newer, so there a lower step says
+ * nothing against the program. Returns the newest file's stamp in such a folder, else 0. */
+static int64_t lightning_stamp(const struct lookout *lookout)
+{
+    int64_t newest = 0;
+    bool found = false;
+    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
+        found |= checkpoint->usable && strstr(checkpoint->name, "hpc_ckpt_");
+        if (checkpoint->usable && checkpoint->mtime_ns > newest)
+            newest = checkpoint->mtime_ns;
+    }
+    return found ? newest : 0;
+}
+
 void lookout_describe(struct lookout *lookout, const struct selection *selection,
                       struct sight *sight)
 {
@@ -84,6 +99,11 @@ void lookout_describe(struct lookout *lookout, const struct selection *selection
     sight->step = best ? best->step : -1;
     sight->name = best ? best->name : "";
     sight->new_family = best && strcmp(best->family, lookout->family) != 0;
+    if (best && lightning_stamp(lookout)) {
+        sight->stamp = lightning_stamp(lookout);
+        sight->step = -1;
+        sight->regress = NULL;
+    }
     if (best)
         text_copy(lookout->family, sizeof lookout->family, best->family);
 }

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "coordinator/coordinator.h"
@@ -15,6 +16,7 @@
 #include "util/say.h"
 
 #define WRITE_PATIENCE (3 * SECOND)
+#define WATCHDOG_SECONDS 15
 
 struct coordinator coordinator;
 
@@ -77,7 +79,8 @@ static void act(void *context, const struct action *action)
 static msec_t take_leave(void)
 {
     struct worker *workers = coordinator.workers;
-    bool writing = worker_pending(&workers[WORKER_FILES]) || worker_pending(&workers[WORKER_LOG]);
+    bool writing = worker_pending(&workers[WORKER_SLURM]) ||
+                   worker_pending(&workers[WORKER_FILES]) || worker_pending(&workers[WORKER_LOG]);
     if (writing && clock_now() < farewell.written_by)
         return farewell.written_by;
     if (worker_pending(&workers[WORKER_TRASH]) && clock_now() < farewell.emptied_by)
@@ -102,10 +105,24 @@ static void relay_signals(void)
     }
 }
 
+/* Returns when to do it again. */
+static msec_t put_off_watchdog(void)
+{
+    static msec_t next;
+    if (clock_now() >= next) {
+        timerfd_settime(WATCHDOG_FD, 0, &(struct itimerspec){ .it_value.tv_sec = WATCHDOG_SECONDS },
+                        NULL);
+        next = clock_now() + WATCHDOG_SECONDS * SECOND * 2 / 3;
+    }
+    return next;
+}
+
 static void turn(void)
 {
     msec_t wake = coordinator.wake == NEVER ? NEVER : coordinator.wake - coordinator.epoch;
-    server_turn(coordinator.server, clock_timeout(farewell.wanted ? take_leave() : wake));
+    if (farewell.wanted)
+        wake = take_leave();
+    server_turn(coordinator.server, clock_timeout(clock_earlier(wake, put_off_watchdog())));
     relay_signals();
     eventfd_t rings;
     eventfd_read(coordinator.bell, &rings);

@@ -57,6 +57,8 @@ static int read_settings(struct plan *plan, struct fault *fault)
     }
     plan->settings = site.defaults;
     plan->poll_interval = site.poll_interval;
+    plan->fast_requeue = site.fast_requeue;
+    plan->node_mtbf = site.node_mtbf;
     plan->dir_given = options_given(OPTION_DIR) != NULL;
     text_copy(plan->launchers, sizeof plan->launchers, site.launchers);
     if (options_apply_given(&plan->settings, fault) < 0)
@@ -202,6 +204,9 @@ int plan_make(struct job_record *job, struct fault *fault)
     plan->signals_reach_all = cluster->signals_reach_all;
     plan->tracks_by_group = cluster->tracks_by_group;
     plan->kill_wait = cluster->kill_wait;
+    plan->nodes = job->node_count;
+    if (plan->fast_requeue >= cluster->requeue_delay)
+        plan->fast_requeue = TIME_OFF;
     plan->grace = NEVER;
     text_copy(coordinator.partition, sizeof coordinator.partition, job->partition);
     prepare_keeper(plan, job);

@@ -108,6 +108,8 @@ static void take_from_rank(struct attempt *a, struct seat *seat, const struct me
         vote_step(a, f, rank, message);
     else if (message->type == MSG_ARRIVE)
         vote_arrive(a, f, rank, message);
+    else if (message->type == MSG_BUSY)
+        timing_note_busy(a, f, message->step, message->a);
     else if (message->type == MSG_MISSED)
         vote_missed(a, f, message);
     else

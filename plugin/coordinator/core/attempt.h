@@ -37,6 +37,9 @@ struct plan {
     bool signals_reach_all; /* Slurm signals every process of a step, and not only the agents */
     bool tracks_by_group;
     msec_t poll_interval;
+    msec_t fast_requeue; /* or TIME_OFF */
+    msec_t node_mtbf;
+    uint32_t nodes;
     msec_t kill_wait;
     msec_t grace; /* before a preemption; NEVER if we know of none */
     char node[NODE_NAME_MAX];
@@ -138,6 +141,7 @@ enum action_type {
     ACTION_SAY,         /* text */
     ACTION_LOAD_JOB,    /* EVENT_JOB */
     ACTION_REQUEUE,     /* text: nodes to exclude. Never revives a cancelled job. EVENT_REQUEUED */
+    ACTION_HASTEN,      /* lets the requeued job start after the plan's fast_requeue */
     ACTION_CHECK_NODES, /* text: nodes, parted by commas. EVENT_NODES */
     ACTION_OPEN,        /* folder, text: its stage, or "". May be repeated. EVENT_OPENED */
     ACTION_BEGIN,       /* folder, save. EVENT_BEGUN */

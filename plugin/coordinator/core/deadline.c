@@ -2,7 +2,6 @@
  * every half minute, so the clock is our own. */
 #include "coordinator/core/model.h"
 
-#define AUTO_LEAD_MAX (5 * MINUTE)
 #define MARGIN (5 * SECOND)
 #define KILL_MARGIN (3 * SECOND)
 #define RECHECK_PATIENCE (2 * SECOND)
@@ -10,7 +9,7 @@
 static msec_t lead_for(const struct attempt *a, msec_t length)
 {
     msec_t given = a->plan->settings.lead;
-    return given != TIME_AUTO && given < length ? given : clock_earlier(AUTO_LEAD_MAX, length / 4);
+    return given != TIME_AUTO && given < length ? given : timing_lead(a, length);
 }
 
 static void consider(struct attempt *a, msec_t end, msec_t lead, bool of_step)
@@ -122,6 +121,25 @@ static bool wait_or_leave(struct attempt *a)
     return true;
 }
 
+static void report_late(struct attempt *a)
+{
+    struct duration_text left = duration_show(a->deadline.end - a->now);
+    EACH_FOLDER (a, f) {
+        if (f->save.failed && f->save.began >= a->cause_since) {
+            tell(a,
+                 "the limit is %s away, and no checkpoint could be made; the run goes back to its "
+                 "last",
+                 left.text);
+            return;
+        }
+    }
+    if (a->cause == REASON_TIMEOUT)
+        timing_note_miss(a);
+    tell(a, "the limit is %s away, and the %s; a longer --ckpt-lead would give it time", left.text,
+         a->progressed && a->phase == PHASE_DRAINING ? "program has not ended"
+                                                     : "checkpoint is not done");
+}
+
 /* A requeued job still gets KillWait, so a save that is under way may finish in that. */
 static void last_call(struct attempt *a)
 {
@@ -134,10 +152,7 @@ static void last_call(struct attempt *a)
     else if (has_nothing_to_resume(a) && wait_or_leave(a))
         return;
     if (saving && !job_is_ending(a))
-        tell(a, "the limit is %s away, and the %s; a longer --ckpt-lead would give it time",
-             SHOW(a->deadline.end - a->now),
-             a->progressed && a->phase == PHASE_DRAINING ? "program has not ended"
-                                                         : "checkpoint is not done");
+        report_late(a);
     if (!saving && !job_is_ending(a)) { /* with time for a last look */
         stop_cut(a);
         return;

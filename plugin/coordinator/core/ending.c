@@ -203,8 +203,13 @@ static void close_attempt(struct attempt *a)
         ending_requeue_now(a);
     bool requeueing = a->requeue.state == REQUEUE_WANTED || a->requeue.state == REQUEUE_SENT;
     /* A trap that was slow has until Slurm's SIGKILL. */
-    if (!requeueing && (a->script_ended || !job_is_ending(a) || due(a, a->job.kill_at - SECOND)))
+    if (!requeueing && (a->script_ended || !job_is_ending(a) || due(a, a->job.kill_at - SECOND))) {
+        /* At the last moment: the begin time must still lie ahead when Slurm has cleaned up. */
+        if (a->requeue.ours && a->requeue.state == REQUEUE_DONE &&
+            a->plan->fast_requeue != TIME_OFF)
+            emit(a, (struct action){ .type = ACTION_HASTEN });
         ending_finish(a, final_code(a));
+    }
 }
 
 void ending_advance(struct attempt *a)
@@ -222,6 +227,7 @@ void ending_advance(struct attempt *a)
         close_attempt(a);
     if (a->requeue.state == REQUEUE_WANTED && due(a, a->requeue.not_before)) {
         a->requeue.state = REQUEUE_SENT;
+        a->requeue.ours = true;
         emit(a, (struct action){ .type = ACTION_REQUEUE, .text = a->exclude });
     }
 }

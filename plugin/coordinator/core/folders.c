@@ -62,7 +62,8 @@ void folder_opened(struct attempt *a, struct folder *f, const struct event *even
         return;
     }
     f->open = true;
-    f->started_at = a->now;
+    f->started_at = f->counted_at = a->now;
+    a->deadline.dirty = true;
     f->saved = false;
     f->ours = opening->ours;
     f->has_older = opening->has_older;
@@ -79,8 +80,11 @@ void folder_opened(struct attempt *a, struct folder *f, const struct event *even
     take_unseen_progress(a, f);
 }
 
-void folder_remember(struct attempt *a, const struct folder *f)
+void folder_remember(struct attempt *a, struct folder *f)
 {
+    if (f->memory.at_risk)
+        f->memory.run_time += a->now - f->counted_at;
+    f->counted_at = a->now;
     emit(a, (struct action){ .type = ACTION_REMEMBER,
                              .folder = f->index,
                              .memory = &f->memory,

@@ -201,7 +201,7 @@ void group_rejoin(struct attempt *a, struct seat *seat, const struct message *re
                                 .save = rejoin->id,
                                 .step = message_number(rejoin, 2),
                                 .reason = (enum reason)message_number(rejoin, 3),
-                                .keep = message_number(rejoin, 4) != 0 };
+                                .flags = message_number(rejoin, 4) };
 }
 
 void group_leave(struct attempt *a, struct seat *seat, int64_t last_step)

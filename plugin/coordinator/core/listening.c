@@ -33,6 +33,10 @@ static void take_probe(struct attempt *a)
         return;
     /* The ranks of a program that is just starting install their handlers one by one. */
     listening->steady = listening->count < 0 || listening->count == a->round.count;
+    /* A program that has only just started is given half of the time that can be spared. */
+    if (listening->count == 0 && a->round.count > 0 && a->cause == REASON_TIMEOUT &&
+        a->plan->settings.lead == TIME_AUTO && timing_need(a) > 0)
+        listening->not_before = a->now + (a->deadline.last_call - timing_need(a) - a->now) / 2;
     listening->count = a->round.count;
     listening->probed_at = a->round.since;
 }
@@ -48,6 +52,8 @@ static void probe_again(struct attempt *a, msec_t end)
 static void signal_them(struct attempt *a)
 {
     struct listening *listening = &a->listening;
+    if (!job_is_ending(a) && !due(a, listening->not_before))
+        return;
     /* Only a *.finished file that is newer than the signal will prove that training has finished.
      */
     if (!listening->look_since)

@@ -60,7 +60,7 @@ struct told {
     uint32_t save;
     int64_t step;
     enum reason reason;
-    bool keep;
+    int64_t flags;
 };
 
 struct rank {
@@ -92,6 +92,9 @@ struct vote {
     uint32_t id;
     int pending; /* ranks that have yet to report, or to arrive */
     int64_t step;
+    bool under_way;   /* some rank had polled before it began */
+    bool before_busy; /* its target is the step that the next busy stretch will follow */
+    msec_t since;
     msec_t first_arrival; /* or 0 */
     msec_t not_before;
     unsigned failures; /* in a row */
@@ -117,7 +120,7 @@ struct save {
     uint32_t id;
     int64_t step;
     enum reason reason; /* REASON_NONE: unasked */
-    bool keep;
+    int64_t flags;      /* of autoresume_begin */
     bool failed;
     bool folder_asked;
     enum answer answer;
@@ -204,6 +207,7 @@ struct folder {
     bool said_missing;
     bool has_deferred;
     msec_t recover_by; /* while its ranks come back after a restart; else 0 */
+    msec_t counted_at; /* up to when memory.run_time counts */
     msec_t formed_at;
     msec_t periodic_since;
     bool spans_nodes;
@@ -291,6 +295,7 @@ struct listening {
     bool steady;
     msec_t probed_at;
     msec_t look_since;
+    msec_t not_before;
     bool said_none;
 };
 
@@ -303,6 +308,7 @@ enum requeue_state {
 
 struct requeue {
     enum requeue_state state;
+    bool ours;
     msec_t not_before;
     unsigned failures;
 };
@@ -352,7 +358,8 @@ struct attempt {
     msec_t cause_since;
     bool guessed; /* the cause stands in for one that Slurm is slow to tell */
     enum way way;
-    bool hit;       /* Slurm's SIGTERM has reached the programs */
+    bool hit; /* Slurm's SIGTERM has reached the programs */
+    msec_t signalled_at;
     bool signalled; /* by us, before anybody requeued the job */
     bool drained;
     struct inherited inherited;
@@ -426,7 +433,7 @@ void seats_resume(struct attempt *a, struct folder *f, const char *refusal);
 struct folder *folder_find(const struct attempt *a, const char *name);
 struct folder *folder_open(struct attempt *a, const char *name);
 void folder_opened(struct attempt *a, struct folder *f, const struct event *event);
-void folder_remember(struct attempt *a, const struct folder *f);
+void folder_remember(struct attempt *a, struct folder *f);
 void folder_progress(struct attempt *a, struct folder *f);
 bool folder_is_active(const struct attempt *a, const struct folder *f);
 void folder_announce(struct attempt *a, const struct folder *f, const char *what);
@@ -490,6 +497,23 @@ void job_settle_terms(struct attempt *a, bool pass);
 bool job_is_fresh(struct attempt *a, msec_t since);
 bool job_is_ending(const struct attempt *a);
 void job_advance(struct attempt *a);
+
+/* timing.c */
+
+void timing_start(struct attempt *a, struct folder *f);
+void timing_note_save(struct attempt *a, struct folder *f, msec_t length);
+void timing_note_step(struct folder *f, msec_t length);
+void timing_note_busy(struct attempt *a, struct folder *f, int64_t step, msec_t length);
+void timing_note_miss(struct attempt *a);
+void timing_note_orderly_stop(struct attempt *a);
+/* How long a save needs from the request on, with a margin; 0 if none has been measured. */
+msec_t timing_need(const struct attempt *a);
+msec_t timing_lead(const struct attempt *a, msec_t limit);
+/* When the next periodic checkpoint is due, or NEVER. */
+msec_t timing_next_periodic(const struct attempt *a, const struct folder *f);
+/* From when a busy stretch would end too late for a save, or NEVER. */
+msec_t timing_busy_window(const struct attempt *a, const struct folder *f);
+int64_t timing_next_busy_step(const struct folder *f, int64_t after);
 
 /* deadline.c */
 

@@ -28,7 +28,7 @@ static void place(struct attempt *a, struct folder *f, struct rank *rank)
             rank->refused_step = told->step;
     } else if (told->standing == STANDING_INSIDE) {
         save_set_part(f, rank, PART_WRITING);
-        save->keep |= told->keep;
+        save->flags |= told->flags;
     } else if (told->standing != STANDING_TOLD) {
         save_set_part(f, rank, PART_GONE);
         if (told->standing == STANDING_FAILED)

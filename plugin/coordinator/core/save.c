@@ -91,7 +91,10 @@ static void begin(struct attempt *a, struct folder *f, struct rank *rank,
     if (save->state == SAVE_NONE)
         save_open(a, f, next_id(a), request->step, REASON_NONE);
     save_set_part(f, rank, PART_WAITING);
-    save->keep |= (request->a & AUTORESUME_KEEP) != 0;
+    save->flags |= request->a & (AUTORESUME_KEEP | AUTORESUME_BACKGROUND);
+    /* Its polls go on while its writer has the socket, so they must find no request. */
+    if (request->a & AUTORESUME_BACKGROUND)
+        vote_cancel(a, f);
     if (f->left > 0)
         save_fail(a, f, "%s had already ended; every rank must enter the checkpoint",
                   group_name(f, has_left).text);
@@ -161,7 +164,7 @@ void save_event(struct attempt *a, struct folder *f, const struct event *event)
     if (event->outcome.progress)
         f->memory.known_step = save->step;
     f->saved = true;
-    f->memory.save_time = a->now - save->began;
+    timing_note_save(a, f, a->now - save->began);
     f->memory.save_bytes = event->outcome.bytes;
     if (event->outcome.progress)
         folder_progress(a, f);
@@ -273,7 +276,7 @@ static void write_on(struct attempt *a, struct folder *f)
                                   .id = save->id,
                                   .step = save->step,
                                   .a = save->reason,
-                                  .b = save->keep };
+                                  .b = save->flags };
         message_set_text(&folder, save->path);
         answer(a, f, PART_WAITING, PART_WRITING, folder);
     }
@@ -291,14 +294,17 @@ static void write_on(struct attempt *a, struct folder *f)
                              .save = save->id,
                              .step = save->step,
                              .count = f->size,
-                             .keep = save->keep });
+                             .keep = save->flags & AUTORESUME_KEEP });
 }
 
-/* A periodic save that a stop has overtaken serves as the stop's. An unasked one never does. */
+/* A periodic save that a stop has overtaken serves as the stop's. An unasked one never does, nor
+ * one that the ranks have trained on from. */
 static void conclude(struct attempt *a, struct folder *f)
 {
     struct save *save = &f->save;
-    bool stop = save->reason && a->cause && a->verdict != VERDICT_LEAVE &&
+    bool standing_still =
+        save->reason > (save->flags & AUTORESUME_BACKGROUND ? REASON_INTERVAL : REASON_NONE);
+    bool stop = standing_still && a->cause && a->verdict != VERDICT_LEAVE &&
                 (a->phase == PHASE_RUNNING || a->way == WAY_HANDSHAKE);
     if (save->answer)
         stop = save->answer == ANSWER_STOP;
@@ -306,6 +312,8 @@ static void conclude(struct attempt *a, struct folder *f)
         return;
     if (stop && a->phase == PHASE_SAVING)
         stop_drain(a);
+    if (stop)
+        timing_note_orderly_stop(a);
     f->stopped = stop;
     f->vote.failures = 0;
     struct message committed = { .type = MSG_COMMITTED, .step = save->step, .a = stop };

@@ -17,7 +17,7 @@ static void set_state(struct attempt *a, struct stage *stage, enum stage_state s
 {
     stage->state = state;
     stage->since = a->now;
-    a->moved = true;
+    a->moved = a->deadline.dirty = true;
 }
 
 static void run(struct attempt *a, struct folder *f)
@@ -25,6 +25,7 @@ static void run(struct attempt *a, struct folder *f)
     char what[STAGE_MAX + 8];
     text_format(what, sizeof what, "stage %s", f->name);
     folder_announce(a, f, what);
+    timing_start(a, f);
     f->memory.started = true;
     folder_remember(a, f);
     if (!a->folders[0]->memory.staged) {

@@ -114,6 +114,7 @@ void start_attempt(struct attempt *a, const struct event *opened)
                     a->plan->job);
         folder_announce(a, f, what);
         warn(a);
+        timing_start(a, f);
         f->memory.started = true;
         f->memory.progressed = f->memory.judged = false;
         folder_remember(a, f);

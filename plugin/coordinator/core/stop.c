@@ -41,8 +41,10 @@ void stop_want(struct attempt *a, enum reason cause)
     a->guessed = false;
     a->moved = true;
     a->listening = (struct listening){ .count = -1 };
-    EACH_FOLDER (a, f)
+    EACH_FOLDER (a, f) {
         f->vote.not_before = 0;
+        f->vote.failures = 0;
+    }
     if (a->phase < PHASE_ENDING)
         announce(a, cause);
 }
@@ -126,6 +128,7 @@ static void report_signal(struct attempt *a)
         tell(a, "sent SIG%s to %s; waiting for %s to save and end", name, a->round.detail,
              a->round.count == 1 ? "it" : "them");
         a->signalled = !job_is_ending(a);
+        a->signalled_at = a->round.since;
         record(a, a->folders[0], "signal", -1, a->round.detail);
         stop_drain(a);
         return;
@@ -170,6 +173,20 @@ static void check_carrying_on(struct attempt *a)
     stop_call_off(a);
 }
 
+/* Lightning saves, requeues the job, and trains on until Slurm's SIGTERM, which we keep from it. */
+static void check_requeued_itself(struct attempt *a)
+{
+    if (a->phase != PHASE_DRAINING || !a->signalled || a->way != WAY_SIGNAL || a->requeue.ours ||
+        a->requeue.state != REQUEUE_DONE || a->job.view.in_grace)
+        return;
+    EACH_FOLDER (a, f) {
+        if (folder_is_active(a, f) && (f->watch.seen_at <= a->signalled_at || f->watch.writing))
+            return;
+    }
+    if (watch_is_fresh(a, a->job.kill_at - a->plan->kill_wait + SECOND))
+        stop_cut(a);
+}
+
 static bool has_finished(const struct attempt *a)
 {
     bool finished = false;
@@ -205,6 +222,17 @@ static void conclude(struct attempt *a, bool drained)
     stop_end(a);
 }
 
+static void take_drained(struct attempt *a)
+{
+    EACH_FOLDER (a, f) {
+        if (a->signalled && a->way != WAY_HANDSHAKE && f->open && folder_is_active(a, f)) {
+            timing_note_save(a, f, a->now - a->signalled_at);
+            folder_remember(a, f);
+        }
+    }
+    enter(a, PHASE_LOOKING);
+}
+
 static msec_t look_deadline(const struct attempt *a)
 {
     msec_t end = job_is_ending(a) ? a->job.kill_at : a->deadline.end;
@@ -232,10 +260,11 @@ void stop_advance(struct attempt *a)
     case PHASE_DRAINING:
         check_broken_groups(a);
         check_carrying_on(a);
+        check_requeued_itself(a);
         a->drained = a->phase == PHASE_DRAINING && due(a, a->settled_at) && !groups_are_saving(a) &&
                      round_is_over(a, NEVER);
         if (a->drained)
-            enter(a, PHASE_LOOKING);
+            take_drained(a);
         break;
     case PHASE_CUTTING:
         a->drained = false;

@@ -117,6 +117,8 @@ void verdict_decide(struct attempt *a)
     if (a->verdict != VERDICT_NONE)
         return;
     a->moved = true;
+    if (a->cause == REASON_TIMEOUT || a->drained)
+        timing_note_orderly_stop(a);
     count_stall(a);
     const char *obstacle = verdict_obstacle(a, a->cause);
     a->stalled_out = !obstacle && a->stalls >= STALLS_MAX;

@@ -9,7 +9,6 @@
 
 #define HOLD_PATIENCE (2 * SECOND)
 #define ARRIVAL_PATIENCE MINUTE
-#define AUTO_INTERVAL (30 * MINUTE)
 #define DOUBLINGS_MAX 6
 
 static msec_t doubled(const struct vote *vote, msec_t first)
@@ -49,6 +48,13 @@ static void repeat(struct attempt *a, struct folder *f)
     vote_back_off(a, f, SECOND / 100);
 }
 
+/* Ranks that wait do not train, so periodic votes that keep failing get a tenth of the time. */
+static void repeat_after_waiting(struct attempt *a, struct folder *f, msec_t patience)
+{
+    vote_cancel(a, f);
+    vote_back_off(a, f, a->cause || f->vote.failures == 0 ? SECOND / 100 : 10 * patience);
+}
+
 void vote_step(struct attempt *a, struct folder *f, struct rank *rank, const struct message *report)
 {
     struct vote *vote = &f->vote;
@@ -67,8 +73,10 @@ void vote_step(struct attempt *a, struct folder *f, struct rank *rank, const str
     if (--vote->pending > 0)
         return;
     vote->state = VOTE_TARGET;
+    vote->under_way = vote->step >= 0;
     vote->pending = f->size;
-    vote->step += vote->step < INT64_MAX;
+    vote->step = vote->before_busy ? timing_next_busy_step(f, vote->step)
+                                   : vote->step + (vote->step < INT64_MAX);
     group_send(a, f, (struct message){ .type = MSG_TARGET, .id = vote->id, .step = vote->step });
 }
 
@@ -76,6 +84,17 @@ static struct message go(const struct save *save)
 {
     return (
         struct message){ .type = MSG_GO, .id = save->id, .step = save->step, .a = save->reason };
+}
+
+static void agree(struct attempt *a, struct folder *f)
+{
+    struct vote *vote = &f->vote;
+    vote->state = VOTE_AGREED;
+    if (vote->under_way && !vote->before_busy)
+        timing_note_step(f, a->now - vote->since);
+    /* A loop that polls before its first update has nothing new to save yet. */
+    if (vote->step == f->latest_step && !f->saved && !vote->under_way)
+        vote_cancel(a, f);
 }
 
 void vote_arrive(struct attempt *a, struct folder *f, struct rank *rank,
@@ -98,7 +117,7 @@ void vote_arrive(struct attempt *a, struct folder *f, struct rank *rank,
     }
     if (arrival->step == vote->step) {
         if (vote->pending == 0)
-            vote->state = VOTE_AGREED;
+            agree(a, f);
         return;
     }
     if (vote->failures == DOUBLINGS_MAX)
@@ -109,13 +128,28 @@ void vote_arrive(struct attempt *a, struct folder *f, struct rank *rank,
     repeat(a, f);
 }
 
-void vote_missed(struct attempt *a, struct folder *f, const struct message *missed)
+static bool is_silent(const struct rank *rank)
 {
-    if (f->vote.state != VOTE_NONE && missed->id == f->vote.id)
-        repeat(a, f);
+    return !rank->reported;
 }
 
-static enum reason wanted(struct attempt *a, const struct folder *f)
+void vote_missed(struct attempt *a, struct folder *f, const struct message *missed)
+{
+    if (f->vote.state == VOTE_NONE || missed->id != f->vote.id)
+        return;
+    if (f->vote.state != VOTE_HOLD) { /* the target was only late */
+        repeat(a, f);
+        return;
+    }
+    if (f->vote.failures == 1)
+        tell(a,
+             "the agent of %s does not answer, so no checkpoint can be made; training goes on, "
+             "and it will be asked again",
+             group_name(f, is_silent).text);
+    repeat_after_waiting(a, f, HOLD_PATIENCE);
+}
+
+static enum reason wanted(struct attempt *a, const struct folder *f, bool *before_busy)
 {
     bool handshake =
         a->phase == PHASE_RUNNING || (a->way == WAY_HANDSHAKE && a->phase <= PHASE_DRAINING);
@@ -124,24 +158,38 @@ static enum reason wanted(struct attempt *a, const struct folder *f)
         return REASON_NONE;
     if (a->cause)
         return a->cause;
-    msec_t interval = a->plan->settings.interval;
-    if (interval == TIME_OFF)
-        return REASON_NONE;
-    bool is_due = due(a, f->periodic_since + (interval == TIME_AUTO ? AUTO_INTERVAL : interval));
-    return is_due ? REASON_INTERVAL : REASON_NONE;
+    if (due(a, timing_next_periodic(a, f)))
+        return REASON_INTERVAL;
+    *before_busy = f->memory.busy_every > 0 && due(a, timing_busy_window(a, f));
+    return *before_busy ? REASON_INTERVAL : REASON_NONE;
 }
 
-static void start(struct attempt *a, struct folder *f)
+static void start(struct attempt *a, struct folder *f, bool before_busy)
 {
     struct vote *vote = &f->vote;
     *vote = (struct vote){ .state = VOTE_HOLD,
                            .id = next_id(a),
                            .pending = f->size,
                            .step = -1,
+                           .before_busy = before_busy,
+                           .since = a->now,
                            .failures = vote->failures };
     group_send(
         a, f,
         (struct message){ .type = MSG_HOLD, .id = vote->id, .a = doubled(vote, HOLD_PATIENCE) });
+}
+
+/* The rest of the attempt would go to a stretch that is cut short, so it ends here if it may. */
+static enum reason save_before_busy(struct attempt *a, const struct folder *f)
+{
+    tell(a, "a busy stretch of %s follows step %" PRId64 ", and the limit is %s away; saving first",
+         SHOW(f->memory.busy_time), f->vote.step, SHOW(a->deadline.end - a->now));
+    if (a->plan->settings.lead != TIME_AUTO || verdict_obstacle(a, REASON_TIMEOUT) ||
+        a->phase != PHASE_RUNNING)
+        return REASON_INTERVAL;
+    a->cause = REASON_TIMEOUT;
+    a->cause_since = a->now;
+    return a->cause;
 }
 
 static bool is_late(const struct rank *rank)
@@ -163,19 +211,23 @@ static void check_arrivals(struct attempt *a, struct folder *f)
              "%s did not reach step %" PRId64 " within %s of the others; they go on, and will "
              "be asked again",
              group_name(f, is_late).text, vote->step, SHOW(patience));
-        repeat(a, f);
+        repeat_after_waiting(a, f, ARRIVAL_PATIENCE);
     }
 }
 
 void vote_advance(struct attempt *a, struct folder *f)
 {
     struct vote *vote = &f->vote;
-    enum reason reason = wanted(a, f);
-    if (!reason) {
+    bool before_busy = false;
+    enum reason reason = wanted(a, f, &before_busy);
+    if (vote->state == VOTE_AGREED && vote->before_busy && before_busy)
+        reason = save_before_busy(a, f);
+    vote->before_busy &= vote->state != VOTE_AGREED;
+    if (!reason || (vote->state != VOTE_NONE && vote->before_busy && !before_busy)) {
         vote_cancel(a, f);
     } else if (vote->state == VOTE_NONE) {
         if (f->save.state == SAVE_NONE && due(a, vote->not_before))
-            start(a, f);
+            start(a, f, before_busy);
     } else if (vote->state == VOTE_TARGET) {
         check_arrivals(a, f);
     } else if (vote->state == VOTE_AGREED && f->save.state == SAVE_NONE &&

@@ -39,6 +39,7 @@ static void take_checkpoint(struct attempt *a, struct folder *f, const struct si
     /* Files that come together are one checkpoint. */
     if (watch->seen_at && gap >= SECOND / 2 && a->phase == PHASE_RUNNING)
         learn_rhythm(f, gap);
+    bool first_since_signal = watch->seen_at <= a->signalled_at;
     watch->stamp = sight->stamp;
     watch->seen_at = a->now;
     watch->passed_up = false;
@@ -49,7 +50,7 @@ static void take_checkpoint(struct attempt *a, struct folder *f, const struct si
     }
     folder_remember(a, f);
     record(a, f, "seen", sight->step, sight->name);
-    if (a->cause)
+    if (a->phase != PHASE_RUNNING && first_since_signal)
         tell(a, "the program has saved %s", sight->name);
 }
 
