@@ -7,3 +7,4 @@ include tests/unit/survey/local.mk
 endif
 
 include tests/e2e/local.mk
+include tests/chaos/local.mk

@@ -1,8 +1,9 @@
 /* Drives the coordinator's state machine through many random histories.
  *
- *   histories.test                  seeds 1 to 100,000 (fewer under the sanitizers)
+ *   histories.test                  seeds 1 to 100,000
  *   histories.test FIRST COUNT      other seeds
- *   histories.test SEED             tells that one history */
+ *   histories.test SEED             tells that one history
+ *   histories.test --until TEXT     stops at the first failure whose text has that in it */
 #include <inttypes.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -18,11 +19,9 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
-#define HISTORIES 10000
-#else
-#define HISTORIES 100000
 #endif
 
+#define HISTORIES 100000
 #define KINDS_MAX 32
 #define KIND_LENGTH 72
 #define FAILURES_MAX 2000
@@ -45,6 +44,19 @@ static int tell_history(int64_t chosen)
     tracing = false;
     printf("seed %" PRId64 ": %s\n", chosen, failure ? failure : "every promise holds");
     return failure != NULL;
+}
+
+static int search(const char *wanted)
+{
+    for (seed = 1; seed <= HISTORIES; seed++) {
+        const char *failure = history_run((uint64_t)seed);
+        if (failure && strstr(failure, wanted)) {
+            printf("seed %" PRId64 ": %s\n", seed, failure);
+            return 1;
+        }
+    }
+    printf("none of %d histories fails so\n", HISTORIES);
+    return 0;
 }
 
 static void note_failure(const char *failure)
@@ -109,9 +121,11 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_history_keeps_the_promises),
         cmocka_unit_test(the_histories_reach_every_mishap_and_ending),
     };
+    if (argc == 3 && !strcmp(argv[1], "--until"))
+        return search(argv[2]);
     if (argc > 3 || (argc > 1 && text_to_number(argv[1], INT64_MAX / 2, &first) < 0) ||
         (argc > 2 && text_to_number(argv[2], INT64_MAX / 2, &count) < 0)) {
-        fprintf(stderr, "usage: %s [SEED | FIRST COUNT]\n", argv[0]);
+        fprintf(stderr, "usage: %s [SEED | FIRST COUNT | --until TEXT]\n", argv[0]);
         return 2;
     }
 #ifdef __SANITIZE_ADDRESS__

@@ -1,5 +1,6 @@
 check_PROGRAMS += tests/unit/sim/histories.test
-TESTS += tests/unit/sim/histories.test
+TESTS += tests/unit/sim/histories.test tests/unit/sim/planted-bugs
+EXTRA_DIST += tests/unit/sim/planted-bugs
 
 tests_unit_sim_histories_test_SOURCES = \
 	tests/unit/sim/agenda.c tests/unit/sim/agenda.h \
@@ -23,3 +24,8 @@ tests_unit_sim_histories_test_SOURCES = \
 	tests/unit/sim/world.h
 tests_unit_sim_histories_test_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/unit $(CMOCKA_CFLAGS)
 tests_unit_sim_histories_test_LDADD = plugin/coordinator/libcore.la $(common_libs) $(CMOCKA_LIBS)
+
+# How planted-bugs builds the simulation again, with one file changed.
+AM_TESTS_ENVIRONMENT = export SIM_COMPILE='$(CC) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS)' \
+	SIM_LINK='$(LIBTOOL) --quiet --tag=CC --mode=link $(CC) $(CFLAGS) $(AM_LDFLAGS) $(LDFLAGS)' \
+	SIM_LIBS='$(tests_unit_sim_histories_test_OBJECTS) $(tests_unit_sim_histories_test_LDADD)';

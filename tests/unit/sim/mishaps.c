@@ -182,7 +182,8 @@ static void strike(void *subject)
     bool struck = true;
     TRACE("MISHAP: %s", mishap_name(mishap));
     world.truth.attempt.troubled = true;
-    world.truth.attempt.harmed |= !kinds[mishap].mild || world.tasks[0].step == 0;
+    world.truth.attempt.harmed |= !kinds[mishap].mild || world.tasks[0].step == 0 ||
+                                  (mishap == MISHAP_SUSPEND && LEAD->generation > 1);
     world.truth.calm_since = later(world.truth.calm_since, now);
     if (mishap < MISHAP_STOP_FILE) {
         struck = strike_through_slurm(mishap);

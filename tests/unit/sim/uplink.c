@@ -61,6 +61,8 @@ static void give_up(struct agent *agent)
 {
     TRACE("agent %d gives the coordinator up", (int)(agent - world.agents));
     excuse("the coordinator was given up");
+    /* Some ranks may have been told to save and others not, which only a coordinator can mend. */
+    world.script.broken = true;
     uplink_abandon(agent);
 }
 
