@@ -8,6 +8,7 @@
 
 /* Ids of votes and saves carry the generation, so a restarted coordinator repeats none. */
 #define GENERATION_SHIFT 24
+#define OVERSLEEP (2 * SECOND)
 
 bool due(struct attempt *a, msec_t when)
 {
@@ -229,6 +230,8 @@ static void advance(struct attempt *a)
 msec_t attempt_next(struct attempt *a, const struct event *event, msec_t now)
 {
     a->now = now;
+    if (a->wake && now - a->wake > OVERSLEEP)
+        a->thawed_at = now;
     if (a->phase != PHASE_OVER)
         take_event(a, event);
     do {

@@ -47,6 +47,9 @@ static void take_unseen_progress(struct attempt *a, struct folder *f)
         f->memory.load_crashes = 0;
         folder_remember(a, a->folders[0]);
     }
+    if (unseen && f->index > 0) {
+        folder_remember(a, f);
+    }
 }
 
 void folder_opened(struct attempt *a, struct folder *f, const struct event *event)

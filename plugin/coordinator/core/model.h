@@ -31,6 +31,7 @@ struct peer {
     uint32_t id;
     bool lead;
     bool welcomed;
+    bool stopping;  /* it greeted us in the middle of a stop */
     bool owes;      /* an answer in the current round */
     bool listens;   /* the last probe found a handler below it */
     bool farewell;  /* its task has ended */
@@ -339,6 +340,7 @@ struct attempt {
     void *context;
     msec_t now;
     msec_t wake;
+    msec_t thawed_at; /* when we last woke far too late, as after a suspension */
     msec_t quiet_until;
     bool moved; /* something changed that another part may be waiting for */
     uint32_t last_id;
@@ -408,6 +410,8 @@ msec_t jitter(struct attempt *a, msec_t most);
 
 void peers_hello(struct attempt *a, uint32_t id, const struct message *hello);
 void peers_welcome_all(struct attempt *a);
+/* Calls off a stop of a coordinator before us, unless we have taken it up. */
+void peer_release_stale(struct attempt *a, const struct peer *peer);
 void peers_lose(struct attempt *a, struct peer *peer);
 struct peer *peers_after(const struct attempt *a, const struct peer *peer); /* NULL: the first */
 void peer_send(struct attempt *a, const struct peer *peer, struct message message);

@@ -153,8 +153,13 @@ void peers_hello(struct attempt *a, uint32_t id, const struct message *hello)
     }
     if (a->phase != PHASE_STARTING)
         welcome(a, peer);
-    /* Paused by a coordinator before us, for a stop that the lead agent had not yet heard of. */
-    if (hello->b == PAUSE_PAUSED && a->phase == PHASE_RUNNING)
+    peer->stopping = hello->b == PAUSE_PAUSED || hello->b == PAUSE_DRAINING;
+    peer_release_stale(a, peer);
+}
+
+void peer_release_stale(struct attempt *a, const struct peer *peer)
+{
+    if (peer->stopping && a->phase == PHASE_RUNNING)
         peer_send(a, peer, (struct message){ .type = MSG_RELEASE });
 }
 

@@ -77,12 +77,10 @@ static void take_over(struct attempt *a)
     /* Only a pause gives the agent a reason, and a script that is in charge is not paused. */
     a->way = a->plan->settings.signal.script && !from.reason ? WAY_SCRIPT : WAY_HANDSHAKE;
     a->settled_at = a->now + REJOIN_PATIENCE;
-    if (from.state == PAUSE_PAUSED) {
+    if (from.state == PAUSE_PAUSED)
         a->way = WAY_NONE;
-        peer_send(a, a->lead, (struct message){ .type = MSG_RELEASE });
-    } else {
+    else
         stop_drain(a);
-    }
 }
 
 void start_attempt(struct attempt *a, const struct event *opened)
@@ -108,6 +106,8 @@ void start_attempt(struct attempt *a, const struct event *opened)
     peers_welcome_all(a);
     if (a->plan->taking_over) {
         take_over(a);
+        for (const struct peer *peer = NULL; (peer = peers_after(a, peer));)
+            peer_release_stale(a, peer);
     } else {
         char what[64];
         text_format(what, sizeof what, "attempt %" PRIu32 " of job %" PRIu32, a->plan->attempt,

@@ -58,6 +58,7 @@ void stop_call_off(struct attempt *a)
     a->cause = REASON_NONE;
     a->way = WAY_NONE;
     a->guessed = a->trusted = a->signalled = false;
+    a->signalled_at = 0;
     a->listening = (struct listening){ .count = -1 };
     a->deadline.dirty = true;
     enter(a, PHASE_RUNNING);
@@ -133,6 +134,11 @@ static void report_signal(struct attempt *a)
         stop_drain(a);
         return;
     }
+    if (a->signalled_at) { /* the second signal of this stop found nobody left */
+        a->signalled_at = a->round.since;
+        stop_drain(a);
+        return;
+    }
     /* The program ended by itself just before the signal; the stop is still wanted. */
     enum reason cause = a->cause;
     stop_call_off(a);
@@ -153,12 +159,17 @@ static void check_broken_groups(struct attempt *a)
     }
 }
 
-/* Some programs take the signal to mean "save, and go on". */
-static void check_carrying_on(struct attempt *a)
+static bool has_lost_a_handler(const struct attempt *a)
 {
-    if (a->cause != REASON_SIGNAL || a->guessed || a->way == WAY_HANDSHAKE ||
-        a->verdict != VERDICT_NONE)
-        return;
+    for (const struct peer *peer = NULL; (peer = peers_after(a, peer));) {
+        if (peer->listens && !peer->owes)
+            return true;
+    }
+    return false;
+}
+
+static bool has_carried_on(struct attempt *a)
+{
     msec_t until = a->phase_since + UNSEEN_LINGER;
     bool writing = false;
     EACH_FOLDER (a, f) {
@@ -166,7 +177,22 @@ static void check_carrying_on(struct attempt *a)
             until = f->watch.seen_at + LINGER;
         writing |= f->watch.writing;
     }
-    if (writing || !due(a, until))
+    return !writing && due(a, until) && due(a, a->thawed_at + LINGER);
+}
+
+/* Some programs take the signal to mean "save, and go on". */
+static void check_carrying_on(struct attempt *a)
+{
+    bool by_signal = a->way == WAY_SIGNAL || a->way == WAY_SCRIPT;
+    if (a->phase != PHASE_DRAINING || !by_signal || a->guessed)
+        return;
+    /* A request that could not be called off must not use up the deadline's signal. */
+    if (a->cause != REASON_SIGNAL && a->signalled_at < a->cause_since && has_carried_on(a)) {
+        stop_signal(a);
+        return;
+    }
+    if (a->cause != REASON_SIGNAL || a->way != WAY_SIGNAL || a->verdict != VERDICT_NONE ||
+        has_lost_a_handler(a) || !has_carried_on(a))
         return;
     tell(a,
          "the program carries on after the signal, and there is time left; the stop is called off");
