@@ -1,6 +1,8 @@
 /* What we ask of Slurm about the cluster and the job. Runs as the job's user. */
 #include "coordinator/cluster.h"
 
+#define SLURM_BACKWARD_COMPAT /* from 26.05, for calls that take a job's number */
+
 #include <errno.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>

@@ -9,7 +9,7 @@ plugin_coordinator_libcore_la_SOURCES = \
 	plugin/coordinator/core/hang.c \
 	plugin/coordinator/core/job.c \
 	plugin/coordinator/core/listening.c \
-	plugin/coordinator/core/model.h \
+	plugin/coordinator/core/model.h plugin/coordinator/core/parts.h \
 	plugin/coordinator/core/peers.c \
 	plugin/coordinator/core/recover.c \
 	plugin/coordinator/core/save.c \

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 #include "util/say.h"
 
 /* Ids of votes and saves carry the generation, so a restarted coordinator repeats none. */

@@ -1,7 +1,7 @@
 /* After a crash or a hang: whether a node is at fault, or the checkpoint that was loaded. */
 #include <string.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 #include "util/text.h"
 
 #define ROLL_CALL_PATIENCE (3 * SECOND)

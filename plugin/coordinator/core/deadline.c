@@ -1,6 +1,6 @@
 /* When to ask for the last checkpoint, and what to do when time is up. Slurm looks at limits only
  * every half minute, so the clock is our own. */
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 
 #define MARGIN (5 * SECOND)
 #define KILL_MARGIN (3 * SECOND)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 #include "util/text.h"
 
 struct folder *folder_find(const struct attempt *a, const char *name)

@@ -1,7 +1,7 @@
 /* Notices when a group of ranks has stopped making steps, and names the rank that stopped first. */
 #include <inttypes.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 #include "util/text.h"
 
 #define AUTO_LEAST (5 * MINUTE)

@@ -2,7 +2,7 @@
  * record does. */
 #include <signal.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 
 #define LOOKUP_GAP (SECOND / 4)
 #define RETRY_GAP (5 * SECOND)

@@ -1,5 +1,5 @@
 /* The signal way: finds out whether any program handles the checkpoint signal. */
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 
 #define PROBE_PATIENCE (3 * SECOND)
 #define LOOK_PATIENCE (2 * SECOND)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 #include "util/text.h"
 
 void peer_send(struct attempt *a, const struct peer *peer, struct message message)

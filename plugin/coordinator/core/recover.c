@@ -1,6 +1,6 @@
 /* Rebuilds the save that was under way when the coordinator before us died, from what each rank
  * had been told. */
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 
 static const struct told *find_unfinished(const struct folder *f)
 {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "autoresume.h"
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 #include "util/text.h"
 
 #define ABSENT_PATIENCE MINUTE

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config/stage.h"
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 #include "util/text.h"
 
 #define SWEEP_PATIENCE (2 * SECOND)

@@ -1,7 +1,7 @@
 /* The stop sequence: pause the shells, let the programs save and end, then end the shells. */
 #include <signal.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 
 #define PAUSE_PATIENCE (5 * SECOND)
 #define CUT_PATIENCE SECOND

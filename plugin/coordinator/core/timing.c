@@ -2,7 +2,7 @@
  *
  * A missed checkpoint costs hours, and a spare second costs a second. So every estimate jumps up to
  * a worse measurement at once, and comes down slowly. */
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 
 #define FIRST_LEAD_MAX (5 * MINUTE)
 #define LEAD_BASE (8 * SECOND)

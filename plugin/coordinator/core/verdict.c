@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 #include "launch.h"
 #include "util/text.h"
 

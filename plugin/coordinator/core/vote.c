@@ -5,7 +5,7 @@
  * are they told to save. Anything else lets them all go on, and the vote is held again. */
 #include <inttypes.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 
 #define HOLD_PATIENCE (2 * SECOND)
 #define ARRIVAL_PATIENCE MINUTE

@@ -2,7 +2,7 @@
  * It polls, since on a network file system nothing tells of another node's writes. */
 #include <inttypes.h>
 
-#include "coordinator/core/model.h"
+#include "coordinator/core/parts.h"
 #include "util/text.h"
 
 #define NANOS_PER_MSEC 1000000
