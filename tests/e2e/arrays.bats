@@ -72,17 +72,17 @@ check_parted() {
 
 # check_heterogeneous LIMIT LIMIT: of the two components. One step spans both.
 check_heterogeneous() {
-    # squeue cannot be asked for one component.
-    # shellcheck disable=SC2317 # The helpers call it.
-    job_state() { job_field "$1" JobState; }
     job=$(submit --auto-resume --ckpt-lead=48s --time="$1" --nodelist="${nodes[0]}" : \
         --time="$2" --ntasks=2 --nodelist="${nodes[1]}" \
         go-on.sh srun --het-group=0,1 "${PROBE[@]}" --collective)
-    ln -s "slurm-$job.out" "slurm-$job+0.out"
-    await_requeue "$job+0"
-    assert_log "$job" 'saved by 3 ranks .* before the limit'
-    assert_finishes "$job+0" 2
-    assert_saved_first "$job+0" timeout
+    await log_has "$job" 'saved by 3 ranks .* before the limit'
+    touch finish
+    await_heterogeneous_restart "$job"
+    await has_state "$job" $'COMPLETED\nCOMPLETED'
+    assert_saved_first "$job" timeout
+    assert_right_result "$job"
+    assert_log_count "$job" 'script: went on' 1
+    assert_attempts "$job+0" 2
     assert_attempts "$job+1" 2
 }
 

@@ -79,6 +79,17 @@ await_requeue() {
     await_job "$1" has_attempts "$1" "${2:-2}"
 }
 
+# The backfill scheduler sleeps for minutes unless some job has changed.
+await_heterogeneous_restart() {
+    await poke_until_started "$1"
+}
+
+poke_until_started() {
+    log_has "$1" 'started at step .* attempt 1,' && return
+    scontrol update JobId="$1" Comment="$SECONDS"
+    false
+}
+
 has_attempts() {
     (($(attempts_of "$1") >= $2))
 }

@@ -175,20 +175,46 @@ check_signal_way() {
     assert_all_finish
 }
 
-@test "a preempted step that alone has the options saves, in a batch job and free-standing" {
-    preempting_cluster cgroup 0
+@test "a step that alone has the options saves in its grace, and requeues its job" {
+    preempting_cluster cgroup 600
     job=$(submit --partition=cancel --open-mode=append go-on.sh srun --auto-resume "${PROBE[@]}")
-    as_user srun --partition=requeue --auto-resume "${PROBE[@]}" &>slurm-free.out 3>&- &
-    free=$!
     await_start "$job"
-    await log_has free 'started at step'
     preempt
     assert_no_work_lost "$job"
     assert_finishes "$job" 2
     assert_log_count "$job" 'script: went on' 1
+}
+
+@test "with no grace, it goes on from its last checkpoint if Slurm requeues the job" {
+    preempting_cluster cgroup 0
+    job=$(submit --partition=requeue --open-mode=append go-on.sh srun --auto-resume \
+        --ckpt-interval=2s "${PROBE[@]}")
+    await_commit "$job"
+    preempt
+    assert_resumed_from_last "$job"
+    assert_finishes "$job" 2
+}
+
+@test "a free-standing srun that is preempted saves, and asks for a new allocation" {
+    preempting_cluster cgroup 0
+    as_user srun --partition=cancel --auto-resume "${PROBE[@]}" &>slurm-free.out 3>&- &
+    free=$!
+    await log_has free 'started at step'
+    preempt
+    touch finish
     wait "$free"
     assert_right_result free
     assert_log free "stopping at step $(start_step free 1)\$"
+}
+
+@test "the components of a preempted heterogeneous job save together" {
+    preempting_cluster cgroup 0
+    job=$(submit --auto-resume --partition=cancel : --partition=cancel \
+        go-on.sh srun --het-group=0,1 "${PROBE[@]}" --collective)
+    await_start "$job" 0 2
+    preempt
+    await_heterogeneous_restart "$job"
+    assert_no_work_lost "$job"
 }
 
 @test "a save that does not fit is dropped, and the next start warns of that" {
