@@ -14,7 +14,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 noinst_LTLIBRARIES =
 TESTS =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE README.md docs contrib/examples/autoresume.yaml
 CLEANFILES =
 
 include lib/util/local.mk
