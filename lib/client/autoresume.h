@@ -56,7 +56,7 @@ int autoresume_commit(autoresume_t *run);
 void autoresume_abort(autoresume_t *run, const char *why);
 
 /* Call once the writer of a background save has started. Returns AUTORESUME_CONTINUE at once, and
- * you train and poll on; but if the job asked in order to stop, it does as autoresume_wait. */
+ * you train and poll on; but if the job wants to stop, it does as autoresume_wait. */
 int autoresume_handoff(autoresume_t *run);
 
 /* Waits for the writer of a background save, and returns what its commit did. With nothing left to

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "client/quick.h"
 #include "client/run.h"
 
 bool background_is_open(const autoresume_t *run)
@@ -48,7 +49,12 @@ int autoresume_wait(autoresume_t *run)
                       : result;
 }
 
+int autoresume_handoff_waits(const autoresume_t *run)
+{
+    return run->stands_still;
+}
+
 int autoresume_handoff(autoresume_t *run)
 {
-    return run->reason > REASON_INTERVAL ? autoresume_wait(run) : AUTORESUME_CONTINUE;
+    return autoresume_handoff_waits(run) ? autoresume_wait(run) : AUTORESUME_CONTINUE;
 }

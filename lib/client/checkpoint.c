@@ -38,6 +38,8 @@ static int get_folder(autoresume_t *run, unsigned flags)
     int reply =
         run_call(run, &(struct message){ .type = MSG_BEGIN, .step = run->saving, .a = flags });
     run->saving_alone = reply == MSG_ALONE;
+    run->stands_still = reply == MSG_FOLDER && (run->reason > REASON_INTERVAL ||
+                                                !(run->reply.message.b & AUTORESUME_BACKGROUND));
     if (run->saving_alone)
         return solo_begin(run->solo, run->saving, NULL, run->folder, run_fault());
     if (reply != MSG_FOLDER)

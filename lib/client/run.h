@@ -41,6 +41,7 @@ struct autoresume {
     int64_t reason;
     int64_t saving;    /* the step asked for, or begun */
     bool saving_alone; /* in solo's folder, and not the coordinator's */
+    bool stands_still; /* until the open save is over, even if that is in the background */
     struct background background;
     msec_t busy_since;
     int rank;

@@ -96,7 +96,8 @@ static int read_words(struct reader *reader, const char *key, yaml_node_t *node,
 
 static int bad_value(struct reader *reader, const char *key, const char *text)
 {
-    return fault_set(reader->fault, EINVAL, "%s: %.80s %s", key, text, reader->fault->text);
+    return fault_set(reader->fault, EINVAL, "%s: %.80s %s", key, *text ? text : "its value",
+                     reader->fault->text);
 }
 
 static int read_default(struct reader *reader, const char *key, yaml_node_t *value)

@@ -119,6 +119,7 @@ struct save {
     enum reason reason; /* REASON_NONE: unasked */
     int64_t flags;      /* of autoresume_begin */
     bool failed;
+    bool hurried; /* unasked, while a stop waits for its vote: the ranks may not train on from it */
     bool folder_asked;
     enum answer answer;
     int parts[PART_COUNT];

@@ -26,6 +26,7 @@ void save_open(struct attempt *a, struct folder *f, uint32_t id, int64_t step, e
                              .id = id,
                              .step = step,
                              .reason = reason,
+                             .hurried = !reason && a->cause,
                              .began = a->now,
                              .patient_since = a->now,
                              .glanced = a->now };
@@ -91,9 +92,9 @@ static void begin(struct attempt *a, struct folder *f, struct rank *rank,
     if (save->state == SAVE_NONE)
         save_open(a, f, next_id(a), request->step, REASON_NONE);
     save_set_part(f, rank, PART_WAITING);
-    save->flags |= request->a & (AUTORESUME_KEEP | AUTORESUME_BACKGROUND);
+    save->flags |= request->a & (AUTORESUME_KEEP | (save->hurried ? 0 : AUTORESUME_BACKGROUND));
     /* Its polls go on while its writer has the socket, so they must find no request. */
-    if (request->a & AUTORESUME_BACKGROUND)
+    if (save->flags & AUTORESUME_BACKGROUND)
         vote_cancel(a, f);
     if (f->left > 0)
         save_fail(a, f, "%s had already ended; every rank must enter the checkpoint",
