@@ -152,11 +152,12 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
         text_copy(record->required, sizeof record->required, or_empty(job->req_nodes)) == 0;
 }
 
-/* For an array's own id, or a heterogeneous job's, Slurm answers with several records. */
+/* For an array's own id, or a heterogeneous job's, Slurm answers with several records. Without
+ * SHOW_LOCAL, each call would first ask about the federation. */
 int cluster_load_job(uint32_t id, struct job_record *record, struct fault *fault)
 {
     job_info_msg_t *reply;
-    if (slurm_load_job(&reply, id, SHOW_ALL) != SLURM_SUCCESS)
+    if (slurm_load_job(&reply, id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
         return fail(fault, errno);
     const slurm_job_info_t *end = reply->job_array + reply->record_count;
     const slurm_job_info_t *own = reply->job_array;

@@ -16,7 +16,7 @@
 static node_info_msg_t *load_node(const char *node)
 {
     node_info_msg_t *reply;
-    if (slurm_load_node_single(&reply, (char *)node, SHOW_ALL) != SLURM_SUCCESS)
+    if (slurm_load_node_single(&reply, (char *)node, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
         return NULL;
     if (reply->record_count > 0 && reply->node_array->node_addr)
         return reply;
@@ -67,7 +67,7 @@ static struct partition load_partition(const char *name)
 {
     struct partition found = { .grace = NEVER };
     partition_info_msg_t *reply;
-    if (slurm_load_partitions(0, &reply, SHOW_ALL) != SLURM_SUCCESS)
+    if (slurm_load_partitions(0, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
         return found;
     for (uint32_t i = 0; i < reply->record_count; i++) {
         const partition_info_t *info = &reply->partition_array[i];
