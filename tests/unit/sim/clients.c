@@ -36,7 +36,8 @@ static void drop(struct client *client)
 static void hear(void *subject)
 {
     struct client *client = subject;
-    if (!client->hung_up && (!client->task || client->task->state == TASK_CALLING))
+    if (!client->hung_up &&
+        (!client->task || client->task->state == TASK_CALLING || client->task->writing))
         client->hear(client, &client->reply.message);
 }
 

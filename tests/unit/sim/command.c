@@ -10,6 +10,7 @@ void command_start(int64_t offered)
     REQUIRE(!script->command_runs,
             "one interruption, one continuation: a command runs twice at once");
     TRACE("the command starts, and is offered step %" PRId64, offered);
+    world.truth.attempt.commands++;
     script->command_runs = true;
     script->command_status = 0;
     script->command_offered = offered;
@@ -81,7 +82,13 @@ void task_enter(struct task *task, enum task_state state)
 void task_work(struct task *task, msec_t length, agenda_call *then)
 {
     task_enter(task, TASK_WORKING);
-    agenda_inside(&task->timer, now + length, then, task);
+    agenda_inside(&task->timer, later(now + length, task->slow_until), then, task);
+}
+
+static void stop_writer(struct task *task)
+{
+    task->writing = false;
+    task->writer = (struct timer){ 0 };
 }
 
 /* Counts once for each run of the command. */
@@ -91,18 +98,21 @@ static void note_death(void)
     world.script.broken = true;
     shelf->deaths += !world.script.has_died;
     world.script.has_died = true;
-    if (shelf->deaths >= STALLS_MAX && world.scenario.stages)
-        world.truth.lasting_excuse = "a stage failed twice in a row";
+    if (world.scenario.stages &&
+        (shelf->deaths >= STALLS_MAX || world.truth.attempt.commands > world.plan.settings.max))
+        world.truth.lasting_excuse = "a stage failed too often";
 }
 
 void task_hang(struct task *task)
 {
+    stop_writer(task);
     task_enter(task, TASK_HUNG);
     note_death();
 }
 
 void task_vanish(struct task *task)
 {
+    stop_writer(task);
     task_enter(task, TASK_GONE);
     note_death();
 }
@@ -120,6 +130,7 @@ void task_exit(struct task *task, int status)
     if (task->state == TASK_GONE)
         return;
     TRACE("task %d ends at step %" PRId64 " with status %#x", task->rank, task->step, status);
+    stop_writer(task);
     task_enter(task, TASK_GONE);
     if (task->rank == 0)
         disk_shelf()->writing = false;

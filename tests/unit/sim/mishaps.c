@@ -113,6 +113,8 @@ static bool strike_task(enum mishap mishap)
         task_exit(task, SIGKILL);
     else if (mishap == MISHAP_TASK_HUNG)
         task_hang(task);
+    else if (mishap == MISHAP_TASK_SLOW)
+        task->slow_until = spell(5 * MINUTE);
     else if (mishap == MISHAP_WRITE_FAILS)
         task->fails_to_write = true;
     else
@@ -161,6 +163,7 @@ static const struct {
     [MISHAP_STOP_FILE] = { "STOP file", 2, true },
     [MISHAP_TASK_KILLED] = { "task killed", 7 },
     [MISHAP_TASK_HUNG] = { "task hung", 4 },
+    [MISHAP_TASK_SLOW] = { "task slow", 5 },
     [MISHAP_WRITE_FAILS] = { "a rank's write fails", 3 },
     [MISHAP_AGENT_KILLED] = { "agent killed", 2 },
     [MISHAP_COORDINATOR_KILLED] = { "coordinator killed", 18, true },
@@ -203,7 +206,10 @@ static void strike(void *subject)
 
 static enum mishap pick_mishap(void)
 {
-    int64_t ticket = between(0, 99);
+    int total = 0;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        total += kinds[i].weight;
+    int64_t ticket = between(0, total - 1);
     enum mishap mishap = 0;
     while (mishap + 1 < MISHAP_COUNT && (ticket -= kinds[mishap].weight) >= 0)
         mishap++;

@@ -10,7 +10,7 @@
 
 #include "sim/world.h"
 
-#define WAIT_MAX (2 * MINUTE)
+#define WAIT_MAX (20 * SECOND)
 
 void excuse(const char *why)
 {
@@ -107,8 +107,9 @@ void check_committed(const struct task *task, const struct message *committed)
     REQUIRE(draft->published, "promise 1: a rank is told of a commit that did not happen");
     REQUIRE(!draft->answer || draft->answer == 1 + committed->a,
             "some ranks are told to stop, and others to go on");
+    REQUIRE(!task->writing || !committed->a, "a rank that has trained on is told to stop");
     draft->answer = 1 + (int)committed->a;
-    if (task->step == world.scenario.steps)
+    if (task->entered == world.scenario.steps)
         disk_shelf()->trained = true;
 }
 
@@ -128,14 +129,21 @@ void check_script_start(void)
             "promise 4: attempts without progress go on");
 }
 
+/* While any rank works, the others may be waiting for it. */
 static void check_waits(void)
 {
-    if (world.script.broken || now < world.truth.calm_since + WAIT_MAX ||
-        world.truth.attempt.excuse)
+    msec_t since = world.truth.calm_since;
+    bool waiting = false;
+    if (world.script.broken || LEAD->uplink == UPLINK_GONE)
         return;
     EACH_TASK(task)
-    REQUIRE(task->state < TASK_CALLING || now < task->since + WAIT_MAX,
-            "a rank waits for ever (in state %d, after request %d)", task->state, task->asked);
+    {
+        if (task->state == TASK_WORKING || task->writer.ticket)
+            return;
+        waiting |= task->state >= TASK_CALLING;
+        since = later(since, task->since);
+    }
+    REQUIRE(!waiting || now < since + WAIT_MAX, "a rank waits for ever");
 }
 
 void check_state(void)
@@ -157,7 +165,7 @@ static void check_nothing_lost(void)
     const struct scenario *s = &world.scenario;
     const struct plan *plan = &world.plan;
     const struct task *first = world.tasks;
-    msec_t needed = 3 * s->step_time + 2 * s->write_time + 8 * SECOND;
+    msec_t needed = 3 * s->step_time + (2 + s->background) * s->write_time + 8 * SECOND;
     bool roomy = plan->settings.lead >= needed && plan->kill_wait >= needed &&
                  plan->settings.lead + s->start_time + 5 * SECOND <= s->limit;
     if (!roomy || s->program == PROGRAM_WATCH || !s->coupled || s->carries_on || s->forgets ||
@@ -197,12 +205,18 @@ static bool may_end_unfinished(void)
 {
     const struct settings *settings = &world.plan.settings;
     const struct truth *truth = &world.truth;
+    bool slow_folder =
+        now < world.disk.stuck_until + 10 * SECOND || world.scenario.disk_time > SECOND;
+    /* The last checkpoint may have gone unseen. */
+    if (slow_folder && text_starts_with(truth->attempt.ending, "two attempts"))
+        return true;
+    if (now < later(world.slurm.down_until, world.slurm.slow_until) + 10 * SECOND)
+        return true;
+    if (!settings->resume || !(settings->on & 1U << REASON_TIMEOUT) ||
+        world.slurm.restarts > settings->max)
+        return true;
     return truth->lasting_excuse || truth->attempt.excuse || truth->attempt.resubmitted ||
-           !settings->resume || !(settings->on & 1U << REASON_TIMEOUT) || world.scenario.forgets ||
-           world.slurm.restarts > settings->max || truth->barren >= STALLS_MAX ||
-           !truth->has_saved ||
-           now < later(world.slurm.down_until, world.slurm.slow_until) + 10 * SECOND ||
-           (now < world.disk.stuck_until + 10 * SECOND && *truth->attempt.ending);
+           world.scenario.forgets || truth->barren >= STALLS_MAX || !truth->has_saved;
 }
 
 void check_job_end(void)

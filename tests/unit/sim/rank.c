@@ -13,22 +13,57 @@ static void call(struct task *task, struct message request)
     client_send(&task->client, request);
 }
 
+/* Returns true if `then` is put off until the writer in the background has ended. */
+static bool await_writer(struct task *task, agenda_call *then)
+{
+    if (task->writing) {
+        task_enter(task, TASK_AWAITING_WRITER);
+        task->after_writer = then;
+    }
+    return task->writing;
+}
+
 static void train_on(void *subject)
 {
     struct task *task = subject;
     if (task->step < world.scenario.steps) {
         task_work(task, task->step_time, end_step);
-        return;
+    } else if (!await_writer(task, train_on)) {
+        disk_shelf()->trained = true;
+        task_work(task, delay(SECOND), task_leave);
     }
-    disk_shelf()->trained = true;
-    task_work(task, delay(SECOND), task_leave);
+}
+
+static void end_save(struct task *task)
+{
+    if (!task->writing)
+        train_on(task);
+    else if (task->state == TASK_AWAITING_WRITER)
+        task_work(task, 0, task->after_writer);
+    task->writing = false;
+}
+
+static void call_for_save(struct task *task, enum message_type type)
+{
+    task->asked = type;
+    if (!task->writing)
+        task_enter(task, TASK_CALLING);
+    client_send(&task->client, (struct message){ .type = type });
+}
+
+static void work_on_save(struct task *task, msec_t length, agenda_call *then)
+{
+    if (task->writing)
+        agenda_inside(&task->writer, now + length, then, task);
+    else
+        task_work(task, length, then);
 }
 
 static void end_write(void *subject)
 {
     struct task *task = subject;
     if (task->alone) {
-        train_on(task);
+        end_save(task);
         return;
     }
     struct draft *draft = disk_draft(disk_shelf(), task->save);
@@ -37,19 +72,24 @@ static void end_write(void *subject)
         message_set_text(&abort, "cannot write");
         task->fails_to_write = false;
         client_send(&task->client, abort);
-        train_on(task);
+        end_save(task);
         return;
     }
     /* -1 stands for a mixture of steps. */
-    draft->step = !draft->whole || draft->step == task->step ? task->step : -1;
+    draft->step = !draft->whole || draft->step == task->entered ? task->entered : -1;
     draft->whole |= 1U << task->rank;
     draft->keep |= task->keep;
-    call(task, (struct message){ .type = MSG_COMMIT });
+    call_for_save(task, MSG_COMMIT);
 }
 
-static void write_files(void *task)
+static void write_files(void *subject)
 {
-    task_work(task, between(world.scenario.write_time / 2, world.scenario.write_time), end_write);
+    struct task *task = subject;
+    task->writing = task->hands_off;
+    work_on_save(task, between(world.scenario.write_time / 2, world.scenario.write_time),
+                 end_write);
+    if (task->writing)
+        train_on(task);
 }
 
 static bool has_entered(const struct task *other, const struct task *task)
@@ -97,22 +137,27 @@ static void enter_save(struct task *task)
         write_files(task);
 }
 
-static void begin(struct task *task)
+static void begin(void *subject)
 {
+    struct task *task = subject;
     int64_t every = world.scenario.keep_every;
+    if (await_writer(task, begin))
+        return;
     /* It is enough that one rank asks. */
     task->keep = every && task->step % every == 0 && task->rank == world.scenario.tasks - 1;
+    task->hands_off = false;
+    unsigned flags = (task->keep ? AUTORESUME_KEEP : 0) |
+                     (world.scenario.background ? AUTORESUME_BACKGROUND : 0);
     if (task->alone)
         enter_save(task);
     else
-        call(task, (struct message){ .type = MSG_BEGIN,
-                                     .step = task->step,
-                                     .a = task->keep ? AUTORESUME_KEEP : 0 });
+        call(task, (struct message){ .type = MSG_BEGIN, .step = task->step, .a = flags });
 }
 
 static void after_poll(struct task *task)
 {
     int64_t every = world.scenario.save_every;
+    task->asked_to_stop = false;
     if (every && task->step % every == 0)
         begin(task);
     else
@@ -131,6 +176,8 @@ static void answer_request(void *subject)
 {
     struct task *task = subject;
     const struct sim_page *page = &task->client.page;
+    if (page->request && await_writer(task, answer_request))
+        return;
     bool is_new = !task->alone && page->vote != task->vote;
     if (is_new && page->request == MSG_HOLD) {
         task_enter(task, TASK_HELD);
@@ -178,7 +225,7 @@ static void load(struct task *task, int64_t step)
 
 static void flushed(void *task)
 {
-    call(task, (struct message){ .type = MSG_FLUSHED });
+    call_for_save(task, MSG_FLUSHED);
 }
 
 static void hear_of_commit(struct task *task, const struct message *reply)
@@ -186,11 +233,11 @@ static void hear_of_commit(struct task *task, const struct message *reply)
     if (reply->type == MSG_COMMITTED)
         check_committed(task, reply);
     if (reply->type == MSG_FLUSH)
-        task_work(task, delay(world.scenario.disk_time), flushed);
+        work_on_save(task, delay(world.scenario.disk_time), flushed);
     else if (reply->type == MSG_COMMITTED && reply->a)
         task_work(task, delay(2 * SECOND), task_leave);
     else
-        train_on(task);
+        end_save(task);
 }
 
 static void hear(struct client *client, const struct message *reply)
@@ -209,11 +256,13 @@ static void hear(struct client *client, const struct message *reply)
         load(task, disk_newest(disk_shelf()));
     } else if (asked == MSG_ARRIVE && reply->type == MSG_GO) {
         check_go(task, reply);
+        task->asked_to_stop = reply->a > REASON_INTERVAL;
         begin(task);
     } else if (asked == MSG_ARRIVE) {
         after_poll(task);
     } else if (asked == MSG_BEGIN && reply->type != MSG_REFUSED) {
         task->save = reply->id;
+        task->hands_off = reply->b & AUTORESUME_BACKGROUND && !task->asked_to_stop;
         enter_save(task);
     } else {
         hear_of_commit(task, reply);

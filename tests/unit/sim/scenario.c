@@ -15,6 +15,7 @@ static void draw_program(struct scenario *s)
     s->kills_on_bad_exit = !s->srun || chance(50);
     s->coupled = chance(75);
     s->collective_save = chance(50);
+    s->background = chance(25);
     s->waits_for_dead = chance(30);
     s->carries_on = chance(10);
     s->marks_finish = chance(40);
@@ -74,8 +75,9 @@ static void describe(const struct scenario *s, const struct plan *plan)
                s->coupled, s->collective_save, s->waits_for_dead, s->carries_on, s->marks_finish,
                s->forgets);
     trace_line("%" PRId64 " steps of %" PRId64 " ms, saved every %" PRId64 " in %" PRId64
-               " ms; trap %" PRId64 " ms",
-               s->steps, s->step_time, s->save_every, s->write_time, s->trap_time);
+               " ms%s; trap %" PRId64 " ms",
+               s->steps, s->step_time, s->save_every, s->write_time,
+               s->background ? " in the background" : "", s->trap_time);
     trace_line("resume=%d on=%#x max=%" PRId64 " lead=%" PRId64 " interval=%" PRId64
                " hang=%" PRId64 " signal=%s%d; limit %" PRId64 ", KillWait %" PRId64 ", %s",
                settings->resume, settings->on, settings->max, settings->lead, settings->interval,

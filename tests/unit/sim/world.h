@@ -34,6 +34,7 @@ struct scenario {
     bool kills_on_bad_exit;
     bool coupled;         /* each step ends in a collective */
     bool collective_save; /* and each save starts with one */
+    bool background;      /* another thread writes, unless the job is stopping */
     bool waits_for_dead;  /* a collective with a dead rank hangs, and does not fail */
     bool carries_on;      /* after saving on the signal */
     bool marks_finish;    /* with a *.finished file */
@@ -96,6 +97,7 @@ enum task_state {
     /* In the rest it waits for others. */
     TASK_CALLING,
     TASK_HELD,
+    TASK_AWAITING_WRITER,
     TASK_IN_STEP_COLLECTIVE,
     TASK_IN_SAVE_COLLECTIVE,
 };
@@ -106,15 +108,18 @@ struct task {
     struct agent *agent;
     enum task_state state;
     msec_t since;
-    msec_t step_time;
+    msec_t step_time, slow_until;
     int64_t step;
     int64_t reduced; /* the last step whose collective it has entered */
     int64_t entered; /* the last step whose save it has entered */
     uint32_t vote, save;
     uint16_t asked;
     bool alone, handles, signalled, keep, fails_to_write;
+    bool asked_to_stop, hands_off;
+    bool writing; /* in the background */
+    agenda_call *after_writer;
     struct client client;
-    struct timer timer;
+    struct timer timer, writer;
 };
 
 enum uplink_state {
@@ -261,6 +266,7 @@ struct truth {
         bool script_ran, progressed, progressed_in_time, troubled, harmed, requeued_by_us,
             resubmitted;
         bool misled; /* with no coordinator, a program that exits 0 on SIGTERM is believed */
+        int commands;
         const char *excuse;
         char ending[64]; /* as the coordinator recorded it */
     } attempt;
