@@ -74,7 +74,7 @@ check_parted() {
 check_heterogeneous() {
     job=$(submit --auto-resume --ckpt-lead=48s --time="$1" --nodelist="${nodes[0]}" : \
         --time="$2" --ntasks=2 --nodelist="${nodes[1]}" \
-        go-on.sh srun --het-group=0,1 "${PROBE[@]}" --collective)
+        go-on.sh srun --het-group=0,1 "${PROBE[@]}")
     await log_has "$job" 'saved by 3 ranks .* before the limit'
     touch finish
     await_heterogeneous_restart "$job"
