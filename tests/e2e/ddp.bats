@@ -50,7 +50,7 @@ assert_resumes() {
     unbroken=$(logged "$plain" '^result: \w{64}$')
 
     # 45 s of training, which two attempts of 20 s cannot finish.
-    job=$(submit --time=5 --ckpt-lead=280s ddp.sbatch --steps 300 --step-ms 150)
+    job=$(submit --time=5 --ckpt-lead=280s --ckpt-interval=off ddp.sbatch --steps 300 --step-ms 150)
     DEADLINE=400 await_log "$job" 'autoresume: requeueing' 2
     lift_limit "$job"
     DEADLINE=300 await_state "$job" COMPLETED

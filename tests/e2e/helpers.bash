@@ -111,7 +111,7 @@ submit() {
 # As submit, for a job that resumes in run/. Each attempt is asked to stop after five seconds, or as
 # soon as its program has attached, and then has minutes in which to save.
 submit_short() {
-    submit --auto-resume --ckpt-dir=run --time=5 --ckpt-lead=295s "$@"
+    submit --auto-resume --ckpt-dir=run --time=5 --ckpt-lead=295s --ckpt-interval=off "$@"
 }
 
 # As submit_short, but no test lasts until its deadline.

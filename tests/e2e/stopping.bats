@@ -109,7 +109,7 @@ END
 
 @test "--ckpt-dir alone saves before the limit and does not requeue" {
     write_script train.sh <<<"$TRAINER; echo the next line"
-    job=$(submit --ckpt-dir=run --time=5 --ckpt-lead=295s train.sh)
+    job=$(submit --ckpt-dir=run --time=5 --ckpt-lead=295s --ckpt-interval=off train.sh)
     assert_unfinished "$job"
     assert_attempts "$job" 1
     assert_log "$job" 'autoresume: .*without --auto-resume'
@@ -135,9 +135,9 @@ END
     assert_log_count "$job" 'autoresume: this attempt made no progress' 2
 }
 
-@test "the lead that nobody chose is a quarter of a short limit" {
+@test "until a save has been timed, the lead is a quarter of a short limit" {
     write_script train.sh <<<"$TRAINER --last-attempt 1"
-    job=$(submit --auto-resume --time=1 train.sh)
+    job=$(submit --auto-resume --time=1 --ckpt-interval=off train.sh)
     await_state "$job" COMPLETED
     assert_attempts "$job" 2
     # The line tells the time that was left, which a busy machine can only lessen.
