@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "client/identity.h"
+#include "client/nearest.h"
 #include "client/run.h"
 #include "protocol/variables.h"
 #include "util/files.h"
@@ -111,7 +112,7 @@ static int join_job(autoresume_t *run, const char *socket)
     message_add(&request, &room, "%s", run->dir);
 
     int page_fd;
-    run->socket = local_connect(socket);
+    run->socket = nearest_connect(socket);
     if (run->socket < 0 || local_call(run->socket, &request, &run->reply, &page_fd) < 0)
         return fault_set(run_fault(), errno,
                          "cannot reach the job's agent (%s). Start ranks on other nodes through "

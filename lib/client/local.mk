@@ -9,6 +9,7 @@ lib_client_libautoresume_la_SOURCES = \
 	lib/client/background.c \
 	lib/client/checkpoint.c \
 	lib/client/identity.c lib/client/identity.h \
+	lib/client/nearest.c lib/client/nearest.h \
 	lib/client/poll.c lib/client/quick.h \
 	lib/client/run.c lib/client/run.h
 lib_client_libautoresume_la_LIBADD = \

@@ -25,6 +25,7 @@ struct store {
     struct store_job job;
     struct store_hooks hooks;
     struct state state;
+    bool first_visit;
     char run_id[RUN_ID_SIZE];
     char staging[PATH_MAX];
     struct store_checkpoint latest;

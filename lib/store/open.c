@@ -121,6 +121,7 @@ static int settle(struct store *store, struct census *census, const char *from, 
     if (state == RECORD_FAILED)
         return -1;
     enum visit visit = classify(store, state, census);
+    store->first_visit |= visit == VISIT_FIRST;
     if ((visit == VISIT_FIRST || visit == VISIT_FORGOTTEN) &&
         begin_job(store, visit, census, from, fault) < 0)
         return -1;
@@ -212,4 +213,9 @@ struct store *store_open(const char *dir, const char *from, const struct store_j
     free(store);
     errno = error;
     return NULL;
+}
+
+bool store_is_first_visit(const struct store *store)
+{
+    return store->first_visit;
 }

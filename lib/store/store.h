@@ -56,6 +56,9 @@ const struct store_checkpoint *store_latest(const struct store *store);
 /* Whether that is the PATH of `from`, with nothing committed since. */
 bool store_offers_start(const struct store *store);
 
+/* Whether the job has never opened this folder before, whatever its attempt's number. */
+bool store_is_first_visit(const struct store *store);
+
 /* Whether there is another checkpoint to fall back on. */
 bool store_has_older(const struct store *store);
 

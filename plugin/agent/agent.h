@@ -77,6 +77,7 @@ struct stop {
     struct process_set shells;    /* paused, parents first */
     struct process_set programs;  /* ranks and signal handlers */
     struct process_set launchers; /* between those and the shells */
+    struct process_set commands;  /* in the foreground of shells that have had their SIGTERM */
     uint32_t round;               /* a drain to answer, or 0 */
     msec_t launchers_until;
     msec_t tick;

@@ -62,8 +62,8 @@ void rerun_now(struct agent *agent, const char *ticket)
     sigset_t none;
     if (!agent->child_ended || !arguments.at)
         return;
-    uplink_close(agent);
     text_format(variable, sizeof variable, VAR_RERUN "=%s", ticket);
+    uplink_close(agent); /* frees the ticket */
     append(&environment, variable);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);

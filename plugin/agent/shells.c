@@ -2,14 +2,17 @@
  * above the program are paused first, so they never see it exit; then they get SIGTERM, and their
  * traps run as at a time limit. Runs as the job's user. */
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
 #include "agent/names.h"
+#include "util/text.h"
 
 #define TICK (SECOND / 20)
 #define LAUNCHER_PATIENCE (15 * SECOND)
 #define SRUN_PATIENCE (5 * SECOND)
+#define COMMAND_PATIENCE SECOND
 #define PASSES_MAX 8
 
 static bool is_client(const struct agent *agent, pid_t pid, enum client_kind kind)
@@ -144,10 +147,53 @@ static void pause_all(struct agent *agent)
     }
 }
 
+static bool reads_own_pipe(const struct process *process)
+{
+    char path[64];
+    struct stat own;
+    struct stat shells;
+    text_format(path, sizeof path, "/proc/%d/fd/0", process->id.pid);
+    if (stat(path, &own) < 0 || !S_ISFIFO(own.st_mode))
+        return false;
+    text_format(path, sizeof path, "/proc/%d/fd/0", process->parent_pid);
+    return stat(path, &shells) < 0 || shells.st_ino != own.st_ino;
+}
+
+/* A shell has those in the background ignore SIGQUIT. A trap may need them, and any tee. */
+static struct process_set find_commands(const struct agent *agent)
+{
+    struct process_set commands = { 0 };
+    struct tree tree;
+    life_read_tree(agent, &tree);
+    for (const struct process *process = tree.at; process < tree.at + tree.count; process++) {
+        if (process->parent && names_is_shell(process->parent) && !names_is_shell(process) &&
+            !names_is_srun(process) && !(process->ignored >> (SIGQUIT - 1) & 1) &&
+            !reads_own_pipe(process))
+            set_add(&commands, process->id);
+    }
+    tree_free(&tree);
+    return commands;
+}
+
+/* A shell puts its TERM trap off until its command ends. One that had no trap has gone by now. */
+static void terminate_commands(struct stop *stop)
+{
+    for (size_t i = 0; i < stop->commands.count; i++) {
+        struct process_id id = stop->commands.at[i];
+        struct process command;
+        if (process_is_alive(id) && process_read(id.pid, &command) == 0 &&
+            command.parent_pid != getpid())
+            kill(id.pid, SIGTERM);
+    }
+    set_clear(&stop->commands);
+    stop->tick = NEVER;
+}
+
 static void terminate(struct agent *agent)
 {
     struct process child;
     pause_all(agent);
+    struct process_set commands = find_commands(agent);
     /* srun answers SIGTERM by killing its step, whose own agents are ending it. */
     if (!agent->child_ended && process_read(agent->child, &child) == 0 && !names_is_srun(&child))
         set_add(&agent->stop.shells, child.id);
@@ -155,6 +201,9 @@ static void terminate(struct agent *agent)
     set_signal(&agent->stop.shells, SIGCONT);
     forget(&agent->stop);
     agent->stop.state = PAUSE_ENDED;
+    agent->stop.commands = commands;
+    if (commands.count > 0)
+        agent->stop.tick = clock_now() + COMMAND_PATIENCE;
 }
 
 void shells_end(struct agent *agent)
@@ -208,6 +257,8 @@ void shells_tick(struct agent *agent)
     stop->tick = clock_now() + TICK;
     if (stop->state == PAUSE_DRAINING)
         check_drain(agent);
+    else if (stop->commands.count > 0)
+        terminate_commands(stop);
     else if (launchers_are_done(stop))
         terminate(agent);
 }

@@ -18,6 +18,7 @@ enum {
     STAT_PARENT = 4,
     STAT_THREADS = 20,
     STAT_BORN = 22,
+    STAT_IGNORED = 33,
     STAT_CAUGHT = 34
 };
 
@@ -50,6 +51,8 @@ int process_read(pid_t pid, struct process *process)
             process->state = 'S'; /* only its first thread has ended */
         else if (field == STAT_BORN)
             process->id.born = number;
+        else if (field == STAT_IGNORED)
+            process->ignored = number;
         else if (field == STAT_CAUGHT)
             process->caught = number;
     }

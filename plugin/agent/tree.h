@@ -20,7 +20,8 @@ struct process {
     char state;
     char name[16];
     uint64_t caught; /* bit n - 1 for signal n */
-    bool marked;     /* for the caller */
+    uint64_t ignored;
+    bool marked; /* for the caller */
 };
 
 /* Parents come before their children. */

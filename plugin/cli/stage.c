@@ -16,6 +16,7 @@
 #include "util/say.h"
 
 static struct packet reply;
+static bool terminated; /* we have passed SIGTERM on */
 
 static _Noreturn void execute(char **command)
 {
@@ -61,8 +62,10 @@ static int await_command(pid_t child, const sigset_t *signals)
         siginfo_t info;
         int signal = sigwaitinfo(signals, &info);
         if (signal > 0 && signal != SIGCHLD && info.si_code == SI_USER &&
-            getpgid(info.si_pid) == getpgrp())
+            getpgid(info.si_pid) == getpgrp()) {
             kill(child, signal);
+            terminated |= signal == SIGTERM;
+        }
     }
     return status;
 }
@@ -108,6 +111,8 @@ static int run_supervised(int fd, const char *name, char **command)
     int status = 0;
     while (answer == MSG_STAGE_RUN) {
         status = run_once(name, command);
+        if (terminated) /* whatever its status, it was cut short, and a trap waits for us */
+            return 128 + SIGTERM;
         answer = ask(fd, &(struct message){ .type = MSG_STAGE_ENDED, .a = status });
     }
     if (answer == MSG_REFUSED) {

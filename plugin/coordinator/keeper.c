@@ -136,7 +136,9 @@ static int take_over(struct keeper *keeper, struct kept_folder *kept, const char
     bool known = store_recall(kept->store, &kept->memory, &kept->selection);
     if (*stage)
         return renew_stage(keeper, kept, fresh, fault);
-    *fresh = !known && keeper->plan->attempt == 0 && strcmp(from, "latest") != 0;
+    /* Slurm also counts a start that failed before the script, as in a node's prolog. */
+    bool first = keeper->plan->attempt == 0 || store_is_first_visit(kept->store);
+    *fresh = !known && first && strcmp(from, "latest") != 0;
     kept->selection.afresh |= *fresh && !strcmp(from, "none");
     return 0;
 }

@@ -82,6 +82,10 @@ static void remark(const struct settings *settings, const struct folder_job *job
     struct store_checkpoint latest;
     struct fault fault;
     bool resumes = !strcmp(settings->from, "latest");
+    if (strchr(settings->dir, '$') && access(dir, F_OK) < 0)
+        say("the $ in --ckpt-dir=%s is taken as it stands, since #SBATCH lines expand no "
+            "variables; to have one expanded, give the option on the command line",
+            settings->dir);
     if (!resumes && strcmp(settings->from, "none") != 0 &&
         folder_absolute(settings->from, job, from, &fault) == 0 && access(from, F_OK) < 0)
         say("--ckpt-from=%s is not there now; the job will fail unless it is when the job starts",

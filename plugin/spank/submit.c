@@ -38,7 +38,12 @@ static char *copy_variable(const char *name)
 /* A job submitted from inside one of ours inherits nothing from it. */
 void submit_init(void)
 {
-    if (spank_context() != S_CTX_ALLOCATOR || !getenv(VAR_CONTACT))
+    if (spank_context() != S_CTX_ALLOCATOR)
+        return;
+    if (getenv("SLURM_JOB_ID")) /* an salloc's options would outrank the #SBATCH lines */
+        plugin_forget_options(variables_set_own, NULL);
+    /* Some scripts, and submitit, unset every SLURM_ variable before they submit. */
+    if (!getenv(VAR_CONTACT) && !getenv(VAR_SOCKET))
         return;
     outer_socket = copy_variable(VAR_CARRIER VAR_SOCKET);
     outer_script = copy_variable(VAR_SCRIPT);

@@ -133,3 +133,16 @@ assert_child_is_plain() {
     await_state "$child" COMPLETED
     assert_child_is_plain
 }
+
+@test "a job inherits nothing from a script that has unset Slurm's variables" {
+    # shellcheck disable=SC2016 # The script expands it.
+    submit_nested 'conf=$SLURM_CONF; unset "${!SLURM_@}"; SLURM_CONF=$conf sbatch --parsable child.sh'
+    assert_child_is_plain
+}
+
+@test "a job that is submitted under salloc inherits none of its options" {
+    write_script child.sh <<<'env >child.env'
+    child=$(as_user salloc --quiet --auto-resume --ckpt-dir=run sbatch --parsable child.sh)
+    await_state "$child" COMPLETED
+    assert_child_is_plain
+}

@@ -110,3 +110,24 @@ END
     assert_equal "$(<seen)" "$WORK/$name"$'\n'"$WORK/$name/model_epoch$step.pth"
     [[ ! -e expanded ]]
 }
+
+@test "--ckpt-from=none holds when the job's first start never reached the folder" {
+    make_checkpoints run 1000
+    chmod a-w run
+    job=$(submit_long --ckpt-from=none --wrap 'saver.py --steps 2')
+    await_state "$job" FAILED
+    chmod u+w run
+    await scontrol requeue "$job"
+    await_state "$job" COMPLETED
+    assert_log "$job" '^saver: starts from step 0 '
+}
+
+@test "a later attempt that finds no folder, as on another node's own disk, says so loudly" {
+    write_script train.sh <<<'((AUTORESUME_ATTEMPT > 0))'
+    job=$(submit_long train.sh)
+    await_state "$job" FAILED
+    mv run elsewhere
+    await scontrol requeue "$job"
+    await_state "$job" COMPLETED
+    assert_log "$job" '^autoresume: WARNING: attempt 1 .*STARTS FROM NOTHING.*all nodes share'
+}

@@ -93,3 +93,12 @@ END
     assert_log "$job" 'started at step 10,'
     assert_result "$job" 20
 }
+
+@test "ranks that were given another host's variables, as by MPICH's mpiexec, find their agent" {
+    write_script train.sh <<'END'
+srun bash -c 'AUTORESUME_SOCKET=of-another-host probe --steps 10 --save-every 10; exit'
+END
+    job=$(submit_long -N2 train.sh)
+    await_state "$job" COMPLETED
+    assert_log "$job" 'autoresume: step 10 saved by 2 ranks'
+}

@@ -117,3 +117,13 @@ END
     run -3 as_user autoresume stage train -- sh -c 'echo "ran"; exit 3'
     assert_match "$output" '(^|[[:space:]])ran$'
 }
+
+@test "a TERM trap runs although a stage is in the foreground" {
+    write_script train.sh <<'END'
+trap 'echo "the trap has run"; exit 1' TERM
+autoresume stage train -- saver.py --on USR1
+END
+    job=$(submit_short train.sh)
+    await_one_resume "$job"
+    assert_log_count "$job" '^the trap has run' 1
+}

@@ -144,3 +144,13 @@ END
     assert_log "$job" "autoresume: the job's time limit is ([89]|1[0-5])(\\.[0-9])? s away"
     assert_result "$job" 9000
 }
+
+@test "an EXIT trap may run a step, as one that copies from each node's disk does" {
+    write_script train.sh <<END
+trap 'srun sleep 2 && echo "trap of attempt \$AUTORESUME_ATTEMPT is done"' EXIT
+$TRAINER --last-attempt 1
+END
+    job=$(submit_short train.sh)
+    await_state "$job" COMPLETED
+    assert_log "$job" '^trap of attempt 0 is done'
+}

@@ -90,3 +90,14 @@ END
     await_given_up "$job" 2
     assert_log "$job" '^autoresume: .*saves, but does not load'
 }
+
+@test "a TERM trap runs although the program in the foreground never ends by itself" {
+    write_script train.sh <<'END'
+exec > >(tee copy)
+trap 'echo "the trap has run"; exit 1' TERM
+saver.py --save-at 2
+END
+    job=$(submit_short train.sh)
+    await_one_resume "$job"
+    assert_log_count "$job" '^the trap has run' 1
+}

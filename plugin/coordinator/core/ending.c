@@ -159,6 +159,8 @@ static void judge(struct attempt *a)
     bool ready = job_is_fresh(a, a->phase_since) && !groups_are_saving(a);
     if (failed)
         ready &= watch_is_fresh(a, a->phase_since) & blame_is_settled(a);
+    if (a->stalled_out)
+        ready &= watch_is_fresh(a, a->phase_since);
     if (!ready && patient)
         return;
     enum reason cause = interruption(a);
@@ -183,6 +185,17 @@ static msec_t trap_deadline(const struct attempt *a)
 {
     msec_t end = job_is_ending(a) ? a->job.kill_at : a->deadline.end;
     return clock_earlier(a->phase_since + TRAP_PATIENCE, end - 2 * SECOND);
+}
+
+static void leave_traps(struct attempt *a)
+{
+    if (!a->script_ended)
+        tell(a,
+             "the script is still running %s after its SIGTERM, in a trap or waiting for a "
+             "command; it is not waited for any longer",
+             SHOW(a->now - a->phase_since));
+    peers_send(a, (struct message){ .type = MSG_END }); /* for the steps that traps have started */
+    enter(a, PHASE_CLOSING);
 }
 
 static int final_code(const struct attempt *a)
@@ -222,7 +235,10 @@ void ending_advance(struct attempt *a)
     if (a->phase == PHASE_JUDGING)
         judge(a);
     if (a->phase == PHASE_ENDING && (a->script_ended || due(a, trap_deadline(a))))
-        enter(a, PHASE_CLOSING);
+        leave_traps(a);
+    /* Slurm has sent its signals already, so there is nothing to gain by waiting for the traps. */
+    if (a->verdict == VERDICT_RESUME && job_is_ending(a))
+        ending_requeue_now(a);
     if (a->phase == PHASE_CLOSING)
         close_attempt(a);
     if (a->requeue.state == REQUEUE_WANTED && due(a, a->requeue.not_before)) {

@@ -139,6 +139,12 @@ void folder_announce(struct attempt *a, const struct folder *f, const char *what
              "WARNING: %s STARTS FROM NOTHING, unless the program finds a checkpoint of its own: "
              "there is none in %s. Point --ckpt-dir at the folder that it saves in",
              what, f->dir);
+    else if (a->plan->attempt > 0 && f->index == 0)
+        tell(a,
+             "WARNING: %s STARTS FROM NOTHING: %s holds no trace of an earlier attempt. If one "
+             "ran, the folder was removed, or each node has its own; put --ckpt-dir on a file "
+             "system that all nodes share",
+             what, f->dir);
     else
         tell(a, "%s starts with no checkpoint in %s", what, f->dir);
 }

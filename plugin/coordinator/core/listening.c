@@ -78,7 +78,8 @@ static void find_nobody(struct attempt *a)
              "no program handles SIG%s, so the request is dropped. For a trap in the batch "
              "script, use --ckpt-signal=B:%s",
              name, name);
-        job_settle_terms(a, true);
+        if (!a->job.term_at) /* one whose cause is still to be learned stays held */
+            job_settle_terms(a, true);
         stop_call_off(a);
     } else if (job_is_ending(a)) {
         if (a->verdict != VERDICT_NONE || a->requeue.state == REQUEUE_DONE)

@@ -90,7 +90,8 @@ static void catch_up(struct attempt *a, struct peer *peer)
         pause.b = a->way == WAY_SIGNAL ? a->plan->settings.signal.number : 0;
         peer_send(a, peer, pause);
     }
-    if (a->phase == PHASE_ENDING || a->phase == PHASE_CLOSING)
+    /* A new step may be a trap's, and is ended when the traps' time is up. */
+    if (a->phase == PHASE_CLOSING || (a->phase == PHASE_ENDING && peer->stopping))
         peer_send(a, peer, (struct message){ .type = MSG_END });
     if (round_is(a, MSG_PAUSE) || round_is(a, MSG_DRAIN))
         ask(a, peer);
@@ -151,9 +152,9 @@ void peers_hello(struct attempt *a, uint32_t id, const struct message *hello)
         a->lead = peer;
         a->inherited = (struct inherited){ (enum pause)hello->b, (enum reason)hello->id };
     }
+    peer->stopping = hello->b == PAUSE_PAUSED || hello->b == PAUSE_DRAINING;
     if (a->phase != PHASE_STARTING)
         welcome(a, peer);
-    peer->stopping = hello->b == PAUSE_PAUSED || hello->b == PAUSE_DRAINING;
     peer_release_stale(a, peer);
 }
 

@@ -305,8 +305,9 @@ static void conclude(struct attempt *a, struct folder *f)
     struct save *save = &f->save;
     bool standing_still =
         save->reason > (save->flags & AUTORESUME_BACKGROUND ? REASON_INTERVAL : REASON_NONE);
-    bool stop = standing_still && a->cause && a->verdict != VERDICT_LEAVE &&
-                (a->phase == PHASE_RUNNING || a->way == WAY_HANDSHAKE);
+    bool stop =
+        standing_still && a->cause && a->verdict != VERDICT_LEAVE &&
+        (a->phase == PHASE_RUNNING || (a->way == WAY_HANDSHAKE && a->phase <= PHASE_DRAINING));
     if (save->answer)
         stop = save->answer == ANSWER_STOP;
     if (stop && !save->answer && !stop_is_ready(a))

@@ -139,6 +139,10 @@ static void report_signal(struct attempt *a)
         stop_drain(a);
         return;
     }
+    if (a->round.pending > 0) { /* an agent that is slow to answer may have signalled */
+        stop_drain(a);
+        return;
+    }
     /* The program ended by itself just before the signal; the stop is still wanted. */
     enum reason cause = a->cause;
     stop_call_off(a);
