@@ -1,10 +1,13 @@
 /* autoresume._native: the client library as a Python type. Runs in the user's program.
  *
  * One thread at a time may use a handle. The GIL alone sees to that for a quick poll; all other
- * calls take the handle's turn, since some block and so release the GIL. */
+ * calls take the handle's turn, since some block and so release the GIL. The end of a background
+ * save takes no turn: the library lets it run beside the others. */
 #define Py_LIMITED_API 0x03090000
 #include <Python.h>
 
+#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,8 +16,9 @@
 
 struct handle {
     PyObject base;
-    autoresume_t *run; /* NULL once detached */
-    int takers;        /* threads that hold `turn` or wait for it; guarded by the GIL */
+    autoresume_t *run;     /* NULL once detached */
+    autoresume_t *unended; /* `run`, until a thread takes it to end the background save */
+    int takers;            /* threads that hold `turn` or wait for it; guarded by the GIL */
     PyThread_type_lock turn;
     pid_t turn_pid;
 };
@@ -142,14 +146,20 @@ static PyObject *handle_begin(PyObject *object, PyObject *args)
     PyObject *argument;
     int64_t step;
     int keep;
+    int background;
 
-    if (!PyArg_ParseTuple(args, "Op", &argument, &keep) || to_step(argument, &step) < 0 ||
-        enter(self) < 0)
+    if (!PyArg_ParseTuple(args, "Opp", &argument, &keep, &background) ||
+        to_step(argument, &step) < 0 || enter(self) < 0)
         return NULL;
+    unsigned flags = (keep ? AUTORESUME_KEEP : 0) | (background ? AUTORESUME_BACKGROUND : 0);
     PyThreadState *thread = PyEval_SaveThread();
-    const char *folder = autoresume_begin(self->run, step, keep ? AUTORESUME_KEEP : 0);
+    const char *folder = autoresume_begin(self->run, step, flags);
     leave(self, thread);
-    return folder ? PyBytes_FromString(folder) : raise_last(checkpoint_error_type);
+    if (!folder)
+        return raise_last(checkpoint_error_type);
+    self->unended = background ? self->run : NULL;
+    bool stands_still = autoresume_handoff_waits(self->run);
+    return Py_BuildValue("NN", PyBytes_FromString(folder), PyBool_FromLong(stands_still));
 }
 
 static PyObject *handle_commit(PyObject *object, PyObject *Py_UNUSED(args))
@@ -164,6 +174,45 @@ static PyObject *handle_commit(PyObject *object, PyObject *Py_UNUSED(args))
     if (verdict < 0)
         return raise_last(checkpoint_error_type);
     return PyBool_FromLong(verdict == AUTORESUME_STOP);
+}
+
+static autoresume_t *take_unended(struct handle *self)
+{
+    autoresume_t *run = self->unended;
+    self->unended = NULL;
+    return run;
+}
+
+/* Commits, or aborts if given a reason. A detach waits for this, so `run` stays valid. */
+static PyObject *handle_end_background(PyObject *object, PyObject *argument)
+{
+    const char *why = argument == Py_None ? NULL : PyBytes_AsString(argument);
+    int verdict = AUTORESUME_CONTINUE;
+
+    if (PyErr_Occurred())
+        return NULL;
+    autoresume_t *run = take_unended((struct handle *)object);
+    if (!run) {
+        PyErr_SetString(checkpoint_error_type, "the run was detached inside the checkpoint");
+        return NULL;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    if (why)
+        autoresume_abort(run, why);
+    else
+        verdict = autoresume_commit(run);
+    PyEval_RestoreThread(thread);
+    if (verdict < 0)
+        return raise_last(checkpoint_error_type);
+    return PyBool_FromLong(verdict == AUTORESUME_STOP);
+}
+
+/* The library would wait for ever for a background save that no thread is to end. */
+static void detach(autoresume_t *run, autoresume_t *unended)
+{
+    if (unended)
+        autoresume_abort(unended, "it detached without committing");
+    autoresume_detach(run);
 }
 
 /* Clean-up calls do nothing once detached: they must not hide the exception on its way out. */
@@ -189,8 +238,9 @@ static PyObject *handle_detach(PyObject *object, PyObject *Py_UNUSED(args))
         return NULL;
     autoresume_t *run = self->run;
     self->run = NULL;
+    autoresume_t *unended = take_unended(self);
     PyThreadState *thread = PyEval_SaveThread();
-    autoresume_detach(run);
+    detach(run, unended);
     leave(self, thread);
     return none();
 }
@@ -304,21 +354,33 @@ static void handle_dealloc(PyObject *object)
     PyTypeObject *type = Py_TYPE(object);
     freefunc free_object = (freefunc)PyType_GetSlot(type, Py_tp_free);
 
-    autoresume_detach(self->run);
+    detach(self->run, self->unended);
     if (self->turn_pid == getpid())
         PyThread_free_lock(self->turn);
     free_object(object);
     Py_DecRef((PyObject *)type);
 }
 
+static void exit_failing(void)
+{
+    exit(EXIT_FAILURE);
+}
+
+/* An atexit function cannot set the status, and os._exit there would skip the others. */
+static PyObject *handle_fail_at_exit(PyObject *Py_UNUSED(object), PyObject *Py_UNUSED(args))
+{
+    return PyBool_FromLong(Py_AtExit(exit_failing) == 0);
+}
+
 static PyMethodDef handle_methods[] = {
     { "should_checkpoint", handle_should_checkpoint, METH_O,
       "should_checkpoint($self, step, /)\n--\n\n"
       "Whether to save now. Call it between updates, with the same steps on every rank." },
-    { "detach", handle_detach, METH_NOARGS,
-      "detach($self, /)\n--\n\nLeave the job, abandoning any checkpoint under way." },
+    { "_detach", handle_detach, METH_NOARGS, NULL },
     { "_begin", handle_begin, METH_VARARGS, NULL },
     { "_commit", handle_commit, METH_NOARGS, NULL },
+    { "_end_background", handle_end_background, METH_O, NULL },
+    { "_fail_at_exit", handle_fail_at_exit, METH_NOARGS, NULL },
     { "_abort", handle_abort, METH_O, NULL },
     { "_busy_begin", handle_busy_begin, METH_NOARGS, NULL },
     { "_busy_end", handle_busy_end, METH_NOARGS, NULL },

@@ -7,6 +7,7 @@ from ._attach import attach
 from ._native import VERSION as _VERSION
 from ._native import CheckpointError, Error
 from ._run import Checkpoint, Run
+from ._saves import Writer
 
-__all__ = ["Checkpoint", "CheckpointError", "Error", "Run", "attach"]
+__all__ = ["Checkpoint", "CheckpointError", "Error", "Run", "Writer", "attach"]
 __version__ = _VERSION

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import os
-import threading
-import traceback
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from types import TracebackType
 from typing import SupportsIndex
 
-from ._native import Error, Handle
+from ._native import Handle
+from ._saves import BackgroundSave, Save, Saves, Writer
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Run(Handle):
     def __init__(self, *_: object) -> None:
         self._rank, self._world_size, folder = self._identity()
         self._dir = Path(os.fsdecode(folder))
-        self._saving = threading.Lock()
+        self._saves = Saves()
 
     @property
     def rank(self) -> int:
@@ -52,15 +50,37 @@ class Run(Handle):
         return Checkpoint(Path(os.fsdecode(found[0])), found[1]) if found else None
 
     def checkpoint(
-        self, step: SupportsIndex, keep: bool = False
+        self, step: SupportsIndex, keep: bool = False, *, background: bool = False
     ) -> AbstractContextManager[Path, None]:
         """A block that gives a folder to fill, and commits it once every rank has left.
 
         An exception in the block abandons the checkpoint, and the other ranks get CheckpointError.
         If the job asked for it in order to stop, the block ends in SystemExit(0).
         With `keep`, the checkpoint is never pruned.
+        With `background`, the block hands its writers to `commit_when`, and training goes on.
         """
-        return _Save(self, step, keep)
+        return (BackgroundSave if background else Save)(self, self._saves, step, keep)
+
+    def commit_when(self, *writers: Writer) -> None:
+        """Inside a background checkpoint: commit it once these have ended, on every rank.
+
+        A writer is a concurrent.futures.Future, or what PyTorch's async_save returns.
+        A rank that has none calls this with no arguments.
+        """
+        self._saves.add_writers(writers)
+
+    def wait(self) -> None:
+        """Wait for the background checkpoint, if any. Raises CheckpointError if it failed."""
+        failure = self._saves.collect()
+        if failure:
+            raise failure
+
+    def detach(self) -> None:
+        """Wait for the background checkpoint, and leave the job. An open block is abandoned."""
+        failure = self._saves.collect()
+        self._detach()
+        if failure:
+            raise failure
 
     def busy(self) -> AbstractContextManager[None, None]:
         """A block that marks a long stretch without polls, such as an evaluation."""
@@ -75,46 +95,6 @@ class Run(Handle):
     def __repr__(self) -> str:
         state = "" if self._attached else ", detached"
         return f"<autoresume.Run: rank {self.rank} of {self.world_size} in {self.dir}{state}>"
-
-
-def _describe(error: BaseException) -> bytes:
-    text = "".join(traceback.format_exception_only(type(error), error))
-    return " ".join(text.replace("\0", " ").split()).encode("utf-8", "backslashreplace")
-
-
-# Not @contextmanager: that assigns to the exception, which a frozen dataclass refuses.
-class _Save(AbstractContextManager[Path, None]):
-    def __init__(self, run: Run, step: SupportsIndex, keep: bool) -> None:
-        self._run = run
-        self._step = step
-        self._keep = keep
-
-    def __enter__(self) -> Path:
-        if not self._run._saving.acquire(blocking=False):
-            raise Error("a checkpoint is already under way in this process; leave its block first")
-        try:
-            return Path(os.fsdecode(self._run._begin(self._step, self._keep)))
-        except BaseException as error:
-            # A signal that came during the wait raises here, after the checkpoint has begun.
-            self._leave(error)
-            raise
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
-        self._leave(error)
-
-    def _leave(self, error: BaseException | None) -> None:
-        try:
-            if error is not None:
-                self._run._abort(_describe(error))
-            elif self._run._commit():
-                raise SystemExit(0)
-        finally:
-            self._run._saving.release()
 
 
 class _Busy(AbstractContextManager[None, None]):

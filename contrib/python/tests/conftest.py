@@ -1,10 +1,13 @@
 """Builds the package once, so that every test uses it as installed."""
 
 import importlib
+import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 from support import call, copy_source, environment
@@ -82,3 +85,13 @@ def ranks(start):
         return [start(sys.executable, "-c", text, RANK=n, WORLD_SIZE=count) for n in range(count)]
 
     return start_ranks
+
+
+@pytest.fixture
+def torch_python():
+    if importlib.util.find_spec("torch"):
+        return sys.executable
+    torchrun = shutil.which("torchrun")
+    if not torchrun:
+        pytest.skip("PyTorch is not installed, and no torchrun is on PATH")
+    return Path(torchrun).with_name("python")

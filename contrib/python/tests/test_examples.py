@@ -1,10 +1,7 @@
 """The examples outside a job: a run that is cut short and resumed ends like an unbroken one."""
 
-import importlib.util
 import re
-import shutil
 import socket
-import sys
 from pathlib import Path
 
 import pytest
@@ -70,16 +67,6 @@ def test_the_trainer_refuses_a_bad_option(train, option):
     assert "--step" in process.stdout.read()
 
 
-@pytest.fixture
-def torch_python():
-    if importlib.util.find_spec("torch"):
-        return sys.executable
-    torchrun = shutil.which("torchrun")
-    if not torchrun:
-        pytest.skip("PyTorch is not installed, and no torchrun is on PATH")
-    return Path(torchrun).with_name("python")
-
-
 def test_ddp_resumes_mid_epoch_as_one_plain_process(torch_python, start):
     def ddp(*options):
         command = [torch_python, EXAMPLES / "ddp.py", *options]
@@ -108,3 +95,13 @@ def test_ddp_resumes_mid_epoch_under_torchrun(torch_python, start):
     _, short = ddp("run", "--steps=45", "--save-every=41")
     assert short != unbroken
     assert ddp("run", "--steps=70") == (41, unbroken)
+
+
+def test_background_saves_on_two_ranks_resume_exactly(torch_python, start, tmp_path):
+    def train(meet, *options):
+        command = [torch_python, EXAMPLES / "background.py", f"--meet={tmp_path / meet}", *options]
+        variables = {"WORLD_SIZE": 2, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": 1}
+        return outcome([start(*command, RANK=rank, **variables) for rank in (0, 1)])
+
+    _, unbroken = train("first", "--steps=50", "--save-every=20")
+    assert train("second", "--steps=50") == (40, unbroken)
