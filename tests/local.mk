@@ -4,6 +4,7 @@ include tests/unit/core/local.mk
 include tests/unit/sim/local.mk
 include tests/unit/store/local.mk
 include tests/unit/survey/local.mk
+include tests/unit/timing/local.mk
 endif
 
 include tests/e2e/local.mk

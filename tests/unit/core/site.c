@@ -81,6 +81,34 @@ TEST(a_site_cannot_turn_it_on_or_discard_checkpoints)
     refuse("defaults:\n  ckpt-from: none\n", "no key ckpt-from");
 }
 
+TEST(fast_requeue_is_off_or_at_least_two_seconds)
+{
+    assert_int_equal(load(""), 0);
+    assert_int_equal(site.fast_requeue, 10 * SECOND);
+    assert_int_equal(load("fast_requeue: 2s\n"), 0);
+    assert_int_equal(site.fast_requeue, 2 * SECOND);
+    assert_int_equal(load("fast-requeue: off\n"), 0);
+    assert_int_equal(site.fast_requeue, TIME_OFF);
+    refuse("fast_requeue: 1s\n", "line 1: fast_requeue: 1s is not a time of 2s or more");
+    refuse("fast_requeue: 10\n", "such as 10s, or off");
+    refuse("fast_requeue: true\n", "such as 10s, or off");
+    refuse("fast_requeue:\n", "such as 10s, or off");
+    refuse("fast_requeue: [3s]\n", "takes one value");
+}
+
+TEST(node_mtbf_is_a_time)
+{
+    assert_int_equal(load(""), 0);
+    assert_int_equal(site.node_mtbf, HOUR * 24 * 90);
+    assert_int_equal(load("node_mtbf: 2000h\n"), 0);
+    assert_int_equal(site.node_mtbf, 2000 * HOUR);
+    assert_int_equal(load("node_mtbf: 1825-00:00:00\n"), 0);
+    assert_int_equal(site.node_mtbf, HOUR * 24 * 1825);
+    refuse("node_mtbf: 90\n", "node_mtbf: 90 has no unit");
+    refuse("node_mtbf: 0s\n", "line 1: node_mtbf: 0s");
+    refuse("node_mtbf: off\n", "line 1: node_mtbf: off");
+}
+
 TEST(a_huge_file_is_refused)
 {
     static char text[SITE_BYTES_MAX + 2];
@@ -96,6 +124,8 @@ int main(void)
         cmocka_unit_test(lists_may_be_yaml_lists),
         cmocka_unit_test(a_mistake_names_its_line_and_the_fix),
         cmocka_unit_test(a_site_cannot_turn_it_on_or_discard_checkpoints),
+        cmocka_unit_test(fast_requeue_is_off_or_at_least_two_seconds),
+        cmocka_unit_test(node_mtbf_is_a_time),
         cmocka_unit_test(a_huge_file_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

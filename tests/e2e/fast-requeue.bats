@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+# The wait between attempts, on a cluster with Slurm's own delay of two minutes.
+load helpers
+
+setup_file() {
+    echo 'fast_requeue: 15s' >"$BATS_FILE_TMPDIR/site.yaml"
+    slow_sandbox --site-file="$BATS_FILE_TMPDIR/site.yaml"
+}
+
+slow_sandbox() {
+    private_sandbox "$@"
+    sed -i 's/,cred_expire=5//' "$SLURM_CONF"
+    "$SANDBOX" down "$SANDBOX_DIR" ctld
+    "$SANDBOX" up "$SANDBOX_DIR" ctld
+}
+
+TRAIN='probe --steps 9000 --step-ms 50 --last-attempt 1'
+
+# seconds_to_begin JOB
+seconds_to_begin() {
+    echo $(($(date -d "$(job_field "$1" EligibleTime)" +%s) - $(date +%s)))
+}
+
+# Leaves $job requeued by its coordinator at the last call, with the save still at its gate.
+requeue_during_save() {
+    job=$(submit --auto-resume --ckpt-dir=run --time=1 --ckpt-lead=50s \
+        --wrap "$TRAIN --at save:gate=gate")
+    await_log "$job" 'checkpoint is not done'
+    await has_restarted "$job"
+}
+
+has_restarted() {
+    (($(attempts_of "$1") == 2))
+}
+
+@test "the next attempt starts long before Slurm's delay is over" {
+    job=$(submit_short --wrap "$TRAIN")
+    await_log "$job" 'autoresume: requeueing'
+    DEADLINE=90 await_state "$job" COMPLETED
+    assert_attempts "$job" 2
+    assert_result "$job" 9000
+}
+
+@test "with fast_requeue off, the job waits as Slurm has it" {
+    echo 'fast_requeue: off' >site.yaml
+    slow_sandbox --site-file=site.yaml
+    job=$(submit_short --wrap "$TRAIN")
+    await_log "$job" 'autoresume: requeueing'
+    await_state "$job" PENDING
+    (($(seconds_to_begin "$job") > 90))
+}
+
+@test "a requeue that someone else made is not hastened" {
+    job=$(submit_long --wrap "$TRAIN")
+    await_log "$job" 'started at step'
+    scontrol requeue "$job"
+    await_state "$job" PENDING
+    (($(seconds_to_begin "$job") > 90))
+}
+
+@test "a hold that was put on the running job stays" {
+    job=$(submit_short --wrap "$TRAIN --at save:gate=gate")
+    await_log "$job" 'at save of step'
+    scontrol hold "$job"
+    touch gate
+    await_state "$job" PENDING
+    assert_equal "$(job_field "$job" Priority)" 0
+    assert_match "$(job_field "$job" Reason)" 'JobHeld|job_requeued_in_held'
+}
+
+@test "a begin time that someone sets after our requeue stays" {
+    requeue_during_save
+    scontrol update JobId="$job" StartTime=now+1hour
+    touch gate
+    await_state "$job" PENDING
+    (($(seconds_to_begin "$job") > 3000))
+}
+
+# Calls that the job user made of the controller.
+user_rpcs() {
+    sdiag | awk -v user="$SANDBOX_USER" '$1 == user { sub(/.*count:/, ""); print $1 + 0 }'
+}
+
+@test "a job of 12 tasks calls the controller once in each poll_interval and six times an attempt" {
+    ((EUID == 0)) || skip "only under root does sdiag show the job's calls apart from the test's"
+    printf '%s\n' 'poll_interval: 1h' 'fast_requeue: 110s' >site.yaml
+    slow_sandbox --site-file=site.yaml
+    # A job without our options shows sbatch's and srun's own share.
+    step='srun -N3 -n12 probe --step-ms 50'
+    job=$(submit -N3 -n12 --wrap "$step --steps 1")
+    await_state "$job" COMPLETED
+    plain=$(user_rpcs)
+
+    job=$(submit_short -N3 -n12 --wrap "$step --steps 9000")
+    await_log "$job" 'autoresume: requeueing'
+    await_state "$job" PENDING
+    scancel "$job"
+    ours=$(($(user_rpcs) - 2 * plain))
+    ((ours >= 1 && ours <= 6)) || fail "an attempt made $ours calls: $(sdiag | grep REQUEST_)"
+
+    echo 'poll_interval: 3s' >"$SANDBOX_DIR/autoresume.yaml"
+    job=$(submit_long -N3 -n12 --ckpt-dir=polled --ckpt-interval=2s --wrap "$step --steps 9000")
+    await_log "$job" 'saved by 12 ranks'
+    began=$SECONDS
+    before=$(user_rpcs)
+    await_log "$job" 'saved by 12 ranks' 9
+    ours=$(($(user_rpcs) - before))
+    ((ours >= 1 && ours <= (SECONDS - began) / 3 + 2)) ||
+        fail "$ours calls in $((SECONDS - began)) s"
+}
