@@ -7,6 +7,7 @@
 #define FIRST_LEAD_MAX (5 * MINUTE)
 #define LEAD_BASE (8 * SECOND)
 #define SAVES_TO_TRUST 3
+#define UNTRUSTED_SPREAD 10
 #define FIRST_SAVE_MAX (10 * MINUTE)
 #define INTERVAL_MIN (5 * SECOND)
 #define INTERVAL_MAX HOUR
@@ -103,8 +104,11 @@ static msec_t lead_of(const struct memory *memory, msec_t limit)
     if (memory->save_count == 0)
         return guess;
     msec_t learned = memory->save_time * 5 / 2 + 2 * step_time(memory) + LEAD_BASE;
-    return memory->save_count < SAVES_TO_TRUST ? larger(learned, guess / memory->save_count)
-                                               : learned;
+    if (memory->save_count >= SAVES_TO_TRUST)
+        return learned;
+    /* One or two saves say little of how slow the file system can get. */
+    msec_t wary = clock_earlier(FIRST_LEAD_MAX, UNTRUSTED_SPREAD * memory->save_time) + LEAD_BASE;
+    return larger(larger(learned, wary), guess / memory->save_count);
 }
 
 /* Half of an attempt is kept for work, unless a save needs more; a tenth is kept in any case. */
