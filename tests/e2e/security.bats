@@ -91,6 +91,19 @@ assert_unharmed() {
     assert_equal "$(ss -Hltn "sport = :$port" | awk '{ print $4 }')" "127.0.0.1:$port"
 }
 
+@test "in a sandbox it keeps to 127.0.0.1, and is found there, whatever the host's name" {
+    unshare --uts true || skip "a host name of its own needs root"
+    box=$(mktemp -d "$STAGE/sandboxes/test.XXXXXX")
+    HOSTNAME=127.0.1.1 unshare --uts sh -c 'hostname 127.0.1.1 && exec "$@"' sh \
+        "$SANDBOX" start "$box" --owner="$E2E_OWNER" --plugin="$PLUGIN"
+    eval "$("$SANDBOX" env "$box")"
+    job=$(submit --nodes=2 --auto-resume --ckpt-interval=1s go-on.sh srun "${PROBE[@]}")
+    await_log "$job" 'script: below agent'
+    coordinator=$(coordinator_of "$job")
+    assert_match "$(ss -Hltnp | grep "pid=$coordinator,")" ' 127\.0\.0\.1:'
+    await_commit "$job"
+}
+
 @test "garbage and oversized messages on either socket are dropped" {
     start_job
     for act in garbage oversized; do
