@@ -118,7 +118,9 @@ def report(trials, arguments, seconds):
     print()
     for kind in KINDS:
         print(f"{counts[kind]:5}  {name_of(kind)}")
-    print(f"{sum(counts.values()):5}  interruptions, with seed {arguments.seed}, in {seconds:.0f} s")
+    print(
+        f"{sum(counts.values()):5}  interruptions, with seed {arguments.seed}, in {seconds:.0f} s"
+    )
     failed = [trial for trial in trials if trial.failure]
     for trial in failed:
         print(f"job {trial.number} FAILED: {trial.failure}; see {trial.stage}/job{trial.number}")

@@ -56,7 +56,7 @@ void command_kill(void *unused)
         else
             agent_exit(task->agent, SIGKILL);
     }
-    script->command_status = later(script->command_status, EXITED(128 + SIGKILL));
+    script->command_status = (int)later(script->command_status, EXITED(128 + SIGKILL));
     agenda_inside(&script->command_timer, now + delay(50), end_command, unused);
 }
 

@@ -130,7 +130,8 @@ static void open_shelf(struct shelf *shelf, struct event *event)
         check_rejection(shelf);
         TRACE("  disk: step %" PRId64 " is set aside", disk_newest(shelf));
         take_out(shelf, shelf->count - 1);
-        shelf->deaths = memory->load_crashes = 0;
+        shelf->deaths = 0;
+        memory->load_crashes = 0;
         memory->reject = false;
         memory->fell_back = true;
     }

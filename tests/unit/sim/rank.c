@@ -46,6 +46,7 @@ static void end_save(struct task *task)
 static void call_for_save(struct task *task, enum message_type type)
 {
     task->asked = type;
+    task->since = now;
     if (!task->writing)
         task_enter(task, TASK_CALLING);
     client_send(&task->client, (struct message){ .type = type });

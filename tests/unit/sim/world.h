@@ -289,8 +289,10 @@ struct world {
 extern struct world world;
 
 #define LEAD (&world.agents[0])
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that they declare. */
 #define EACH_AGENT(a) for (struct agent *a = world.agents; a <= world.agents + TASKS_MAX; a++)
 #define EACH_TASK(t) for (struct task *t = world.tasks; t < world.tasks + world.scenario.tasks; t++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* scenario.c */
 void scenario_draw(void);
@@ -396,10 +398,10 @@ void task_vanish(struct task *task);
 bool task_meets_bug(struct task *task, bool loading);
 
 /* rank.c, foreign.c */
-void rank_start(void *task);
+void rank_start(void *subject);
 void rank_wake(struct task *task);
 void rank_lose_peer(struct task *task);
-void foreign_start(void *task);
+void foreign_start(void *subject);
 
 /* promises.c */
 void excuse(const char *why);
