@@ -33,6 +33,7 @@
  * timer that the agent waits on, so the agent notices a hang without ever waking to look. */
 #define WATCHDOG_FD 3
 #define LAUNCH_JOB "job"
+#define LAUNCH_HOST "host"             /* this machine's name, as Slurm sees it */
 #define LAUNCH_PINNED_DIR "pinned-dir" /* --ckpt-dir or the site's default, as at submission */
 #define LAUNCH_GENERATION "generation" /* how many coordinators came before, in this attempt */
 #define LAUNCH_ATTEMPT "attempt"       /* as the first of them said */

@@ -44,15 +44,15 @@ enum message_type {
     MSG_STAGE_RUN = 41, /* [dir, checkpoint, run id] */
 
     /* From an agent. */
-    MSG_HELLO = 64,        /* a: 1 from the lead agent, b: enum pause, id: its reason,
-                            * step: its step's end by the wall clock, or 0 [secret, node] */
-    MSG_LEFT = 65,         /* slot, step: the last that it polled, or -1 */
-    MSG_REJOIN = 66,       /* as MSG_ATTACH, and id: save [stage, standing, step, reason, flags] */
-    MSG_STEP = 67,         /* slot, id: vote or 0, step, a: busy, b: a sign, if id is 0 */
-    MSG_DONE = 68,         /* id: round, a: count [detail] */
-    MSG_TERMED = 69,       /* it holds a SIGTERM. a: 1 if its programs got it too */
-    MSG_WOKEN = 70,        /* it got SIGCONT, so the limit may have moved */
-    MSG_ASKED = 71,        /* it holds the checkpoint signal, sent from outside */
+    MSG_HELLO = 64,  /* a: 1 from the lead agent, b: enum pause, id: its reason,
+                      * step: its step's end by the wall clock, or 0 [secret, node] */
+    MSG_LEFT = 65,   /* slot, step: the last that it polled, or -1 */
+    MSG_REJOIN = 66, /* as MSG_ATTACH, and id: save [stage, standing, step, reason, flags] */
+    MSG_STEP = 67,   /* slot, id: vote or 0, step, a: busy, b: a sign, if id is 0 */
+    MSG_DONE = 68,   /* id: round, a: count, b: the program signalled, -1 if several [detail] */
+    MSG_TERMED = 69, /* it holds a SIGTERM. a: 1 if its programs got it too */
+    MSG_WOKEN = 70,  /* it got SIGCONT, so the limit may have moved */
+    MSG_ASKED = 71,  /* it holds the checkpoint signal, sent from outside */
     MSG_SCRIPT_ENDED = 72, /* a: wait status */
     MSG_PING = 73,
     MSG_STAGE_REJOIN = 74, /* slot [name] */

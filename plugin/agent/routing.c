@@ -90,6 +90,8 @@ static void signal_handlers(struct agent *agent, int signal, struct message *don
         if (!tree.at[i].marked)
             continue;
         names_program(pid, name);
+        int64_t program = names_fingerprint(pid);
+        done->b = !done->b || done->b == program ? program : -1;
         if (done->a++ < NAMED_MAX)
             text_append(names, size, "%s%s (pid %d on %s)", *names ? ", " : "", name, pid,
                         agent->node);

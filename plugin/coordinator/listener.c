@@ -5,10 +5,12 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "launch.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -56,10 +58,8 @@ static int name_port(int fd, struct contact *contact)
 
 int listener_open(const struct cluster *cluster, struct contact *contact, struct fault *fault)
 {
-    char own[HOST_NAME_MAX + 1] = "";
-    gethostname(own, sizeof own - 1);
     bool loopback = !strcmp(contact->host, CONTACT_LOOPBACK);
-    const char *host = loopback ? contact->host : own;
+    const char *host = loopback ? contact->host : getenv(LAUNCH_HOST);
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE | AI_NUMERICSERV };
     if (!loopback && !cluster->listens_on_one_address)
         host = NULL;

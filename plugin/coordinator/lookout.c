@@ -71,6 +71,31 @@ static const char *find_regress(const struct lookout *lookout, const struct surv
     return NULL;
 }
 
+static bool is_new_high(const struct lookout *lookout, const struct survey_checkpoint *checkpoint)
+{
+    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
+        const struct survey_checkpoint *old = survey_at(lookout->survey, i);
+        if (old->usable && old->mtime_ns <= lookout->opened_stamp &&
+            old->step >= checkpoint->step && !strcmp(old->family, checkpoint->family))
+            return false;
+    }
+    return true;
+}
+
+/* The offer keeps to one family, but a script may have gone on to a second program. */
+static bool other_has_advanced(const struct lookout *lookout, const struct survey_checkpoint *best)
+{
+    const struct survey_checkpoint *newest = best;
+    for (size_t i = 0; best && i < survey_count(lookout->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
+        if (checkpoint->usable && checkpoint->step >= 0 && checkpoint->mtime_ns > newest->mtime_ns)
+            newest = checkpoint;
+    }
+    return best && best->mtime_ns <= lookout->opened_stamp &&
+           newest->mtime_ns > lookout->opened_stamp && strcmp(newest->family, best->family) != 0 &&
+           is_new_high(lookout, newest);
+}
+
 /* Lightning goes back to its last hpc_ckpt file whatever is newer, so there a lower step says
  * nothing against the program. Returns the newest file's stamp in such a folder, else 0. */
 static int64_t lightning_stamp(const struct lookout *lookout)
@@ -99,6 +124,7 @@ void lookout_describe(struct lookout *lookout, const struct selection *selection
     sight->step = best ? best->step : -1;
     sight->name = best ? best->name : "";
     sight->new_family = best && strcmp(best->family, lookout->family) != 0;
+    sight->advanced = other_has_advanced(lookout, best);
     if (best && lightning_stamp(lookout)) {
         sight->stamp = lightning_stamp(lookout);
         sight->step = -1;

@@ -39,6 +39,9 @@ void launch_init(struct launch *launch, const char *role)
     static const char *const inherited[] = { "SLURM_CONF", "SLURM_CONF_SERVER", "TZ" };
     *launch = (struct launch){ 0 };
     launch_add(launch, LAUNCH_ROLE, role);
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    launch_add(launch, LAUNCH_HOST, host);
     launch_add(launch, SITE_VARIABLE, plugin_site_file);
     for (size_t i = 0; i < COUNT_OF(inherited); i++)
         launch_add(launch, inherited[i], getenv(inherited[i]));

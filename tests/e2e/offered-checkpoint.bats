@@ -131,3 +131,16 @@ END
     await_state "$job" COMPLETED
     assert_log "$job" '^autoresume: WARNING: attempt 1 .*STARTS FROM NOTHING.*all nodes share'
 }
+
+@test "a second program's checkpoints are progress, although the first one's stay on offer" {
+    write_script train.sh <<'END'
+case $AUTORESUME_ATTEMPT in
+0 | 1) saver.py --on USR1 --steps 9000 --file 'pre_epoch{step}.pth' ;;
+2) saver.py --on USR1 --resume '' --file 'fine_epoch{step}.pth' ;;
+esac
+END
+    job=$(submit_short train.sh)
+    await_state "$job" COMPLETED
+    assert_log "$job" '^autoresume: attempt 3 .*pre_epoch'
+    refute_log "$job" 'no progress'
+}

@@ -126,3 +126,15 @@ END
     assert_log_count "$job" '^first: starts' 1
     assert_resumed "$job" second
 }
+
+@test "one program's *.finished file does not end the run of another beside it" {
+    write_script both.sh <<'END'
+saver.py --name one --on USR1 --dir run/one --then finish &
+saver.py --name two --on USR1 --dir run/two &
+wait
+echo training is done
+END
+    job=$(submit_short both.sh)
+    await_one_resume "$job"
+    assert_done_once "$job"
+}

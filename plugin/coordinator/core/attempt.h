@@ -80,6 +80,7 @@ struct sight {
     int64_t stamp;          /* of the checkpoint that another program wrote last, or 0 */
     int64_t step;           /* its number, or -1 */
     bool new_family;        /* its number does not compare with those before */
+    bool advanced;          /* another family has a higher number than it had */
     const char *name;
     const char *regress; /* the name of a new one that is below the one we offered, or NULL */
     bool writing;

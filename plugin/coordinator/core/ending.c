@@ -189,7 +189,7 @@ static msec_t trap_deadline(const struct attempt *a)
 
 static void leave_traps(struct attempt *a)
 {
-    if (!a->script_ended)
+    if (!a->script_ended && a->now >= a->phase_since + SECOND)
         tell(a,
              "the script is still running %s after its SIGTERM, in a trap or waiting for a "
              "command; it is not waited for any longer",

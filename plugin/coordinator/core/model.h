@@ -228,6 +228,7 @@ struct round {
     bool open;
     int pending;
     int64_t count;
+    int64_t program; /* the fingerprint of those signalled, or -1 if they differ */
     char detail[NODES_TEXT_MAX];
     msec_t since;
 };
@@ -360,6 +361,7 @@ struct attempt {
     bool hit; /* Slurm's SIGTERM has reached the programs */
     msec_t signalled_at;
     bool signalled; /* by us, before anybody requeued the job */
+    bool several;   /* different programs got that signal */
     bool drained;
     struct inherited inherited;
     msec_t settled_at; /* by when the agents of a coordinator before us have come back */

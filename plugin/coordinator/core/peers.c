@@ -57,6 +57,8 @@ void round_answer(struct attempt *a, struct peer *peer, const struct message *do
     peer->owes = false;
     round->pending--;
     round->count += done->a > 0 ? clock_earlier(done->a, WORLD_SIZE_MAX) : 0;
+    if (done->b)
+        round->program = !round->program || round->program == done->b ? done->b : -1;
     if (round->question.type == MSG_PROBE && round->question.b) {
         peer->listens = done->a > 0;
         a->deadline.dirty |= peer->step_end != 0;

@@ -196,6 +196,8 @@ static void take_end(struct attempt *a, struct folder *f)
         folder_remember(a, f);
         record(a, f, "finished", -1, "");
         tell(a, "stage %s has succeeded", f->name);
+    } else if (a->verdict != VERDICT_LEAVE) {
+        tell(a, "stage %s is not noted as a success, since the script has had a SIGTERM", f->name);
     }
     let_go(a, f);
 }

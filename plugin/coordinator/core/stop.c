@@ -57,7 +57,7 @@ void stop_call_off(struct attempt *a)
     }
     a->cause = REASON_NONE;
     a->way = WAY_NONE;
-    a->guessed = a->trusted = a->signalled = false;
+    a->guessed = a->trusted = a->several = a->signalled = false;
     a->signalled_at = 0;
     a->listening = (struct listening){ .count = -1 };
     a->deadline.dirty = true;
@@ -129,6 +129,7 @@ static void report_signal(struct attempt *a)
         tell(a, "sent SIG%s to %s; waiting for %s to save and end", name, a->round.detail,
              a->round.count == 1 ? "it" : "them");
         a->signalled = !job_is_ending(a);
+        a->several |= a->round.program < 0;
         a->signalled_at = a->round.since;
         record(a, a->folders[0], "signal", -1, a->round.detail);
         stop_drain(a);
@@ -233,8 +234,12 @@ static bool has_finished(const struct attempt *a)
 static void conclude(struct attempt *a, bool drained)
 {
     bool signalled = a->way == WAY_SIGNAL || a->way == WAY_SCRIPT;
-    if (drained && signalled && a->verdict == VERDICT_NONE && !job_is_ending(a) &&
-        has_finished(a)) {
+    bool marked =
+        drained && signalled && a->verdict == VERDICT_NONE && !job_is_ending(a) && has_finished(a);
+    if (marked && a->several) {
+        tell(a, "there is a new *.finished file, but several programs were stopped, and it does "
+                "not show that all have finished");
+    } else if (marked) {
         enum reason cause = a->cause;
         tell(a, "the program has finished: it left a new *.finished file. The script goes on");
         stop_call_off(a);

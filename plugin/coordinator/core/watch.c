@@ -88,6 +88,8 @@ void watch_event(struct attempt *a, struct folder *f, const struct event *event)
         stop_regress(a, f, sight);
     else if (sight->stamp > watch->stamp)
         take_checkpoint(a, f, sight);
+    else if (sight->advanced && !f->stage.progressed)
+        folder_progress(a, f);
 }
 
 /* Where ranks have attached, our own commits tell all. */
