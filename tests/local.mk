@@ -9,3 +9,4 @@ endif
 
 include tests/e2e/local.mk
 include tests/chaos/local.mk
+include tests/bench/local.mk
