@@ -203,7 +203,8 @@ int cluster_hasten(uint32_t id, const struct job_record *record, msec_t gap, str
         return 0;
     job_desc_msg_t change;
     slurm_init_job_desc_msg(&change);
-    change.begin_time = (now + gap + SECOND / 2) / SECOND;
+    /* In whole seconds: as near `gap` as may be without passing it, but 2 s at least. */
+    change.begin_time = (now + (gap > 3 * SECOND ? gap : 3 * SECOND)) / SECOND;
     return update(id, &change, fault);
 }
 

@@ -151,8 +151,8 @@ void folder_announce(struct attempt *a, const struct folder *f, const char *what
 
 bool folders_have_work_saved(const struct attempt *a)
 {
-    /* One that takes over has not seen the stages that are done. */
-    if (a->plan->taking_over && a->folders[0]->memory.staged)
+    /* One that takes over has not seen the stages that are done, nor one whose script is slow. */
+    if (a->folders[0]->memory.staged && (a->plan->taking_over || a->folder_count == 1))
         return true;
     EACH_FOLDER (a, f) {
         if (*f->offered || f->saved || f->memory.succeeded)

@@ -195,7 +195,10 @@ void group_rejoin(struct attempt *a, struct seat *seat, const struct message *re
     if (f->present == 0)
         f->recover_by = a->now + REJOIN_PATIENCE;
     seat_rank(a, f, seat, rejoin);
-    seat_defer(seat, f);
+    if (f->open && !f->recover_by) /* too late to have a say */
+        seat_send(a, seat, (struct message){ .type = MSG_RESEND });
+    else
+        seat_defer(seat, f);
     struct rank *rank = &f->ranks[seat->rank];
     rank->told = (struct told){ .standing = (enum standing)message_number(rejoin, 1),
                                 .save = rejoin->id,

@@ -120,6 +120,7 @@ struct save {
     int64_t flags;      /* of autoresume_begin */
     bool failed;
     bool hurried; /* unasked, while a stop waits for its vote: the ranks may not train on from it */
+    bool let_in_late; /* it has failed only because some ranks came back late */
     bool folder_asked;
     enum answer answer;
     int parts[PART_COUNT];

@@ -20,6 +20,7 @@ static void place(struct attempt *a, struct folder *f, struct rank *rank)
     struct save *save = &f->save;
     const struct told *told = &rank->told;
     if (!rank->seat) {
+        save->let_in_late = true;
         save_fail(a, f, "%s did not come back to the restarted coordinator",
                   group_name(f, rank_is_absent).text);
     } else if (told->save != save->id) {

@@ -102,8 +102,9 @@ static void begin(struct attempt *a, struct folder *f, struct rank *rank,
     if (request->step != save->step)
         save_fail(a, f, "rank %d saves step %" PRId64 "; all ranks must save the same step",
                   rank->seat->rank, request->step);
-    if (!save->failed && !save->folder_asked)
-        emit(a, (struct action){ .type = ACTION_BEGIN, .folder = f->index, .save = save->id });
+    if (save->folder_asked || (save->failed && !save->let_in_late))
+        return;
+    emit(a, (struct action){ .type = ACTION_BEGIN, .folder = f->index, .save = save->id });
     save->folder_asked = true;
 }
 
@@ -153,6 +154,7 @@ void save_event(struct attempt *a, struct folder *f, const struct event *event)
         return;
     if (event->error) {
         save->state = SAVE_WRITING;
+        save->let_in_late = false;
         save_fail(a, f, "%s", event->error);
         return;
     }
@@ -181,13 +183,29 @@ static void close_save(struct attempt *a, struct folder *f)
     a->moved = true;
 }
 
+static void hand_out_folder(struct attempt *a, struct folder *f)
+{
+    struct save *save = &f->save;
+    if (!*save->path || save->parts[PART_WAITING] == 0)
+        return;
+    struct message folder = {
+        .type = MSG_FOLDER, .id = save->id, .step = save->step, .a = save->reason, .b = save->flags
+    };
+    message_set_text(&folder, save->path);
+    answer(a, f, PART_WAITING, PART_WRITING, folder);
+}
+
 /* The folder goes only when no rank writes in it any more. */
 static void wind_up(struct attempt *a, struct folder *f)
 {
     struct save *save = &f->save;
     struct message refusal = { .type = MSG_REFUSED };
     message_set_text(&refusal, save->why);
-    answer(a, f, PART_WAITING, PART_GONE, refusal);
+    /* Those that write may be in a collective, waiting for a late rank; it learns at its commit. */
+    if (save->let_in_late && save->parts[PART_WRITING] > 0)
+        hand_out_folder(a, f);
+    else
+        answer(a, f, PART_WAITING, PART_GONE, refusal);
     answer(a, f, PART_DONE, PART_GONE, refusal);
     if (save->parts[PART_WRITING] + save->parts[PART_FLUSHING] > 0)
         return;
@@ -272,15 +290,7 @@ static void flush_nodes(struct attempt *a, struct folder *f)
 static void write_on(struct attempt *a, struct folder *f)
 {
     struct save *save = &f->save;
-    if (*save->path && save->parts[PART_WAITING] > 0) {
-        struct message folder = { .type = MSG_FOLDER,
-                                  .id = save->id,
-                                  .step = save->step,
-                                  .a = save->reason,
-                                  .b = save->flags };
-        message_set_text(&folder, save->path);
-        answer(a, f, PART_WAITING, PART_WRITING, folder);
-    }
+    hand_out_folder(a, f);
     if (save->parts[PART_OUT] > 0)
         wait_for_entries(a, f);
     if (save->failed || save->parts[PART_DONE] + save->parts[PART_GONE] < f->size)
