@@ -115,7 +115,7 @@ static void hasten(struct errand *errand)
 {
     struct fault *fault = &errand->fault;
     uint32_t job = coordinator.plan.job;
-    bool recent = requeued_at && clock_now() < requeued_at + SECOND;
+    bool recent = requeued_at && clock_now() < requeued_at + SECOND / 10;
     if ((recent || cluster_load_job(job, &requeued, fault) == 0) &&
         cluster_hasten(job, &requeued, coordinator.plan.fast_requeue, fault) == 0)
         return;

@@ -172,7 +172,9 @@ void job_advance(struct attempt *a)
     }
     msec_t gap = job->stale ? LOOKUP_GAP : a->plan->poll_interval;
     if (job->stale && a->phase == PHASE_JUDGING && job->asked_at < a->phase_since)
-        gap = 0; /* the job's end waits for this answer */
+        gap = 0;                          /* the job's end waits for this answer */
+    if (a->requeue.state == REQUEUE_SENT) /* its answer has the job in it */
+        return;
     if (job->loading || !due(a, job->asked_at + gap) || !due(a, job->retry_at))
         return;
     job->loading = true;

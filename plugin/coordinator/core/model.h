@@ -361,6 +361,9 @@ struct attempt {
     enum way way;
     bool hit; /* Slurm's SIGTERM has reached the programs */
     msec_t signalled_at;
+    int64_t handlers;     /* how many got the signal */
+    msec_t recount_since; /* while they are counted again; else 0 */
+    bool lost_handler;
     bool signalled; /* by us, before anybody requeued the job */
     bool several;   /* different programs got that signal */
     bool drained;

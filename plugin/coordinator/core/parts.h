@@ -8,9 +8,10 @@
 #include "coordinator/core/model.h"
 #include "util/duration.h"
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `f` is being declared. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `f` is being declared. */
 #define EACH_FOLDER(a, f)                                                                          \
     for (struct folder *f = (a)->folders[0]; f; f = (a)->folders[f->index + 1])
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define SHOW(length) (duration_show(length).text)
 

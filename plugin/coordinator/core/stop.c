@@ -76,6 +76,8 @@ void stop_signal(struct attempt *a)
 {
     EACH_FOLDER (a, f)
         f->watch.finished_before = f->watch.finished_stamp;
+    a->recount_since = 0;
+    a->lost_handler = false;
     enter(a, PHASE_SIGNALLING);
     round_start(a, (struct message){ .type = MSG_SIGNAL,
                                      .a = a->way == WAY_SCRIPT,
@@ -130,6 +132,7 @@ static void report_signal(struct attempt *a)
              a->round.count == 1 ? "it" : "them");
         a->signalled = !job_is_ending(a);
         a->several |= a->round.program < 0;
+        a->handlers = a->round.count;
         a->signalled_at = a->round.since;
         record(a, a->folders[0], "signal", -1, a->round.detail);
         stop_drain(a);
@@ -141,6 +144,7 @@ static void report_signal(struct attempt *a)
         return;
     }
     if (a->round.pending > 0) { /* an agent that is slow to answer may have signalled */
+        a->lost_handler = true;
         stop_drain(a);
         return;
     }
@@ -164,13 +168,21 @@ static void check_broken_groups(struct attempt *a)
     }
 }
 
-static bool has_lost_a_handler(const struct attempt *a)
+/* One that has ended on the signal is unfinished, however long the others take. */
+static bool are_all_still_there(struct attempt *a)
 {
-    for (const struct peer *peer = NULL; (peer = peers_after(a, peer));) {
-        if (peer->listens && !peer->owes)
-            return true;
+    if (!a->recount_since) {
+        a->recount_since = a->now;
+        a->round.open = false;
     }
-    return false;
+    int64_t count = listening_count(a, a->recount_since);
+    if (count < 0)
+        return false;
+    a->recount_since = 0;
+    a->lost_handler = count < a->handlers;
+    if (a->lost_handler)
+        round_start(a, (struct message){ .type = MSG_DRAIN });
+    return !a->lost_handler;
 }
 
 static bool has_carried_on(struct attempt *a)
@@ -196,8 +208,13 @@ static void check_carrying_on(struct attempt *a)
         stop_signal(a);
         return;
     }
-    if (a->cause != REASON_SIGNAL || a->way != WAY_SIGNAL || a->verdict != VERDICT_NONE ||
-        has_lost_a_handler(a) || !has_carried_on(a))
+    bool may = a->cause == REASON_SIGNAL && a->way == WAY_SIGNAL && a->verdict == VERDICT_NONE &&
+               !a->lost_handler && has_carried_on(a);
+    if (!may && a->recount_since) {
+        a->recount_since = 0;
+        round_start(a, (struct message){ .type = MSG_DRAIN });
+    }
+    if (!may || !are_all_still_there(a))
         return;
     tell(a,
          "the program carries on after the signal, and there is time left; the stop is called off");
@@ -297,7 +314,7 @@ void stop_advance(struct attempt *a)
         check_carrying_on(a);
         check_requeued_itself(a);
         a->drained = a->phase == PHASE_DRAINING && due(a, a->settled_at) && !groups_are_saving(a) &&
-                     round_is_over(a, NEVER);
+                     round_is(a, MSG_DRAIN) && round_is_over(a, NEVER);
         if (a->drained)
             take_drained(a);
         break;
