@@ -6,6 +6,7 @@ Run it with `sbatch background.sbatch`, or as `python background.py`.
 import argparse
 import hashlib
 import time
+from pathlib import Path
 from typing import Any
 
 import autoresume
@@ -23,7 +24,7 @@ def parse_args() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, default=1000, help="optimizer updates in all")
     parser.add_argument("--step-ms", type=int, default=0, help="sleep this long in each step")
     parser.add_argument("--save-every", type=int, default=0, help="also save unasked")
-    parser.add_argument("--meet", help="with several ranks: a new file that all can reach")
+    parser.add_argument("--meet", type=Path, help="with several ranks: a new file that all can reach")
     return parser.parse_args()
 
 
@@ -69,12 +70,13 @@ def main() -> None:
     args = parse_args()
     run = autoresume.attach()
     if args.meet:
-        store = dist.FileStore(args.meet, run.world_size)
+        meet = f"file://{args.meet.absolute()}"
+        dist.init_process_group("gloo", meet, rank=run.rank, world_size=run.world_size)
     elif run.world_size == 1:
-        store = dist.HashStore()
+        store = dist.HashStore()  # type: ignore[attr-defined, unused-ignore]
+        dist.init_process_group("gloo", store=store, rank=0, world_size=1)
     else:
         raise SystemExit("several ranks need --meet, as in background.sbatch")
-    dist.init_process_group("gloo", store=store, rank=run.rank, world_size=run.world_size)
     try:
         model = train(args, run)
     finally:
