@@ -165,6 +165,9 @@ void coordinator_kill(void)
     c->attempt = NULL;
     c->life = 0;
     c->timer = (struct timer){ 0 };
+    /* The next one cannot know which handlers have had the signal, and sends none. */
+    world.truth.attempt.harmed |=
+        world.scenario.program == PROGRAM_SIGNAL && LEAD->pause != PAUSE_NONE;
     if (world.slurm.killing)
         excuse("the coordinator died while Slurm was ending the job");
     for (struct connection *peer = c->peers; peer < c->peers + PEERS_MAX; peer++) {

@@ -180,6 +180,8 @@ static void check_nothing_lost(void)
 
 static void check_no_delay(void)
 {
+    if (LEAD->generation > 1) /* a further coordinator first waits for the agents to come back */
+        return;
     REQUIRE(now < later(world.truth.cancelled_at, world.truth.calm_since) +
                       world.scenario.trap_time + 8 * SECOND,
             "a cancelled job lingers");

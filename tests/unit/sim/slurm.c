@@ -166,6 +166,7 @@ void slurm_preempt(msec_t grace, bool cancel)
     slurm->in_grace = true;
     /* With no step running, nothing tells of it before the next poll. */
     world.truth.attempt.harmed |= !world.scenario.srun || !world.script.command_runs;
+    world.truth.attempt.harmed |= grace < world.plan.settings.lead;
     set_end(clock_earlier(slurm->end, now + grace));
     slurm_signal(true, false, SIGTERM);
 }
