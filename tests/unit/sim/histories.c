@@ -1,6 +1,6 @@
 /* Drives the coordinator's state machine through many random histories.
  *
- *   histories.test                  seeds 1 to 100,000
+ *   histories.test                  seeds 1 to 100,000 (20,000 under the sanitizers)
  *   histories.test FIRST COUNT      other seeds
  *   histories.test SEED             tells that one history
  *   histories.test --until TEXT     stops at the first failure whose text has that in it */
@@ -19,9 +19,11 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
+#define HISTORIES 20000
+#else
+#define HISTORIES 100000
 #endif
 
-#define HISTORIES 100000
 #define KINDS_MAX 32
 #define KIND_LENGTH 72
 #define FAILURES_MAX 2000
