@@ -24,7 +24,7 @@ def parse_args() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, default=1000, help="optimizer updates in all")
     parser.add_argument("--step-ms", type=int, default=0, help="sleep this long in each step")
     parser.add_argument("--save-every", type=int, default=0, help="also save unasked")
-    parser.add_argument("--meet", type=Path, help="with several ranks: a new file that all can reach")
+    parser.add_argument("--meet", type=Path, help="a new file that all ranks can reach")
     return parser.parse_args()
 
 
