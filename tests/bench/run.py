@@ -20,11 +20,12 @@ from pathlib import Path
 import load
 import speed
 import training
-from harness import SOURCE, BenchError, Stage, output_of, table
+from harness import SANDBOX, SOURCE, BenchError, Stage, output_of, table
 
 IN_TURN = {"polls": speed.polls, "agreement": speed.agreement, "launch": speed.launch}
 SIDE_BY_SIDE = {"training": training.measure, "agents": load.agents, "rpcs": load.rpcs}
 PARTS = IN_TURN | SIDE_BY_SIDE
+INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 VERSIONS = """from importlib.metadata import version
 print(*(f"{name} {version(name)}" for name in ("submitit", "lightning", "torch")), sep=", ")"""
 
@@ -70,6 +71,16 @@ def report(rows):
     return table(["figure", "measured", "beside", "target", "holds"], cells)
 
 
+def leave(folder, number):
+    """Does not wait for the parts, which may have minutes to go."""
+    for each in INTERRUPTS:
+        signal.signal(each, signal.SIG_IGN)
+    for state in folder.glob("*/sandbox.state"):
+        subprocess.run([SANDBOX, "stop", state.parent], check=False)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(128 + number)
+
+
 def main():
     names = sys.argv[1:] or list(PARTS)
     if unknown := [name for name in names if name not in PARTS]:
@@ -84,13 +95,8 @@ def main():
     results.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="autoresume-bench.", dir="/tmp"))
 
-    def leave(number, _):
-        """A sandbox stops once its folder or its owner is gone."""
-        shutil.rmtree(folder, ignore_errors=True)
-        os._exit(128 + number)
-
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-        signal.signal(number, leave)
+    for number in INTERRUPTS:
+        signal.signal(number, lambda got, _: leave(folder, got))
     try:
         print(describe_host(environment / "bin/python"), flush=True)
         outcomes = measure(names, Stage(folder, environment, results))

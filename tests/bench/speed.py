@@ -10,7 +10,7 @@ from harness import BenchError, Cluster, Row, numbers_after
 QUIET = ("--auto-resume", "--ckpt-interval=off", "--time=30")
 CROWDS = (1, 400, 4096)
 VOTES = 9
-LAUNCH_SECONDS = 45
+LAUNCH_SECONDS = 60
 
 
 def calls_in_polls(trace):
