@@ -17,7 +17,8 @@ submit_array() {
 
 # check_resumes_alone INDEX
 check_resumes_alone() {
-    array=$(submit_array --array=0-2 --time=30 --ckpt-lead=50s --ckpt-dir=run go-on.sh "${PROBE[@]}")
+    array=$(submit_array --array=0-2 --time=30 --ckpt-lead=50s --ckpt-dir=run --ckpt-interval=off \
+        go-on.sh "${PROBE[@]}")
     for index in 0 1 2; do await_start "${array}_$index"; done
     assert_equal "$(job_field "${array}_2" JobId)" "$array"
     scontrol update JobId="${array}_$1" TimeLimit=1
@@ -72,8 +73,8 @@ check_parted() {
 
 # check_heterogeneous LIMIT LIMIT: of the two components. One step spans both.
 check_heterogeneous() {
-    job=$(submit --auto-resume --ckpt-lead=48s --time="$1" --nodelist="${nodes[0]}" : \
-        --time="$2" --ntasks=2 --nodelist="${nodes[1]}" \
+    job=$(submit --auto-resume --ckpt-lead=48s --ckpt-interval=off \
+        --time="$1" --nodelist="${nodes[0]}" : --time="$2" --ntasks=2 --nodelist="${nodes[1]}" \
         go-on.sh srun --het-group=0,1 "${PROBE[@]}")
     await log_has "$job" 'saved by 3 ranks .* before the limit'
     touch finish

@@ -119,7 +119,7 @@ check_killed_at() {
 
 controller_goes_down() {
     own_cluster "$(best_tracker)" --conf=MessageTimeout=5
-    submit_pair --time=1 --ckpt-lead=45s -- --collective
+    submit_pair --time=1 --ckpt-lead=45s --ckpt-interval=off -- --collective
     end=$(epoch_of "$job" EndTime)
     "$SANDBOX" down "$SANDBOX_DIR" ctld
     await log_has "$job" 'stopping at step' 2

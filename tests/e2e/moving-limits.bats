@@ -5,7 +5,8 @@ load helpers
 load faults
 
 @test "a limit that is raised is noticed before the stop, with no poll in between" {
-    job=$(submit --time=1 --auto-resume --ckpt-lead=40s go-on.sh "${PROBE[@]}")
+    job=$(submit --time=1 --auto-resume --ckpt-lead=40s --ckpt-interval=off \
+        go-on.sh "${PROBE[@]}")
     await_state "$job" RUNNING
     await_log "$job" 'script: below agent'
     scontrol update JobId="$job" TimeLimit=10
@@ -17,7 +18,8 @@ load faults
 
 @test "a limit that is lowered brings the checkpoint forward" {
     common_cluster "$(best_tracker)"
-    job=$(submit --time=30 --auto-resume --ckpt-lead=50s go-on.sh "${PROBE[@]}")
+    job=$(submit --time=30 --auto-resume --ckpt-lead=50s --ckpt-interval=off \
+        go-on.sh "${PROBE[@]}")
     await_start "$job"
     scontrol update JobId="$job" TimeLimit=1
     await_requeue "$job"
@@ -56,7 +58,7 @@ time_out_unannounced() {
 
 check_suspension() {
     common_cluster "$1"
-    job=$(submit --nodes=2 --time=1 --auto-resume --ckpt-lead=40s --ckpt-dir=run --ckpt-keep=all \
+    job=$(submit --nodes=2 --time=1 --auto-resume --ckpt-lead=40s --ckpt-dir=run --ckpt-interval=off \
         --auto-resume-on=all --auto-resume-hang=8s go-on.sh srun "${PROBE[@]}" --collective)
     await_start "$job" 0 2
     scontrol suspend "$job"
@@ -114,7 +116,8 @@ check_suspension() {
 }
 
 @test "a limit that is lifted leaves the job running" {
-    job=$(submit --time=1 --auto-resume --ckpt-lead=40s go-on.sh "${PROBE[@]}")
+    job=$(submit --time=1 --auto-resume --ckpt-lead=40s --ckpt-interval=off \
+        go-on.sh "${PROBE[@]}")
     await_log "$job" 'script: below agent'
     scontrol update JobId="$job" TimeLimit=UNLIMITED
     await_log "$job" 'the time limit has moved: there is none now'

@@ -71,7 +71,7 @@ check_in_plain_job() {
 @test "in such a job, a second protected step runs after the first has finished" {
     write_script two.sh <<'END'
 srun --auto-resume --ckpt-dir=first probe --steps 10 --save-every 10
-srun --auto-resume --ckpt-dir=second --ckpt-lead=50s "$@"
+srun --auto-resume --ckpt-dir=second --ckpt-lead=50s --ckpt-interval=off "$@"
 END
     job=$(submit --time=1 --open-mode=append go-on.sh ./two.sh "${PROBE[@]}")
     await_requeue "$job"
