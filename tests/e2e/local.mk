@@ -11,6 +11,7 @@ CLEANFILES += tests/e2e/probe
 
 EXTRA_DIST += tests/e2e/run tests/e2e/helpers.bash tests/e2e/jobs
 EXTRA_DIST += $(srcdir)/tests/e2e/*.bats
+EXTRA_DIST += tests/e2e/faults.bash
 
 e2e_staged = contrib/examples/trainer tests/e2e/probe
 
