@@ -185,6 +185,9 @@ void agent_settle_term(struct agent *agent, bool pass)
         excuse("a SIGTERM found no coordinator");
         world.truth.attempt.misled = true;
     }
+    /* Somebody's own SIGTERM is passed on, and its handler may have come since the probe. */
+    if (pass && world.truth.attempt.stray_term && agent != LEAD && handles(agent->task, SIGTERM))
+        world.truth.attempt.misled = true;
     if (pass && !agent->child_got_term)
         term_child(agent);
     agent->child_got_term = false;

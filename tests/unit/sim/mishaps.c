@@ -92,6 +92,7 @@ static bool strike_through_slurm(enum mishap mishap)
         break;
     case MISHAP_STRAY_TERM:
         excuse("somebody sent SIGTERM");
+        world.truth.attempt.stray_term = true;
         slurm_signal(!cancels, cancels, SIGTERM);
         break;
     default:

@@ -265,7 +265,8 @@ struct truth {
     struct {
         bool script_ran, progressed, progressed_in_time, troubled, harmed, requeued_by_us,
             resubmitted;
-        bool misled; /* with no coordinator, a program that exits 0 on SIGTERM is believed */
+        bool misled; /* a program that exits 0 on a SIGTERM that was passed on is believed */
+        bool stray_term;
         int commands;
         const char *excuse;
         char ending[64]; /* as the coordinator recorded it */
