@@ -15,7 +15,8 @@ static void a_second_job_is_told_who_has_the_folder(void **state)
     assert_int_equal(errno, EBUSY);
     assert_has(fault.text, "job 7 is using");
     assert_has(fault.text, "give this job another --ckpt-dir");
-    assert_null(try_open_job(&(struct store_job){ "other", 7, 0, 0 }, "latest"));
+    assert_null(
+        try_open_job(&(struct store_job){ .cluster = "other", .id = 7, .attempt = 0 }, "latest"));
     assert_has(fault.text, "job 7 on cluster test is using");
     assert_ok(store_commit(store, &commit, &fault));
     store_close(store);

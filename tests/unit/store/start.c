@@ -148,11 +148,14 @@ static void from_none_acts_once_for_each_job(void **state)
 static void the_stamp_tells_a_reused_id_from_a_restart(void **state)
 {
     (void)state;
-    struct store *killed = try_open_job(&(struct store_job){ "test", 7, 0, 1000 }, "none");
+    struct store *killed =
+        try_open_job(&(struct store_job){ .cluster = "test", .id = 7, .stamp = 1000 }, "none");
     save(killed, 1, "x");
-    struct store *restarted = try_open_job(&(struct store_job){ "test", 7, 0, 1000 }, "none");
+    struct store *restarted =
+        try_open_job(&(struct store_job){ .cluster = "test", .id = 7, .stamp = 1000 }, "none");
     assert_int_equal(store_latest(restarted)->step, 1);
-    struct store *reused = try_open_job(&(struct store_job){ "test", 7, 0, 2000 }, "none");
+    struct store *reused =
+        try_open_job(&(struct store_job){ .cluster = "test", .id = 7, .stamp = 2000 }, "none");
     assert_int_equal(store_latest(reused)->step, -1);
     store_close(killed);
     store_close(restarted);

@@ -168,7 +168,8 @@ struct store *try_open_job(const struct store_job *job, const char *from)
 
 struct store *try_open(uint32_t id, uint32_t attempt, const char *from)
 {
-    return try_open_job(&(struct store_job){ "test", id, attempt, 0 }, from);
+    return try_open_job(&(struct store_job){ .cluster = "test", .id = id, .attempt = attempt },
+                        from);
 }
 
 struct store *open_job(uint32_t id, uint32_t attempt, const char *from)
