@@ -112,7 +112,8 @@ static enum job_state state_of(const slurm_job_info_t *job)
 /* A heterogeneous job ends when the first of its parts does. */
 static void narrow(struct job_view *view, const slurm_job_info_t *job)
 {
-    bool in_grace = job->preempt_time != 0;
+    /* A preemption that only suspends the job leaves its time in the record for good. */
+    bool in_grace = job->preempt_time > job->suspend_time;
     bool limited = job->time_limit != INFINITE && job->time_limit != NO_VAL;
     view->in_grace |= in_grace;
     if (limited)

@@ -9,6 +9,7 @@
 /* Ids of votes and saves carry the generation, so a restarted coordinator repeats none. */
 #define GENERATION_SHIFT 24
 #define OVERSLEEP (2 * SECOND)
+#define LONG_OVERSLEEP (10 * SECOND)
 
 bool due(struct attempt *a, msec_t when)
 {
@@ -232,6 +233,10 @@ msec_t attempt_next(struct attempt *a, const struct event *event, msec_t now)
     a->now = now;
     if (a->wake && now - a->wake > OVERSLEEP)
         a->thawed_at = now;
+    if (a->wake && now - a->wake > LONG_OVERSLEEP) {
+        a->slept_from = a->wake;
+        a->slept_until = now;
+    }
     if (a->phase != PHASE_OVER)
         take_event(a, event);
     do {

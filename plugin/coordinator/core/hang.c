@@ -1,5 +1,6 @@
 /* Notices when a group of ranks has stopped making steps, and names the rank that stopped first. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "coordinator/core/parts.h"
 #include "util/text.h"
@@ -7,17 +8,21 @@
 #define AUTO_LEAST (5 * MINUTE)
 #define AUTO_FACTOR 10
 #define START_FACTOR 6
+#define SAVE_LEAST HOUR
 #define GLANCE_MAX (30 * SECOND)
 
-/* Before its first poll, a program is loading and compiling. */
+/* Before its first poll, a program is loading and compiling. And `auto` must let a first step end,
+ * however slow, or it would never learn how long they take. */
 static msec_t threshold(const struct attempt *a, const struct folder *f)
 {
     msec_t length = a->plan->settings.hang;
+    bool started = f->hang.stepped;
     if (length == TIME_AUTO) {
+        started &= f->hang.timed;
         length = AUTO_FACTOR * f->memory.longest_step;
         length = length > AUTO_LEAST ? length : AUTO_LEAST;
     }
-    return f->hang.stepped ? length : START_FACTOR * length;
+    return started ? length : START_FACTOR * length;
 }
 
 static bool is_frozen(const struct rank *rank)
@@ -93,6 +98,11 @@ static void take_hang(struct attempt *a, struct folder *f)
     report(a, f, acting);
     if (!acting)
         return;
+    for (const struct rank *rank = f->ranks; rank < f->ranks + f->size; rank++) {
+        if (rank->seat && rank->unanswered > 2 &&
+            strcmp(rank->seat->peer->node, a->plan->node) != 0)
+            blame_add(a->exclude, rank->seat->peer->node);
+    }
     if (f->stage.state == STAGE_RUNNING && !a->cause) {
         f->stage.hung = a->moved = true;
         f->stage.sweeps = 0;
@@ -102,16 +112,26 @@ static void take_hang(struct attempt *a, struct folder *f)
     stop_cut(a);
 }
 
+/* Ranks can hang in a save as well, in its collectives or in the file system. */
+static bool is_saving(const struct attempt *a, const struct folder *f)
+{
+    msec_t length = timing_since(a, f->save.began);
+    return f->save.state != SAVE_NONE &&
+           (length < SAVE_LEAST || length < AUTO_FACTOR * f->memory.save_time);
+}
+
 static void count_idle(struct attempt *a, struct folder *f, msec_t passed)
 {
     struct hang *hang = &f->hang;
-    bool excused = f->save.state != SAVE_NONE;
+    /* A free-standing srun's coordinator is not suspended with its job. */
+    bool excused = is_saving(a, f) || a->job.view.state == JOB_IS_SUSPENDED;
     for (int i = 0; i < f->size; i++)
         excused |= f->ranks[i].seat && f->ranks[i].busy && f->ranks[i].unanswered <= 1;
     if (hang->moved && hang->timing && !hang->warned && hang->idle > f->memory.longest_step) {
         f->memory.longest_step = hang->idle;
         folder_remember(a, f);
     }
+    hang->timed |= hang->moved && hang->timing;
     hang->timing |= hang->moved;
     hang->idle = hang->moved || excused ? 0 : hang->idle + passed;
     hang->moved = false;

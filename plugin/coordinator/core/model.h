@@ -90,6 +90,7 @@ struct vote {
     int pending; /* ranks that have yet to report, or to arrive */
     int64_t step;
     bool under_way;   /* some rank had polled before it began */
+    bool met_busy;    /* it has waited for a busy stretch, so its length is no step's */
     bool before_busy; /* its target is the step that the next busy stretch will follow */
     msec_t since;
     msec_t first_arrival; /* or 0 */
@@ -154,6 +155,7 @@ struct hang {
     msec_t idle; /* time without a step, not counting a suspension */
     bool moved;
     bool timing;  /* the idle time began with a step */
+    bool timed;   /* and once has ended with another */
     bool stepped; /* some rank has polled */
     bool warned;
 };
@@ -339,7 +341,9 @@ struct attempt {
     void *context;
     msec_t now;
     msec_t wake;
-    msec_t thawed_at; /* when we last woke far too late, as after a suspension */
+    msec_t thawed_at;  /* when we last woke far too late, as after a suspension */
+    msec_t slept_from; /* the last time that this was by many seconds */
+    msec_t slept_until;
     msec_t quiet_until;
     bool moved; /* something changed that another part may be waiting for */
     uint32_t last_id;

@@ -126,6 +126,8 @@ void job_advance(struct attempt *a);
 /* timing.c */
 
 void timing_start(struct attempt *a, struct folder *f);
+/* The time that has passed, less a suspension. */
+msec_t timing_since(const struct attempt *a, msec_t began);
 void timing_note_save(struct attempt *a, struct folder *f, msec_t length);
 void timing_note_step(struct folder *f, msec_t length);
 void timing_note_busy(struct attempt *a, struct folder *f, int64_t step, msec_t length);

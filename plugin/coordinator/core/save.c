@@ -167,7 +167,7 @@ void save_event(struct attempt *a, struct folder *f, const struct event *event)
     if (event->outcome.progress)
         f->memory.known_step = save->step;
     f->saved = true;
-    timing_note_save(a, f, a->now - save->began);
+    timing_note_save(a, f, timing_since(a, save->began));
     f->memory.save_bytes = event->outcome.bytes;
     if (event->outcome.progress)
         folder_progress(a, f);

@@ -278,7 +278,7 @@ static void take_drained(struct attempt *a)
 {
     EACH_FOLDER (a, f) {
         if (a->signalled && a->way != WAY_HANDSHAKE && f->open && folder_is_active(a, f)) {
-            timing_note_save(a, f, a->now - a->signalled_at);
+            timing_note_save(a, f, timing_since(a, a->signalled_at));
             folder_remember(a, f);
         }
     }

@@ -41,6 +41,11 @@ void timing_note_orderly_stop(struct attempt *a)
     }
 }
 
+msec_t timing_since(const struct attempt *a, msec_t began)
+{
+    return a->now - began - larger(a->slept_until - larger(a->slept_from, began), 0);
+}
+
 void timing_note_save(struct attempt *a, struct folder *f, msec_t length)
 {
     f->memory.save_time = worst_of_late(f->memory.save_time, length);
@@ -56,6 +61,7 @@ void timing_note_step(struct folder *f, msec_t length)
 void timing_note_busy(struct attempt *a, struct folder *f, int64_t step, msec_t length)
 {
     struct memory *memory = &f->memory;
+    f->vote.met_busy = true;
     if (step < 0 || (step == memory->busy_step && length <= memory->busy_time))
         return; /* another rank's word on the same stretch */
     memory->busy_time = worst_of_late(memory->busy_time, length);
@@ -75,7 +81,7 @@ void timing_note_miss(struct attempt *a)
             f->watch.seen_at >= a->cause_since ||
             (f->present > 0 && !f->hang.stepped)) /* it was the start that was slow */
             continue;
-        f->memory.save_time = larger(f->memory.save_time, a->now - a->cause_since);
+        f->memory.save_time = larger(f->memory.save_time, timing_since(a, a->cause_since));
         f->memory.save_count = 1;
         folder_remember(a, f);
     }

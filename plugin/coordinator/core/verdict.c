@@ -80,7 +80,11 @@ static void give_up(struct attempt *a, const char *why)
          "not resuming, since %s. The run is unfinished; to go on, submit it again with "
          "--ckpt-dir=%s",
          why, plan->dir);
-    if (a->stop_file)
+    /* From 24.05, Slurm itself requeues a job that ends in its grace. */
+    if (a->stop_file && a->job.view.in_grace && plan->again == AGAIN_REQUEUE)
+        tell(a, "the STOP file stays, since Slurm may start a preempted job again; remove it "
+                "before you go on");
+    else if (a->stop_file)
         emit(a, (struct action){ .type = ACTION_OBEY_STOP });
     record(a, a->folders[0], "end", -1, why);
 }

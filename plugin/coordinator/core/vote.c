@@ -90,8 +90,8 @@ static void agree(struct attempt *a, struct folder *f)
 {
     struct vote *vote = &f->vote;
     vote->state = VOTE_AGREED;
-    if (vote->under_way && !vote->before_busy)
-        timing_note_step(f, a->now - vote->since);
+    if (vote->under_way && !vote->before_busy && !vote->met_busy)
+        timing_note_step(f, timing_since(a, vote->since));
     /* A loop that polls before its first update has nothing new to save yet. */
     if (vote->step == f->latest_step && !f->saved && !vote->under_way)
         vote_cancel(a, f);

@@ -103,6 +103,17 @@ TEST(a_program_that_was_still_starting_has_not_missed)
     assert_int_equal(lead(), before);
 }
 
+TEST(a_suspension_is_no_part_of_a_measurement)
+{
+    new_run(DAY);
+    msec_t began = attempt->now;
+    attempt->wake = began + 20 * SECOND;
+    attempt_next(attempt, &(struct event){ .type = EVENT_TIME }, began + 10 * HOUR);
+    attempt->now += 5 * SECOND;
+    assert_int_equal(timing_since(attempt, began), 25 * SECOND);
+    assert_int_equal(timing_since(attempt, attempt->now - SECOND), SECOND);
+}
+
 TEST(it_comes_down_slowly_but_all_the_way)
 {
     new_run(DAY);
@@ -180,6 +191,7 @@ int main(void)
         TIMING_TEST(a_miss_doubles_it_until_the_save_fits),
         TIMING_TEST(a_miss_after_quick_saves_brings_the_first_guess_back),
         TIMING_TEST(a_program_that_was_still_starting_has_not_missed),
+        TIMING_TEST(a_suspension_is_no_part_of_a_measurement),
         TIMING_TEST(it_comes_down_slowly_but_all_the_way),
         TIMING_TEST(saves_that_vary_from_5_to_45_seconds_miss_no_deadline),
         TIMING_TEST(no_measurement_leaves_an_attempt_without_work),
