@@ -8,6 +8,8 @@
 #include "util/files.h"
 #include "util/text.h"
 
+#define ASKED_PATIENCE (2 * MINUTE)
+
 static int check_begin(const autoresume_t *run, int64_t step, unsigned flags)
 {
     struct fault *fault = run_fault();
@@ -33,6 +35,14 @@ static int check_begin(const autoresume_t *run, int64_t step, unsigned flags)
     return 0;
 }
 
+/* With a coordinator's word that all ranks were at this step, one that stays away has kept its
+ * coordinator, and has been told that the save failed. */
+static int meet_alone(autoresume_t *run, const char *adopt, char folder[PATH_MAX])
+{
+    solo_set_timeout(run->solo, run->reason ? ASKED_PATIENCE : SOLO_TIMEOUT);
+    return solo_begin(run->solo, run->saving, adopt, folder, run_fault());
+}
+
 static int get_folder(autoresume_t *run, unsigned flags)
 {
     int reply =
@@ -41,7 +51,7 @@ static int get_folder(autoresume_t *run, unsigned flags)
     run->stands_still = reply == MSG_FOLDER && (run->reason > REASON_INTERVAL ||
                                                 !(run->reply.message.b & AUTORESUME_BACKGROUND));
     if (run->saving_alone)
-        return solo_begin(run->solo, run->saving, NULL, run->folder, run_fault());
+        return meet_alone(run, NULL, run->folder);
     if (reply != MSG_FOLDER)
         return -1;
     return text_copy(run->folder, sizeof run->folder, message_field(&run->reply.message, 0));
@@ -78,7 +88,7 @@ static int flush_node(autoresume_t *run)
 static int adopt_folder(autoresume_t *run)
 {
     char same[PATH_MAX];
-    return solo_begin(run->solo, run->saving, run->folder, same, run_fault());
+    return meet_alone(run, run->folder, same);
 }
 
 static int commit(autoresume_t *run)

@@ -11,8 +11,6 @@
 #include "util/files.h"
 #include "util/text.h"
 
-#define DEFAULT_TIMEOUT (10 * MINUTE)
-
 struct solo *solo_create(const char *dir, int rank, int world_size)
 {
     if (rank < 0 || rank >= world_size || strlen(dir) >= FOLDER_PATH_MAX) {
@@ -25,7 +23,7 @@ struct solo *solo_create(const char *dir, int rank, int world_size)
     text_copy(solo->dir, sizeof solo->dir, dir);
     solo->rank = rank;
     solo->world_size = world_size;
-    solo->timeout = DEFAULT_TIMEOUT;
+    solo->timeout = SOLO_TIMEOUT;
     solo->missed = -1;
     solo->room = -1;
     return solo;

@@ -9,6 +9,8 @@
 #include "util/clock.h"
 #include "util/fault.h"
 
+#define SOLO_TIMEOUT (10 * MINUTE)
+
 struct solo;
 
 /* Touches no file. `dir` is absolute, and is made by the first checkpoint. */
@@ -17,7 +19,7 @@ struct solo *solo_create(const char *dir, int rank, int world_size);
 /* Frees memory only, so a forked child may call it. Takes NULL. */
 void solo_destroy(struct solo *solo);
 
-/* How long to wait for a rank that does not come, or whose save does not grow. 10 minutes unless
+/* How long to wait for a rank that does not come, or whose save does not grow. SOLO_TIMEOUT unless
  * set. */
 void solo_set_timeout(struct solo *solo, msec_t timeout);
 

@@ -17,10 +17,15 @@ await_training() {
     await_log "$job" 'probe\[1\]: step ' $(($(count_log "$job" 'probe\[1\]: step ') + 2))
 }
 
-check_mended() {
-    rules=(--print-every 30)
+# Just after a commit: a cut inside a vote or a save holds the ranks until it is mended.
+submit_and_cut() {
+    rules=(--print-every 30 --at "saved,rank=1,once:run=echo $1 >cut-off")
     submit_relayed "$(best_tracker)"
-    echo "$1" >cut-off
+    await test -s cut-off
+}
+
+check_mended() {
+    submit_and_cut "$1"
     await_training
     rm cut-off
     await_further_commit "$job" 2
@@ -65,9 +70,7 @@ check_cut_at_deadline() {
 }
 
 @test "a link that stays cut is reported, and training goes on to its end" {
-    rules=(--print-every 30)
-    submit_relayed "$(best_tracker)"
-    echo reset >cut-off
+    submit_and_cut reset
     await_log "$job" "on ${nodes[1]} cannot reach the coordinator.*unprotected"
     await_training
     assert_finishes "$job" 1

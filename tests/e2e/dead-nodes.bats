@@ -76,6 +76,22 @@ check_death() {
     assert_finishes "$job" 2
 }
 
+@test "so is a node that falls silent outside a stage" {
+    own_cluster "$(best_tracker)" "$SPARE" --conf=MessageTimeout=5
+    job=$(submit --nodes=2 --auto-resume --auto-resume-on=all --auto-resume-hang=5s \
+        --ckpt-interval=2s go-on.sh srun "${PROBE[@]}" --collective)
+    await_commit "$job"
+    dead=$(probe_node "$job" 1)
+    # Its tasks fall silent, and their connections stay open, as when a host loses its power.
+    rank=$(logged "$job" 'probe\[1\]: started at step \d+, pid \K\d+')
+    agent=$(ps -o ppid= -p "$rank" | xargs)
+    kill -STOP "$agent" "$rank"
+    await_requeue "$job"
+    assert_resumed_from_last "$job"
+    assert_equal "$(excluded_from "$job")" "$dead"
+    assert_finishes "$job" 2
+}
+
 # submit_crasher OPTION...: rank 1 is the first to die in two attempts, both of which made progress.
 submit_crasher() {
     job=$(submit "$@" --auto-resume --auto-resume-on=failure go-on.sh srun --kill-on-bad-exit \

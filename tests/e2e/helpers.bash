@@ -194,7 +194,7 @@ await() {
     local end=$((SECONDS + DEADLINE))
     until "$@"; do
         ((SECONDS < end)) || fail "still false after $DEADLINE s: $*" || return
-        sleep 0.25
+        sleep 0.4
     done
 }
 

@@ -270,3 +270,18 @@ check_signal_way() {
     assert_attempts "$job" 1
     refute_log "$job" 'script: went on'
 }
+
+@test "a job that is preempted by suspension goes on when it is resumed" {
+    own_cluster "$(best_tracker)" --conf=PreemptType=preempt/partition_prio \
+        --conf=PreemptMode=SUSPEND,GANG --conf='PartitionName=low Nodes=ALL' \
+        --conf='PartitionName=urgent Nodes=ALL PreemptMode=OFF PriorityTier=2'
+    job=$(submit --partition=low --time=30 --auto-resume --ckpt-interval=3s go-on.sh "${PROBE[@]}")
+    await_commit "$job"
+    urgent=$(submit --partition=urgent --nodes=3 --exclusive --wrap='sleep 600')
+    await_state "$job" SUSPENDED
+    scancel "$urgent"
+    await_state "$job" RUNNING
+    await_further_commit "$job" 3
+    refute_log "$job" 'being preempted'
+    assert_finishes "$job" 1
+}

@@ -9,16 +9,17 @@
 #define AUTO_FACTOR 10
 #define START_FACTOR 6
 #define SAVE_LEAST HOUR
+#define MOVES_TO_KNOW 3 /* the first poll, and two steps */
 #define GLANCE_MAX (30 * SECOND)
 
-/* Before its first poll, a program is loading and compiling. And `auto` must let a first step end,
- * however slow, or it would never learn how long they take. */
+/* Before its first poll, a program is loading and compiling. And `auto` must let the first steps
+ * end, however slow, or it would never learn how long they take. */
 static msec_t threshold(const struct attempt *a, const struct folder *f)
 {
     msec_t length = a->plan->settings.hang;
     bool started = f->hang.stepped;
     if (length == TIME_AUTO) {
-        started &= f->hang.timed;
+        started &= f->hang.moves == MOVES_TO_KNOW;
         length = AUTO_FACTOR * f->memory.longest_step;
         length = length > AUTO_LEAST ? length : AUTO_LEAST;
     }
@@ -127,14 +128,28 @@ static void count_idle(struct attempt *a, struct folder *f, msec_t passed)
     bool excused = is_saving(a, f) || a->job.view.state == JOB_IS_SUSPENDED;
     for (int i = 0; i < f->size; i++)
         excused |= f->ranks[i].seat && f->ranks[i].busy && f->ranks[i].unanswered <= 1;
-    if (hang->moved && hang->timing && !hang->warned && hang->idle > f->memory.longest_step) {
+    hang->moves += hang->moved && hang->moves < MOVES_TO_KNOW;
+    /* A long first step may have been compiling. */
+    bool typical = hang->moves == MOVES_TO_KNOW || (hang->moves > 1 && hang->idle < AUTO_LEAST);
+    if (hang->moved && typical && !hang->warned && hang->idle > f->memory.longest_step) {
         f->memory.longest_step = hang->idle;
         folder_remember(a, f);
     }
-    hang->timed |= hang->moved && hang->timing;
-    hang->timing |= hang->moved;
     hang->idle = hang->moved || excused ? 0 : hang->idle + passed;
     hang->moved = false;
+}
+
+/* Training goes on beside a writer that is stuck, so that is no hang; but nothing is saved. */
+static void check_background(struct attempt *a, struct folder *f)
+{
+    struct save *save = &f->save;
+    if (!f->hang.moved || save->state == SAVE_NONE || is_saving(a, f) || save->said_stuck)
+        return;
+    save->said_stuck = true;
+    tell(a,
+         "WARNING: step %" PRId64 " has been saving in the background for %s, and no other "
+         "checkpoint can be made until that ends; see whether its writer is stuck",
+         save->step, SHOW(timing_since(a, save->began)));
 }
 
 void hang_advance(struct attempt *a, struct folder *f)
@@ -146,6 +161,7 @@ void hang_advance(struct attempt *a, struct folder *f)
     msec_t gap = given == TIME_AUTO ? GLANCE_MAX : clock_earlier(GLANCE_MAX, given / 4);
     if (!due(a, hang->glanced + gap))
         return;
+    check_background(a, f);
     /* One gap, however long it was: a suspended job makes no steps either. */
     count_idle(a, f, gap);
     hang->glanced = a->now;

@@ -122,6 +122,7 @@ struct save {
     bool failed;
     bool hurried; /* unasked, while a stop waits for its vote: the ranks may not train on from it */
     bool let_in_late; /* it has failed only because some ranks came back late */
+    bool said_stuck;
     bool folder_asked;
     enum answer answer;
     int parts[PART_COUNT];
@@ -154,9 +155,8 @@ struct hang {
     msec_t glanced;
     msec_t idle; /* time without a step, not counting a suspension */
     bool moved;
-    bool timing;  /* the idle time began with a step */
-    bool timed;   /* and once has ended with another */
-    bool stepped; /* some rank has polled */
+    unsigned moves; /* glances that found a new step, up to MOVES_TO_KNOW */
+    bool stepped;   /* some rank has polled */
     bool warned;
 };
 
@@ -207,8 +207,10 @@ struct folder {
     bool stopped; /* its ranks were told to stop */
     bool said_missing;
     bool has_deferred;
-    msec_t recover_by; /* while its ranks come back after a restart; else 0 */
-    msec_t counted_at; /* up to when memory.run_time counts */
+    msec_t recover_by;  /* while its ranks come back after a restart; else 0 */
+    int64_t paced_step; /* rank 0's at paced_at */
+    msec_t paced_at;    /* or 0, if a save or a busy stretch has come since */
+    msec_t counted_at;  /* up to when memory.run_time counts */
     msec_t formed_at;
     msec_t periodic_since;
     bool spans_nodes;

@@ -130,6 +130,7 @@ void timing_start(struct attempt *a, struct folder *f);
 msec_t timing_since(const struct attempt *a, msec_t began);
 void timing_note_save(struct attempt *a, struct folder *f, msec_t length);
 void timing_note_step(struct folder *f, msec_t length);
+void timing_note_pace(struct attempt *a, struct folder *f, const struct rank *first);
 void timing_note_busy(struct attempt *a, struct folder *f, int64_t step, msec_t length);
 void timing_note_miss(struct attempt *a);
 void timing_note_orderly_stop(struct attempt *a);

@@ -58,10 +58,26 @@ void timing_note_step(struct folder *f, msec_t length)
     f->memory.step_time = worst_of_late(f->memory.step_time, length);
 }
 
+/* A vote sees only the rest of the step that it began in. With n steps between two readings, one
+ * takes at least the (n + 1)th part of that time. */
+void timing_note_pace(struct attempt *a, struct folder *f, const struct rank *first)
+{
+    bool training = first->step >= 0 && !first->busy && f->save.state == SAVE_NONE;
+    if (training && f->paced_at > f->periodic_since && first->step > f->paced_step) {
+        msec_t least = timing_since(a, f->paced_at) /
+                       (clock_earlier(first->step - f->paced_step, INT32_MAX) + 1);
+        if (least > f->memory.step_time)
+            timing_note_step(f, least);
+    }
+    f->paced_step = first->step;
+    f->paced_at = training ? a->now : 0;
+}
+
 void timing_note_busy(struct attempt *a, struct folder *f, int64_t step, msec_t length)
 {
     struct memory *memory = &f->memory;
     f->vote.met_busy = true;
+    f->paced_at = 0;
     if (step < 0 || (step == memory->busy_step && length <= memory->busy_time))
         return; /* another rank's word on the same stretch */
     memory->busy_time = worst_of_late(memory->busy_time, length);

@@ -63,6 +63,8 @@ void vote_step(struct attempt *a, struct folder *f, struct rank *rank, const str
     rank->step = report->step;
     rank->busy = report->a != 0;
     rank->unanswered = 0;
+    if (rank == f->ranks)
+        timing_note_pace(a, f, rank);
     if (report->id == 0)
         rank->sign = report->b;
     if (vote->state != VOTE_HOLD || report->id != vote->id || rank->reported)

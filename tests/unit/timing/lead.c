@@ -41,6 +41,24 @@ TEST(once_learned_a_save_fits_and_little_of_the_limit_is_unused)
     }
 }
 
+static void read_step(int64_t step, msec_t later, bool busy)
+{
+    attempt->now += later;
+    timing_note_pace(attempt, folder, &(struct rank){ .step = step, .busy = busy });
+}
+
+TEST(a_vote_that_began_late_in_a_step_does_not_hide_its_length)
+{
+    new_run(DAY);
+    timing_note_step(folder, SECOND);
+    read_step(10, MINUTE, false);
+    read_step(11, 30 * SECOND, false);
+    assert_int_equal(folder->memory.step_time, 15 * SECOND);
+    read_step(11, 30 * SECOND, true);
+    read_step(12, 10 * MINUTE, false);
+    assert_int_equal(folder->memory.step_time, 15 * SECOND);
+}
+
 TEST(one_quick_save_is_not_yet_trusted)
 {
     new_run(DAY);
@@ -185,6 +203,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TIMING_TEST(the_first_guess_is_a_quarter_of_the_limit_up_to_five_minutes),
         TIMING_TEST(once_learned_a_save_fits_and_little_of_the_limit_is_unused),
+        TIMING_TEST(a_vote_that_began_late_in_a_step_does_not_hide_its_length),
         TIMING_TEST(one_quick_save_is_not_yet_trusted),
         TIMING_TEST(one_slow_save_is_trusted_at_once),
         TIMING_TEST(a_near_miss_doubles_it),
