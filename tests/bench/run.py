@@ -1,6 +1,6 @@
 """Measures autoresume beside its peers. docs/performance.md has the method.
 
-    make bench [PARTS='polls agreement launch training agents rpcs']
+    make bench [PARTS='training agents rpcs polls agreement launch']
 
 It runs in the build tree, and leaves the plot and the jobs' logs in tests/bench/results there.
 The exit status is 0 if every figure was measured, whether or not it meets its target.
@@ -24,7 +24,7 @@ from harness import SANDBOX, SOURCE, BenchError, Stage, output_of, table
 
 IN_TURN = {"polls": speed.polls, "agreement": speed.agreement, "launch": speed.launch}
 SIDE_BY_SIDE = {"training": training.measure, "agents": load.agents, "rpcs": load.rpcs}
-PARTS = IN_TURN | SIDE_BY_SIDE
+PARTS = SIDE_BY_SIDE | IN_TURN
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 VERSIONS = """from importlib.metadata import version
 print(*(f"{name} {version(name)}" for name in ("submitit", "lightning", "torch")), sep=", ")"""
@@ -57,10 +57,10 @@ def run_part(name, stage):
 
 
 def measure(names, stage):
-    outcomes = [run_part(name, stage) for name in IN_TURN if name in names]
     together = [name for name in SIDE_BY_SIDE if name in names]
-    pool = ThreadPoolExecutor()
-    return outcomes + list(pool.map(lambda name: run_part(name, stage), together))
+    with ThreadPoolExecutor() as pool:
+        outcomes = list(pool.map(lambda name: run_part(name, stage), together))
+    return outcomes + [run_part(name, stage) for name in IN_TURN if name in names]
 
 
 def report(rows):
