@@ -94,12 +94,18 @@ install_build_tools() {
     install_slurm
 }
 
+# Once it is there, make keeps it up to date.
+make_configure() {
+    [[ -x $source_dir/configure && -f $source_dir/Makefile.in ]] ||
+        quietly autoreconf --install "$source_dir"
+}
+
 # configure_tree DIR [OPTION...]
 configure_tree() (
     [[ ! -f $source_dir/config.status ]] ||
         die "$source_dir is configured in place, which bars other builds; run make distclean there"
     mkdir -p "$1" && cd "$1" || exit
-    quietly autoreconf --install "$source_dir" &&
+    make_configure &&
         quietly "$source_dir/configure" --with-slurm="$(slurm_prefix)" "${@:2}"
 )
 
