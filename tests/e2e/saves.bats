@@ -49,7 +49,16 @@ assert_saved_again() {
 }
 
 @test "kill -9 of one rank fails the save on the others, with the cause" {
-    job=$(submit_long -N2 train.sh --steps 20 --save-every 10 --at commit,step=20,rank=1:kill=9)
+    # srun may drop a step's last output once one of its tasks is killed, so the tasks are shells
+    # that outlive both ranks, and the ranks write to the log themselves.
+    write_script rank.sh <<'END'
+probe --collective "$@" >>"slurm-$SLURM_JOB_ID.out"
+touch "ended-$SLURM_PROCID"
+until [[ -e ended-0 && -e ended-1 ]]; do sleep 0.1; done
+exit 1
+END
+    job=$(submit_long -N2 \
+        --wrap='srun ./rank.sh --steps 20 --save-every 10 --at commit,step=20,rank=1:kill=9')
     await_state "$job" FAILED
     assert_log "$job" 'probe\[0\]: save of step 20 failed: .*rank 1 .*ended'
     assert_saved_again

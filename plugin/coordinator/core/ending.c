@@ -1,5 +1,6 @@
 /* The script's end, the requeue, and the last word to the lead agent. */
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "coordinator/core/parts.h"
@@ -13,7 +14,8 @@
 
 void ending_script(struct attempt *a, struct peer *peer, int status)
 {
-    peer->farewell = true;
+    /* As a node goes down, its agent may outlive its task by a moment. */
+    peer->farewell = !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL;
     if (!peer->lead)
         return;
     a->script_ended = true;

@@ -30,7 +30,7 @@ struct peer {
     bool stopping;  /* it greeted us in the middle of a stop */
     bool owes;      /* an answer in the current round */
     bool listens;   /* the last probe found a handler below it */
-    bool farewell;  /* its task has ended */
+    bool farewell;  /* its task has ended, and not by SIGKILL */
     bool hit;       /* its programs got the SIGTERM that it holds */
     msec_t term_at; /* when it said that it holds one, or 0 */
     msec_t joined_at;
