@@ -155,15 +155,6 @@ void tree_free(struct tree *tree)
     *tree = (struct tree){ 0 };
 }
 
-struct process *tree_find(const struct tree *tree, pid_t pid)
-{
-    for (size_t i = 0; i < tree->count; i++) {
-        if (tree->at[i].id.pid == pid)
-            return &tree->at[i];
-    }
-    return NULL;
-}
-
 bool set_add(struct process_set *set, struct process_id id)
 {
     for (size_t i = 0; i < set->count; i++) {

@@ -44,7 +44,6 @@ bool process_is_alive(struct process_id id);
 /* Leaves out `except` and what is below it. */
 void tree_read(struct tree *tree, pid_t except);
 void tree_free(struct tree *tree);
-struct process *tree_find(const struct tree *tree, pid_t pid);
 
 /* Returns false if it was there already. */
 bool set_add(struct process_set *set, struct process_id id);
