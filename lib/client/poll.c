@@ -9,11 +9,12 @@
 
 static inline int publish(autoresume_t *run, int64_t step)
 {
-    if (step < run->polled || run->state != RUN_TRAINING)
+    if (__builtin_expect(step < run->polled || run->state != RUN_TRAINING, 0))
         return 1;
+    struct page *page = run->page; /* read once: the store is a barrier to the compiler too */
     run->polled = step;
-    atomic_store(&run->page->step, step);
-    return atomic_load(&run->page->request) != 0;
+    atomic_store(&page->step, step);
+    return atomic_load(&page->request) != 0;
 }
 
 int autoresume_poll_quick(autoresume_t *run, int64_t step)
