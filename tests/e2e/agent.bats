@@ -74,7 +74,9 @@ assert_signals_come_once() {
     write_script job.sh <<'END'
 ulimit -c 0
 try() {
-    srun "$@" 2>&1 | grep -oE 'Exited with exit code [0-9]+|Segmentation fault|Killed|No such file'
+    # A task's output and the news of its end reach srun in either order.
+    srun "$@" 2>&1 |
+        grep -oE 'Exited with exit code [0-9]+|Segmentation fault|Killed|No such file' | sort
     echo "status ${PIPESTATUS[0]}"
 }
 try bash -c 'exit 42'
