@@ -2,11 +2,11 @@
 # shellcheck disable=SC2034
 
 build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config libjson-c-dev libyaml-dev
-    libcmocka-dev patchelf)
+    libxxhash-dev libcmocka-dev patchelf)
 slurm_packages=(slurmctld slurmd slurm-client munge)
 accounting_packages=(slurmdbd mariadb-server-core mariadb-client-core)
 sandbox_packages=(tini libnss-wrapper iproute2 procps)
-e2e_packages=(bats parallel git strace xz-utils e2fsprogs python3)
+e2e_packages=(bats parallel git strace xz-utils e2fsprogs python3 nodejs)
 pytest_packages=(groff-base)
 debootstrap_packages=(debootstrap debian-archive-keyring gpgv)
 rpm_packages=(rpm cpio)

@@ -16,6 +16,7 @@
 #define FOLDERS_MAX 256
 #define NODE_NAME_MAX 64
 #define REQUESTS_MAX 16
+#define GO_ON_MAX 8192
 #define REPORT_REFRESH (30 * SECOND)
 
 /* How a further attempt comes about. */
@@ -40,6 +41,7 @@ struct plan {
     bool local; /* there is no Slurm: autoresume run starts the attempts */
     char dir[VALUE_MAX];
     bool dir_given;
+    char go_on[GO_ON_MAX]; /* the command that continues the run once this job is over */
     uint32_t job;
     uint32_t first_job; /* of a free-standing srun's allocations */
     uint32_t attempt;
