@@ -99,10 +99,8 @@ void ending_requeued(struct attempt *a, const struct event *event)
 
     const char *why = event->error ? event->error : "it had no effect";
     if (event->final || requeue->failures >= RETRIES_MAX) {
-        tell(a,
-             "Slurm refuses to requeue the job (%s). The run is unfinished; to go on, submit it "
-             "again with --ckpt-dir=%s",
-             why, a->plan->dir);
+        tell(a, "Slurm refuses to requeue the job (%s). The run is unfinished", why);
+        verdict_tell_how_to_go_on(a);
         report_end(a, why);
         a->verdict = VERDICT_GIVE_UP;
         requeue->state = REQUEUE_NONE;

@@ -31,10 +31,8 @@ static int check_start(struct attempt *a)
                                                      : NULL;
     if (!obstacle)
         return -1;
-    tell(a,
-         "the job was started again, but %s; the script is not run. To go on, %s it again "
-         "with --ckpt-dir=%s",
-         obstacle, plan->local ? "run" : "submit", plan->dir);
+    tell(a, "the job was started again, but %s; the script is not run", obstacle);
+    verdict_tell_how_to_go_on(a);
     if (a->stop_file)
         emit(a, (struct action){ .type = ACTION_OBEY_STOP });
     record(a, a->folders[0], "refused", -1, obstacle);

@@ -90,14 +90,18 @@ static void count_stall(struct attempt *a)
     folder_remember(a, root);
 }
 
+/* On a line of its own, to be copied. */
+void verdict_tell_how_to_go_on(struct attempt *a)
+{
+    tell(a, "to go on: %s", a->plan->go_on);
+}
+
 static void give_up(struct attempt *a, const char *why)
 {
     const struct plan *plan = a->plan;
     a->verdict = VERDICT_GIVE_UP;
-    tell(a,
-         "not resuming, since %s. The run is unfinished; to go on, %s it again with "
-         "--ckpt-dir=%s",
-         why, plan->local ? "run" : "submit", plan->dir);
+    tell(a, "not resuming, since %s. The run is unfinished", why);
+    verdict_tell_how_to_go_on(a);
     /* From 24.05, Slurm itself requeues a job that ends in its grace. */
     if (a->stop_file && a->job.view.in_grace && plan->again == AGAIN_REQUEUE)
         tell(a, "the STOP file stays, since Slurm may start a preempted job again; remove it "
