@@ -2,6 +2,7 @@
 # The sandbox's own promises. These clusters load no plugin.
 
 load helpers
+load accounting
 
 setup() {
     e2e_setup
@@ -24,7 +25,7 @@ populate() {
     job=$(submit --nodes=2 "$@" orphan.sh)
     await_log "$job" '^pid ' 4
     mapfile -t pids < <(sed -n 's/^pid //p' "$(log_of "$job")" && cat "$box"/run/*.daemon)
-    assert_equal "${#pids[@]}" 9
+    assert_equal "${#pids[@]}" $((4 + ${DAEMONS:-5}))
 }
 
 nothing_left() {
@@ -136,6 +137,27 @@ assert_loopback_only() {
     assert_equal "$(ps -o user= -p "${pids[*]}" | sort -u)" "$(id -un "$SANDBOX_USER")"
     as_user "$SANDBOX" stop "$box"
     nothing_left
+}
+
+@test "an ordinary user gets accounting too, which stays on loopback and leaves nothing" {
+    need_accounting
+    box=$WORK/box
+    as_user "$SANDBOX" start "$box" --owner="$E2E_OWNER" --accounting
+    eval "$("$SANDBOX" env "$box")"
+    DAEMONS=7 populate
+    assert_loopback_only
+    assert_equal "$(stat --format=%a "$box/db")" 700
+    as_user scancel "$job"
+    await_rows "$job" 1
+    assert_equal "$(rows_of "$job" User,Account,NNodes)" "$SANDBOX_USER|sandbox|2"
+    as_user "$SANDBOX" stop "$box"
+    nothing_left
+
+    as_user "$SANDBOX" start "$box" --owner="$E2E_OWNER" --accounting
+    eval "$("$SANDBOX" env "$box")"
+    run -0 rows_of "$job" State
+    assert_equal "$output" ''
+    as_user "$SANDBOX" stop "$box"
 }
 
 @test "two run at once, and neither sees the other's jobs or variables" {
