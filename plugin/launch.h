@@ -48,6 +48,11 @@
 #define LAUNCH_TERMINAL "terminal"     /* set for srun --pty */
 #define LAUNCH_OWN_ALLOCATION "own-allocation" /* set for an srun outside any job */
 
+/* For the coordinator: facts of the job's submission, the same on every attempt. Each is unset or
+ * empty unless an sbatch of this release gave the job our options. */
+#define LAUNCH_SUBMITTED_LIMIT "submitted-limit" /* --time, if given, for duration_parse */
+#define LAUNCH_SUBMISSION "submission"           /* random; an array's tasks have the same */
+
 /* For both, from `autoresume run`. */
 #define LAUNCH_BY_COMMAND "by-command" /* always set */
 #define LAUNCH_SCRIPT "script"         /* the pid of the batch script, if that is above the agent */

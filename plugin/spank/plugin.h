@@ -10,11 +10,6 @@
 #include "protocol/variables.h"
 #include "starter.h"
 
-/* Slurm puts the prefix before what spank_job_control_setenv sets, whatever --export says. */
-#define CONTROL_PREFIX "SLURM_SPANK_"
-#define CONTROL_PINNED_DIR "AUTORESUME_DIR"
-#define CONTROL_FLAG "AUTORESUME_FLAG"
-
 /* Set by srun for its own tasks. */
 #define VAR_STEP_LIMIT "SLURM_AUTORESUME_STEP_LIMIT"
 
@@ -47,6 +42,20 @@ variables_getter carry_get_own;
 
 /* Has the job that is being submitted carry the present name of --auto-resume. */
 void carry_note_flag(spank_t spank);
+
+/* What only the submission knows, and every attempt needs. */
+enum fact {
+    FACT_DIR,
+    FACT_LIMIT,
+    FACT_SUBMISSION,
+    FACT_COUNT
+};
+
+/* Has the job that is being submitted carry a fact. NULL stands for none. */
+void carry_note(spank_t spank, enum fact fact, const char *value);
+
+/* Hands the job's facts to its lead agent. */
+void carry_add_facts(struct launch *launch, variables_getter *get, void *context);
 
 /* The value with which the job was given an option, or NULL. */
 const char *carry_value(enum option_id id, variables_getter *get, void *context);

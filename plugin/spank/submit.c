@@ -120,6 +120,16 @@ static void prepare_batch(void)
         command_set("requeue", NULL); /* failing that, the coordinator sets it */
 }
 
+static void note_facts(spank_t spank, const char *pinned)
+{
+    char limit[32];
+    char token[17];
+    carry_note(spank, FACT_DIR, pinned);
+    carry_note(spank, FACT_LIMIT,
+               command_has("time") ? command_get("time", limit, sizeof limit) : NULL);
+    carry_note(spank, FACT_SUBMISSION, text_random(token, sizeof token) == 0 ? token : NULL);
+}
+
 static void pass_step_limit(void)
 {
     char limit[32];
@@ -200,7 +210,7 @@ void submit_check(spank_t spank)
     if (!srun)
         carry_note_flag(spank);
     if (!strcmp(role(), ROLE_BATCH)) {
-        spank_job_control_setenv(spank, CONTROL_PINNED_DIR, pinned, 1);
+        note_facts(spank, pinned);
         prepare_batch();
     } else if (srun) {
         supervise_srun(pinned);

@@ -67,7 +67,7 @@ static void start_batch(spank_t spank)
     launch_init(&launch, ROLE_BATCH);
     launch_add(&launch, LAUNCH_JOB, job);
     launch_add(&launch, LAUNCH_HOME, get_variable(spank, "HOME"));
-    launch_add(&launch, LAUNCH_PINNED_DIR, get_variable(spank, CONTROL_PREFIX CONTROL_PINNED_DIR));
+    carry_add_facts(&launch, get_variable, spank);
     launch_add_job_paths(&launch, get_variable, spank);
     /* Without its variables the script would start its run again from nothing. */
     if (!supervise(spank, &launch))
