@@ -40,6 +40,8 @@ struct client {
     int page_fd;
     /* All that a restarted coordinator needs to be told. */
     char stage[STAGE_MAX + 1];
+    char folder[2 * STAGE_MAX]; /* of its own dir=, below the job's; or empty */
+    int64_t begun; /* 1 more than the step of its last MSG_BEGIN that was answered, or 0 */
     int64_t rank;
     int64_t world_size;
     int64_t fingerprint;

@@ -73,6 +73,13 @@ void clients_sweep(struct agent *agent)
 
 static void note_reply(struct client *client, const struct message *reply)
 {
+    struct message request;
+    if (client->request && message_decode(&request, client->request, MESSAGE_MAX) > 0 &&
+        request.type == MSG_BEGIN && request.step >= 0 && request.step < INT64_MAX)
+        client->begun = request.step + 1;
+    if (reply->type == MSG_ATTACHED)
+        text_copy(client->folder, sizeof client->folder, message_field(reply, 3));
+
     if (reply->type == MSG_ATTACHED)
         client->kind = CLIENT_RANK;
     else if (reply->type == MSG_STAGE_RUN)
@@ -93,8 +100,8 @@ static void note_reply(struct client *client, const struct message *reply)
 
 void clients_reply(struct agent *agent, struct client *client, const struct message *reply)
 {
-    forget_request(client);
     note_reply(client, reply);
+    forget_request(client);
     if (reply->type == MSG_ATTACHED && client->page)
         atomic_store(&client->page->limit, agent->limit);
     /* A client has one request open at most, so its queue is full only if it is broken. */
@@ -232,6 +239,8 @@ static void rejoin_rank(struct agent *agent, const struct client *client)
     message_add(&rejoin, &room, "%" PRId64, client->save.step);
     message_add(&rejoin, &room, "%" PRId64, client->save.a);
     message_add(&rejoin, &room, "%" PRId64, client->save.b);
+    message_add(&rejoin, &room, "%" PRId64, client->begun);
+    message_add(&rejoin, &room, "%s", client->folder);
     uplink_send(agent, rejoin);
 }
 
