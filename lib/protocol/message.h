@@ -47,7 +47,8 @@ enum message_type {
     MSG_HELLO = 64,  /* a: 1 from the lead agent, b: enum pause, id: its reason,
                       * step: its step's end by the wall clock, or 0 [secret, node] */
     MSG_LEFT = 65,   /* slot, step: the last that it polled, or -1 */
-    MSG_REJOIN = 66, /* as MSG_ATTACH, and id: save [stage, standing, step, reason, flags] */
+    MSG_REJOIN = 66, /* as MSG_ATTACH, and id: save [stage, standing, step, reason, flags, 1 more
+                      * than the step of its last answered MSG_BEGIN, MSG_ATTACHED's folder] */
     MSG_STEP = 67,   /* slot, id: vote or 0, step, a: busy, b: a sign, if id is 0 [GPU bytes] */
     MSG_DONE = 68,   /* id: round, a: count, b: the program signalled, -1 if several [detail] */
     MSG_TERMED = 69, /* it holds a SIGTERM. a: 1 if its programs got it too */

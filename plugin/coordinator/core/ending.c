@@ -184,7 +184,7 @@ static void judge(struct attempt *a)
         tell(a, "the script %s, and %s %s", status_show(a->script_status).text, a->exclude,
              a->gpus.blamed ? "is at fault" : "does not answer");
     }
-    a->cause = cause;
+    stop_set_cause(a, cause);
     verdict_decide(a);
     stop_end(a);
 }

@@ -215,7 +215,8 @@ void group_rejoin(struct attempt *a, struct seat *seat, const struct message *re
                                 .save = rejoin->id,
                                 .step = message_number(rejoin, 2),
                                 .reason = (enum reason)message_number(rejoin, 3),
-                                .flags = message_number(rejoin, 4) };
+                                .flags = message_number(rejoin, 4),
+                                .begun = message_number(rejoin, 5) - 1 };
 }
 
 void group_leave(struct attempt *a, struct seat *seat, int64_t last_step)

@@ -169,8 +169,8 @@ void job_advance(struct attempt *a)
     if (job->term_at && !a->cause && a->phase == PHASE_RUNNING && a->verdict == VERDICT_NONE &&
         due(a, job->term_at + ANSWER_PATIENCE)) {
         tell(a, "SIGTERM came, and Slurm is slow to say why; asking for a checkpoint meanwhile");
-        a->cause = REASON_SIGNAL;
-        a->guessed = a->moved = true;
+        stop_set_cause(a, REASON_SIGNAL);
+        a->guessed = true;
     }
     msec_t gap = job->stale ? LOOKUP_GAP : a->plan->poll_interval;
     if (job->stale && a->phase == PHASE_JUDGING && job->asked_at < a->phase_since)

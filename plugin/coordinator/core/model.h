@@ -58,6 +58,7 @@ struct told {
     int64_t step;
     enum reason reason;
     int64_t flags;
+    int64_t begun; /* the step of its last begin that was answered, or -1 */
 };
 
 struct rank {

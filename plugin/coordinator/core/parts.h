@@ -157,6 +157,8 @@ void deadline_advance(struct attempt *a);
 
 /* stop.c */
 
+/* Whatever the cause before it, and without a word in the log. Ends any vote's back-off. */
+void stop_set_cause(struct attempt *a, enum reason cause);
 void stop_want(struct attempt *a, enum reason cause);
 void stop_call_off(struct attempt *a);
 /* Whether ranks may be told to stop now. If not yet, the shells are being paused. */

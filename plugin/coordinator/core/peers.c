@@ -43,8 +43,10 @@ void round_start(struct attempt *a, struct message question)
     a->round.question.id = next_id(a);
     text_copy(a->round.text, sizeof a->round.text, message_field(&question, 0));
     message_set_text(&a->round.question, a->round.text);
-    for (struct peer *peer = NULL; (peer = peers_after(a, peer));)
+    for (struct peer *peer = NULL; (peer = peers_after(a, peer));) {
+        peer->owes = false; /* an answer to the last round no longer counts */
         ask(a, peer);
+    }
     a->moved = true;
 }
 

@@ -37,6 +37,21 @@ static void place(struct attempt *a, struct folder *f, struct rank *rank)
     }
 }
 
+/* No save is open, so the last that any rank began is over. One that has yet to come to it would
+ * be alone in it. */
+static void refuse_latecomers(struct folder *f)
+{
+    int64_t last = -1;
+    for (int i = 0; i < f->size; i++) {
+        if (f->ranks[i].seat && f->ranks[i].told.begun > last)
+            last = f->ranks[i].told.begun;
+    }
+    for (int i = 0; i < f->size; i++) {
+        if (f->ranks[i].seat && f->ranks[i].told.begun < last)
+            f->ranks[i].refused_step = last;
+    }
+}
+
 void recover_save(struct attempt *a, struct folder *f)
 {
     const struct told *told = find_unfinished(f);
@@ -44,6 +59,8 @@ void recover_save(struct attempt *a, struct folder *f)
     for (int i = 0; i < f->size; i++)
         stopped |= f->ranks[i].told.standing == STANDING_STOPPED;
     f->stopped = stopped && !told;
+    if (!told && f->save.state == SAVE_NONE)
+        refuse_latecomers(f);
     if (!told || f->save.state != SAVE_NONE)
         return;
     /* The folder is made when a rank asks for it: this save may have been published already. */

@@ -28,11 +28,9 @@ static void announce(struct attempt *a, enum reason cause)
              signal_name(a->plan->settings.signal.number), then);
 }
 
-void stop_want(struct attempt *a, enum reason cause)
+void stop_set_cause(struct attempt *a, enum reason cause)
 {
-    /* The first cause stands, unless it was only a request. */
-    if (a->cause == cause || (a->cause && a->cause != REASON_SIGNAL &&
-                              !(cause == REASON_PREEMPT && a->phase == PHASE_RUNNING)))
+    if (a->cause == cause)
         return;
     a->cause = cause;
     a->cause_since = a->now;
@@ -43,6 +41,15 @@ void stop_want(struct attempt *a, enum reason cause)
         f->vote.not_before = 0;
         f->vote.failures = 0;
     }
+}
+
+void stop_want(struct attempt *a, enum reason cause)
+{
+    /* The first cause stands, unless it was only a request. */
+    if (a->cause == cause || (a->cause && a->cause != REASON_SIGNAL &&
+                              !(cause == REASON_PREEMPT && a->phase == PHASE_RUNNING)))
+        return;
+    stop_set_cause(a, cause);
     if (a->phase < PHASE_ENDING)
         announce(a, cause);
 }
@@ -55,8 +62,8 @@ void stop_call_off(struct attempt *a)
     }
     a->cause = REASON_NONE;
     a->way = WAY_NONE;
-    a->guessed = a->trusted = a->several = a->signalled = false;
-    a->signalled_at = 0;
+    a->guessed = a->trusted = a->several = a->signalled = a->drained = a->lost_handler = false;
+    a->signalled_at = a->recount_since = a->handlers = 0;
     a->listening = (struct listening){ .count = -1 };
     a->deadline.dirty = true;
     enter(a, PHASE_RUNNING);

@@ -190,8 +190,7 @@ static enum reason save_before_busy(struct attempt *a, const struct folder *f)
     if (a->plan->settings.lead != TIME_AUTO || verdict_obstacle(a, REASON_TIMEOUT) ||
         a->phase != PHASE_RUNNING)
         return REASON_INTERVAL;
-    a->cause = REASON_TIMEOUT;
-    a->cause_since = a->now;
+    stop_set_cause(a, REASON_TIMEOUT);
     return a->cause;
 }
 

@@ -65,7 +65,7 @@ static void stop_regress(struct attempt *a, const struct folder *f, const struct
          sight->regress, f->offered);
     a->hopeless = "the program does not load its checkpoints";
     if (!a->cause)
-        a->cause = REASON_FAILURE;
+        stop_set_cause(a, REASON_FAILURE);
     stop_cut(a);
 }
 
@@ -175,7 +175,7 @@ static void consider_stopping(struct attempt *a, struct folder *f)
          "checkpoints come every %s, and the limit is %s away; stopping after this one, since "
          "the next would not fit",
          SHOW(f->memory.period), SHOW(a->deadline.end - a->now));
-    a->cause = cause;
+    stop_set_cause(a, cause);
     stop_cut(a);
 }
 

@@ -43,6 +43,8 @@ static void hear(void *subject)
 
 static void reply_to(struct client *client, const struct message *reply)
 {
+    if (client->asking && client->request.type == MSG_BEGIN)
+        client->begun = client->request.step + 1;
     client->asking = false;
     if (reply->type == MSG_ATTACHED)
         client->kind = CLIENT_RANK;
@@ -200,6 +202,7 @@ static void rejoin_rank(const struct client *client)
     message_add(&rejoin, &room, "%" PRId64, client->save.step);
     message_add(&rejoin, &room, "%" PRId64, client->save.a);
     message_add(&rejoin, &room, "%" PRId64, client->save.b);
+    message_add(&rejoin, &room, "%" PRId64, client->begun);
     uplink_send(client->agent, rejoin);
 }
 

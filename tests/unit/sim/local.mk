@@ -31,6 +31,11 @@ TESTS += tests/unit/sim/requests.test
 tests_unit_sim_requests_test_SOURCES = tests/unit/sim/requests.c
 tests_unit_sim_requests_test_LDADD = $(tests_unit_sim_histories_test_LDADD)
 
+check_PROGRAMS += tests/unit/sim/stops.test
+TESTS += tests/unit/sim/stops.test
+tests_unit_sim_stops_test_SOURCES = tests/unit/sim/stops.c
+tests_unit_sim_stops_test_LDADD = $(tests_unit_sim_histories_test_LDADD)
+
 # How planted-bugs builds the simulation again, with one file changed.
 AM_TESTS_ENVIRONMENT = export SIM_COMPILE='$(CC) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS)' \
 	SIM_LINK='$(LIBTOOL) --quiet --tag=CC --mode=link $(CC) $(CFLAGS) $(AM_LDFLAGS) $(LDFLAGS)' \

@@ -85,6 +85,7 @@ struct client {
     bool hung_up, gated, asking;
     struct message request, save;
     enum standing standing;
+    int64_t begun;
     struct sim_page page;
     struct note reply;
     struct timer timer;

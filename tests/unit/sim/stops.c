@@ -1,0 +1,188 @@
+/* Scripted scenarios in the real core: what one stop leaves behind must not steer the next. */
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "../core/check.h"
+#include "coordinator/core/parts.h"
+#include "util/text.h"
+
+enum {
+    LEAD,
+    TASK,
+    OTHER_TASK,
+    PEERS
+};
+
+static struct plan plan;
+static struct attempt *a;
+static msec_t now;
+static int sent[UINT8_MAX];
+static int begun;
+static struct memory remembered;
+
+static void take_action(__attribute__((unused)) void *context, const struct action *action)
+{
+    if (action->type == ACTION_SEND)
+        sent[action->message->type]++;
+    if (action->type == ACTION_REMEMBER)
+        remembered = *action->memory;
+    begun += action->type == ACTION_BEGIN;
+}
+
+static void happen(struct event event)
+{
+    attempt_next(a, &event, now);
+}
+
+static void pass(msec_t length)
+{
+    for (msec_t end = now + length; now < end;) {
+        now += SECOND / 4;
+        happen((struct event){ .type = EVENT_TIME });
+    }
+}
+
+static void say(uint32_t peer, struct message message)
+{
+    happen((struct event){ .type = EVENT_MESSAGE, .peer = peer, .message = &message });
+}
+
+static void answer(uint32_t peer, int64_t count)
+{
+    say(peer, (struct message){ .type = MSG_DONE, .id = a->round.question.id, .a = count });
+}
+
+static void show_folder(int64_t finished_stamp)
+{
+    happen((struct event){ .type = EVENT_LOOKED,
+                           .sight = { .surveyed = true, .finished_stamp = finished_stamp } });
+}
+
+static void start(struct signal_choice signal, bool taking_over)
+{
+    const struct opening opening = { .dir = "/run",
+                                     .run_id = "id",
+                                     .staging = "",
+                                     .latest = "",
+                                     .latest_step = -1,
+                                     .checkpoint = "",
+                                     .step = -1 };
+    plan = (struct plan){ .settings = { .resume = true,
+                                        .max = 9,
+                                        .lead = TIME_AUTO,
+                                        .interval = TIME_OFF,
+                                        .hang = HOUR,
+                                        .signal = signal },
+                          .dir_given = true,
+                          .taking_over = taking_over,
+                          .poll_interval = HOUR,
+                          .kill_wait = 30 * SECOND,
+                          .grace = NEVER,
+                          .nodes = 1 };
+    now = HOUR;
+    begun = 0;
+    memset(sent, 0, sizeof sent);
+    a = attempt_create(&plan, &(struct job_view){ .end = NEVER, .length = NEVER }, now, take_action,
+                       NULL);
+    for (uint32_t peer = LEAD; peer < PEERS; peer++)
+        say(peer, (struct message){ .type = MSG_HELLO, .a = peer == LEAD });
+    happen((struct event){ .type = EVENT_OPENED, .opening = &opening });
+}
+
+static int end(__attribute__((unused)) void **state)
+{
+    attempt_destroy(a);
+    return 0;
+}
+
+TEST(a_step_that_ends_does_not_cut_the_scripts_save_short)
+{
+    start((struct signal_choice){ .number = SIGUSR1, .script = true }, false);
+    say(LEAD, (struct message){ .type = MSG_ASKED });
+    answer(LEAD, 1); /* the tasks' agents are too slow for this count */
+    pass(6 * SECOND);
+    assert_true(round_is(a, MSG_SIGNAL));
+    answer(LEAD, 1);
+    assert_true(round_is(a, MSG_DRAIN));
+
+    happen((struct event){ .type = EVENT_PEER_LOST, .peer = TASK });
+    pass(15 * SECOND);
+    assert_int_equal(sent[MSG_END], 0);
+    answer(LEAD, 0);
+    pass(15 * SECOND);
+    assert_int_not_equal(sent[MSG_END], 0);
+}
+
+TEST(a_sigterm_of_unknown_cause_ends_a_votes_back_off)
+{
+    start((struct signal_choice){ .number = SIGUSR1 }, false);
+    say(TASK, (struct message){ .type = MSG_ATTACH, .slot = 1, .b = 1, .step = 1 });
+    vote_back_off(a, a->folders[0], 10 * MINUTE);
+    say(LEAD, (struct message){ .type = MSG_TERMED });
+    pass(3 * SECOND); /* and Slurm does not answer */
+    assert_int_equal(sent[MSG_HOLD], 1);
+}
+
+TEST(a_stop_that_was_called_off_does_not_make_a_later_crash_look_orderly)
+{
+    start((struct signal_choice){ .number = SIGUSR1 }, false);
+    plan.settings.on = 1U << REASON_FAILURE;
+    say(LEAD, (struct message){ .type = MSG_ASKED });
+    while (a->phase != PHASE_LOOKING) {
+        for (uint32_t peer = LEAD; peer < PEERS && a->round.open; peer++)
+            answer(peer, peer == LEAD);
+        pass(SECOND / 4);
+        assert_true(now < HOUR + MINUTE);
+    }
+    for (int look = 0; look < 2; look++) { /* the first was asked for before the program ended */
+        pass(SECOND / 4);
+        show_folder(1);
+    }
+    assert_int_equal(a->phase, PHASE_RUNNING);
+
+    say(LEAD, (struct message){ .type = MSG_SCRIPT_ENDED, .a = W_EXITCODE(1, 0) });
+    pass(15 * SECOND);
+    assert_int_equal(a->verdict, VERDICT_RESUME);
+    assert_true(remembered.at_risk);
+}
+
+static void rejoin(uint32_t peer, int64_t rank, int64_t last_begun)
+{
+    struct fields room;
+    struct message message = { .type = MSG_REJOIN, .slot = 1, .a = rank, .b = 2, .step = 1 };
+    const int64_t fields[] = { STANDING_COMMITTED, 4, REASON_INTERVAL, 0, last_begun + 1 };
+    message_add(&message, &room, "%s", "");
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        message_add(&message, &room, "%" PRId64, fields[i]);
+    say(peer, message);
+}
+
+/* Alone in the save, it would wait in its collective for ever. */
+TEST(a_restarted_coordinator_keeps_a_late_rank_out_of_a_save_that_the_others_gave_up)
+{
+    start((struct signal_choice){ .number = SIGUSR1 }, true);
+    rejoin(TASK, 0, 5);
+    rejoin(OTHER_TASK, 1, 4);
+    say(OTHER_TASK, (struct message){ .type = MSG_BEGIN, .slot = 1, .step = 5 });
+    assert_int_equal(sent[MSG_REFUSED], 1);
+    assert_int_equal(begun, 0);
+
+    say(OTHER_TASK, (struct message){ .type = MSG_BEGIN, .slot = 1, .step = 5 });
+    say(TASK, (struct message){ .type = MSG_BEGIN, .slot = 1, .step = 5 });
+    assert_int_equal(sent[MSG_REFUSED], 1);
+    assert_int_equal(begun, 1);
+}
+
+#define SCENARIO(name) cmocka_unit_test_teardown(name, end)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENARIO(a_step_that_ends_does_not_cut_the_scripts_save_short),
+        SCENARIO(a_sigterm_of_unknown_cause_ends_a_votes_back_off),
+        SCENARIO(a_stop_that_was_called_off_does_not_make_a_later_crash_look_orderly),
+        SCENARIO(a_restarted_coordinator_keeps_a_late_rank_out_of_a_save_that_the_others_gave_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
