@@ -57,6 +57,7 @@ enum message_type {
     MSG_SCRIPT_ENDED = 72, /* a: wait status */
     MSG_PING = 73,
     MSG_STAGE_REJOIN = 74, /* slot [name] */
+    MSG_READING = 75, /* id: the question's, a: 1 if there may be more [each checkpoint in use] */
 
     /* To an agent. Those with a round are answered by MSG_DONE. */
     MSG_WELCOME = 96,    /* a: enum tracker, b: signal [proof, launchers] */
@@ -80,6 +81,7 @@ enum message_type {
     MSG_SWEEP = 113,  /* id: round [stage]. Kills what is left of it; a: 1 for sruns too */
     MSG_GROUP_SIGNAL = 114, /* a: a signal sent to the first process group, b: its sender */
     MSG_OVER = 115,         /* the attempt is over, and no other coordinator will come */
+    MSG_READERS = 116,      /* id, a: a process to leave out. Answered by MSG_READING */
 };
 
 /* How Slurm finds the processes of a step. */

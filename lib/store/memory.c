@@ -100,15 +100,18 @@ static bool has_text(json_object *record, const char *key, const char *expected)
     return !strcmp(text, expected);
 }
 
-bool store_recall(const struct store *store, struct memory *memory, struct selection *selection)
+int store_recall(const struct store *store, struct memory *memory, struct selection *selection,
+                 struct fault *fault)
 {
     struct both both = { 0 };
     struct folder folder;
-    struct fault ignored;
     json_object *record = NULL;
-    if (folder_read(&folder, store->dir, &ignored) > 0)
-        record_read(folder.own, MEMORY_FILE, &record);
+    int result = folder_read(&folder, store->dir, fault);
+    if (result > 0 && record_read(folder.own, MEMORY_FILE, &record) == RECORD_FAILED)
+        result = folder_fault(fault, "cannot read %s/" NAME_OWN "/" MEMORY_FILE, store->dir);
     folder_close(&folder);
+    if (result < 0)
+        return -1;
 
     bool same_run = has_text(record, "run_id", store->run_id);
     bool same_job = same_run && has_text(record, "token", store->state.token);

@@ -56,9 +56,10 @@ struct selection {
 
 struct store;
 
-/* Returns whether this job has remembered anything here before. Nothing here is needed to keep a
- * checkpoint safe, so a file that cannot be read is an empty one. */
-bool store_recall(const struct store *store, struct memory *memory, struct selection *selection);
+/* Returns whether this job has remembered anything here before, or -1. Nothing here is needed to
+ * keep a checkpoint safe, so a damaged file is an empty one. */
+int store_recall(const struct store *store, struct memory *memory, struct selection *selection,
+                 struct fault *fault);
 
 int store_remember(const struct store *store, const struct memory *memory,
                    const struct selection *selection, struct fault *fault);

@@ -117,11 +117,9 @@ static int renew_stage(const struct keeper *keeper, struct kept_folder *kept, bo
     const char *run = store_run_id(root->store);
     const char *parent = kept->selection.parent_run;
     *renewed = *parent ? strcmp(parent, run) != 0 : root->selection.afresh;
-    if (*renewed) {
-        if (store_start_afresh(kept->store, fault) < 0)
-            return -1;
-        store_recall(kept->store, &kept->memory, &kept->selection);
-    }
+    if (*renewed && (store_start_afresh(kept->store, fault) < 0 ||
+                     store_recall(kept->store, &kept->memory, &kept->selection, fault) < 0))
+        return -1;
     return text_copy(kept->selection.parent_run, sizeof kept->selection.parent_run, run);
 }
 
@@ -134,7 +132,9 @@ static int take_over(struct keeper *keeper, struct kept_folder *kept, const char
     kept->store = store_open(kept->dir, from, &keeper->job, &keeper->hooks, fault);
     if (!kept->store)
         return -1;
-    bool known = store_recall(kept->store, &kept->memory, &kept->selection);
+    int known = store_recall(kept->store, &kept->memory, &kept->selection, fault);
+    if (known < 0)
+        return -1;
     if (*stage)
         return renew_stage(keeper, kept, fresh, fault);
     /* Slurm also counts a start that failed before the script, as in a node's prolog. */

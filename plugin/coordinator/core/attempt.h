@@ -140,7 +140,7 @@ enum event_type {
     EVENT_PEER_LOST, /* peer */
     EVENT_JOB,       /* job, or error */
     EVENT_REQUEUED,  /* job as it is afterwards, or error and final */
-    EVENT_OPENED,    /* folder, and opening or error */
+    EVENT_OPENED,    /* folder, and opening, or error and final */
     EVENT_BEGUN,     /* folder, save, and outcome.path or error */
     EVENT_COMMITTED, /* folder, save, and outcome or error */
     EVENT_LOOKED,    /* folder, and sight or error */
@@ -178,7 +178,7 @@ enum action_type {
     ACTION_OPEN,       /* folder, text: its stage, or "". May be repeated. EVENT_OPENED */
     ACTION_BEGIN,      /* folder, save. EVENT_BEGUN */
     ACTION_COMMIT,     /* folder, save, step, count: ranks, keep, and for the record length (so
-                        * far), background, text: the reason. Prunes too. EVENT_COMMITTED */
+                        * far), background, text: the reason. EVENT_COMMITTED */
     ACTION_DISCARD,    /* folder, save */
     ACTION_LOOK,       /* folder, count: enum look. EVENT_LOOKED */
     ACTION_REMEMBER,   /* folder, memory, count: stalls */
@@ -188,7 +188,8 @@ enum action_type {
     ACTION_CONCLUDE,   /* conclusion, detail. Once, as the attempt ends */
     ACTION_OBEY_STOP,  /* removes the STOP file */
     ACTION_FINISH,     /* peer, message or NULL: sent once the log and the folder are written,
-                        * and the trash is empty or `count` has passed. The last */
+                        * the trash is empty or `count` has passed, and the digests are
+                        * recorded or `length` has passed. The last */
 };
 
 struct action {

@@ -71,8 +71,10 @@ void ending_finish(struct attempt *a, int code)
     /* With no further attempt to empty the trash, it is worth waiting for. */
     bool last = a->verdict != VERDICT_RESUME && !job_is_ending(a);
     msec_t patience = last ? clock_earlier(TRASH_PATIENCE, (a->deadline.end - a->now) / 2) : 0;
+    msec_t end = job_is_ending(a) ? a->job.kill_at : a->deadline.end;
     emit(a, (struct action){ .type = ACTION_FINISH,
                              .count = patience,
+                             .length = end == NEVER ? NEVER : (end - a->now) / 2,
                              .peer = a->lead ? a->lead->id : 0,
                              .message = code == FINISH_QUIETLY ? NULL : &finish });
     enter(a, PHASE_OVER);

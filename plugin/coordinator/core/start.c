@@ -89,6 +89,17 @@ static void take_over(struct attempt *a)
         stop_drain(a);
 }
 
+static int code_without_folder(struct attempt *a, const struct event *opened)
+{
+    if (a->plan->taking_over)
+        return FINISH_QUIETLY;
+    if (opened->final)
+        return EXIT_FAILURE;
+    tell(a, "the script is not run, and the run is unfinished");
+    verdict_tell_how_to_go_on(a);
+    return EXIT_UNFINISHED;
+}
+
 void start_attempt(struct attempt *a, const struct event *opened)
 {
     struct folder *f = a->folders[0];
@@ -97,7 +108,7 @@ void start_attempt(struct attempt *a, const struct event *opened)
     if (opened->error) {
         tell(a, "%s", opened->error);
         text_copy(a->report.ended_why, sizeof a->report.ended_why, opened->error);
-        ending_finish(a, a->plan->taking_over ? FINISH_QUIETLY : EXIT_FAILURE);
+        ending_finish(a, code_without_folder(a, opened));
         return;
     }
     a->stalls = opened->opening->stalls;
