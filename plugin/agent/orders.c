@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/names.h"
+#include "util/readers.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -83,6 +84,17 @@ static void pause_for_stop(struct agent *agent, const struct message *order)
     uplink_send(agent, (struct message){ .type = MSG_DONE, .id = order->id });
 }
 
+static void report_readers(struct agent *agent, const struct message *order)
+{
+    struct readers readers = { 0 };
+    readers_scan(&readers, (pid_t)order->a);
+    uplink_send(agent, (struct message){ .type = MSG_READING,
+                                         .id = order->id,
+                                         .a = readers.incomplete,
+                                         .text = readers.paths,
+                                         .length = (uint32_t)readers.length });
+}
+
 static void finish(struct agent *agent, const struct message *order)
 {
     /* One Ctrl-C only makes srun print its state, so an old one is not a wish to end. */
@@ -136,6 +148,9 @@ void orders_obey(struct agent *agent, const struct message *order)
         break;
     case MSG_SWEEP:
         routing_sweep(agent, order);
+        break;
+    case MSG_READERS:
+        report_readers(agent, order);
         break;
     case MSG_FINISH:
         finish(agent, order);
