@@ -10,6 +10,7 @@
 #include "client/identity.h"
 #include "client/nearest.h"
 #include "client/run.h"
+#include "protocol/claim.h"
 #include "protocol/variables.h"
 #include "util/files.h"
 #include "util/text.h"
@@ -137,6 +138,34 @@ static int join_job(autoresume_t *run, const char *socket)
     return result;
 }
 
+/* Chooses as the coordinator would have, in a job that has lost it. */
+static int choose_in_job(autoresume_t *run, const char *folder)
+{
+    char dir[PATH_MAX];
+    const char *run_id = variable(VAR_RUN_ID);
+    const char *job = variable("SLURM_JOB_ID");
+    text_copy(dir, sizeof dir, run->dir);
+    if (set_dir(run, folder) < 0)
+        return -1;
+    if (!*dir || !run_id)
+        return 0;
+    struct claim claim;
+    struct claimant claimant = { run->dir, dir, job ? strtoll(job, NULL, 10) : 0 };
+    if (claim_read(run->dir, run_id, &claim) < 0)
+        return fault_errno(run_fault(), "cannot read whose folder %s is", run->dir);
+    if (!claim.path) {
+        claim = claim_make(&claimant, clock_wall() / SECOND);
+        claim_write(run->dir, run_id, &claim); /* a folder that refuses this holds no run either */
+    }
+    if (claim_covers(&claim, &claimant))
+        return 0;
+    char name[CLAIM_NAME_MAX];
+    claim_name_run(&claim, &claimant, 1, name);
+    if (text_append(run->dir, sizeof run->dir, "/%s", name) < 0)
+        return fault_errno(run_fault(), "cannot use the folder %.200s", dir);
+    return 0;
+}
+
 static int set_up(autoresume_t *run, const struct autoresume_options *options)
 {
     const char *socket = variable(VAR_SOCKET);
@@ -151,10 +180,11 @@ static int set_up(autoresume_t *run, const struct autoresume_options *options)
     if (socket && join_job(run, socket) < 0)
         return -1;
 
-    /* A job's folder outranks the program's own, also when the job has lost its coordinator. */
     bool alone = run->socket < 0;
     const char *dir = variable(VAR_DIR);
-    if (alone && (dir || !*run->dir) && set_dir(run, dir ? dir : DEFAULT_LOCAL_DIR) < 0)
+    if (alone && dir && choose_in_job(run, dir) < 0)
+        return -1;
+    if (!*run->dir && set_dir(run, DEFAULT_LOCAL_DIR) < 0)
         return -1;
     run->solo = solo_create(run->dir, run->rank, run->world_size);
     if (!run->solo)

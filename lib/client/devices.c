@@ -131,7 +131,7 @@ static bool is_ours_to_count(autoresume_t *run, const unsigned char uuid[CUDA_UU
     }
     if (run->world_size == 1 || devices->claim_count == CUDA_USAGES_MAX)
         return true;
-    struct claim *claim = &devices->claims[devices->claim_count];
+    struct device_claim *claim = &devices->claims[devices->claim_count];
     claim->socket = bind_name(run->dir, uuid);
     if (claim->socket < 0) /* counting twice only makes the lead longer */
         return errno != EADDRINUSE;

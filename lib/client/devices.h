@@ -11,7 +11,7 @@
  * and caching allocators settle within a few more. */
 #define DEVICES_EARLY_POLLS 16
 
-struct claim {
+struct device_claim {
     unsigned char uuid[CUDA_UUID_BYTES];
     int socket;
 };
@@ -21,7 +21,8 @@ struct devices {
     bool must_settle; /* GPUs that stay busy are hung: they were idle once, or the user says so */
     bool warned;      /* of a save that went unchecked */
     _Atomic int claim_count;
-    struct claim claims[CUDA_USAGES_MAX]; /* the devices that this rank counts for its group */
+    struct device_claim
+        claims[CUDA_USAGES_MAX]; /* the devices that this rank counts for its group */
 };
 
 /* Reads VAR_GPU_SYNC. */

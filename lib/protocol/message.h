@@ -26,13 +26,15 @@ enum message_type {
     MSG_COMMIT = 5,      /* the rank's files are written */
     MSG_FLUSHED = 6,     /* a: errno */
     MSG_ABORT = 7,       /* [why]. No reply */
-    MSG_STAGE_OPEN = 8,  /* step: program, b: tasks in the step (both set by the agent) [name] */
+    MSG_STAGE_OPEN = 8,  /* step: program, b: tasks in the step (both set by the agent),
+                          * a: a hash of the command [name] */
     MSG_STAGE_ENDED = 9, /* a: wait status */
     MSG_RESUBMIT = 10,   /* the script is submitting itself again */
     MSG_BUSY = 11, /* step: the last polled, a: how long the stretch after it took. No reply */
 
     /* Replies to a client. */
-    MSG_ATTACHED = 32,   /* a: rank, b: world size, step [dir, latest, staging], with the page */
+    MSG_ATTACHED = 32,   /* a: rank, b: world size, step [dir, latest, staging, the name
+                          * of the folder if it is that of a further dir=], with the page */
     MSG_REFUSED = 33,    /* [why] */
     MSG_ALONE = 34,      /* a: rank, b: world size. There is no coordinator any more */
     MSG_NOT_A_RANK = 35, /* a: rank, b: world size, of the rank whose child this is */
@@ -60,7 +62,8 @@ enum message_type {
     MSG_READING = 75, /* id: the question's, a: 1 if there may be more [each checkpoint in use] */
 
     /* To an agent. Those with a round are answered by MSG_DONE. */
-    MSG_WELCOME = 96,    /* a: enum tracker, b: signal [proof, launchers] */
+    MSG_WELCOME = 96,    /* a: enum tracker, b: signal, step: 1 if the user named it
+                          * [proof, launchers] */
     MSG_START = 97,      /* [dir, checkpoint, attempt, run id, contact, first job] */
     MSG_LIMIT = 98,      /* a: the job's end by the wall clock, or 0 */
     MSG_HOLD = 99,       /* slot, id: vote, a: how long the rank may wait for the target */

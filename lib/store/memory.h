@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "protocol/claim.h"
 #include "util/clock.h"
 #include "util/fault.h"
 
@@ -23,10 +24,17 @@ struct memory {
     int64_t losses; /* interruptions that came with no time to save */
     int64_t save_bytes;
     msec_t longest_step;
-    bool staged;    /* the run has stages */
-    bool succeeded; /* this stage has */
+    bool staged;     /* the run has stages */
+    bool succeeded;  /* this stage has */
+    int64_t command; /* a hash of the one that it last started, or 0 */
+    /* Each change of a stage's command is a revision of the run. */
+    int64_t revision; /* the last; of a stage, its own last */
+    int64_t built_on; /* the run's, when this stage last started */
+    struct claim claim;
+    bool has_runs; /* another dir= has a run below this one */
     /* For one job: */
     bool started;
+    bool named;         /* by a program's dir= */
     bool at_risk;       /* it runs, and has not yet made an orderly stop */
     bool finished;      /* its script ran to its end */
     int64_t known_step; /* of the newest checkpoint that the stall count has allowed for */

@@ -27,6 +27,9 @@ void text_make_printable(char *text);
 /* Fills `out` with size - 1 random hexadecimal digits (at most 256). */
 int text_random(char *out, size_t size);
 
+/* Positive, and the same in every release: it is stored. */
+int64_t text_hash(const char *data, size_t size);
+
 /* "s" unless count is 1. */
 const char *text_plural(int64_t count);
 

@@ -15,6 +15,7 @@
 #include "protocol/variables.h"
 #include "util/files.h"
 #include "util/say.h"
+#include "util/text.h"
 
 static struct packet reply;
 static bool terminated;  /* we have passed SIGTERM on */
@@ -97,9 +98,19 @@ static int ask(int fd, const struct message *request)
     return local_call(fd, request, &reply, NULL) < 0 ? MSG_ALONE : reply.message.type;
 }
 
+static int64_t hash_command(char **command)
+{
+    int64_t sums[2] = { 0 };
+    for (; *command; command++) {
+        sums[1] = text_hash(*command, strlen(*command));
+        sums[0] = text_hash((const char *)sums, sizeof sums);
+    }
+    return sums[0];
+}
+
 static int run_supervised(int fd, const char *name, char **command)
 {
-    struct message open = { .type = MSG_STAGE_OPEN };
+    struct message open = { .type = MSG_STAGE_OPEN, .a = hash_command(command) };
     message_set_text(&open, name);
     int answer = ask(fd, &open);
     if (answer == MSG_ALONE)

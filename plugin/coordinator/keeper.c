@@ -109,12 +109,28 @@ static void check_lightning(struct keeper *keeper)
     check_lightning_in(keeper, keeper->common);
 }
 
-/* A stage left by an earlier run of the folder is no part of this one. */
+/* The job's folder, or that of the stage in which a further dir= has its run. */
+static const struct kept_folder *find_parent(const struct keeper *keeper,
+                                             const struct kept_folder *kept)
+{
+    size_t length = (size_t)(strrchr(kept->dir, '/') - kept->dir);
+    for (unsigned i = 1; i < FOLDERS_MAX; i++) {
+        const struct kept_folder *other = keeper->folders[i];
+        if (other && strlen(other->dir) == length && !strncmp(other->dir, kept->dir, length))
+            return other;
+    }
+    return keeper->folders[0];
+}
+
+/* What an earlier run of the folder left below it is no part of this one. */
 static int renew_stage(const struct keeper *keeper, struct kept_folder *kept, bool *renewed,
                        struct fault *fault)
 {
     const struct kept_folder *root = keeper->folders[0];
-    const char *run = store_run_id(root->store);
+    const struct store *above = find_parent(keeper, kept)->store;
+    if (!above)
+        return fault_set(fault, EBADF, "cannot open the folder above %s", kept->dir);
+    const char *run = store_run_id(above);
     const char *parent = kept->selection.parent_run;
     *renewed = *parent ? strcmp(parent, run) != 0 : root->selection.afresh;
     if (*renewed && (store_start_afresh(kept->store, fault) < 0 ||
@@ -212,6 +228,10 @@ int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struc
     if (!kept->store && take_over(keeper, kept, stage, &fresh, fault) < 0)
         return -1;
 
+    if (claim_read(kept->dir, store_run_id(kept->store), &kept->memory.claim) < 0)
+        return fault_errno(fault, "cannot read whose folder %s is", kept->dir);
+    kept->claimed = kept->memory.claim.path != 0;
+
     msec_t began = clock_now();
     /* With a checkpoint of our own to offer, what else is in the folder does not matter. */
     if (lookout_open(&kept->lookout, kept->dir, keeper->plan->settings.pattern,
@@ -256,13 +276,22 @@ int keeper_look(struct keeper *keeper, unsigned folder, enum look look, struct s
     return 0;
 }
 
+static int record_claim(struct kept_folder *kept, struct fault *fault)
+{
+    if (kept->claimed || !kept->memory.claim.path)
+        return 0;
+    kept->claimed = claim_write(kept->dir, store_run_id(kept->store), &kept->memory.claim) == 0;
+    return kept->claimed ? 0 : fault_errno(fault, "cannot write to %s", kept->dir);
+}
+
 void keeper_remember(struct keeper *keeper, unsigned folder, const struct memory *memory,
                      int stalls)
 {
     struct kept_folder *kept = keeper->folders[folder];
     struct fault fault;
     kept->memory = *memory;
-    bool failed = (folder == 0 && stalls != store_stalls(kept->store) &&
+    bool failed = record_claim(kept, &fault) < 0 ||
+                  (folder == 0 && stalls != store_stalls(kept->store) &&
                    store_set_stalls(kept->store, stalls, &fault) < 0) ||
                   store_remember(kept->store, memory, &kept->selection, &fault) < 0;
     if (failed && !kept->forgetful)

@@ -127,3 +127,26 @@ END
     await_one_resume "$job"
     assert_log_count "$job" '^the trap has run' 1
 }
+
+@test "a new job runs a stage again whose command has changed, and those after it" {
+    write_script train.sh <<'END'
+autoresume stage fetch -- echo "ran fetch"
+autoresume stage prepare -- echo "ran prepare" "$1"
+autoresume stage train -- echo "ran train"
+END
+    for round in 'old:fetch prepare train' 'old:' 'new:prepare train' 'new:'; do
+        job=$(submit_long train.sh "${round%:*}")
+        await_state "$job" COMPLETED
+        assert_equal "$(from_log "$job" '^ran \K\w+' | xargs)" "${round#*:}" "what ran"
+    done
+}
+
+@test "a stage whose command differs on each attempt is still skipped within its job" {
+    write_script train.sh <<'END'
+autoresume stage prepare -- echo "preparing on attempt $AUTORESUME_ATTEMPT"
+autoresume stage train -- saver.py --on USR1
+END
+    job=$(submit_short train.sh)
+    await_one_resume "$job"
+    assert_log_count "$job" '^preparing' 1
+}

@@ -41,6 +41,7 @@ struct plan {
     bool local; /* there is no Slurm: autoresume run starts the attempts */
     char dir[VALUE_MAX];
     bool dir_given;
+    bool signal_given;     /* by the user, and not by a default */
     char go_on[GO_ON_MAX]; /* the command that continues the run once this job is over */
     uint32_t job;
     uint32_t first_job; /* of a free-standing srun's allocations */
@@ -171,7 +172,8 @@ enum action_type {
     ACTION_SEND,        /* peer, message */
     ACTION_SAY,         /* text */
     ACTION_LOAD_JOB,    /* EVENT_JOB */
-    ACTION_REQUEUE,     /* text: nodes to exclude. Never revives a cancelled job. EVENT_REQUEUED */
+    ACTION_REQUEUE,     /* text: nodes to exclude, length: how long it may wait for digests.
+                         * Never revives a cancelled job. EVENT_REQUEUED */
     ACTION_HASTEN,      /* lets the requeued job start after the plan's fast_requeue */
     ACTION_CHECK_NODES, /* text: nodes, parted by commas. EVENT_NODES */
     ACTION_CHECK_GPUS, /* text: nodes to leave out, length: the most that it may take. EVENT_GPUS */

@@ -53,6 +53,13 @@ static void answer_resubmits(struct attempt *a)
     }
 }
 
+/* What may go to work that nothing depends on. */
+static msec_t spare_time(const struct attempt *a)
+{
+    msec_t end = job_is_ending(a) ? a->job.kill_at : a->deadline.end;
+    return end == NEVER ? NEVER : (end - a->now) / 2;
+}
+
 void ending_finish(struct attempt *a, int code)
 {
     const struct plan *plan = a->plan;
@@ -71,10 +78,9 @@ void ending_finish(struct attempt *a, int code)
     /* With no further attempt to empty the trash, it is worth waiting for. */
     bool last = a->verdict != VERDICT_RESUME && !job_is_ending(a);
     msec_t patience = last ? clock_earlier(TRASH_PATIENCE, (a->deadline.end - a->now) / 2) : 0;
-    msec_t end = job_is_ending(a) ? a->job.kill_at : a->deadline.end;
     emit(a, (struct action){ .type = ACTION_FINISH,
                              .count = patience,
-                             .length = end == NEVER ? NEVER : (end - a->now) / 2,
+                             .length = spare_time(a),
                              .peer = a->lead ? a->lead->id : 0,
                              .message = code == FINISH_QUIETLY ? NULL : &finish });
     enter(a, PHASE_OVER);
@@ -253,11 +259,14 @@ void ending_advance(struct attempt *a)
     if (a->phase == PHASE_CLOSING)
         close_attempt(a);
     if (a->requeue.state == REQUEUE_WANTED && due(a, a->requeue.not_before)) {
+        bool hurried = job_is_ending(a) || a->job.view.in_grace;
         a->requeue.state = REQUEUE_SENT;
         a->requeue.ours = true;
         /* The requeue's SIGTERM ends a script that has no agent, and Slurm then kills us. */
         if (a->plan->below_script && a->phase == PHASE_CLOSING)
             report_conclusion(a, EXIT_UNFINISHED);
-        emit(a, (struct action){ .type = ACTION_REQUEUE, .text = a->exclude });
+        emit(a, (struct action){ .type = ACTION_REQUEUE,
+                                 .text = a->exclude,
+                                 .length = hurried ? 0 : spare_time(a) });
     }
 }

@@ -1,4 +1,4 @@
-/* The job's folder and those of its stages. */
+/* The job's folder and those below it. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +20,7 @@ struct folder *folder_open(struct attempt *a, const char *name)
     struct folder *f = folder_find(a, name);
     if (!f && a->folder_count < FOLDERS_MAX && (f = calloc(1, sizeof *f))) {
         f->index = a->folder_count++;
+        f->base = f;
         text_copy(f->name, sizeof f->name, name);
         a->folders[f->index] = f;
     }
@@ -67,7 +68,9 @@ void folder_opened(struct attempt *a, struct folder *f, const struct event *even
     f->open = true;
     f->started_at = f->counted_at = a->now;
     a->deadline.dirty = true;
-    f->saved = false;
+    f->saved = f->begun = f->left_behind = false;
+    for (int i = 0; i < f->size; i++)
+        f->ranks[i].dir = 0;
     f->ours = opening->ours;
     f->has_older = opening->has_older;
     f->memory = opening->memory;
@@ -81,6 +84,15 @@ void folder_opened(struct attempt *a, struct folder *f, const struct event *even
     watch_reset(f, &opening->sight);
     f->watch.best_step = opening->ours ? -1 : opening->step;
     take_unseen_progress(a, f);
+}
+
+void folder_begin(struct attempt *a, struct folder *f, const char *what)
+{
+    folder_announce(a, f, what);
+    timing_start(a, f);
+    f->begun = f->memory.started = true;
+    folder_remember(a, f);
+    record(a, f, "start", f->offered_step, f->offered);
 }
 
 void folder_remember(struct attempt *a, struct folder *f)
@@ -101,7 +113,7 @@ void folder_remember(struct attempt *a, struct folder *f)
 void folder_progress(struct attempt *a, struct folder *f)
 {
     a->progressed = true;
-    f->stage.progressed = true;
+    f->stage.progressed = f->base->stage.progressed = true;
     f->memory.load_crashes = 0;
     f->memory.fell_back = false;
     /* At once, and not at the end: a dead node must not leave the count standing. */
@@ -116,8 +128,10 @@ void folder_progress(struct attempt *a, struct folder *f)
 
 bool folder_is_active(const struct attempt *a, const struct folder *f)
 {
-    if (f->index > 0)
-        return f->stage.state != STAGE_IDLE;
+    if (f->left_behind)
+        return false;
+    if (f->base->index > 0)
+        return f->base->stage.state != STAGE_IDLE;
     EACH_FOLDER (a, other) {
         if (other->stage.state != STAGE_IDLE)
             return f->present > 0;
@@ -133,7 +147,7 @@ const struct folder *folders_current(const struct attempt *a)
             return f;
         /* Between stages, and after the last, it is the one that ran last. */
         bool running = f->stage.state != STAGE_IDLE;
-        if (f->open && (running || current->stage.state == STAGE_IDLE) &&
+        if (f->open && !f->left_behind && (running || current->stage.state == STAGE_IDLE) &&
             (running || !f->memory.succeeded || f->stage.progressed))
             current = f;
     }
@@ -148,6 +162,8 @@ void folder_announce(struct attempt *a, const struct folder *f, const char *what
         tell(a, "%s resumes from %s", what, f->offered);
     else if (f->index == 0 && f->memory.staged)
         tell(a, "%s goes on with its stages in %s", what, f->dir);
+    else if (f->memory.has_runs)
+        tell(a, "%s goes on with the runs below %s", what, f->dir);
     else if (a->plan->attempt > 0 && f->memory.started && a->plan->dir_given)
         tell(a,
              "WARNING: %s STARTS FROM NOTHING, since there is no whole checkpoint in %s. If the "
@@ -175,7 +191,7 @@ bool folders_have_work_saved(const struct attempt *a)
     if (a->folders[0]->memory.staged && (a->plan->taking_over || a->folder_count == 1))
         return true;
     EACH_FOLDER (a, f) {
-        if (*f->offered || f->saved || f->memory.succeeded)
+        if (*f->offered || f->saved || f->memory.succeeded || f->memory.has_runs)
             return true;
     }
     return false;

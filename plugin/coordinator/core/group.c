@@ -78,6 +78,7 @@ static int form(struct attempt *a, struct folder *f, int size)
     for (int i = 0; i < size; i++) {
         ranks[i] = (struct rank){ .step = -1, .refused_step = -1 };
         ranks[i].fingerprint = size == f->size ? f->ranks[i].fingerprint : 0;
+        ranks[i].dir = size == f->size ? f->ranks[i].dir : 0;
     }
     free(f->ranks);
     f->ranks = ranks;
@@ -104,6 +105,7 @@ static void seat_rank(struct attempt *a, struct folder *f, struct seat *seat,
     f->device_bytes -= rank->device_bytes;
     *rank = (struct rank){ .seat = seat,
                            .fingerprint = request->step,
+                           .dir = rank->dir,
                            .step = -1,
                            .refused_step = -1,
                            .part = rank->part };
@@ -123,10 +125,15 @@ static bool is_another_program(const struct folder *f, const struct message *req
     return rank->fingerprint && rank->fingerprint != request->step;
 }
 
+static bool names_a_rank(const struct message *request)
+{
+    return request->b <= WORLD_SIZE_MAX && request->a >= 0 && request->a < request->b;
+}
+
 static bool admit(struct attempt *a, struct folder *f, struct seat *seat,
                   const struct message *request)
 {
-    if (request->b < 1 || request->b > WORLD_SIZE_MAX || request->a < 0 || request->a >= request->b)
+    if (!names_a_rank(request))
         seat_complain(a, seat, "there is no rank %" PRId64 " in a world of size %" PRId64,
                       request->a, request->b);
     else if (is_another_program(f, request))
@@ -160,6 +167,8 @@ void group_attach(struct attempt *a, struct seat *seat, const struct message *re
                       message_field(request, 0));
         return;
     }
+    if (f->open && names_a_rank(request) && !(f = claims_choose(a, f, seat, request)))
+        return;
     /* The last group's save must be over before its ranks are replaced. */
     if (!f->open || f->recover_by || (f->present == 0 && f->save.state != SAVE_NONE)) {
         seat_defer(seat, f);
@@ -170,7 +179,8 @@ void group_attach(struct attempt *a, struct seat *seat, const struct message *re
     seat_rank(a, f, seat, request);
 
     const char *own_dir = message_field(request, 1);
-    if (seat->rank == 0 && *own_dir && strcmp(own_dir, f->dir) != 0)
+    claims_take_rank(a, f, &f->ranks[seat->rank], own_dir);
+    if (seat->rank == 0 && f == f->base && *own_dir && strcmp(own_dir, f->dir) != 0)
         tell(a,
              "the program names the folder %s, but in this job its checkpoints go to %s; "
              "--ckpt-dir chooses that",
@@ -187,6 +197,7 @@ void group_attach(struct attempt *a, struct seat *seat, const struct message *re
     message_add(&reply, &room, "%s", f->dir);
     message_add(&reply, &room, "%s", f->latest);
     message_add(&reply, &room, "%s", f->staging);
+    message_add(&reply, &room, "%s", f == f->base ? "" : f->name);
     seat_send(a, seat, reply);
 }
 
@@ -196,6 +207,8 @@ void group_rejoin(struct attempt *a, struct seat *seat, const struct message *re
     struct folder *f = folder_find(a, name);
     if (!f)
         f = folder_open(a, name);
+    if (f)
+        f = claims_reopen(a, f, message_field(rejoin, 6));
     if (!f || !admit(a, f, seat, rejoin)) {
         seat_send(a, seat, (struct message){ .type = MSG_RESEND });
         return;
@@ -206,6 +219,7 @@ void group_rejoin(struct attempt *a, struct seat *seat, const struct message *re
     int64_t refused_step = f->ranks[rejoin->a].refused_step;
     seat_rank(a, f, seat, rejoin);
     f->ranks[seat->rank].refused_step = refused_step;
+    claims_take_rank(a, f, &f->ranks[seat->rank], "");
     if (f->open && !f->recover_by) /* too late to have a say */
         seat_send(a, seat, (struct message){ .type = MSG_RESEND });
     else

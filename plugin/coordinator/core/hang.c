@@ -113,9 +113,10 @@ static void take_hang(struct attempt *a, struct folder *f)
             strcmp(rank->seat->peer->node, a->plan->node) != 0)
             blame_add(a->exclude, rank->seat->peer->node);
     }
-    if (f->stage.state == STAGE_RUNNING && !a->cause) {
-        f->stage.hung = a->moved = true;
-        f->stage.sweeps = 0;
+    struct stage *stage = &f->base->stage;
+    if (stage->state == STAGE_RUNNING && !a->cause) {
+        stage->hung = a->moved = true;
+        stage->sweeps = 0;
         return;
     }
     stop_want(a, REASON_HANG);

@@ -3,6 +3,7 @@ plugin_coordinator_libcore_la_SOURCES = \
 	plugin/coordinator/core/attempt.c plugin/coordinator/core/attempt.h \
 	plugin/coordinator/core/blame.c \
 	plugin/coordinator/core/census.c \
+	plugin/coordinator/core/claims.c \
 	plugin/coordinator/core/commands.c \
 	plugin/coordinator/core/deadline.c \
 	plugin/coordinator/core/ending.c \

@@ -6,6 +6,7 @@
 #include "coordinator/core/attempt.h"
 
 #define REJOIN_PATIENCE (10 * SECOND)
+#define FOLDER_NAME_MAX (STAGE_MAX + CLAIM_NAME_MAX)
 #define RANKS_TEXT_MAX 128
 #define NODES_TEXT_MAX 512
 
@@ -64,6 +65,7 @@ struct told {
 struct rank {
     struct seat *seat;    /* NULL while it is absent */
     int64_t fingerprint;  /* of its command line; 0 if it has never been here */
+    int64_t dir;          /* a hash of the dir= that it last gave, or 0 */
     int64_t step;         /* as last read, or -1 */
     int64_t sign;         /* what its process was doing then */
     int64_t device_bytes; /* the most GPU memory that it has had in use */
@@ -194,10 +196,13 @@ struct pace {
     bool all_glanced;
 };
 
-/* The job's folder or a stage's, and the group of ranks that share it. */
+/* The job's folder, a stage's or a further dir='s, and the group of ranks that share it. */
 struct folder {
     unsigned index;
-    char name[STAGE_MAX];
+    char name[FOLDER_NAME_MAX]; /* its path below the job's */
+    struct folder *base;        /* itself; for a further dir=, the job's or the stage's */
+    bool left_behind;           /* ranks have since attached to another with the same base */
+    bool begun;                 /* its start is on record */
     bool opening;
     bool open;
     bool ours; /* `latest` is for the handshake */
@@ -441,6 +446,7 @@ struct attempt {
     bool script_ended;
     int script_status;
     int crash_status; /* of a failure that we have taken up, or 0 */
+    int64_t revision; /* the highest of the stages that the script has come to */
     int64_t reruns;   /* of stages, in place */
     int stalls;
     bool stalled_out; /* the verdict rests on them alone */

@@ -58,6 +58,8 @@ void seats_resume(struct attempt *a, struct folder *f, const char *refusal);
 struct folder *folder_find(const struct attempt *a, const char *name);
 struct folder *folder_open(struct attempt *a, const char *name);
 void folder_opened(struct attempt *a, struct folder *f, const struct event *event);
+/* Tells and records that a stage, or the run of a further dir=, starts. */
+void folder_begin(struct attempt *a, struct folder *f, const char *what);
 void folder_remember(struct attempt *a, struct folder *f);
 void folder_progress(struct attempt *a, struct folder *f);
 bool folder_is_active(const struct attempt *a, const struct folder *f);
@@ -69,6 +71,15 @@ const struct folder *folders_current(const struct attempt *a);
 /* start.c */
 
 void start_attempt(struct attempt *a, const struct event *opened);
+
+/* claims.c */
+
+/* The folder for a rank that attaches, which may still be opening; NULL if it gets none. */
+struct folder *claims_choose(struct attempt *a, struct folder *base, struct seat *seat,
+                             const struct message *request);
+/* The one that a coordinator before us gave it, or NULL. */
+struct folder *claims_reopen(struct attempt *a, struct folder *base, const char *name);
+void claims_take_rank(struct attempt *a, struct folder *f, struct rank *rank, const char *dir);
 
 /* group.c */
 
@@ -167,6 +178,8 @@ void stop_pause(struct attempt *a, enum way way);
 void stop_signal(struct attempt *a);
 void stop_drain(struct attempt *a);
 void stop_cut(struct attempt *a);
+/* Cuts the attempt, and has no other follow. */
+void stop_hopeless(struct attempt *a, const char *why);
 void stop_end(struct attempt *a);
 void stop_advance(struct attempt *a);
 

@@ -107,7 +107,8 @@ static void welcome(struct attempt *a, struct peer *peer)
     struct fields room;
     struct message message = { .type = MSG_WELCOME,
                                .a = plan->tracks_by_group ? TRACKER_GROUP : plan->signals_reach_all,
-                               .b = plan->settings.signal.number };
+                               .b = plan->settings.signal.number,
+                               .step = plan->signal_given };
     message_add(&message, &room, "%s", plan->contact.proof);
     message_add(&message, &room, "%s", plan->launchers);
     peer_send(a, peer, message);

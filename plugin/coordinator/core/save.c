@@ -145,7 +145,10 @@ static void announce(struct attempt *a, struct folder *f)
     bool periodic = save->reason == REASON_INTERVAL && !commands_have(a, REQUEST_CHECKPOINT);
     tell(a, "step %" PRId64 " saved by %d rank%s in %s%s%s%s%s", save->step, f->size,
          text_plural(f->size), SHOW(a->now - save->began), when, periodic ? " (periodic)" : "",
-         *f->name ? ", in stage " : "", f->name);
+         f != f->base ? ", in "
+         : *f->name   ? ", in stage "
+                      : "",
+         f->name);
 }
 
 void save_event(struct attempt *a, struct folder *f, const struct event *event)

@@ -24,17 +24,18 @@ static void run(struct attempt *a, struct folder *f)
 {
     char what[STAGE_MAX + 8];
     text_format(what, sizeof what, "stage %s", f->name);
-    folder_announce(a, f, what);
-    timing_start(a, f);
-    f->memory.started = true;
-    folder_remember(a, f);
+    folder_begin(a, f, what);
+    /* Its further runs are opened anew too, so that each is offered what it should load now. */
+    EACH_FOLDER (a, below) {
+        if (below != f && below->base == f && below->present == 0 && below->save.state == SAVE_NONE)
+            below->open = false;
+    }
     if (!a->folders[0]->memory.staged) {
         a->folders[0]->memory.staged = true;
         folder_remember(a, a->folders[0]);
     }
     f->stage.progressed = f->stage.hung = false;
     f->hang.stepped = f->trained = false;
-    record(a, f, "start", f->offered_step, f->offered);
     set_state(a, &f->stage, STAGE_RUNNING);
 
     struct fields room;
@@ -58,6 +59,8 @@ static struct folder *find_for(struct attempt *a, struct seat *seat, const struc
         seat_refuse(a, seat,
                     "a stage is one command, not one for each task; put srun inside it: "
                     "autoresume stage NAME -- srun ...");
+    else if (f && f != f->base)
+        seat_refuse(a, seat, "a program's dir= has a run of that name; choose another");
     else if (f &&
              (f->stage.command || (f->stage.fingerprint && f->stage.fingerprint != request->step)))
         seat_refuse(a, seat,
@@ -68,6 +71,31 @@ static struct folder *find_for(struct attempt *a, struct seat *seat, const struc
     else
         return f;
     return NULL;
+}
+
+/* Within one job the script is the same, so a command that differs only has a date, a host or a
+ * port in it. A stage of an earlier release has no command on record. */
+static void check_command(struct attempt *a, struct folder *f, int64_t command)
+{
+    struct memory *memory = &f->memory;
+    struct folder *root = a->folders[0];
+    bool changed = !memory->started && memory->command && command && memory->command != command;
+    bool outdated = memory->succeeded && memory->built_on < a->revision;
+    if (changed) {
+        memory->revision = ++root->memory.revision;
+        folder_remember(a, root);
+    }
+    if (memory->succeeded && (changed || outdated))
+        tell(a, "stage %s has succeeded before, but %s has changed, so it runs again%s", f->name,
+             changed ? "its command" : "that of a stage before it",
+             *f->offered ? "; to start it afresh, give it another name" : "");
+    memory->succeeded &= !changed && !outdated;
+    if (memory->revision > a->revision)
+        a->revision = memory->revision;
+    if (!memory->succeeded)
+        memory->built_on = root->memory.revision;
+    if (command)
+        memory->command = command;
 }
 
 void stage_open(struct attempt *a, struct seat *seat, const struct message *request)
@@ -81,7 +109,10 @@ void stage_open(struct attempt *a, struct seat *seat, const struct message *requ
         return;
     }
     f->stage.fingerprint = request->step;
+    check_command(a, f, request->a);
     if (f->memory.succeeded) {
+        f->memory.started = true;
+        folder_remember(a, f);
         tell(a, "stage %s has already succeeded; skipping it", f->name);
         seat_send(a, seat, (struct message){ .type = MSG_CONTINUE });
         return;
@@ -163,8 +194,10 @@ static void take_failure(struct attempt *a, struct folder *f)
         return;
     }
     stage->stalls = stage->progressed ? 0 : stage->stalls + 1;
-    if (blame_folder(a, f))
-        stage->stalls = 0;
+    EACH_FOLDER (a, own) {
+        if (own->base == f && own->open && !own->left_behind && blame_folder(a, own))
+            stage->stalls = 0;
+    }
     if (*a->exclude) {
         requeue_instead(a, f, "a node is at fault");
     } else if (stage->stalls < STALLS_MAX && a->reruns++ < a->plan->settings.max) {

@@ -73,7 +73,7 @@ void stop_call_off(struct attempt *a)
 static void name_unasked(struct attempt *a)
 {
     EACH_FOLDER (a, f) {
-        if (f->stage.state == STAGE_RUNNING && f->size == 0)
+        if (f->stage.state == STAGE_RUNNING && f->size == 0 && !f->left_behind)
             tell(a,
                  "WARNING: stage %s runs beside a program that has attached, so it is not asked "
                  "to save, and goes back to its last checkpoint",
@@ -122,6 +122,14 @@ void stop_cut(struct attempt *a)
         return;
     enter(a, PHASE_CUTTING);
     round_start(a, (struct message){ .type = MSG_PAUSE, .a = a->cause });
+}
+
+void stop_hopeless(struct attempt *a, const char *why)
+{
+    a->hopeless = why;
+    if (!a->cause)
+        stop_set_cause(a, REASON_FAILURE);
+    stop_cut(a);
 }
 
 void stop_end(struct attempt *a)

@@ -63,10 +63,7 @@ static void stop_regress(struct attempt *a, const struct folder *f, const struct
          "not load. Stopping it before it replaces good checkpoints. Have it load "
          "$AUTORESUME_CHECKPOINT, or pass --ckpt-from=none to start afresh",
          sight->regress, f->offered);
-    a->hopeless = "the program does not load its checkpoints";
-    if (!a->cause)
-        stop_set_cause(a, REASON_FAILURE);
-    stop_cut(a);
+    stop_hopeless(a, "the program does not load its checkpoints");
 }
 
 void watch_event(struct attempt *a, struct folder *f, const struct event *event)

@@ -1,10 +1,12 @@
-core_tests = tests/unit/core/folder.test tests/unit/core/options.test \
+core_tests = tests/unit/core/claim.test tests/unit/core/folder.test tests/unit/core/options.test \
 	tests/unit/core/protocol.test tests/unit/core/site.test
 check_PROGRAMS += $(core_tests)
 TESTS += $(core_tests)
 EXTRA_DIST += tests/unit/core/check.h
 
 core_test_libs = lib/config/libconfig.la $(common_libs) $(CMOCKA_LIBS)
+tests_unit_core_claim_test_SOURCES = tests/unit/core/claim.c
+tests_unit_core_claim_test_LDADD = $(core_test_libs)
 tests_unit_core_folder_test_SOURCES = tests/unit/core/folder.c
 tests_unit_core_folder_test_LDADD = $(core_test_libs)
 tests_unit_core_options_test_SOURCES = tests/unit/core/options.c

@@ -1,0 +1,107 @@
+#!/usr/bin/env bats
+# A job's folder belongs to the first dir= that used it; another dir= is another run.
+
+load helpers
+load faults
+
+# What each start of seeded.py loaded, on one line.
+loads() {
+    logged "$1" '^seed\d loaded \w+' | paste -sd ,
+}
+
+# interrupt JOB SEED [FOLDER]: once that seed trains, requeues the job and lets the seed finish.
+interrupt() {
+    await_job "$1" test -e "${3:-run/$2}/step-000000003"
+    as_user scancel --signal=USR1 --batch "$1"
+    await_log "$1" '^autoresume: requeueing'
+    touch finish
+}
+
+sweep() {
+    write_script train.sh <<END
+set -e
+for seed in seed1 seed2 seed3; do SEED=\$seed DIR=$1 ${2-} seeded.py; done
+END
+}
+
+RESUMED_SWEEP='seed1 loaded nothing,seed2 loaded nothing,seed1 loaded seed1,seed2 loaded seed2,seed3 loaded nothing'
+
+@test "each dir= of a sweep is a run of its own, and resumes from its own checkpoint" {
+    sweep "run/\$seed" 'SLOW=seed2 srun'
+    job=$(submit_long -N2 train.sh)
+    interrupt "$job" seed2
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" "$RESUMED_SWEEP"
+    stopped=$(logged "$job" '^autoresume: step \K\d+(?= saved.*, in seed2$)' | tail -n 1)
+    assert_log "$job" "^seed2 loaded seed2 at step $stopped in $WORK/run/seed2\$"
+    assert_equal "$(cat run/{.,seed2,seed3}/latest/model)" seed1seed2seed3
+    run -0 as_user autoresume history run --json
+}
+
+@test "a sweep inside a stage has its runs below the stage's folder" {
+    sweep "run/all/\$seed" SLOW=seed2
+    job=$(submit_long --wrap 'autoresume stage all -- ./train.sh')
+    interrupt "$job" seed2 run/all/seed2
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" "$RESUMED_SWEEP"
+}
+
+@test "a dated dir= is the same run on every attempt, and a dated sweep keeps its order" {
+    sweep "out/\$(date +%F_%H-%M-%S.%6N)" SLOW=seed2
+    job=$(submit_long train.sh)
+    await_log "$job" '^seed2 loaded'
+    interrupt "$job" seed2 "$(logged "$job" '^seed2 loaded .* in \K.*')"
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" "$RESUMED_SWEEP"
+}
+
+@test "a dir= that changes in some other way ends the job, which does not start over" {
+    write_script train.sh <<'END'
+SEED=seed1 SLOW=seed1 DIR=$(mktemp -u) seeded.py
+touch later
+END
+    job=$(submit_long train.sh)
+    interrupt "$job" seed1 run
+    await_state "$job" FAILED
+    assert_exit_code "$job" 75
+    assert_equal "$(loads "$job")" 'seed1 loaded nothing'
+    assert_log "$job" '^autoresume: the program names dir=.* take dir= out'
+    [[ ! -e later ]]
+}
+
+@test "a new job finds each run again in any order, and --ckpt-from=none renews them all" {
+    sweep "elsewhere/\$seed"
+    job=$(submit_long train.sh)
+    await_state "$job" COMPLETED
+    sed -i 's/seed1 seed2 seed3/seed3 seed1/' train.sh
+    job=$(submit_long train.sh)
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed3 loaded seed3,seed1 loaded seed1'
+    job=$(submit_long --ckpt-from=none train.sh)
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed3 loaded nothing,seed1 loaded nothing'
+}
+
+@test "a restarted coordinator keeps a rank in its own run" {
+    sweep "run/\$seed" SLOW=seed2
+    sed -i '2i echo "script: below agent $PPID"' train.sh
+    job=$(submit_long train.sh)
+    await_job "$job" test -e run/seed2/step-000000003
+    kill -KILL "$(coordinator_of "$job")"
+    run -0 as_user autoresume checkpoint "$job"
+    assert_equal "$(checkpoints run)" 3
+    assert_match "$(checkpoints run/seed2)" '^3 [0-9]+$'
+}
+
+@test "without a coordinator, each dir= still finds the run that it had" {
+    sweep "elsewhere/\$seed"
+    job=$(submit_long --wrap './train.sh; env -u AUTORESUME_SOCKET ./train.sh')
+    await_state "$job" COMPLETED
+    assert_match "$(loads "$job")" 'nothing,seed1 loaded seed1,seed2 loaded seed2,seed3 loaded seed3$'
+}
+
+@test "ranks of one program that name different folders are told so" {
+    job=$(submit_long -N2 --wrap 'SEED=seed1 SLOW=seed1 DIR="out/{rank}" srun -K seeded.py')
+    await_state "$job" FAILED
+    assert_log "$job" '^autoresume: rank [01] names dir=.* give all ranks the same dir='
+}
