@@ -204,6 +204,15 @@ assert_loopback_only() {
     as_user srun --partition=urgent true
 }
 
+@test "a wait that Slurm would ignore is refused, and so is a daemon that was not asked for" {
+    for seconds in 4 05 5s ''; do
+        run -1 "$SANDBOX" start "$box" --cred-expire="$seconds"
+        assert_match "$output" 'is not a number of seconds from 5'
+    done
+    run -1 "$SANDBOX" up "$SANDBOX_DIR" dbd
+    assert_match "$output" 'there is no slurmdbd; start the sandbox with --accounting'
+}
+
 @test "a folder that is in use, or unfit, is refused" {
     touch "$box/precious"
     run -1 "$SANDBOX" start "$box"

@@ -1,0 +1,94 @@
+# Keeps the sandbox's daemons. Each runs under a keeper, whose parent (tini) adopts every orphan
+# below it. So a keeper can find and end all that its daemon started, with no root, cgroup or PID
+# namespace.
+# shellcheck disable=SC2154 # contrib/sandbox sets the variables.
+
+# Sets $birth to a live process's start time, which tells it from a later one with the same pid.
+birth_of() {
+    local stat fields
+    read -r stat 2>/dev/null <"/proc/$1/stat" || return
+    read -ra fields <<<"${stat##*) }"
+    birth=${fields[19]}
+    [[ ${fields[0]} != Z ]]
+}
+
+owner_lives() {
+    [[ -z $owner ]] || { birth_of "$owner" && [[ $birth == "$owner_birth" ]]; }
+}
+
+# Lists all below tini but the keeper and its own helpers, which share its process group.
+kept_processes() {
+    ps -e -o pid=,ppid=,pgid= | awk -v top="$PPID" -v keeper=$$ '
+        { parent[$1] = $2; if ($3 != keeper) other[$1] = 1 }
+        END {
+            for (pid in other) {
+                for (up = parent[pid]; up != top && up in parent; up = parent[up]) {}
+                if (up == top) print pid
+            }
+        }'
+}
+
+sweep() {
+    local cgroup=$freezer/slurm_$1 pids
+    while mapfile -t pids < <(kept_processes) && ((${#pids[@]})); do
+        kill -KILL "${pids[@]}" 2>/dev/null
+        # A frozen process dies only once it is thawed.
+        [[ ! -d $cgroup ]] || find "$cgroup" -name freezer.state -exec \
+            sh -c 'for state; do echo THAWED >"$state"; done' sh {} +
+        sleep 0.05
+    done
+    [[ ! -d $cgroup ]] || find "$cgroup" -depth -type d -delete
+}
+
+keep() {
+    local name=$1 order='' daemon
+    shift
+    set +e
+    trap 'order=kill' TERM INT HUP
+    # bash has a background command ignore SIGINT, which Slurm 26.05 would pass on to every task.
+    setsid env --default-signal "$@" 8>&- 9>&- &
+    daemon=$!
+    echo "$daemon" >"$dir/run/$name.daemon"
+    while [[ -z $order && -p $dir/run/$name.orders ]] && owner_lives; do
+        read -r -t 1 -u 8 order
+    done
+    if [[ $order == term ]] && kill -TERM "$daemon"; then
+        timeout --foreground 10 tail --pid="$daemon" -s 0.05 -f /dev/null
+    fi
+    sweep "$name"
+}
+
+is_kept() {
+    [[ -e $dir/run/$1.lock ]] && ! flock -n -s "$dir/run/$1.lock" true
+}
+
+# The lock is held for as long as the keeper lives.
+launch() (
+    local name=$1 fd
+    shift
+    # A caller that waits for one of its pipes to close must not wait for a daemon.
+    for fd in "/proc/$BASHPID/fd/"*; do
+        fd=${fd##*/}
+        ((fd < 3 || fd == 255)) || exec {fd}>&-
+    done
+    rm -f "$dir/run/$name".{orders,daemon}
+    mkfifo -m 600 "$dir/run/$name.orders"
+    exec 8<>"$dir/run/$name.orders" 9>"$dir/run/$name.lock"
+    flock 9
+    cd /
+    # slurmdbd sums usage by the hours of its time zone, which must be that of sreport.
+    env -i PATH="$daemon_path" SLURM_CONF="$dir/slurm.conf" ${TZ:+"TZ=$TZ"} \
+        setsid -f tini -s -- "$self" keep "$dir" "$name" "$@" </dev/null &>>"$dir/log/$name.out"
+)
+
+dismiss() {
+    local order=$1 name
+    shift
+    for name; do
+        if is_kept "$name"; then echo "$order" 1<>"$dir/run/$name.orders"; fi
+    done
+    for name; do
+        [[ ! -e $dir/run/$name.lock ]] || flock -s -w 60 "$dir/run/$name.lock" true ||
+            die "$name has processes that do not die; see $dir/log/$name.out"
+    done
+}
