@@ -48,8 +48,9 @@ launchers: [site-launch.py]
 # How often a job asks Slurm for its limit. Keep it well below GraceTime.
 poll_interval: 1m
 
-# How soon a requeued job may start, or off. Keep it above the time that the epilog takes.
-fast_requeue: 10s
+# A time here cuts Slurm's wait after a requeue, but falsifies accounting and can skip the Prolog.
+# Slurm's own requeue_delay (from 25.11) and cred_expire shorten it without that harm.
+fast_requeue: off
 
 # One node's mean time between failures, for --ckpt-interval=auto.
 node_mtbf: 60d

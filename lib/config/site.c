@@ -277,7 +277,7 @@ static void reset(struct site *site)
     *site = (struct site){ .enabled = true,
                            .syslog = true,
                            .poll_interval = 2 * MINUTE,
-                           .fast_requeue = 10 * SECOND,
+                           .fast_requeue = TIME_OFF,
                            .node_mtbf = HOUR * 24 * 90 };
 }
 

@@ -8,10 +8,7 @@ setup_file() {
 }
 
 slow_sandbox() {
-    private_sandbox "$@"
-    sed -i 's/,cred_expire=5//' "$SLURM_CONF"
-    "$SANDBOX" down "$SANDBOX_DIR" ctld
-    "$SANDBOX" up "$SANDBOX_DIR" ctld
+    private_sandbox --cred-expire=120 "$@"
 }
 
 TRAIN='probe --steps 9000 --step-ms 50 --last-attempt 1'
@@ -41,9 +38,8 @@ has_restarted() {
     assert_result "$job" 9000
 }
 
-@test "with fast_requeue off, the job waits as Slurm has it" {
-    echo 'fast_requeue: off' >site.yaml
-    slow_sandbox --site-file=site.yaml
+@test "unless the site asks for fast_requeue, the job waits as Slurm has it" {
+    slow_sandbox
     job=$(submit_short --wrap "$TRAIN")
     await_log "$job" 'autoresume: requeueing'
     await_state "$job" PENDING

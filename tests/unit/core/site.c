@@ -88,7 +88,7 @@ TEST(a_site_cannot_turn_it_on_or_discard_checkpoints)
 TEST(fast_requeue_is_off_or_at_least_two_seconds)
 {
     assert_int_equal(load(""), 0);
-    assert_int_equal(site.fast_requeue, 10 * SECOND);
+    assert_int_equal(site.fast_requeue, TIME_OFF);
     assert_int_equal(load("fast_requeue: 2s\n"), 0);
     assert_int_equal(site.fast_requeue, 2 * SECOND);
     assert_int_equal(load("fast-requeue: off\n"), 0);
