@@ -4,6 +4,7 @@
 load helpers
 load faults
 load site
+load accounting
 load ../cuda/helpers
 
 teardown() {
@@ -189,6 +190,66 @@ END
     doctor 1
     assert_finding 'problem slurm: Slurm does not answer: .* => see that slurmctld'
     assert_finding 'ok plugin: '
+}
+
+@test "doctor: the wait after a requeue, and fast_requeue where it does no harm" {
+    private_sandbox --cred-expire=30 --conf=Epilog=/bin/true --conf=PrologSlurmctld=/bin/true
+    way=AuthInfo=cred_expire
+    ! slurm_is_at_least 25.11 || way=SchedulerParameters=requeue_delay
+    for fast in '' 'fast_requeue: 31s'; do
+        site_file <<<"$fast"
+        doctor 0
+        assert_finding "ok requeue: a requeued job waits 31 s; to change that, set $way=SECONDS"
+    done
+    site_file <<<'fast_requeue: 30s'
+    doctor 0
+    assert_finding 'ok requeue: fast_requeue cuts .* from 31 s to 30 s; there is no accounting'
+
+    site_file </dev/null
+    sed -i 's/,cred_expire=30//; s/^SchedulerParameters=.*/&,requeue_delay=7/' "$SLURM_CONF"
+    sed -i 's/^MessageTimeout=.*/MessageTimeout=1/' "$SLURM_CONF"
+    "$SANDBOX" down "$SANDBOX_DIR" ctld
+    doctor 1
+    assert_finding 'skipped requeue: '
+    sed -i 's/^MessageTimeout=.*/MessageTimeout=30/' "$SLURM_CONF"
+    "$SANDBOX" up "$SANDBOX_DIR" ctld
+    doctor 0
+    if slurm_is_at_least 25.11; then
+        assert_finding 'ok requeue: a requeued job waits 8(\.0)? s;'
+    else
+        assert_finding 'ok requeue: a requeued job waits 2 min( 1 s)?;'
+    fi
+}
+
+@test "doctor: fast_requeue beside accounting is a problem, and the sample site file is none" {
+    accounting_sandbox --cred-expire=120 --site-file="$EXAMPLES/autoresume.yaml"
+    doctor 0 run
+    assert_finding 'ok requeue: a requeued job waits'
+    site_file <<<'fast_requeue: 10s'
+    doctor 1
+    assert_finding 'problem requeue: .*falsifies accounting.* => take fast_requeue out.*requeue_delay'
+    refute grep -E 'requeue: .*skip the Prolog' <<<"$output"
+}
+
+# assert_prolog_is_safe_from RELEASE [OPTION...]: on a cluster that has a Prolog.
+assert_prolog_is_safe_from() {
+    private_sandbox --cred-expire=120 --conf=Prolog=/bin/true "${@:2}"
+    doctor 0
+    site_file <<<'fast_requeue: 10s'
+    if slurm_is_at_least "$1"; then
+        doctor 0
+        assert_finding 'ok requeue: fast_requeue cuts .* no Prolog that it would skip'
+    else
+        doctor 1
+        assert_finding 'problem requeue: .*skip the Prolog.* => take fast_requeue out.*cred_expire'
+        refute grep 'falsifies accounting' <<<"$output"
+    fi
+    stop_private_sandbox test
+}
+
+@test "doctor: fast_requeue beside a Prolog that it would skip is a problem" {
+    assert_prolog_is_safe_from 25.11
+    assert_prolog_is_safe_from 23.11 --conf=PrologFlags=Alloc
 }
 
 @test "doctor: root checks with a user's rights, and sees a full file system" {

@@ -14,10 +14,20 @@ static char *ask(const char *const argv[], struct fault *fault)
     return tool_run(argv, NULL, TOOL_PATIENCE, fault);
 }
 
+bool cluster_is_at_least(const struct exam *exam, const char *release)
+{
+    return strverscmp(lines_value(exam->config, "SLURM_VERSION").text, release) >= 0;
+}
+
+bool cluster_has_accounting(const struct exam *exam)
+{
+    return strstr(lines_value(exam->config, "AccountingStorageType").text, "slurmdbd") != NULL;
+}
+
 static void ask_qos(struct exam *exam)
 {
     struct fault fault;
-    if (!strstr(lines_value(exam->config, "AccountingStorageType").text, "slurmdbd"))
+    if (!cluster_has_accounting(exam))
         return;
     exam->qos = ask((const char *[]){ "sacctmgr", "--noheader", "--parsable2", "show", "qos",
                                       "format=Name,GraceTime,Preempt,PreemptMode", NULL },

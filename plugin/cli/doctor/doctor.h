@@ -11,7 +11,7 @@ enum level {
     LEVEL_OK,
     LEVEL_SKIPPED,
     LEVEL_WARNING, /* jobs run, but may lose work */
-    LEVEL_PROBLEM, /* jobs fail, or are refused */
+    LEVEL_PROBLEM, /* jobs fail or are refused, or the cluster is harmed */
     LEVEL_COUNT
 };
 
@@ -83,12 +83,17 @@ checker check_slurm, check_tracker;                 /* cluster.c */
 checker check_plugin, check_programs, check_option; /* plugin.c */
 checker check_plugstack;                            /* plugstack.c */
 checker check_site, check_syslog;                   /* site.c */
+checker check_requeue;                              /* requeue.c */
 checker check_folder;                               /* folder.c */
 checker check_preemption;                           /* preemption.c */
 checker check_gpus;                                 /* gpus.c */
 
 /* cluster.c: the path of a file beside this machine's slurm.conf, or "". */
 struct line cluster_file(const struct exam *exam, const char *name);
+
+/* cluster.c: `release` is as "23.11" or "26.05.5". */
+bool cluster_is_at_least(const struct exam *exam, const char *release);
+bool cluster_has_accounting(const struct exam *exam);
 
 /* plugin.c: fills in `help`. */
 void plugin_ask(struct exam *exam);

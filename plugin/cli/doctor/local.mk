@@ -10,6 +10,7 @@ autoresume_SOURCES += \
 	plugin/cli/doctor/plugin.c \
 	plugin/cli/doctor/plugstack.c \
 	plugin/cli/doctor/preemption.c \
+	plugin/cli/doctor/requeue.c \
 	plugin/cli/doctor/rights.c \
 	plugin/cli/doctor/site.c \
 	plugin/coordinator/backend/tracker.c

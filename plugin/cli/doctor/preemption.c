@@ -30,8 +30,7 @@ static bool ends_jobs(const char *mode)
 /* These Slurms never forget that a job was once in its grace. */
 static bool keeps_grace_mark(const struct exam *exam)
 {
-    struct line version = lines_value(exam->config, "SLURM_VERSION");
-    return strverscmp(version.text, "24.05") >= 0 && strverscmp(version.text, "26.05.5") < 0;
+    return cluster_is_at_least(exam, "24.05") && !cluster_is_at_least(exam, "26.05.5");
 }
 
 static void judge(struct exam *exam, const char *kind, const char *name, const char *mode,

@@ -19,8 +19,7 @@ static void look_for_name(struct exam *exam, const char *path, const struct site
     const char *at = is_qos ? exam->qos : exam->partitions;
     char fix[SITE_NAME_MAX + 64] = "remove the entry, or set up slurmdbd";
     size_t least = SIZE_MAX;
-    bool has_accounts = strstr(lines_value(exam->config, "AccountingStorageType").text, "slurmdbd");
-    if (!exam->partitions || (!at && has_accounts))
+    if (!exam->partitions || (!at && cluster_has_accounting(exam)))
         return;
     for (struct line line; lines_next(&at, &line);) {
         struct line name =
