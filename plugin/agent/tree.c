@@ -60,7 +60,8 @@ int process_read(pid_t pid, struct process *process)
     return 0;
 }
 
-bool process_has_string(pid_t pid, const char *part, const char *pattern)
+/* The first that matches, for the caller to free; or NULL. */
+static char *find_string(pid_t pid, const char *part, const char *pattern)
 {
     char path[64];
     text_format(path, sizeof path, "/proc/%d/%s", pid, part);
@@ -70,9 +71,29 @@ bool process_has_string(pid_t pid, const char *part, const char *pattern)
     bool found = false;
     while (file && !found && getdelim(&entry, &size, '\0', file) > 0)
         found = fnmatch(pattern, entry, 0) == 0;
-    free(entry);
     if (file)
         fclose(file);
+    if (found)
+        return entry;
+    free(entry);
+    return NULL;
+}
+
+bool process_has_string(pid_t pid, const char *part, const char *pattern)
+{
+    char *entry = find_string(pid, part, pattern);
+    bool found = entry != NULL;
+    free(entry);
+    return found;
+}
+
+bool process_variable(pid_t pid, const char *name, char *out, size_t size)
+{
+    char pattern[128];
+    text_format(pattern, sizeof pattern, "%s=*", name);
+    char *entry = find_string(pid, "environ", pattern);
+    bool found = entry && text_copy(out, size, entry + strlen(name) + 1) == 0;
+    free(entry);
     return found;
 }
 

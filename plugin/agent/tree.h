@@ -41,6 +41,9 @@ int process_read(pid_t pid, struct process *process);
 /* Whether a string of its "cmdline" or "environ" matches a shell pattern. */
 bool process_has_string(pid_t pid, const char *part, const char *pattern);
 
+/* Reads a variable that the process began with. Returns false if there is none that fits. */
+bool process_variable(pid_t pid, const char *name, char *out, size_t size);
+
 /* A zombie is not alive. */
 bool process_is_alive(struct process_id id);
 
