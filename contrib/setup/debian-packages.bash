@@ -11,6 +11,7 @@ pytest_packages=(groff-base)
 debootstrap_packages=(debootstrap debian-archive-keyring gpgv)
 rpm_packages=(rpm cpio)
 deb_packages=(debhelper build-essential)
+fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(git clang-format clang-tidy shellcheck)
 
 # What a Debian root needs to build the tree and its deb, and to run the end-to-end tests.

@@ -1,12 +1,11 @@
 # Release 0.1.0 beside today's build; a .bats file loads it after helpers and faults.
-#
-# The release's sources are in the tree, since a checkout or a tarball may have no history.
 
 OLD=$STAGE/0.1.0
-OLD_SOURCES=$SOURCE_DIR/tests/releases/0.1.0-sources.tar.xz
+OLD_COMMIT=d188c05
 
 # Builds it for this Slurm, once for all tests. $OLD then has root/, lib/ and probe.
 build_old_release() {
+    git -C "$SOURCE_DIR" cat-file -e "$OLD_COMMIT" || skip "this copy of the tree has no git history"
     (
         flock 9
         [[ ! -e $OLD/probe ]] || exit 0
@@ -23,7 +22,7 @@ compile_old_release() {
     # shellcheck disable=SC2016 # make expands these.
     mapfile -t folders < <(make -s --no-print-directory -C "$BUILD_DIR" -f Makefile -f - folders <<<'folders:
 	@printf "%s\n" $(foreach name,prefix bindir libdir libexecdir sysconfdir,--$(name)=$($(name)))')
-    tar -xf "$OLD_SOURCES" && autoreconf --install &&
+    git -C "$SOURCE_DIR" archive "$OLD_COMMIT" | tar -x && autoreconf --install &&
         ./configure --disable-dependency-tracking --with-slurm="${slurm%/*/*}" "${folders[@]}" CFLAGS=-O0 &&
         make install tests/e2e/probe DESTDIR="$OLD/root" &&
         ln -s "$(readlink "$STAGE/lib")" "$OLD/lib" &&

@@ -136,12 +136,3 @@ assert_resumes_whole() {
     assert_match "$output" ' 0-79\+ .* timeout .* 79-158\+ .* 158-236\+ .* 236-4000 .*In all: +4 attempts'
     diff -r {run,"$SOURCE_DIR/tests/releases/0.1.0-folder"}/step-000000236
 }
-
-@test "the kept sources are those of release 0.1.0" {
-    # git writes the commit into an archive's header, but only the history can vouch for the files.
-    commit=$(git get-tar-commit-id < <(xz -dc "$OLD_SOURCES"))
-    assert_equal "${commit:0:7}" d188c05 'the commit'
-    if git -C "$SOURCE_DIR" cat-file -e "$commit" 2>/dev/null; then
-        diff <("$SOURCE_DIR/tests/releases/pack-sources" "$commit" | tar -xO) <(tar -xOf "$OLD_SOURCES")
-    fi
-}
