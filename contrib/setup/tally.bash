@@ -8,7 +8,7 @@ tally_open() {
     TALLY=${AUTORESUME_TALLY-}
     if [[ -z $TALLY ]]; then
         TALLY=$(mktemp)
-        trap 'tally_abandon; rm -f "$TALLY"' EXIT
+        trap 'rm -f "$TALLY"' EXIT
     fi
     failed_before=$(tally_count fail)
 }
@@ -36,34 +36,6 @@ tally_check() {
     say "$1 (at $SECONDS s)"
     "${@:2}" || verdict=fail
     echo "$verdict $1" >>"$TALLY"
-}
-
-# tally_beside FUNCTION: starts it in the background, with a tally and a log of its own.
-tally_beside() {
-    beside=$(mktemp -d)
-    : >"$beside/tally"
-    # Job control gives it a process group to be ended by, and leaves its SIGINT as it was.
-    set -m
-    TALLY=$beside/tally AUTORESUME_TALLY=$beside/tally "$1" </dev/null &>"$beside/log" &
-    set +m
-    beside_pid=$! beside_name=$1
-}
-
-# Waits for that, shows its log, and adds its cases.
-tally_join() {
-    wait "$beside_pid" || echo "fail $beside_name" >>"$TALLY"
-    cat "$beside/log"
-    cat "$beside/tally" >>"$TALLY"
-    rm -rf "$beside"
-    beside_pid=''
-}
-
-# Ends it, if it has not been joined. For an EXIT trap.
-tally_abandon() {
-    [[ -n ${beside_pid-} ]] || return 0
-    kill -TERM -- "-$beside_pid" 2>/dev/null || true
-    wait "$beside_pid" || true
-    rm -rf "$beside"
 }
 
 # tally_tap PREFIX FILE
