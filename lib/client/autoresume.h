@@ -18,7 +18,7 @@ typedef struct autoresume autoresume_t;
 struct autoresume_options {
     int32_t rank;       /* read only when world_size is set */
     int32_t world_size; /* 0: take both from the launcher's variables */
-    const char *dir;    /* the folder to use outside a job; NULL: the default */
+    const char *dir;    /* the folder outside a job; in one, names the run. NULL: the default */
     uint64_t reserved[6];
 };
 

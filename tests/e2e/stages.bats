@@ -150,3 +150,13 @@ END
     await_one_resume "$job"
     assert_log_count "$job" '^preparing' 1
 }
+
+@test "a stage that succeeded under a release which recorded no command is still skipped" {
+    job=$(submit_long --wrap 'autoresume stage prepare -- echo preparing')
+    await_state "$job" COMPLETED
+    grep '"command"' run/prepare/.autoresume/memory.json
+    as_user sed -i -E '/"(command|revision|built_on)"/d' run/prepare/.autoresume/memory.json
+    job=$(submit_long --wrap 'autoresume stage prepare -- echo preparing')
+    await_state "$job" COMPLETED
+    refute_log "$job" '^preparing'
+}

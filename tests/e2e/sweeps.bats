@@ -84,7 +84,7 @@ END
 
 @test "a restarted coordinator keeps a rank in its own run" {
     sweep "run/\$seed" SLOW=seed2
-    sed -i '2i echo "script: below agent $PPID"' train.sh
+    sed -i "2i echo script: below agent \$PPID" train.sh
     job=$(submit_long train.sh)
     await_job "$job" test -e run/seed2/step-000000003
     kill -KILL "$(coordinator_of "$job")"
