@@ -53,6 +53,15 @@
 #define LAUNCH_SUBMITTED_LIMIT "submitted-limit" /* --time, if given, for duration_parse */
 #define LAUNCH_SUBMISSION "submission"           /* random; an array's tasks have the same */
 
+/* For the coordinator: the command that began the job or the run, less --ckpt-dir, --ckpt-from and
+ * what only that job had to wait for. All but the script are quoted for a shell. */
+#define LAUNCH_TYPED_START "typed-start"     /* up to its options; empty if the rest is not known */
+#define LAUNCH_TYPED_OPTIONS "typed-options" /* only an sbatch's include ours */
+#define LAUNCH_TYPED_SCRIPT "typed-script"   /* an sbatch's; empty with --wrap */
+#define TYPED_FROM_INPUT "sbatch" /* in its place: the name that Slurm gives such a job */
+#define LAUNCH_TYPED_ARGUMENTS "typed-arguments"
+#define LAUNCH_SPOOLED_SCRIPT "spooled-script" /* Slurm's copy */
+
 /* For both, from `autoresume run`. */
 #define LAUNCH_BY_COMMAND "by-command" /* always set */
 #define LAUNCH_SCRIPT "script"         /* the pid of the batch script, if that is above the agent */

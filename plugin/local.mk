@@ -7,7 +7,8 @@ folder_libs = lib/config/libconfig.la lib/survey/libsurvey.la lib/store/libstore
 	lib/store/libsolo.la
 
 noinst_LTLIBRARIES += plugin/libinvocation.la plugin/libstarter.la plugin/liblaptop.la
-plugin_libinvocation_la_SOURCES = plugin/invocation.c plugin/invocation.h
+plugin_libinvocation_la_SOURCES = plugin/invocation.c plugin/invocation.h plugin/words.c \
+	plugin/words.h
 plugin_libstarter_la_SOURCES = plugin/launch.h plugin/starter.c plugin/starter.h
 plugin_libstarter_la_CPPFLAGS = $(AM_CPPFLAGS) -DPROGRAMS_DIR='"$(pkglibexecdir)"'
 plugin_liblaptop_la_SOURCES = plugin/laptop.c plugin/laptop.h
@@ -24,7 +25,8 @@ plugin_spank_autoresume_la_SOURCES = plugin/launch.h \
 	plugin/spank/line.c plugin/spank/report.h \
 	plugin/spank/programs.c \
 	plugin/spank/submit.c \
-	plugin/spank/task.c
+	plugin/spank/task.c \
+	plugin/spank/typed.c plugin/spank/typed.h
 plugin_spank_autoresume_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS) \
 	-DPROGRAMS_DIR='"$(pkglibexecdir)"' -DPROGRAMS_FROM_PLUGIN='"$(programs_from_plugin)"' \
 	-DSITE_FILE='"$(sysconfdir)/autoresume.yaml"'

@@ -160,3 +160,10 @@ int launch_receive(int channel, variables_setter *set, void *context)
         fclose(file);
     return length == 1 ? 0 : -1;
 }
+
+void launch_name_task(variables_setter *set, void *context)
+{
+    char pid[16];
+    text_format(pid, sizeof pid, "%d", getpid());
+    set(context, "SLURM_TASK_PID", pid);
+}

@@ -39,4 +39,7 @@ int launch_agent(struct launch *launch);
 /* Waits for the variables from the agent, and closes the channel. Fails if none come. */
 int launch_receive(int channel, variables_setter *set, void *context);
 
+/* In a task that has left its pid to an agent: has SLURM_TASK_PID name the task again. */
+void launch_name_task(variables_setter *set, void *context);
+
 #endif

@@ -1,6 +1,7 @@
 /* The options. */
 #include "config/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,18 @@ int options_check_name(const char *name, struct fault *fault)
                              "is another of our options; write one such as option=ckpt-resume");
     }
     return 0;
+}
+
+int options_check_given(enum option_id id, const char *value, struct fault *fault)
+{
+    bool is_option =
+        value && *value == '-' && (value[1] == '-' || isalpha((unsigned char)value[1]));
+    if (id == OPTION_RESUME || !is_option)
+        return 0;
+    return fault_set(fault, EINVAL,
+                     "--%s has no value, and would take the option %.*s for one; is a variable "
+                     "empty? Give it a value, or leave it out",
+                     option_rows[id].name, SHOWN_MAX, value);
 }
 
 int options_set(struct settings *settings, enum option_id id, const char *text, struct fault *fault)

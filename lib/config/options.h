@@ -61,6 +61,9 @@ const char *options_name(enum option_id id);
 /* Whether option=NAME may have this NAME. A fault's text goes on from "option=NAME ". */
 int options_check_name(const char *name, struct fault *fault);
 
+/* Refuses a value that is the next option, as where `--ckpt-dir $UNSET` stood before it. */
+int options_check_given(enum option_id id, const char *value, struct fault *fault);
+
 void options_reset(struct settings *settings);
 
 /* A fault's text goes on from the option and its value, which the caller names. */

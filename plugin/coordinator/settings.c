@@ -47,6 +47,7 @@ static int join(struct plan *plan, const struct site *site, const struct policy 
     plan->fast_requeue = site->fast_requeue;
     plan->node_mtbf = site->node_mtbf;
     plan->dir_given = options_given(OPTION_DIR) != NULL;
+    plan->signal_given = options_given(OPTION_SIGNAL) != NULL;
     text_copy(plan->launchers, sizeof plan->launchers, site->launchers);
     if (options_apply_given(&plan->settings, fault) < 0)
         return -1;

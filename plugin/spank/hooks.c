@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "spank/plugin.h"
+#include "spank/typed.h"
+#include "util/say.h"
 
 SPANK_PLUGIN(autoresume, 1)
 
@@ -23,13 +25,24 @@ bool plugin_is_wanted(void)
     return plugin_given[OPTION_DIR] || (plugin_given[OPTION_RESUME] && !plugin_is_switched_off());
 }
 
-/* Values are judged together, once all are known. */
+static bool in_command(void)
+{
+    return spank_context() == S_CTX_ALLOCATOR || spank_context() == S_CTX_LOCAL;
+}
+
+/* Values are judged together, once all are known. But an option that one has swallowed is lost even
+ * if a later value outranks it. */
 static int take_option(int id, const char *value, int remote)
 {
-    if (!remote) {
-        free(plugin_given[id]);
-        plugin_given[id] = strdup(value ? value : "");
+    struct fault fault;
+    if (remote)
+        return 0;
+    if (in_command() && options_check_given(id, value, &fault) < 0) {
+        say("%s", fault.text);
+        exit(EXIT_FAILURE);
     }
+    free(plugin_given[id]);
+    plugin_given[id] = strdup(value ? value : "");
     return 0;
 }
 
@@ -49,18 +62,15 @@ static void register_options(spank_t spank)
     }
 }
 
-static bool in_command(void)
-{
-    return spank_context() == S_CTX_ALLOCATOR || spank_context() == S_CTX_LOCAL;
-}
-
 int slurm_spank_init(spank_t spank, int count, char **arguments)
 {
     line_read(count, arguments);
     if (in_command() || spank_context() == S_CTX_REMOTE)
         register_options(spank);
-    if (in_command())
+    if (in_command()) {
+        typed_check();
         submit_init();
+    }
     return ESPANK_SUCCESS;
 }
 

@@ -48,6 +48,10 @@ enum fact {
     FACT_DIR,
     FACT_LIMIT,
     FACT_SUBMISSION,
+    FACT_START,
+    FACT_OPTIONS,
+    FACT_SCRIPT,
+    FACT_ARGUMENTS,
     FACT_COUNT
 };
 

@@ -13,6 +13,7 @@
 #include "spank/afresh.h"
 #include "spank/command.h"
 #include "spank/plugin.h"
+#include "spank/typed.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -128,6 +129,12 @@ static void note_facts(spank_t spank, const char *pinned)
     carry_note(spank, FACT_LIMIT,
                command_has("time") ? command_get("time", limit, sizeof limit) : NULL);
     carry_note(spank, FACT_SUBMISSION, text_random(token, sizeof token) == 0 ? token : NULL);
+
+    const struct typed *typed = typed_read(true);
+    carry_note(spank, FACT_START, typed->start.text);
+    carry_note(spank, FACT_OPTIONS, typed->options.text);
+    carry_note(spank, FACT_SCRIPT, typed->script);
+    carry_note(spank, FACT_ARGUMENTS, typed->arguments.text);
 }
 
 static void pass_step_limit(void)
@@ -146,6 +153,10 @@ static void supervise_srun(const char *pinned)
     launch_init(&launch, ROLE_SRUN);
     launch_add(&launch, LAUNCH_PINNED_DIR, pinned);
     launch_add(&launch, LAUNCH_HOME, getenv("HOME"));
+    const struct typed *typed = typed_read(false);
+    launch_add(&launch, LAUNCH_TYPED_START, typed->start.text);
+    launch_add(&launch, LAUNCH_TYPED_OPTIONS, typed->options.text);
+    launch_add(&launch, LAUNCH_TYPED_ARGUMENTS, typed->arguments.text);
     launch_add_job_paths(&launch, carry_get_own, NULL);
     launch_add(&launch, LAUNCH_TERMINAL, command_has("pty") ? "1" : NULL);
     launch_add(&launch, LAUNCH_OWN_ALLOCATION, in_job ? NULL : "1");

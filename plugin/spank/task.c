@@ -50,6 +50,7 @@ static bool supervise(spank_t spank, struct launch *launch)
     launch_free(launch);
     if (channel >= 0 && launch_receive(channel, set_variable, spank) < 0)
         _exit(EXIT_FAILURE);
+    launch_name_task(set_variable, spank);
     return channel >= 0;
 }
 
@@ -63,8 +64,13 @@ static void start_batch(spank_t spank)
     char job[16];
     spank_get_item(spank, S_JOB_ID, &id);
     text_format(job, sizeof job, "%" PRIu32, id);
+    int count = 0;
+    char **arguments = NULL;
+    spank_get_item(spank, S_JOB_ARGV, &count, &arguments);
+    const char *script = count > 0 ? arguments[0] : NULL;
     struct launch launch;
     launch_init(&launch, ROLE_BATCH);
+    launch_add(&launch, LAUNCH_SPOOLED_SCRIPT, script);
     launch_add(&launch, LAUNCH_JOB, job);
     launch_add(&launch, LAUNCH_HOME, get_variable(spank, "HOME"));
     carry_add_facts(&launch, get_variable, spank);
@@ -76,10 +82,7 @@ static void start_batch(spank_t spank)
     /* Left in place, they would outrank the #SBATCH lines of a nested sbatch. */
     carry_forget(get_variable, set_variable, spank);
     set_variable(spank, "SLURM_OPEN_MODE", "a"); /* for srun --output */
-    int count = 0;
-    char **arguments = NULL;
-    if (spank_get_item(spank, S_JOB_ARGV, &count, &arguments) == ESPANK_SUCCESS && count > 0)
-        set_variable(spank, VAR_SCRIPT, arguments[0]);
+    set_variable(spank, VAR_SCRIPT, script);
 }
 
 static void restore_carried(spank_t spank)

@@ -99,3 +99,41 @@ assert_unwritable_folder_fails() {
     assert_log "$job" 'autoresume: --ckpt-from=.*start: No such file'
     refute_log "$job" '^the script ran'
 }
+
+@test "an option whose value is missing swallows no other option" {
+    for option in --ckpt-{dir,from,lead,interval,keep,signal,pattern} --auto-resume-{on,max,hang}; do
+        missing="$option has no value"
+        assert_refused "$missing" "$option" --auto-resume --wrap true
+        assert_refused "$missing" --auto-resume "$option" -N2 "$option=1" --wrap true
+        write_script lines.sh <<<"#SBATCH $option"$'\n#SBATCH --auto-resume'
+        assert_refused "$missing" lines.sh
+        assert_refused "$option" --auto-resume "$option" '' --wrap true
+        run -1 as_user srun "$option" --auto-resume touch ran
+        assert_match "$output" "autoresume: $missing"
+        run -2 as_user autoresume run "$option" --time=5m -- touch ran
+        assert_match "$output" "autoresume: $missing"
+    done
+    job=$(submit_long --wrap 'srun --ckpt-dir -n1 touch ran')
+    await_state "$job" FAILED
+    assert_equal "$(find . -name ran -o -name '-*')" ''
+}
+
+@test "an option whose value is missing swallows no script or program" {
+    write_script train.sh <<<'touch ran'
+    for option in --ckpt-{dir,from,pattern,keep}; do
+        assert_refused "$option has no value.*train.sh" --auto-resume "$option" train.sh <train.sh
+    done
+    assert_refused '--ckpt-dir has no value' --ckpt-dir train.sh --epochs 5
+    for command in srun salloc; do
+        run -1 as_user "$command" --auto-resume --ckpt-dir bash ./train.sh
+        assert_match "$output" 'autoresume: --ckpt-dir has no value.*--ckpt-dir=bash'
+    done
+    [[ ! -e ran && ! -e bash ]]
+
+    job=$(submit --auto-resume --ckpt-dir test train.sh --ckpt-dir train.sh)
+    await_state "$job" COMPLETED
+    as_user srun --ckpt-dir test true
+    as_user srun --ckpt-dir=bash true --ckpt-dir bash
+    as_user srun --ckpt-dir ./-x true
+    [[ -d test && -d bash && -d -x ]]
+}

@@ -104,7 +104,8 @@ int run_in_job(struct run *run)
 
     /* Only as the batch step's own process can the agent shield the job, as the plugin's does. */
     struct launch launch;
-    lead_begin(&launch, run, in_batch && place_task() == getpid() ? ROLE_BATCH : ROLE_SRUN);
+    bool is_task = place_task() == getpid();
+    lead_begin(&launch, run, in_batch && is_task ? ROLE_BATCH : ROLE_SRUN);
     launch_add(&launch, LAUNCH_JOB, getenv("SLURM_JOB_ID"));
     launch_add(&launch, LAUNCH_NODE, getenv("SLURMD_NODENAME"));
     launch_add(&launch, LAUNCH_SHIMS, shims);
@@ -113,6 +114,8 @@ int run_in_job(struct run *run)
         describe_batch(&launch);
     lead_start(&launch, variables_set_own);
 
+    if (is_task)
+        launch_name_task(variables_set_own, NULL);
     setenv("SLURM_OPEN_MODE", "a", 1); /* for srun --output */
     unsetenv(VAR_SHIMMED);
     name_script(run->command);

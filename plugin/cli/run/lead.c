@@ -1,5 +1,7 @@
 /* Puts the lead agent above the command. Runs as the user. */
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -8,6 +10,23 @@
 #include "launch.h"
 #include "preflight/placement.h"
 #include "util/text.h"
+#include "words.h"
+
+static void add_typed(struct launch *launch, const struct run *run)
+{
+    struct words start = { 0 };
+    struct words rest = { 0 };
+    words_begin(&start, program_invocation_name);
+    words_add(&start, "run");
+    if (run->time)
+        words_add_option(&rest, "time", run->time);
+    if (strcmp(run->site_file, SITE_FILE) != 0)
+        words_add_option(&rest, "site-file", run->site_file);
+    words_add(&rest, "--");
+    words_add_all(&rest, run->command);
+    launch_add(launch, LAUNCH_TYPED_START, start.cut || rest.cut ? NULL : start.text);
+    launch_add(launch, LAUNCH_TYPED_ARGUMENTS, rest.text);
+}
 
 void lead_begin(struct launch *launch, const struct run *run, const char *role)
 {
@@ -16,6 +35,7 @@ void lead_begin(struct launch *launch, const struct run *run, const char *role)
     launch_add(launch, LAUNCH_HOME, getenv("HOME"));
     launch_add(launch, LAUNCH_WORK_DIR, run->work_dir);
     launch_add(launch, LAUNCH_PINNED_DIR, run->pinned_dir);
+    add_typed(launch, run);
     /* A user's own installation may need it to find its libraries, as we have just done. */
     launch_add(launch, "LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"));
     for (size_t i = 0; i < COUNT_OF(gpu_variables); i++) {

@@ -18,7 +18,7 @@ autoresume_SOURCES += \
 	plugin/cli/run/run.h
 autoresume_CPPFLAGS += -DPROGRAMS_FROM_COMMAND='"$(programs_from_command)"' \
 	-DSITE_FILE='"$(sysconfdir)/autoresume.yaml"'
-autoresume_LDADD += plugin/liblaptop.la $(run_libs)
+autoresume_LDADD += plugin/libinvocation.la plugin/liblaptop.la $(run_libs)
 
 if HAVE_SLURM
 pkglibexec_PROGRAMS += autoresume-task

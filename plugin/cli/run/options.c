@@ -65,16 +65,24 @@ static int take_site_file(struct run *run, const char *path)
     return -1;
 }
 
+static int take_row(struct run *run, enum option_id id, char *value)
+{
+    struct fault fault;
+    run->given[id] = value;
+    if (options_check_given(id, value, &fault) == 0)
+        return 0;
+    say("%s", fault.text);
+    return -1;
+}
+
 static int take(struct run *run, int key, const char *word)
 {
     if (key == KEY_TIME)
         return take_time(run, optarg);
     if (key == KEY_SITE_FILE)
         return take_site_file(run, optarg);
-    if (key >= KEY_ROWS) {
-        run->given[key - KEY_ROWS] = optarg ? optarg : "1";
-        return 0;
-    }
+    if (key >= KEY_ROWS)
+        return take_row(run, key - KEY_ROWS, optarg ? optarg : "1");
     if (key == ':')
         say("%.80s needs a value; see autoresume run --help", word);
     else

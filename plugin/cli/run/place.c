@@ -17,11 +17,16 @@ static bool step_up(struct process *process)
            strcmp(process->name, "slurmstepd") != 0;
 }
 
+static bool is_agent(const struct process *process)
+{
+    return !strncmp(process->name, PROGRAM_AGENT, sizeof process->name - 1);
+}
+
 bool place_has_agent(void)
 {
     struct process process = { .parent_pid = getppid() };
     while (*launch_value(VAR_SOCKET) && step_up(&process)) {
-        if (!strncmp(process.name, PROGRAM_AGENT, sizeof process.name - 1))
+        if (is_agent(&process))
             return true;
     }
     return false;
@@ -35,7 +40,7 @@ pid_t place_task(void)
         return 0;
     while (step_up(&process)) {
         if (process.id.pid == task)
-            return process.id.pid;
+            return step_up(&process) && is_agent(&process) ? process.id.pid : (pid_t)task;
     }
     return 0;
 }

@@ -11,8 +11,8 @@
 
 bool place_has_agent(void);
 
-/* The process that Slurm started, a task or the batch script, if that is this one or above it.
- * Otherwise 0. */
+/* The process that Slurm started, a task or the batch script or else its agent, if that is this one
+ * or above it. Otherwise 0. */
 pid_t place_task(void);
 
 /* In a step other than the batch script's. */

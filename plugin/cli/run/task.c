@@ -86,10 +86,13 @@ static void supervise(void)
     launch_add(&launch, LAUNCH_RANK, getenv("SLURM_PROCID"));
     launch_add(&launch, LAUNCH_SIZE, getenv("SLURM_STEP_NUM_TASKS"));
     launch_add(&launch, LAUNCH_STEP_LIMIT, getenv(VAR_SHIMMED));
+    bool is_task = place_task() == getpid();
     int channel = launch_agent(&launch);
     launch_free(&launch);
     if (channel < 0 || launch_receive(channel, variables_set_own, NULL) < 0)
         _exit(EXIT_FAILURE);
+    if (is_task)
+        launch_name_task(variables_set_own, NULL);
     unsetenv(VAR_SHIMMED);
     if (getenv("PATH") && shims_find(shims) == 0) /* for an srun that the task starts */
         shims_put_in_path(shims);
