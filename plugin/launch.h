@@ -13,9 +13,6 @@
 /* The exit code of a run that stopped unfinished: EX_TEMPFAIL. */
 #define EXIT_UNFINISHED 75
 
-/* The preflight's exit code for a submission that is not needed, and is no mistake either. */
-#define EXIT_NOT_NEEDED 3
-
 /* What is being run or submitted: one of the ROLE words. */
 #define LAUNCH_ROLE "role"
 #define ROLE_BATCH "batch" /* a batch script; its agent leads */

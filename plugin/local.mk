@@ -13,6 +13,8 @@ plugin_libstarter_la_SOURCES = plugin/launch.h plugin/starter.c plugin/starter.h
 plugin_libstarter_la_CPPFLAGS = $(AM_CPPFLAGS) -DPROGRAMS_DIR='"$(pkglibexecdir)"'
 plugin_liblaptop_la_SOURCES = plugin/laptop.c plugin/laptop.h
 
+include plugin/nested/local.mk
+
 EXTRA_DIST += plugin/spank/exports.map
 if HAVE_SLURM
 slurm_LTLIBRARIES = plugin/spank/autoresume.la
@@ -30,8 +32,8 @@ plugin_spank_autoresume_la_SOURCES = plugin/launch.h \
 plugin_spank_autoresume_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS) \
 	-DPROGRAMS_DIR='"$(pkglibexecdir)"' -DPROGRAMS_FROM_PLUGIN='"$(programs_from_plugin)"' \
 	-DSITE_FILE='"$(sysconfdir)/autoresume.yaml"'
-plugin_spank_autoresume_la_LIBADD = plugin/libinvocation.la plugin/libstarter.la $(common_libs) \
-	$(DL_LIBS)
+plugin_spank_autoresume_la_LIBADD = $(nested_libs) plugin/agent/libtree.la plugin/libstarter.la \
+	$(common_libs) $(DL_LIBS)
 plugin_spank_autoresume_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version \
 	-Wl,--version-script=$(srcdir)/plugin/spank/exports.map
 EXTRA_plugin_spank_autoresume_la_DEPENDENCIES = plugin/spank/exports.map
@@ -46,8 +48,7 @@ pkglibexec_PROGRAMS += autoresume-preflight
 autoresume_preflight_SOURCES = \
 	plugin/cli/runs/tool.c \
 	plugin/preflight/main.c \
-	plugin/preflight/placement.c plugin/preflight/placement.h \
-	plugin/preflight/resubmit.c plugin/preflight/resubmit.h
+	plugin/preflight/placement.c plugin/preflight/placement.h
 autoresume_preflight_LDADD = $(folder_libs) $(common_libs)
 
 noinst_LTLIBRARIES += plugin/agent/libtree.la

@@ -11,7 +11,6 @@
 #include "config/folder.h"
 #include "launch.h"
 #include "preflight/placement.h"
-#include "preflight/resubmit.h"
 #include "store/store.h"
 #include "survey/survey.h"
 #include "util/duration.h"
@@ -197,8 +196,6 @@ int main(int argc, char **argv)
         say("this program is started by the Slurm plugin; use sbatch --auto-resume");
         return EXIT_FAILURE;
     }
-    if (resubmit_is_needless())
-        return EXIT_NOT_NEEDED;
     if (check(&fault) == 0)
         return EXIT_SUCCESS;
     say("%s", fault.text);

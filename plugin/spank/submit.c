@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "launch.h"
+#include "nested/resubmit.h"
 #include "preflight/placement.h"
 #include "spank/afresh.h"
 #include "spank/command.h"
@@ -16,10 +17,6 @@
 #include "spank/typed.h"
 #include "util/say.h"
 #include "util/text.h"
-
-/* Of the job that this command was run in, if that is one of ours. */
-static char *outer_socket;
-static char *outer_script;
 
 /* To the agent above this srun, until the job is known. */
 static int channel = -1;
@@ -32,12 +29,6 @@ static const char *role(void)
     return strstr(program_invocation_short_name, "salloc") ? ROLE_SALLOC : ROLE_BATCH;
 }
 
-static char *copy_variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value ? strdup(value) : NULL;
-}
-
 /* A job submitted from inside one of ours inherits nothing from it. */
 void submit_init(void)
 {
@@ -45,13 +36,13 @@ void submit_init(void)
         carry_follow_rename();
         return;
     }
+    if (strstr(program_invocation_short_name, "sbatch") && resubmit_is_needless())
+        exit(EXIT_SUCCESS);
     if (getenv("SLURM_JOB_ID")) /* an salloc's options would outrank the #SBATCH lines */
         carry_forget(carry_get_own, variables_set_own, NULL);
     /* Some scripts, and submitit, unset every SLURM_ variable before they submit. */
     if (!getenv(VAR_CONTACT) && !getenv(VAR_SOCKET))
         return;
-    outer_socket = copy_variable(VAR_CARRIER VAR_SOCKET);
-    outer_script = copy_variable(VAR_SCRIPT);
     for (const char *const *name = variables_carried; *name; name++)
         variables_export(variables_set_own, NULL, *name, NULL);
     unsetenv(VAR_CONTACT);
@@ -99,13 +90,11 @@ static void run_preflight(char pinned[VALUE_MAX])
         add_option(&launch, LAUNCH_ARRAY, "array");
         if (command_get("requeue", value, sizeof value) && !strcmp(value, "no-requeue"))
             launch_add(&launch, LAUNCH_NO_REQUEUE, "1");
-        launch_add(&launch, VAR_SOCKET, outer_socket);
-        launch_add(&launch, VAR_SCRIPT, outer_script);
     }
     int code = launch_preflight(&launch, pinned, VALUE_MAX);
     launch_free(&launch);
     if (code != EXIT_SUCCESS)
-        exit(code == EXIT_NOT_NEEDED ? EXIT_SUCCESS : EXIT_FAILURE);
+        exit(EXIT_FAILURE);
 }
 
 static void prepare_batch(void)
@@ -211,7 +200,7 @@ void submit_check(spank_t spank)
         check_inner_srun();
         return;
     }
-    if ((!any_given(OPTION_RESUME) && !outer_script) || (srun && plugin_is_switched_off()))
+    if (!any_given(OPTION_RESUME) || (srun && plugin_is_switched_off()))
         return;
 
     char pinned[VALUE_MAX];

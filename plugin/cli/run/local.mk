@@ -28,6 +28,6 @@ shimexecdir = $(pkglibexecdir)/shims
 autoresume_task_SOURCES = plugin/cli/run/task_main.c
 autoresume_task_LDADD = $(run_libs)
 plugin_cli_run_sbatch_SOURCES = plugin/cli/run/sbatch.c
-plugin_cli_run_sbatch_LDADD = $(run_libs)
+plugin_cli_run_sbatch_LDADD = $(nested_libs) $(run_libs)
 plugin_cli_run_srun_SOURCES = plugin/cli/run/srun.c plugin/cli/runs/tool.c
 plugin_cli_run_srun_LDADD = $(run_libs)
