@@ -1,6 +1,7 @@
 /* Tells what kind of program a process runs. Runs as the job's user. */
 #include "agent/names.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -70,6 +71,16 @@ static int read_command(pid_t pid, char command[COMMAND_MAX])
     return files_read_start(path, command, COMMAND_MAX);
 }
 
+bool names_match(const struct process *process, const char *executable, const char *program)
+{
+    char name[PROGRAM_NAME_MAX];
+    executable_name(process, name);
+    if (fnmatch(executable, name, FNM_EXTMATCH) != 0)
+        return false;
+    names_program(process->id.pid, name);
+    return fnmatch(program, name, FNM_EXTMATCH) == 0;
+}
+
 bool names_is_shell(const struct process *process)
 {
     char name[PROGRAM_NAME_MAX];
@@ -80,7 +91,8 @@ bool names_is_shell(const struct process *process)
         text_copy(name, sizeof name, last_part(command));
     }
     drop_version(name);
-    return is_listed(name, shells);
+    return is_listed(name, shells) || names_match(process, NAMES_MAKE, "*") ||
+           names_match(process, NAMES_PERL, "parallel");
 }
 
 bool names_is_srun(const struct process *process)
@@ -90,7 +102,7 @@ bool names_is_srun(const struct process *process)
     return !strcmp(name, "srun");
 }
 
-static const char *python_target(const char *command, const char *end)
+static const char *script_of(const char *command, const char *end)
 {
     for (const char *at = command + strlen(command) + 1; at < end; at += strlen(at) + 1) {
         if (*at != '-')
@@ -110,8 +122,8 @@ void names_program(pid_t pid, char name[PROGRAM_NAME_MAX])
     char command[COMMAND_MAX];
     int length = read_command(pid, command);
     text_copy(name, PROGRAM_NAME_MAX, last_part(command));
-    if (length > 0 && text_starts_with(name, "python"))
-        text_copy(name, PROGRAM_NAME_MAX, last_part(python_target(command, command + length)));
+    if (length > 0 && (text_starts_with(name, "python") || text_starts_with(name, "perl")))
+        text_copy(name, PROGRAM_NAME_MAX, last_part(script_of(command, command + length)));
 }
 
 bool names_is_launcher(const struct process *process, const char *more)

@@ -6,6 +6,13 @@
 
 #define PROGRAM_NAME_MAX 64
 
+#define NAMES_MAKE "?(g)make"
+#define NAMES_PERL "perl*([0-9.])"
+
+/* By extended shell patterns for its executable's name, and for that from names_program. */
+bool names_match(const struct process *process, const char *executable, const char *program);
+
+/* Also make and GNU parallel: like a shell, they start the next command when one ends. */
 bool names_is_shell(const struct process *process);
 bool names_is_srun(const struct process *process);
 

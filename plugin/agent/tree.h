@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
+
 /* Names a process for good: a pid alone can be reused. */
 struct process_id {
     pid_t pid;
@@ -19,7 +21,7 @@ struct process {
     struct process *parent; /* NULL for a child of ours */
     char state;
     char name[16];
-    uint64_t caught; /* bit n - 1 for signal n */
+    uint64_t caught; /* a SIGNAL_BIT for each */
     uint64_t ignored;
     bool marked; /* for the caller */
 };
