@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Scripts that resubmit or requeue themselves, and their other calls of sbatch.
+# shellcheck disable=SC2016 # The scripts expand these.
 
 load helpers
 load unchanged
@@ -21,7 +22,6 @@ END
 }
 
 @test "a trap that resubmits \$0 gives one continuation, and its sbatch succeeds" {
-    # shellcheck disable=SC2016 # The script expands it.
     write_resubmitting 'sbatch "$0"'
     job=$(submit_short train.sh)
     assert_one_continuation "$job"
@@ -36,6 +36,129 @@ END
     assert_log_count "$job" '^the trap got status 0' 1
 }
 
+# write_trap: as write_resubmitting, with a command for each line of standard input.
+write_trap() {
+    {
+        echo 'set -o pipefail; at_exit() {'
+        echo '[[ ! -e done ]] || return'
+        sed 's/^[^#]*sbatch.*/echo "trying line $LINENO"\n&/'
+        echo '}'
+        echo 'trap at_exit EXIT'
+        echo 'MODE=fresh saver.py --on USR1'
+        echo 'touch done'
+    } | write_script train.sh
+}
+
+assert_all_dropped() {
+    await_requeue "$job"
+    assert_only_job "$job"
+    assert_log_count "$job" '^autoresume: .*no new job is submitted' "$(count_log "$job" '^trying line')"
+    assert_log "$job" '^the trap has ended'
+    assert_one_continuation "$job"
+}
+
+@test "a trap that pipes or redirects the script to sbatch gives one continuation" {
+    write_trap <<'END'
+cat train.sh | sbatch &&
+cat "$0" | sbatch --auto-resume --ckpt-dir other -J train.sh &&
+sbatch -t 5 <train.sh &&
+sbatch --parsable <(cat train.sh) &&
+cat train.sh | sbatch /dev/stdin &&
+sbatch <<<"$(<"$0")" &&
+scontrol write batch_script "$SLURM_JOB_ID" - | sbatch &&
+echo "the trap has ended"
+END
+    job=$(submit_short train.sh)
+    assert_all_dropped
+}
+
+@test "so does one that submits an edited copy" {
+    write_trap <<'END'
+sed 's/MODE=fresh/MODE=again/; s/--on USR1/& --steps 9/' "$0" | sbatch &&
+sed '1a #SBATCH --time=7' train.sh >next.sh && echo 'echo more' >>next.sh &&
+sbatch next.sh &&
+echo "the trap has ended"
+END
+    job=$(submit_short train.sh)
+    assert_all_dropped
+}
+
+@test "so does one that submits a wrapper, or clears its variables first" {
+    write_script outer.sh <<<'cd "$SLURM_SUBMIT_DIR" && exec bash "$SLURM_SUBMIT_DIR/train.sh"'
+    write_script run-it.sh <<<'srun -n 1 "$@"'
+    write_script again.sh <<<'sbatch train.sh'
+    write_trap <<'END'
+sbatch --wrap "bash $0" &&
+sbatch --auto-resume --wrap=./train.sh &&
+sbatch outer.sh &&
+sbatch run-it.sh ./train.sh &&
+sbatch --dependency="afterany:$SLURM_JOB_ID" again.sh &&
+env -i SLURM_CONF="$SLURM_CONF" sbatch train.sh &&
+sbatch <<JOB &&
+#!/bin/sh
+./train.sh
+JOB
+echo "the trap has ended"
+END
+    job=$(submit_short train.sh)
+    assert_all_dropped
+}
+
+@test "a job that was itself piped in, and whose program resubmits it, gives one continuation" {
+    write_script train.sh <<'END'
+trap '[[ -e done ]] || python -c "import os; os.system(\"cat train.sh | sb\" + \"atch\")"' EXIT
+saver.py --on USR1
+touch done
+END
+    job=$(submit_short <train.sh)
+    assert_one_continuation "$job"
+    assert_log "$job" 'no new job is submitted'
+}
+
+@test "other jobs that a trap submits go through whole, however like the script they are" {
+    write_script eval.sh <<<'cp train.sh copy.sh; echo "evaluated $*"'
+    write_script sibling.sh <<'END'
+set -o pipefail; at_exit() {
+[[ -e done ]] || return
+sbatch --test-only "$0"
+}
+trap at_exit EXIT
+MODE=evaluate saver.py --dir . --steps 1
+echo "evaluated by a sibling"
+touch evaluated
+END
+    write_trap <<'END'
+cat eval.sh | sbatch --parsable >>jobs
+sbatch --parsable -J train.sh eval.sh train.sh >>jobs
+sbatch --parsable <(cat eval.sh) from a descriptor >>jobs
+sbatch --parsable --wrap 'wc train.sh; ./eval.sh wrapped' >>jobs
+sbatch --parsable sibling.sh >>jobs
+printf '%s\n' a b | while read -r name; do sbatch --parsable eval.sh "$name" >>jobs; done
+{ cat eval.sh; seq -f '# %g' 50000; echo 'echo "evaluated to the end"'; } | sbatch --parsable >>jobs
+END
+    job=$(submit_short train.sh)
+    await_one_resume "$job"
+    refute_log "$job" 'no new job is submitted'
+    assert_equal "$(wc -l <jobs)" 8 "the number of jobs"
+    while read -r child; do
+        await_state "$child" 'COMPLETED'
+        assert_log "$child" '^evaluated'
+    done <jobs
+    assert_log "$(tail -n 1 jobs)" '^evaluated to the end'
+}
+
+@test "a script that pipes itself to sbatch after a crash is not also resumed" {
+    write_script train.sh <<'END'
+[[ ! -e next ]] || exit 0
+trap 'cat "$0" | sbatch --parsable >next' EXIT
+exit 3
+END
+    job=$(submit_long --auto-resume-on=failure train.sh)
+    await_state "$job" 'FAILED|COMPLETED'
+    assert_attempts "$job" 1
+    await_state "$(<next)" COMPLETED
+}
+
 @test "a trap does not resubmit a cancelled job" {
     write_resubmitting 'sbatch train.sh'
     job=$(submit_long train.sh)
@@ -47,7 +170,6 @@ END
 }
 
 @test "a trap that requeues the job gives one continuation" {
-    # shellcheck disable=SC2016 # The script expands it.
     write_resubmitting 'scontrol requeue "$SLURM_JOB_ID"'
     job=$(submit_short train.sh)
     assert_one_continuation "$job"
@@ -135,7 +257,6 @@ assert_child_is_plain() {
 }
 
 @test "a job inherits nothing from a script that has unset Slurm's variables" {
-    # shellcheck disable=SC2016 # The script expands it.
     submit_nested 'conf=$SLURM_CONF; unset "${!SLURM_@}"; SLURM_CONF=$conf sbatch --parsable child.sh'
     assert_child_is_plain
 }
