@@ -1,11 +1,9 @@
 /* A rank's side of a save. Runs in the user's program. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "client/run.h"
-#include "util/files.h"
+#include "store/base/durable.h"
 #include "util/text.h"
 
 #define ASKED_PATIENCE (2 * MINUTE)
@@ -101,9 +99,7 @@ const char *autoresume_begin(autoresume_t *run, int64_t step, unsigned flags)
 /* The coordinator syncs each file, but only this node can write out what this node has cached. */
 static int flush_node(autoresume_t *run)
 {
-    int fd = open(run->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int error = fd < 0 || syncfs(fd) < 0 ? errno : 0;
-    files_close(fd);
+    int error = durable_host(run->folder) < 0 ? errno : 0;
     return run_call(run, &(struct message){ .type = MSG_FLUSHED, .a = error });
 }
 

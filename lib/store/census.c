@@ -226,6 +226,21 @@ int census_judge(const struct census *census, struct found *found, struct fault 
     return 0;
 }
 
+int census_check(const struct census *census, struct found *found, store_check *check,
+                 void *context, struct fault *fault)
+{
+    if (!check || found->checked || found->verdict != VERDICT_WHOLE)
+        return 0;
+    struct store_checkpoint checkpoint;
+    census_describe(census, found, &checkpoint);
+    int intact = check(context, checkpoint.path, found->reason);
+    if (intact < 0)
+        return cannot_read(census, found, fault);
+    found->checked = true;
+    found->verdict = intact ? VERDICT_WHOLE : VERDICT_TORN;
+    return 0;
+}
+
 int census_newest(const struct census *census, struct found **newest, struct fault *fault)
 {
     *newest = NULL;

@@ -19,6 +19,7 @@ struct found {
     struct manifest manifest; /* without one, judging fills in time, files and bytes */
     int rank;                 /* the higher, the newer; sequence and step break ties */
     enum verdict verdict;
+    bool checked; /* its contents too */
     char reason[REASON_SIZE];
 };
 
@@ -37,6 +38,10 @@ void census_free(struct census *census);
 
 /* A fault that may pass is a failure, and no verdict. */
 int census_judge(const struct census *census, struct found *found, struct fault *fault);
+
+/* Judges the contents of one that is whole so far. `check` may be NULL. */
+int census_check(const struct census *census, struct found *found, store_check *check,
+                 void *context, struct fault *fault);
 
 /* Judges down to the newest whole checkpoint. Sets `*newest` to that, or to NULL. */
 int census_newest(const struct census *census, struct found **newest, struct fault *fault);

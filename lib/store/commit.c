@@ -97,17 +97,13 @@ static int seal(int staging, const char *name, struct manifest *manifest, struct
     return result;
 }
 
-/* The checkpoint stands even if the state cannot be written: store_open reads the manifests. */
-static void remember(struct store *store, const struct folder *folder,
-                     const struct manifest *manifest)
+static void remember(struct store *store, const struct manifest *manifest)
 {
-    struct fault ignored;
     struct state *state = &store->state;
     state->sequence = manifest->sequence;
     state->committed = manifest->step;
     if (manifest->step > state->best)
         state->best = manifest->step;
-    state_write(folder, state, &ignored);
     store->last = *manifest;
     store->latest.step = manifest->step;
     files_join(store->latest.path, store->dir, name_of_step(manifest->step).text);
@@ -139,7 +135,7 @@ static int commit_save(struct store *store, const struct folder *folder, int sta
         return -1;
     store_note_replaced(store, &replaced);
     commit->progress = commit->step > store->state.best;
-    remember(store, folder, &manifest);
+    remember(store, &manifest);
     return 0;
 }
 

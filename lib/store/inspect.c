@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "store/base/tree.h"
 #include "store/census.h"
@@ -138,4 +139,19 @@ int store_keep(const char *path, struct fault *fault)
         return fault_set(fault, ENOENT,
                          "%s was being pruned just now; see whether it is still there", path);
     return 0;
+}
+
+bool store_keep_start(const char *from)
+{
+    char path[PATH_MAX];
+    char manifest[PATH_MAX];
+    struct fault ignored;
+    if (!realpath(from, path))
+        return false;
+    for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
+        if (name_to_step(slash + 1) >= 0 && files_join(manifest, path, NAME_MANIFEST) == 0 &&
+            tree_has(AT_FDCWD, manifest))
+            return store_keep(path, &ignored) == 0;
+    }
+    return false;
 }

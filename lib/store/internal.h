@@ -16,6 +16,7 @@ struct state {
     int64_t start_step;
     int64_t best;      /* the highest step started from or saved, or -1 */
     int64_t committed; /* the step last committed, or -1 */
+    int64_t offered;   /* the step that the attempt was offered, or -1 */
     int64_t sequence;  /* the highest seen */
     int64_t stalls;
 };
@@ -26,6 +27,7 @@ struct store {
     struct store_hooks hooks;
     struct state state;
     bool first_visit;
+    bool offered_before; /* by the coordinator before this one, so the program may have loaded it */
     char run_id[RUN_ID_SIZE];
     char staging[PATH_MAX];
     struct store_checkpoint latest;
@@ -46,7 +48,7 @@ int store_open_staging(const struct store *store, const struct folder *folder);
 
 /* owner.c */
 int owner_claim(const struct store *store, const struct folder *folder, struct fault *fault);
-int owner_check(const struct store *store, const struct folder *folder, struct fault *fault);
+int owner_check(const struct store_job *job, const struct folder *folder, struct fault *fault);
 
 /* state.c */
 enum record_state state_read(const struct folder *folder, const struct store_job *job,
@@ -75,7 +77,7 @@ int start_apply_from(struct store *store, struct census *census, struct fault *f
 /* Sets store->latest, and sets aside the torn checkpoints that would have come before it. */
 int start_choose(struct store *store, const struct census *census, struct fault *fault);
 
-/* prune.c: finishes or undoes what a killed store_prune left. */
-void prune_finish(const struct folder *folder);
+/* prune.c: puts back what a killed pruning had not yet thrown away. */
+void prune_undo(const struct folder *folder);
 
 #endif

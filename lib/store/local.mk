@@ -1,8 +1,9 @@
 # Programs link libstore.la, libsolo.la and libutil.la, in that order.
-noinst_LTLIBRARIES += lib/store/libsolo.la lib/store/libstore.la
+noinst_LTLIBRARIES += lib/store/libsolo.la lib/store/libstore.la lib/store/libdigests.la
 
 # Needs libc only: these sources are also part of the client library.
 lib_store_libsolo_la_SOURCES = \
+	lib/store/base/durable.c lib/store/base/durable.h \
 	lib/store/base/folder.c lib/store/base/folder.h \
 	lib/store/base/names.c lib/store/base/names.h \
 	lib/store/base/publish.c lib/store/base/publish.h \
@@ -18,11 +19,13 @@ lib_store_libstore_la_SOURCES = \
 	lib/store/events.c lib/store/events.h \
 	lib/store/inspect.c \
 	lib/store/internal.h \
+	lib/store/links.c lib/store/links.h \
 	lib/store/manifest.c lib/store/manifest.h \
 	lib/store/memory.c lib/store/memory.h \
 	lib/store/open.c \
 	lib/store/owner.c \
-	lib/store/prune.c \
+	lib/store/prune.c lib/store/prune.h \
+	lib/store/questions.c lib/store/questions.h \
 	lib/store/record.c lib/store/record.h \
 	lib/store/registry.c lib/store/registry.h \
 	lib/store/request.c lib/store/request.h \
@@ -34,3 +37,8 @@ lib_store_libstore_la_SOURCES = \
 	lib/store/census.c lib/store/census.h
 lib_store_libstore_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
 lib_store_libstore_la_LIBADD = $(JSON_LIBS)
+
+# Goes before libstore.la.
+lib_store_libdigests_la_SOURCES = lib/store/digests.c lib/store/digests.h
+lib_store_libdigests_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS) $(XXHASH_CFLAGS)
+lib_store_libdigests_la_LIBADD = $(XXHASH_LIBS)

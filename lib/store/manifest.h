@@ -6,9 +6,7 @@
 #include "store/record.h"
 #include "store/store.h"
 
-#define TOKEN_SIZE 33
 #define RUN_ID_SIZE 17
-#define REASON_SIZE 512
 
 /* The last integer that every JSON reader holds exactly. */
 #define SEQUENCE_MAX ((int64_t)1 << 53)

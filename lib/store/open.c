@@ -129,6 +129,7 @@ static int settle(struct store *store, struct census *census, const char *from, 
         return -1;
     store->state.job = store->job;
     store->state.closed = false;
+    store->offered_before = visit == VISIT_AGAIN && !store->state.clearing;
     if (state_run_id(store, folder, known_run_id(census), false, fault) < 0 ||
         (store->state.clearing && start_apply_from(store, census, fault) < 0) ||
         start_choose(store, census, fault) < 0)
@@ -161,7 +162,7 @@ static int take_over(struct store *store, const struct folder *folder, const cha
         publish_finish(folder, &replaced, fault) < 0)
         return -1;
     store_note_replaced(store, &replaced);
-    prune_finish(folder);
+    prune_undo(folder);
     struct census census;
     int result = census_take(&census, folder, fault) < 0 ? -1 : settle(store, &census, from, fault);
     census_free(&census);

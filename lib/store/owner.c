@@ -93,14 +93,15 @@ static int create_claim(int dir, int64_t generation, const struct store_job *job
     return result < 0 ? -1 : tree_sync(dir);
 }
 
-static int refuse(const struct store *store, const struct store_job *owner, struct fault *fault)
+static int refuse(const struct store_job *job, const char *dir, const struct store_job *owner,
+                  struct fault *fault)
 {
-    bool elsewhere = strcmp(owner->cluster, store->job.cluster) != 0;
+    bool elsewhere = strcmp(owner->cluster, job->cluster) != 0;
     return fault_set(fault, EBUSY,
                      "job %" PRIu32 "%s%s is using %s; wait for it, cancel it, or give this job "
                      "another --ckpt-dir",
                      owner->id, elsewhere ? " on cluster " : "", elsewhere ? owner->cluster : "",
-                     store->dir);
+                     dir);
 }
 
 static int check_ended(const struct store *store, const struct owner *owner, struct fault *fault)
@@ -115,7 +116,7 @@ static int check_ended(const struct store *store, const struct owner *owner, str
     if (alive < 0)
         return fault_set(fault, errno, "cannot tell whether job %" PRIu32 " still uses %s: %s",
                          owner->job.id, store->dir, fault->text);
-    return alive ? refuse(store, &owner->job, fault) : 0;
+    return alive ? refuse(&store->job, store->dir, &owner->job, fault) : 0;
 }
 
 static int remove_with_prefix(void *prefix, int dir, const char *name)
@@ -169,12 +170,12 @@ int owner_claim(const struct store *store, const struct folder *folder, struct f
     return result;
 }
 
-int owner_check(const struct store *store, const struct folder *folder, struct fault *fault)
+int owner_check(const struct store_job *job, const struct folder *folder, struct fault *fault)
 {
     struct owner owner;
     int dir = folder_part(folder, PART_OWNER);
     bool taken = dir >= 0 && read_owner(dir, &owner) == 0 && owner.known &&
-                 !manifest_same_job(&owner.job, &store->job);
+                 !manifest_same_job(&owner.job, job);
     files_close(dir);
-    return taken ? refuse(store, &owner.job, fault) : 0;
+    return taken ? refuse(job, folder->path, &owner.job, fault) : 0;
 }

@@ -12,6 +12,7 @@ static int revise(struct store *store, revision *change, struct fault *fault)
     if (folder_make(&folder, store->dir, fault) < 0)
         return -1;
     int result = census_take(&census, &folder, fault);
+    store->offered_before = false;
     if (result == 0 &&
         (store_check_owner(store, &folder, fault) < 0 || change(store, &census, fault) < 0 ||
          start_choose(store, &census, fault) < 0))

@@ -138,10 +138,7 @@ int solo_begin(struct solo *solo, int64_t step, const char *adopt, char folder[P
     close_folders(solo);
     if (!solo->saving)
         return -1;
-    if (solo->adopt[0])
-        text_copy(folder, PATH_MAX, solo->adopt);
-    else
-        folder_path(solo->dir, PART_SAVING, solo->meeting.text, folder);
+    meeting_save_path(solo, folder);
     return 0;
 }
 

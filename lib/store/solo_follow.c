@@ -4,10 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "store/base/tree.h"
+#include "store/base/durable.h"
 #include "store/solo_meeting.h"
 #include "util/files.h"
 #include "util/text.h"
+
+#define PROBE_EVERY (5 * SECOND)
 
 struct visit {
     bool joined;
@@ -93,10 +95,24 @@ static int stop_waiting(struct solo *solo, const struct visit *visit, struct fau
     return phase == PHASE_GATHERING || phase == PHASE_GONE ? -1 : 0;
 }
 
+/* Where nothing can be written, rank 0 can neither call a meeting nor say so. */
+static int probe_storage(struct solo *solo, struct fault *fault)
+{
+    struct name name = name_unique("probe");
+    if (tree_write(solo->folder.own, name.text, "\n", 1, false) == 0 ||
+        !folder_may_recover(errno)) {
+        unlinkat(solo->folder.own, name.text, 0);
+        return 0;
+    }
+    solo->missed = solo->seat.step;
+    return folder_fault(fault, "rank %d cannot begin a save in %s", solo->rank, solo->dir);
+}
+
 int solo_follow_begin(struct solo *solo, struct fault *fault)
 {
     struct patience patience = patience_start(solo);
     struct visit visit = { 0 };
+    msec_t probe_at = clock_now() + PROBE_EVERY;
     solo->meeting.text[0] = '\0';
     for (;;) {
         /* Read first: by the time that it names a later meeting, ours has its verdict. */
@@ -110,6 +126,11 @@ int solo_follow_begin(struct solo *solo, struct fault *fault)
         }
         if (!visit.joined && join(solo, &visit, fault) < 0)
             return -1;
+        if (!visit.joined && clock_now() >= probe_at) {
+            if (probe_storage(solo, fault) < 0)
+                return -1;
+            probe_at = clock_now() + PROBE_EVERY;
+        }
         if (!patience_wait(&patience, solo) && stop_waiting(solo, &visit, fault) < 0)
             return -1;
     }
@@ -117,8 +138,11 @@ int solo_follow_begin(struct solo *solo, struct fault *fault)
 
 static int sync_host(const struct solo *solo, struct fault *fault)
 {
-    if (syncfs(solo->folder.top) == 0 &&
-        meeting_move(solo, solo->rank, SEAT_SYNC, SEAT_SYNCED) == 0)
+    char save[PATH_MAX];
+    meeting_save_path(solo, save);
+    /* The coordinator may have published an adopted save just before it died. */
+    bool written = durable_host(save) == 0 || (errno == ENOENT && solo->adopt[0]);
+    if (written && meeting_move(solo, solo->rank, SEAT_SYNC, SEAT_SYNCED) == 0)
         return 0;
     return folder_fault(fault, "rank %d cannot make the save of step %" PRId64 " durable",
                         solo->rank, solo->seat.step);

@@ -71,6 +71,14 @@ int meeting_create(struct solo *solo)
                         strlen(solo->meeting.text));
 }
 
+void meeting_save_path(const struct solo *solo, char path[PATH_MAX])
+{
+    if (solo->adopt[0])
+        text_copy(path, PATH_MAX, solo->adopt);
+    else
+        folder_path(solo->dir, PART_SAVING, solo->meeting.text, path);
+}
+
 int meeting_advance(const struct solo *solo, enum phase from, enum phase to)
 {
     return renameat(solo->room, phase_names[from], solo->room, phase_names[to]);

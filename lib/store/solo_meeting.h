@@ -60,6 +60,9 @@ enum phase meeting_look(struct solo *solo);
 /* Makes solo->meeting, in PHASE_GATHERING. */
 int meeting_create(struct solo *solo);
 
+/* The folder that the ranks fill. */
+void meeting_save_path(const struct solo *solo, char path[PATH_MAX]);
+
 int meeting_advance(const struct solo *solo, enum phase from, enum phase to);
 
 /* Writes a file that others see whole or not at all. */

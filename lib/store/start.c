@@ -59,8 +59,9 @@ static int64_t step_in_name(const char *path)
 }
 
 /* Reads the start's step, and refuses a start that its own manifest shows to be torn. */
-static int examine(struct state *state, const char *from, struct fault *fault)
+static int examine(struct store *store, const char *from, struct fault *fault)
 {
+    struct state *state = &store->state;
     state->start_step = step_in_name(state->start);
     int checkpoint = tree_open(AT_FDCWD, state->start);
     if (checkpoint < 0)
@@ -71,6 +72,8 @@ static int examine(struct state *state, const char *from, struct fault *fault)
     int whole = manifest_read(checkpoint, &manifest, &record) == RECORD_FAILED ? -1 : 1;
     if (record)
         whole = manifest_check(checkpoint, record, reason);
+    if (record && whole > 0 && store->hooks.check)
+        whole = store->hooks.check(store->hooks.context, state->start, reason);
     int error = errno;
     json_object_put(record);
     files_close(checkpoint);
@@ -99,7 +102,7 @@ int start_resolve(struct store *store, const struct census *census, const char *
         return fault_set(fault, EINVAL,
                          "--ckpt-from=%s is an unfinished or pruned save; name a whole checkpoint",
                          from);
-    if (examine(state, from, fault) < 0)
+    if (examine(store, from, fault) < 0)
         return -1;
     for (size_t i = 0; i < census->count; i++) {
         const struct found *found = &census->all[i];
@@ -109,6 +112,11 @@ int start_resolve(struct store *store, const struct census *census, const char *
                              "that file to use it as it is",
                              from, found->reason);
     }
+    if (store_keep_start(state->start))
+        store_note(store,
+                   "--ckpt-from=%s is marked as kept, so no job prunes it; to undo that, remove "
+                   "the checkpoint's " NAME_KEEP,
+                   state->start);
     return 0;
 }
 
@@ -171,6 +179,9 @@ static int offer_start(struct store *store, const struct found *newest, struct f
                          "this job has no checkpoint yet, and its --ckpt-from=%s cannot be read "
                          "any more: %s; put it back, or submit the job anew",
                          state->start, strerror(errno));
+    bool examined = store->first_visit || store->offered_before;
+    if (!examined && examine(store, state->start, fault) < 0)
+        return -1;
     text_copy(store->latest.path, sizeof store->latest.path, state->start);
     store->latest.step = state->start_step;
     return 0;
@@ -217,10 +228,27 @@ static void catch_up(struct store *store, const struct census *census)
         state->best = store->latest.step;
 }
 
+/* The start has been examined by itself. */
+static int find_intact(const struct store *store, const struct census *census,
+                       struct found **newest, struct fault *fault)
+{
+    while (census_newest(census, newest, fault) == 0) {
+        struct found *found = *newest;
+        if (!found || store->offered_before ||
+            (!is_ours(store, found) && holds_start(store, found)))
+            return 0;
+        if (census_check(census, found, store->hooks.check, store->hooks.context, fault) < 0)
+            return -1;
+        if (found->verdict == VERDICT_WHOLE)
+            return 0;
+    }
+    return -1;
+}
+
 int start_choose(struct store *store, const struct census *census, struct fault *fault)
 {
     struct found *newest = NULL;
-    if (census_newest(census, &newest, fault) < 0)
+    if (find_intact(store, census, &newest, fault) < 0)
         return -1;
     census_describe(census, newest, &store->latest);
     store->last = newest ? newest->manifest : (struct manifest){ 0 };
@@ -230,6 +258,8 @@ int start_choose(struct store *store, const struct census *census, struct fault 
     if (skip_torn(store, census, fault) < 0)
         return -1;
     catch_up(store, census);
+    if (!store->offered_before)
+        store->state.offered = store->latest.step;
     if (!store->latest.path[0] && store->state.committed >= 0)
         store_note(store,
                    "WARNING: starting from NOTHING, although this job had committed step %" PRId64

@@ -56,6 +56,7 @@ static bool unpack(struct state *state)
     state->start_step = record_number(record, "start_step", -1);
     state->best = record_number(record, "best_step", -1);
     state->committed = record_number(record, "committed_step", -1);
+    state->offered = record_number(record, "offered_step", -1);
     state->sequence = record_number(record, "sequence", 0);
     state->stalls = record_number(record, "stalls", 0);
     return is_plain(state->token) && is_plain(state->staging.text) && state->sequence >= 0 &&
@@ -86,8 +87,9 @@ enum record_state state_read(const struct folder *folder, const struct store_job
 int state_reset(struct state *state, struct fault *fault)
 {
     state_free(state);
-    *state =
-        (struct state){ .record = record_new(), .start_step = -1, .best = -1, .committed = -1 };
+    *state = (struct state){
+        .record = record_new(), .start_step = -1, .best = -1, .committed = -1, .offered = -1
+    };
     if (text_random(state->token, sizeof state->token) < 0)
         return fault_errno(fault, "cannot get random numbers");
     return 0;
@@ -105,6 +107,7 @@ int state_write(const struct folder *folder, struct state *state, struct fault *
     record_set_number(record, "start_step", state->start_step);
     record_set_number(record, "best_step", state->best);
     record_set_number(record, "committed_step", state->committed);
+    record_set_number(record, "offered_step", state->offered);
     record_set_number(record, "sequence", state->sequence);
     record_set_number(record, "stalls", state->stalls);
     int dir = folder_make_part(folder, PART_JOBS);

@@ -36,7 +36,7 @@ void store_note_replaced(const struct store *store, const struct name *replaced)
 
 int store_check_owner(const struct store *store, const struct folder *folder, struct fault *fault)
 {
-    if (owner_check(store, folder, fault) < 0)
+    if (owner_check(&store->job, folder, fault) < 0)
         return -1;
     struct state now = { 0 };
     bool overtaken = state_read(folder, &store->job, &now, fault) == RECORD_GOOD &&
@@ -99,6 +99,11 @@ const struct store_checkpoint *store_latest(const struct store *store)
     return &store->latest;
 }
 
+const char *store_token(const struct store *store)
+{
+    return store->state.token;
+}
+
 const char *store_staging(const struct store *store)
 {
     return store->staging;
@@ -109,13 +114,26 @@ int store_stalls(const struct store *store)
     return (int)store->state.stalls;
 }
 
-int store_set_stalls(struct store *store, int stalls, struct fault *fault)
+int store_write_state(struct store *store, struct fault *fault)
 {
     struct folder folder;
-    store->state.stalls = stalls;
     if (folder_make(&folder, store->dir, fault) < 0)
         return -1;
     int result = save_state(store, &folder, fault);
     folder_close(&folder);
     return result;
+}
+
+int store_set_stalls(struct store *store, int stalls, struct fault *fault)
+{
+    store->state.stalls = stalls;
+    return store_write_state(store, fault);
+}
+
+int store_offer_latest(struct store *store, struct fault *fault)
+{
+    if (store->state.offered == store->latest.step)
+        return 0;
+    store->state.offered = store->latest.step;
+    return store_write_state(store, fault);
 }

@@ -12,6 +12,8 @@
 #include "util/fault.h"
 
 #define STORE_KEEP_ALL 0
+#define TOKEN_SIZE 33
+#define REASON_SIZE 512
 
 struct store;
 
@@ -26,12 +28,17 @@ struct store_job {
     uint32_t predecessor; /* the job whose next attempt this one is, or 0 */
 };
 
+/* Are the contents of this checkpoint as they were committed, as far as can be told? 1, or 0 with
+ * the reason, or -1 with errno and the name of the file that could not be read. */
+typedef int store_check(void *context, const char *checkpoint, char reason[REASON_SIZE]);
+
 struct store_hooks {
     /* Does this earlier owner still run or wait in the queue? 1, 0, or -1 with the fault set. */
     int (*alive)(void *context, const struct store_job *owner, struct fault *fault);
     /* Takes a line for the job's log, without our prefix. */
     void (*note)(void *context, const char *line);
     void *context;
+    store_check *check; /* before a checkpoint is offered; may be NULL */
 };
 
 struct store_checkpoint {
@@ -52,6 +59,9 @@ const char *store_run_id(const struct store *store);
 
 /* The newest whole checkpoint: the one found by store_open, then each one committed. */
 const struct store_checkpoint *store_latest(const struct store *store);
+
+/* Records that a program is about to start from that one, so that it is not pruned. */
+int store_offer_latest(struct store *store, struct fault *fault);
 
 /* Whether that is the PATH of `from`, with nothing committed since. */
 bool store_offers_start(const struct store *store);
@@ -85,16 +95,20 @@ struct store_commit {
     int64_t bytes;
 };
 
-/* Syncs each file once, writes the manifest, and publishes the checkpoint by rename. On failure
+/* Makes the files durable, writes the manifest, and publishes the checkpoint by rename. On failure
  * the save is discarded and every earlier checkpoint stands. Committing the last committed save
  * again, as a restarted coordinator may, succeeds and changes nothing. */
 int store_commit(struct store *store, struct store_commit *commit, struct fault *fault);
 
+/* Records the commit in the job's state too. Nobody need wait for that: store_open reads the
+ * manifests, so the checkpoint stands without it. */
+int store_write_state(struct store *store, struct fault *fault);
+
 /* Moves an abandoned save to the trash. */
 void store_discard(struct store *store, uint32_t save);
 
-/* Moves this job's checkpoints, other than its newest `keep` and the kept ones, to the trash. */
-void store_prune(struct store *store, int64_t keep);
+/* What this job's checkpoints carry, and no other's. */
+const char *store_token(const struct store *store);
 
 /* Deletes what is in the trash of `dir`. It can be slow, and may run in another thread. */
 int store_empty_trash(const char *dir, struct fault *fault);
@@ -111,11 +125,11 @@ struct store_entry {
     int64_t step;
     int64_t files;
     int64_t bytes;
-    msec_t time;      /* of the commit, since the epoch */
-    bool kept;        /* marked as never to be pruned */
-    bool manifest;    /* false if it was saved outside a job */
-    bool whole;       /* the first whole entry is the one that a new job resumes from */
-    char reason[512]; /* why it is not whole */
+    msec_t time;              /* of the commit, since the epoch */
+    bool kept;                /* marked as never to be pruned */
+    bool manifest;            /* false if it was saved outside a job */
+    bool whole;               /* the first whole entry is the one that a new job resumes from */
+    char reason[REASON_SIZE]; /* why it is not whole */
 };
 
 struct store_listing {
@@ -130,5 +144,9 @@ void store_list_free(struct store_listing *listing);
 /* Marks one of our checkpoints (or DIR/latest) as never to be pruned. Needs no ownership, and is
  * safe beside a running job. Fails with EINVAL if `path` exists and is not one of ours. */
 int store_keep(const char *path, struct fault *fault);
+
+/* The same for the checkpoint that a job's --ckpt-from names or lies in, if it is one that could be
+ * pruned. Returns whether it is marked. */
+bool store_keep_start(const char *from);
 
 #endif

@@ -84,7 +84,17 @@ static void scan_maps(struct readers *readers, const char *process)
     (void)fclose(maps);
 }
 
-void readers_scan(struct readers *readers, pid_t except)
+/* On another node, its number may be a reader's. */
+static bool is_coordinator(const char *process)
+{
+    char path[PATH_MAX];
+    char name[32];
+    return files_join(path, process, "comm") == 0 &&
+           files_read_start(path, name, sizeof name) > 0 &&
+           text_starts_with(name, "autoresume-coor");
+}
+
+void readers_scan(struct readers *readers, pid_t coordinator)
 {
     DIR *all = opendir("/proc");
     readers->incomplete |= !all;
@@ -93,9 +103,11 @@ void readers_scan(struct readers *readers, pid_t except)
     for (const struct dirent *entry; (entry = readdir(all));) {
         char process[PATH_MAX];
         int64_t pid = 0;
-        if (text_to_number(entry->d_name, INT_MAX, &pid) < 0 || pid == except)
+        if (text_to_number(entry->d_name, INT_MAX, &pid) < 0)
             continue;
         files_join(process, "/proc", entry->d_name);
+        if (pid == coordinator && is_coordinator(process))
+            continue;
         scan_descriptors(readers, process);
         scan_maps(readers, process);
     }

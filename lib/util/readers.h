@@ -16,9 +16,10 @@ struct readers {
 /* Adds a path, unless it is there. */
 void readers_add(struct readers *readers, const char *path);
 
-/* Adds those in which a process other than `except` has a file open or mapped, or its working
- * folder. Reads only /proc, so a file server that is down does not block it. */
-void readers_scan(struct readers *readers, pid_t except);
+/* Adds those in which a process has a file open or mapped, or its working folder. The coordinator,
+ * which reads for the digests, does not count. Reads only /proc, so a file server that is down does
+ * not block it. */
+void readers_scan(struct readers *readers, pid_t coordinator);
 
 /* The path after `path`, or the first for NULL; NULL after the last. */
 const char *readers_next(const struct readers *readers, const char *path);

@@ -30,6 +30,8 @@ static const struct {
     { { "timeout", required_argument, NULL, 't' }, TAKES_WAITING },
     { { "no-wait", no_argument, NULL, 'W' }, TAKES_WAITING },
     { { "force", no_argument, NULL, 'f' }, TAKES_FORCE },
+    { { "keep", required_argument, NULL, 'k' }, TAKES_PRUNING },
+    { { "dry-run", no_argument, NULL, 'd' }, TAKES_PRUNING },
 };
 
 /* getopt_long never looks back at a word that it has passed, so the paths can gather there. */
@@ -79,6 +81,14 @@ static int take_word(const char *name, const char *text, const char **word)
     return -1;
 }
 
+static int take_keep(const char *text, int64_t *keep)
+{
+    if (text_to_number(text, INT64_MAX, keep) == 0 && *keep > 0)
+        return 0;
+    say("--keep=%.80s is not a number of checkpoints; give 1 or more", text);
+    return -1;
+}
+
 static int take_option(int option, const char *value, struct arguments *arguments)
 {
     switch (option) {
@@ -90,11 +100,14 @@ static int take_option(int option, const char *value, struct arguments *argument
         return take_word("node", value, &arguments->node);
     case 't':
         return take_time("timeout", value, &arguments->timeout);
+    case 'k':
+        return take_keep(value, &arguments->keep);
     case 'w':
         arguments->watch = WATCH_DEFAULT;
         return value ? take_time("watch", value, &arguments->watch) : 0;
     default:
         arguments->json |= option == 'j';
+        arguments->dry_run |= option == 'd';
         arguments->all |= option == 'a';
         arguments->no_wait |= option == 'W';
         arguments->force |= option == 'f';

@@ -16,7 +16,8 @@ enum takes {
     TAKES_NODE = 1 << 5,
     TAKES_WAITING = 1 << 6, /* --timeout and --no-wait */
     TAKES_FORCE = 1 << 7,
-    TAKES_MANY = 1 << 8, /* any number of paths, or none */
+    TAKES_MANY = 1 << 8,    /* any number of paths, or none */
+    TAKES_PRUNING = 1 << 9, /* --keep and --dry-run */
 };
 
 struct arguments {
@@ -28,6 +29,8 @@ struct arguments {
     const char *node;
     msec_t watch;   /* or 0 */
     msec_t timeout; /* or 0 */
+    int64_t keep;   /* or 0 */
+    bool dry_run;
     bool json;
     bool all;
     bool no_wait;

@@ -24,6 +24,8 @@ struct command {
 extern const struct command command_latest;
 extern const struct command command_list;
 extern const struct command command_keep;
+extern const struct command command_prune;
+extern const struct command command_verify;
 extern const struct command command_stage;
 extern const struct command command_status;
 extern const struct command command_history;

@@ -8,10 +8,13 @@ autoresume_SOURCES = \
 	plugin/cli/list.c \
 	plugin/cli/main.c \
 	plugin/cli/output.c plugin/cli/output.h \
-	plugin/cli/stage.c
+	plugin/cli/prune.c \
+	plugin/cli/stage.c \
+	plugin/cli/target.c plugin/cli/target.h \
+	plugin/cli/verify.c
 autoresume_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
-autoresume_LDADD = lib/survey/libsurvey.la lib/store/libstore.la lib/store/libsolo.la \
-	$(common_libs) $(JSON_LIBS)
+autoresume_LDADD = lib/survey/libsurvey.la lib/store/libdigests.la lib/store/libstore.la \
+	lib/store/libsolo.la $(common_libs) $(JSON_LIBS)
 
 include plugin/cli/runs/local.mk
 include plugin/cli/history/local.mk

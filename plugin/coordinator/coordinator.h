@@ -11,7 +11,9 @@
 enum {
     WORKER_SLURM,
     WORKER_FILES,
+    WORKER_PRUNE,
     WORKER_TRASH,
+    WORKER_DIGESTS,
     WORKER_LOG,
     WORKER_DESK,
     WORKER_SYSLOG,
@@ -32,6 +34,7 @@ struct coordinator {
     struct server *server;
     struct attempt *attempt;
     struct worker workers[WORKER_COUNT];
+    msec_t length; /* of the attempt's limit as it began, or NEVER */
     msec_t wake;
 };
 
@@ -60,5 +63,7 @@ void errands_start(const struct action *action);
 
 /* From any thread. */
 void errands_say(const char *line);
+void errands_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void errands_empty_trash(const char *dir);
 
 #endif

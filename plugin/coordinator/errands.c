@@ -1,17 +1,25 @@
 /* Does the actions that take time, each in its worker, and turns their results into events. Runs as
  * the job's user. */
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "coordinator/coordinator.h"
 #include "coordinator/desk/desk.h"
+#include "coordinator/digester.h"
+#include "coordinator/pruner.h"
 #include "gpu/rounds.h"
+#include "store/base/folder.h"
+#include "util/duration.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
 
 #define LOG_BACKLOG_MAX 1000
+#define STORAGE_PATIENCE (2 * MINUTE)
+#define STORAGE_RETRY (2 * SECOND)
 
 /* Holds its own copy of all that the action and the event point to. */
 struct errand {
@@ -29,6 +37,15 @@ struct errand {
     size_t used;
     char texts[10 * PATH_MAX];
 };
+
+struct kind {
+    void (*work)(struct errand *errand);
+    unsigned worker;
+    bool needs_store;
+    enum event_type answer; /* EVENT_TIME: none */
+};
+
+static void start(const struct kind *kind, const struct action *action);
 
 struct line {
     struct task task;
@@ -58,6 +75,16 @@ void errands_say(const char *line)
     submit_text(WORKER_LOG, write_line, line);
 }
 
+void errands_tell(const char *format, ...)
+{
+    char line[SAY_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    errands_say(line);
+}
+
 static void empty_trash(struct task *task)
 {
     struct fault fault;
@@ -65,14 +92,19 @@ static void empty_trash(struct task *task)
         errands_say(fault.text);
 }
 
+void errands_empty_trash(const char *dir)
+{
+    submit_text(WORKER_TRASH, empty_trash, dir);
+}
+
 static const char *dir_of(const struct errand *errand)
 {
     return coordinator.keeper.folders[errand->action.folder]->dir;
 }
 
-static void take_out_trash(const struct errand *errand)
+static struct store *store_of(const struct errand *errand)
 {
-    submit_text(WORKER_TRASH, empty_trash, dir_of(errand));
+    return keeper_store(&coordinator.keeper, errand->action.folder);
 }
 
 static void keep(struct errand *errand, const char **text)
@@ -177,11 +209,45 @@ static void check_gpus(struct errand *errand)
     errand->event.text = failed;
 }
 
+/* A first opening that fails leaves no store, so that the next try does all of it again. */
+static int try_open(struct errand *errand)
+{
+    const struct action *action = &errand->action;
+    bool again = store_of(errand) != NULL;
+    if (keeper_open(&coordinator.keeper, action->folder, action->text, &errand->opening,
+                    &errand->fault) == 0)
+        return again ? store_offer_latest(store_of(errand), &errand->fault) : 0;
+    if (!again && store_of(errand)) {
+        store_close(store_of(errand));
+        coordinator.keeper.folders[action->folder]->store = NULL;
+    }
+    return -1;
+}
+
+static int open_patiently(struct errand *errand)
+{
+    msec_t patience = clock_earlier(STORAGE_PATIENCE, coordinator.length / 2);
+    msec_t give_up = NEVER;
+    while (try_open(errand) < 0) {
+        errand->event.final = !folder_may_recover(errno);
+        if (errand->event.final || clock_now() >= give_up)
+            return -1;
+        if (give_up == NEVER) {
+            errands_tell("%s; trying again for %s", errand->fault.text,
+                         duration_show(patience).text);
+            give_up = clock_now() + patience;
+        }
+        clock_sleep(STORAGE_RETRY);
+    }
+    if (give_up != NEVER)
+        errands_tell("%s can be used again", dir_of(errand));
+    return 0;
+}
+
 static void open_folder(struct errand *errand)
 {
     struct opening *opening = &errand->opening;
-    conclude(errand, keeper_open(&coordinator.keeper, errand->action.folder, errand->action.text,
-                                 opening, &errand->fault));
+    conclude(errand, open_patiently(errand));
     if (errand->event.error)
         return;
     const char **texts[] = { &opening->dir,    &opening->run_id,     &opening->staging,
@@ -195,12 +261,7 @@ static void open_folder(struct errand *errand)
     if (errand->action.folder == 0)
         journal_open();
     errand->event.opening = opening;
-    take_out_trash(errand);
-}
-
-static struct store *store_of(const struct errand *errand)
-{
-    return keeper_store(&coordinator.keeper, errand->action.folder);
+    errands_empty_trash(dir_of(errand));
 }
 
 static void begin(struct errand *errand)
@@ -210,8 +271,14 @@ static void begin(struct errand *errand)
     errand->event.outcome.path = path;
 }
 
+static void note_commit(struct errand *errand)
+{
+    store_write_state(store_of(errand), &errand->fault);
+}
+
 static void commit(struct errand *errand)
 {
+    static const struct kind noting = { note_commit, WORKER_FILES, true, EVENT_TIME };
     const struct action *action = &errand->action;
     struct store_commit save = { .save = action->save,
                                  .step = action->step,
@@ -221,18 +288,20 @@ static void commit(struct errand *errand)
     if (!errand->event.error) {
         journal_commit(dir_of(errand), action, action->length + clock_now() - errand->asked_at,
                        save.bytes);
-        store_prune(store_of(errand), coordinator.plan.settings.keep);
+        digester_add(dir_of(errand), store_latest(store_of(errand))->path);
+        pruner_start(errand->action.folder, false);
+        start(&noting, &(struct action){ .folder = action->folder });
     }
     errand->event.outcome =
         (struct outcome){ store_latest(store_of(errand))->path, save.progress, save.bytes };
     keep(errand, &errand->event.outcome.path);
-    take_out_trash(errand);
+    errands_empty_trash(dir_of(errand));
 }
 
 static void discard(struct errand *errand)
 {
     store_discard(store_of(errand), errand->action.save);
-    take_out_trash(errand);
+    errands_empty_trash(dir_of(errand));
 }
 
 static void look(struct errand *errand)
@@ -259,6 +328,7 @@ static void report(struct errand *errand)
 {
     errand->event.request_count = desk_report(&errand->progress, errand->requests);
     errand->event.requests = errand->requests;
+    pruner_look_for_questions();
 }
 
 static void answer_request(struct errand *errand)
@@ -284,16 +354,14 @@ static void obey_stop(struct errand *errand)
 
 static void close_folders(struct errand *errand)
 {
-    (void)errand;
+    /* What was spared for this attempt would otherwise stay for good. */
+    bool last = errand->action.count > 0;
+    for (unsigned folder = 0; last && folder < FOLDERS_MAX; folder++)
+        pruner_start(folder, true);
     keeper_close(&coordinator.keeper);
 }
 
-static const struct kind {
-    void (*work)(struct errand *errand);
-    unsigned worker;
-    bool needs_store;
-    enum event_type answer; /* EVENT_TIME: none */
-} kinds[] = {
+static const struct kind kinds[] = {
     [ACTION_LOAD_JOB] = { load_job, WORKER_SLURM, false, EVENT_JOB },
     [ACTION_REQUEUE] = { requeue, WORKER_SLURM, false, EVENT_REQUEUED },
     [ACTION_HASTEN] = { hasten, WORKER_SLURM, false, EVENT_TIME },

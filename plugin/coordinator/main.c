@@ -12,10 +12,13 @@
 
 #include "coordinator/coordinator.h"
 #include "coordinator/desk/desk.h"
+#include "coordinator/digester.h"
+#include "coordinator/inquiry.h"
 #include "coordinator/rivals.h"
 #include "launch.h"
 #include "util/files.h"
 #include "util/say.h"
+#include "util/text.h"
 
 #define WRITE_PATIENCE (3 * SECOND)
 #define WATCHDOG_SECONDS 15
@@ -27,9 +30,18 @@ static struct {
     bool wanted;
     msec_t written_by;
     msec_t emptied_by;
-    size_t size; /* 0: leave without a word */
+    bool lingered; /* for the upkeep, which leaves lines to write */
+    size_t size;   /* 0: leave without a word */
     char data[MESSAGE_MAX];
 } farewell;
+
+/* An action that waits for the last save's digests: a requeue, which ends the time that there is
+ * for them, or a hastening, which must come just before we leave. */
+static struct {
+    bool waiting;
+    struct action action;
+    char text[PATH_MAX];
+} held;
 
 msec_t coordinator_now(void)
 {
@@ -50,6 +62,24 @@ void coordinator_take(const struct event *event)
     coordinator.wake = attempt_next(coordinator.attempt, event, coordinator_now());
 }
 
+static void release_held(void)
+{
+    if (held.waiting)
+        errands_start(&held.action);
+    held.waiting = false;
+}
+
+static bool holds_requeue(void)
+{
+    return held.waiting && held.action.type == ACTION_REQUEUE;
+}
+
+static void release_requeue(void)
+{
+    if (holds_requeue())
+        release_held();
+}
+
 static void take_from_server(void *context, const struct event *event)
 {
     (void)context;
@@ -57,16 +87,37 @@ static void take_from_server(void *context, const struct event *event)
         _exit(EXIT_SUCCESS);
     if (farewell.wanted && event->type == EVENT_MESSAGE && event->message->type == MSG_PING)
         server_send(coordinator.server, event->peer, &(struct message){ .type = MSG_PONG });
+    if (event->type == EVENT_MESSAGE && event->message->type == MSG_TERMED)
+        release_requeue();
+    inquiry_take(event);
     coordinator_take(event);
+}
+
+static void hold(const struct action *action)
+{
+    held.waiting = true;
+    held.action = *action;
+    text_copy(held.text, sizeof held.text, action->text ? action->text : "");
+    held.action.text = held.text;
 }
 
 static void act(void *context, const struct action *action)
 {
     (void)context;
+    if (action->type == ACTION_SEND && action->message->type == MSG_WELCOME)
+        inquiry_welcome(action->peer);
+    if (action->type == ACTION_REQUEUE || action->type == ACTION_HASTEN)
+        release_held();
+    /* Below a script, we do not outlive the requeue. */
+    if (action->type == ACTION_REQUEUE || action->type == ACTION_FINISH)
+        digester_allow(action->length,
+                       action->type == ACTION_FINISH || coordinator.plan.below_script);
     if (action->type == ACTION_SEND)
         server_send(coordinator.server, action->peer, action->message);
     else if (action->type == ACTION_SAY)
         errands_say(action->text);
+    else if (action->type == ACTION_REQUEUE || action->type == ACTION_HASTEN)
+        hold(action);
     else
         errands_start(action);
     if (action->type != ACTION_FINISH)
@@ -78,17 +129,35 @@ static void act(void *context, const struct action *action)
     farewell.size = action->message ? message_encode(action->message, farewell.data) : 0;
 }
 
+static bool is_busy(int worker)
+{
+    return worker_pending(&coordinator.workers[worker]) > 0;
+}
+
+/* Until when to wait for the digests and the deleting; 0 if not at all. */
+static msec_t await_upkeep(void)
+{
+    bool deleting = is_busy(WORKER_PRUNE) || is_busy(WORKER_TRASH);
+    if (deleting && clock_now() < farewell.emptied_by)
+        return farewell.emptied_by;
+    return digester_await();
+}
+
 /* Returns when to look again. */
 static msec_t take_leave(void)
 {
-    struct worker *workers = coordinator.workers;
+    msec_t until = await_upkeep();
+    if (!until && farewell.lingered)
+        farewell.written_by = clock_now() + WRITE_PATIENCE;
+    farewell.lingered = until != 0;
+    if (until)
+        return until;
+    release_held();
     bool writing = false;
     for (int i = 0; i < WORKER_COUNT; i++)
-        writing |= i != WORKER_TRASH && i != WORKER_GPUS && worker_pending(&workers[i]);
+        writing |= i != WORKER_TRASH && i != WORKER_GPUS && i != WORKER_DIGESTS && is_busy(i);
     if (writing && clock_now() < farewell.written_by)
         return farewell.written_by;
-    if (worker_pending(&workers[WORKER_TRASH]) && clock_now() < farewell.emptied_by)
-        return farewell.emptied_by;
     struct message message;
     if (message_decode(&message, farewell.data, farewell.size) <= 0)
         _exit(EXIT_FAILURE);
@@ -124,8 +193,14 @@ static msec_t put_off_watchdog(void)
 static void turn(void)
 {
     msec_t wake = coordinator.wake == NEVER ? NEVER : coordinator.wake - coordinator.epoch;
+    msec_t digested_by = holds_requeue() ? digester_await() : 0;
+    if (digested_by)
+        wake = clock_earlier(wake, digested_by);
+    else
+        release_requeue();
     if (farewell.wanted)
         wake = take_leave();
+    inquiry_turn();
     server_turn(coordinator.server, clock_timeout(clock_earlier(wake, put_off_watchdog())));
     relay_signals();
     eventfd_t rings;
@@ -173,6 +248,8 @@ static int start(struct fault *fault)
             return fault_errno(fault, "cannot start the coordinator");
     }
     struct job_view view = coordinator_view(&job);
+    coordinator.length = view.length;
+    coordinator.keeper.hooks.check = digester_check;
     coordinator.wake = NEVER;
     coordinator.server = server_create(STDIN_FILENO, coordinator.listener,
                                        coordinator.plan.contact.secret, take_from_server, NULL);

@@ -1,5 +1,7 @@
-bench_programs = tests/bench/crowd tests/bench/pace tests/bench/poll
-EXTRA_PROGRAMS += tests/bench/crowd tests/bench/pace tests/bench/poll
+bench_programs = tests/bench/commit tests/bench/crowd tests/bench/pace tests/bench/poll
+EXTRA_PROGRAMS += tests/bench/commit tests/bench/crowd tests/bench/pace tests/bench/poll
+tests_bench_commit_SOURCES = tests/bench/commit.c
+tests_bench_commit_LDADD = lib/client/libautoresume.la
 tests_bench_crowd_SOURCES = tests/bench/crowd.c
 tests_bench_crowd_LDADD = lib/protocol/libprotocol.la lib/util/libutil.la
 tests_bench_pace_SOURCES = tests/bench/pace.c
@@ -9,7 +11,7 @@ tests_bench_poll_LDADD = lib/client/libautoresume.la
 CLEANFILES += $(bench_programs)
 
 EXTRA_DIST += tests/bench/jobs tests/bench/python-env tests/bench/run.py \
-	tests/bench/contenders.py tests/bench/harness.py tests/bench/journal.py \
+	tests/bench/commits.py tests/bench/contenders.py tests/bench/harness.py tests/bench/journal.py \
 	tests/bench/load.py tests/bench/plot.py tests/bench/speed.py tests/bench/training.py
 
 # As stage-e2e, with the benchmark's own programs and jobs.

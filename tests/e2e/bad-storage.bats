@@ -7,7 +7,9 @@ load faults
 teardown() {
     [[ -z ${frozen-} ]] || thaw
     e2e_teardown
-    ! mountpoint --quiet disk || umount --lazy disk
+    for place in disk disk backing; do
+        ! grep -qF " $WORK/$place " /proc/mounts || umount --lazy "$WORK/$place"
+    done
 }
 
 mount_disk() {
@@ -97,4 +99,105 @@ check_stuck_save() {
 
 @test "linuxproc: a save that is stuck ends in a requeue before the limit" {
     check_stuck_save linuxproc
+}
+
+# An ext4 at `disk` whose device can store only what `backing` has room for. Once that is full,
+# writes succeed, and fail later, when the kernel writes them out.
+mount_thin_disk() {
+    need_root 'a file system of its own'
+    mkdir backing
+    mount -t tmpfs -o size=48m tmpfs backing || skip "cannot mount a file system here"
+    truncate --size=256M backing/disk.img
+    mkfs.ext4 -q -O ^has_journal -E lazy_itable_init=0 backing/disk.img
+    mount_disk -o loop,errors=continue backing/disk.img
+}
+
+@test "another file's write error does not cost a checkpoint; one in its own files does" {
+    mount_thin_disk
+    # Leaves the file system with a write error that nobody has been told of.
+    write_script scribble.sh <<'END'
+head -c 64M /dev/zero >"$1"
+python -c 'import ctypes, os, sys
+start, whole, WRITE = ctypes.c_long(0), ctypes.c_long(0), 2
+ctypes.CDLL(None).sync_file_range(os.open(sys.argv[1], os.O_RDONLY), start, whole, WRITE)' "$1"
+sync
+END
+    cat >save.py <<'END'
+import os, subprocess, sys, time
+import autoresume
+
+def scribble(path):
+    subprocess.run(["./scribble.sh", path], check=True)
+    os.truncate(path, 0)
+    open("scribbled", "w").close()
+    while os.path.exists("scribbled"):
+        time.sleep(0.1)
+
+run = autoresume.attach()
+for step in (1, 2):
+    try:
+        with run.checkpoint(step) as folder:
+            if run.rank == 1:
+                scribble("disk/unrelated" if step == 1 else folder / "model")
+                for number in range(int(sys.argv[1])):
+                    (folder / str(number)).write_text("weights")
+    except Exception as error:
+        print(f"step {step} failed: {error}")
+END
+    for files in 1 100; do
+        job=$(submit_long -N2 --ckpt-dir="disk/run-$files" --wrap="srun python save.py $files")
+        for _ in 1 2; do
+            await_job "$job" test -e scribbled
+            fstrim disk
+            rm scribbled
+        done
+        await_state "$job" COMPLETED
+        assert_equal "$(checkpoints "disk/run-$files")" 1
+        assert_log_count "$job" 'step 2 failed: .*(Input/output error|No space left)' 2
+    done
+}
+
+@test "a disk that is full for a while as an attempt starts does not end the run" {
+    mount_disk -t tmpfs -o size=2m tmpfs
+    job=$(submit_long --ckpt-dir=disk/run --wrap='probe --steps 10 --save-every 10')
+    await_state "$job" COMPLETED
+    refute dd if=/dev/zero of=disk/ballast status=none
+    job=$(submit_long --ckpt-dir=disk/run --wrap='probe --steps 20')
+    await_log "$job" 'No space left.*trying again'
+    rm disk/ballast
+    await_state "$job" COMPLETED
+    assert_log "$job" 'started at step 10,'
+    assert_result "$job" 20
+}
+
+@test "nor does one that gives I/O errors for a while" {
+    truncate --size=32M disk.img
+    mkfs.ext4 -q disk.img
+    mount_disk -o loop disk.img
+    job=$(submit_long --ckpt-dir=disk/run --wrap='probe --steps 10 --save-every 10')
+    await_state "$job" COMPLETED
+    job=$(submit_long --hold --ckpt-dir=disk/run --wrap='probe --steps 20')
+    python -c 'import fcntl, os
+EXT4_IOC_SHUTDOWN = 0x8004587D
+fcntl.ioctl(os.open("disk", os.O_RDONLY), EXT4_IOC_SHUTDOWN, bytes(4))'
+    scontrol release "$job"
+    await_log "$job" 'Input/output error.*trying again'
+    # A copy is mounted over it, so that the folder is never missing.
+    cp disk.img mended.img
+    mount -o loop mended.img disk
+    await_state "$job" COMPLETED
+    assert_log "$job" 'started at step 10,'
+    assert_result "$job" 20
+}
+
+@test "a disk that stays full as an attempt starts leaves the run unfinished" {
+    mount_disk -t tmpfs -o size=2m tmpfs
+    job=$(submit_long --ckpt-dir=disk/run --wrap='probe --steps 10 --save-every 10')
+    await_state "$job" COMPLETED
+    refute dd if=/dev/zero of=disk/ballast status=none
+    job=$(submit_long --time=1 --ckpt-dir=disk/run --wrap='probe --steps 20')
+    await_state "$job" FAILED
+    assert_exit_code "$job" 75
+    assert_log "$job" 'No space left.*trying again for 30 s'
+    assert_equal "$(checkpoints disk/run)" 10
 }

@@ -17,6 +17,11 @@ bool folder_is_full(int error)
     return error == ENOSPC || error == EDQUOT;
 }
 
+bool folder_may_recover(int error)
+{
+    return folder_is_full(error) || error == EIO || error == ESTALE;
+}
+
 static const char *fix_for(int error)
 {
     switch (error) {

@@ -46,6 +46,9 @@ int folder_set_aside(const struct folder *folder, const char *name, struct name 
 
 bool folder_is_full(int error);
 
+/* Whether the storage is full or unwell, as opposed to a fault that waiting cannot mend. */
+bool folder_may_recover(int error);
+
 /* Like fault_errno, and adds the fix where errno suggests one. */
 int folder_fault(struct fault *fault, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

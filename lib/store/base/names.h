@@ -18,6 +18,7 @@
 #define PART_MEETINGS "meetings"
 #define PART_OWNER "owner"
 #define PART_PRUNING "pruning"
+#define PART_READERS "readers"
 #define PART_READY "ready"
 #define PART_REQUESTS "requests"
 #define PART_SAVING "saving"

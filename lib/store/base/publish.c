@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "store/base/durable.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -29,8 +30,7 @@ static int prepare(int save, int64_t step, struct tree_walk *walk, struct fault 
                          "the save of step %" PRId64 " holds " NAME_MANIFEST " or " NAME_KEEP
                          ", which cannot be removed (%s); those names are ours, so use others",
                          step, strerror(errno));
-    walk->sync = true;
-    if (tree_walk(save, walk) < 0)
+    if (durable_tree(save, walk) < 0)
         return folder_fault(fault, "cannot make the save of step %" PRId64 " durable, at ./%s",
                             step, walk->path);
     if (walk->files == 0)

@@ -105,19 +105,19 @@ static int walk_folder(struct tree_walk *walk, int dir, const char *name)
     if (fd < 0)
         return -1;
     int result = tree_each(fd, walk_name, walk);
-    if (result == 0 && walk->sync)
-        result = tree_sync(fd);
+    if (result == 0 && walk->settle)
+        result = walk->settle(fd);
     files_close(fd);
     return result;
 }
 
 /* Takes the size anew, since a network file system refreshes it only on open. */
-static int sync_file(int dir, const char *name, struct stat *status)
+static int settle_file(const struct tree_walk *walk, int dir, const char *name, struct stat *status)
 {
     int fd = openat(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return -1;
-    int result = tree_sync(fd) < 0 ? -1 : tree_stat(fd, "", status, AT_EMPTY_PATH);
+    int result = walk->settle(fd) < 0 ? -1 : tree_stat(fd, "", status, AT_EMPTY_PATH);
     files_close(fd);
     return result;
 }
@@ -125,7 +125,7 @@ static int sync_file(int dir, const char *name, struct stat *status)
 static int walk_file(struct tree_walk *walk, int dir, const char *name, struct stat *status)
 {
     bool regular = S_ISREG(status->st_mode);
-    if (regular && walk->sync && sync_file(dir, name, status) < 0)
+    if (regular && walk->settle && settle_file(walk, dir, name, status) < 0)
         return -1;
     walk->files++;
     walk->bytes += regular ? status->st_size : 0;

@@ -31,7 +31,7 @@ typedef int tree_name_fn(void *context, int dir, const char *name);
 int tree_each(int dir, tree_name_fn *visit, void *context);
 
 struct tree_walk {
-    bool sync; /* fsync each file, and each folder below the top, once */
+    int (*settle)(int fd); /* if set, called once on each file, and each folder below the top */
     /* Called, if set, on each file and link while `path` names it. A link's size is -1. */
     int (*visit)(void *context, const char *path, int64_t size);
     void *context;

@@ -1,4 +1,7 @@
 /* Committing saves, and what the folder records. */
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 #include "support.h"
 #include "tap.h"
 
@@ -64,7 +67,15 @@ static void any_name_and_kind_of_file_can_be_saved(void **state)
     assert_int_equal(peek(), -1);
 }
 
-static void a_save_may_have_100000_files_and_each_is_synced_once(void **state)
+static bool is_on_local_disk(void)
+{
+    struct statfs system;
+    assert_int_equal(statfs(dir, &system), 0);
+    uint32_t type = (uint32_t)system.f_type;
+    return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC;
+}
+
+static void a_save_may_have_100000_files_and_needs_no_sync_for_each(void **state)
 {
     (void)state;
     enum {
@@ -87,8 +98,38 @@ static void a_save_may_have_100000_files_and_each_is_synced_once(void **state)
     struct store_commit commit = { .save = 1, .step = 1, .ranks = 512 };
     assert_ok(store_commit(store, &commit, &fault));
     assert_int_equal(commit.files, FILES);
-    /* The manifest, the save, the run's folder twice, and the state with its folder. */
-    assert_int_equal(tally->fsyncs, FILES + FOLDERS + 6);
+    /* The manifest, the save, and the run's folder twice. */
+    assert_int_equal(tally->syncfses, is_on_local_disk());
+    assert_int_equal(tally->fsyncs, 4 + (is_on_local_disk() ? 0 : FILES + FOLDERS));
+    store_close(store);
+    assert_int_equal(peek(), 1);
+}
+
+static int commit_many(struct store *store, int64_t step)
+{
+    char name[32];
+    struct store_commit commit = fill(store, step, "x");
+    for (int i = 0; i < 100; i++) {
+        text_format(name, sizeof name, "%u/many/%d", commit.save, i);
+        put(below(store_staging(store), name), "x");
+    }
+    return store_commit(store, &commit, &fault);
+}
+
+static void only_a_write_error_in_its_own_files_fails_a_save_of_many(void **state)
+{
+    (void)state;
+    struct store *store = open_job(7, 0, "latest");
+    tap_reset();
+    tap.syncfs_error = EIO;
+    assert_ok(commit_many(store, 1));
+    assert_true(tally->fsyncs > 100);
+    tap.bad_file = "/many/77";
+    for (int error = 0; error <= EIO; error += EIO) {
+        tap.syncfs_error = error;
+        assert_int_equal(commit_many(store, 2), -1);
+        assert_has(fault.text, "./many/77: Input/output error");
+    }
     store_close(store);
     assert_int_equal(peek(), 1);
 }
@@ -138,7 +179,7 @@ static void a_step_saved_again_sets_the_old_one_aside(void **state)
     assert_string_equal(text_of(only(".autoresume/aside/step-000000005.*")), "first");
     assert_has(notes, "step-000000005 was saved again; the earlier one is now .autoresume/aside/");
     save(store, 5, "third");
-    store_prune(store, 1);
+    prune_own(store, 1);
     assert_ok(store_empty_trash(dir, &fault));
     assert_int_equal(count(".autoresume/aside/*/model"), 2);
     assert_string_equal(text_of("latest"), "third");
@@ -153,7 +194,7 @@ static void progress_is_a_step_above_all_that_the_job_has_had(void **state)
     assert_false(save(store, 2, "x").progress);
     assert_true(save(store, 9, "x").progress);
     assert_false(save(store, 3, "x").progress);
-    store_prune(store, 1);
+    erase("step-000000009");
     store_close(store);
     store = open_job(7, 1, "latest");
     assert_int_equal(store_latest(store)->step, 3);
@@ -254,7 +295,8 @@ int main(void)
         TEST(a_commit_publishes_a_whole_checkpoint),
         TEST(an_empty_save_is_refused),
         TEST(any_name_and_kind_of_file_can_be_saved),
-        TEST(a_save_may_have_100000_files_and_each_is_synced_once),
+        TEST(a_save_may_have_100000_files_and_needs_no_sync_for_each),
+        TEST(only_a_write_error_in_its_own_files_fails_a_save_of_many),
         TEST(a_save_is_durable_before_it_is_visible),
         TEST(a_copy_of_an_old_checkpoint_gets_a_manifest_of_its_own),
         TEST(a_step_saved_again_sets_the_old_one_aside),

@@ -47,7 +47,7 @@ static void outlive(uint32_t id, uint32_t attempt, const char *complaint)
     assert_int_equal(store_commit(old, &(struct store_commit){ .save = 900, .step = 3 }, &fault),
                      -1);
     assert_has(fault.text, complaint);
-    store_prune(old, 1);
+    prune_own(old, 1);
     store_close(old);
     assert_int_equal(count("step-*"), 2);
     save(new, 3, "x");

@@ -349,6 +349,53 @@ static void a_full_disk_is_reported_to_every_rank(void **state)
     run_isolated(overflow_ranks);
 }
 
+static void find_no_room(int rank)
+{
+    join(rank);
+    assert_int_equal(solo_begin(solo, 5, NULL, folder, &fault), -1);
+    assert_has(fault.text, "No space left");
+}
+
+static void begin_on_full_disk(int unused)
+{
+    (void)unused;
+    save_solo(1, "x");
+    erase(".autoresume/meetings");
+    fill_disk("ballast");
+    run_ranks(find_no_room, -1);
+}
+
+static void so_is_one_on_which_no_save_can_begin(void **state)
+{
+    (void)state;
+    run_isolated(begin_on_full_disk);
+}
+
+static void fail_on_host(int rank)
+{
+    const char *host = numbered("host", rank / 2, "");
+    assert_int_equal(unshare(CLONE_NEWUTS) | sethostname(host, strlen(host)), 0);
+    tap.bad_file = rank == 2 ? "/rank-3" : NULL;
+    join(rank);
+    begin(rank, 2);
+    assert_int_equal(solo_commit(solo, path, &fault), -1);
+    assert_has(fault.text, "rank 2 cannot make the save of step 2 durable: Input/output error");
+}
+
+static void save_beside_write_error(int unused)
+{
+    (void)unused;
+    tap.syncfs_error = EIO;
+    run_ranks(save_on_host, -1);
+    run_ranks(fail_on_host, -1);
+}
+
+static void only_a_write_error_in_its_own_files_fails_a_save(void **state)
+{
+    (void)state;
+    run_isolated(save_beside_write_error);
+}
+
 static char orphan[PATH_MAX];
 static bool orphan_is_lost;
 
@@ -417,6 +464,8 @@ int main(void)
         TEST(a_killed_runs_meeting_is_not_trusted),
         TEST(another_programs_save_is_not_cleared_away),
         TEST(a_full_disk_is_reported_to_every_rank),
+        TEST(so_is_one_on_which_no_save_can_begin),
+        TEST(only_a_write_error_in_its_own_files_fails_a_save),
         TEST(ranks_finish_the_save_of_a_coordinator_that_dies_at_any_point),
         TEST(an_older_checkpoint_does_not_pass_for_a_lost_save),
     };

@@ -252,7 +252,7 @@ static void lost_state_endangers_no_checkpoint(void **state)
         assert_int_equal(store_latest(store)->step, 2);
         assert_string_equal(below("/", store_run_id(store)), old_id);
         save(store, 3, "x");
-        store_prune(store, 1);
+        prune_own(store, 1);
         store_close(store);
         assert_int_equal(count("step-*"), 3);
         assert_int_equal(starts_at(7, 2, "none"), 3);

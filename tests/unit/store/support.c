@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "store/base/tree.h"
+#include "store/internal.h"
 #include "tap.h"
 #include "util/files.h"
 
@@ -23,6 +24,8 @@ char dir[PATH_MAX];
 struct fault fault;
 char notes[16384];
 int owner_alive;
+store_check *contents_check;
+struct readers in_use;
 
 static char scratch[PATH_MAX];
 
@@ -36,6 +39,8 @@ int set_up(void **state)
         return -1;
     notes[0] = fault.text[0] = '\0';
     owner_alive = 0;
+    contents_check = NULL;
+    in_use = (struct readers){ 0 };
     tap_reset();
     return files_join(dir, scratch, "it's a \"rún\" $1");
 }
@@ -163,7 +168,8 @@ static void take_note(void *context, const char *line)
 
 struct store *try_open_job(const struct store_job *job, const char *from)
 {
-    return store_open(dir, from, job, &(struct store_hooks){ is_alive, take_note, NULL }, &fault);
+    return store_open(dir, from, job,
+                      &(struct store_hooks){ is_alive, take_note, NULL, contents_check }, &fault);
 }
 
 struct store *try_open(uint32_t id, uint32_t attempt, const char *from)
@@ -198,7 +204,40 @@ struct store_commit save(struct store *store, int64_t step, const char *text)
 {
     struct store_commit commit = fill(store, step, text);
     assert_ok(store_commit(store, &commit, &fault));
+    store_write_state(store, &fault);
     return commit;
+}
+
+static void find_readers(void *context, struct readers *readers)
+{
+    (void)context;
+    *readers = in_use;
+    readers_scan(readers, 0);
+}
+
+static void note_result(void *context, const struct prune_result *result)
+{
+    (void)context;
+    if (result->fate >= PRUNE_SPARED)
+        text_append(notes, sizeof notes, "%d: %s\n", (int)result->step,
+                    result->fate == PRUNE_DELETED ? "deleted" : result->why);
+}
+
+int run_pruning(struct prune_plan plan)
+{
+    plan.dir = plan.dir ? plan.dir : dir;
+    plan.find_readers = find_readers;
+    plan.report = note_result;
+    return prune_folder(&plan, &fault);
+}
+
+void prune_own(struct store *store, int64_t keep)
+{
+    run_pruning((struct prune_plan){ .dir = store->dir,
+                                     .keep = keep,
+                                     .job = &store->job,
+                                     .job_is_over = true,
+                                     .token = store_token(store) });
 }
 
 void run_job(uint32_t id, int64_t last)

@@ -14,6 +14,7 @@
 
 #include <cmocka.h>
 
+#include "store/prune.h"
 #include "store/solo.h"
 #include "store/store.h"
 #include "util/text.h"
@@ -21,6 +22,8 @@
 extern char dir[PATH_MAX]; /* the run's folder; it does not exist at first */
 extern struct fault fault;
 extern char notes[16384];
+extern store_check *contents_check; /* for the stores that are opened */
+extern struct readers in_use;
 extern int owner_alive; /* what the hook answers; above 1, the lowest id that is alive */
 
 int set_up(void **state);
@@ -54,6 +57,12 @@ struct store *open_job(uint32_t id, uint32_t attempt, const char *from);
 /* Begins a save with the files `model` and `shards/0`, which both hold `text`. */
 struct store_commit fill(struct store *store, int64_t step, const char *text);
 struct store_commit save(struct store *store, int64_t step, const char *text);
+
+/* As the job does once its last attempt is over. The trash is left full. */
+void prune_own(struct store *store, int64_t keep);
+
+/* Puts a line for each checkpoint that was due into `notes`. */
+int run_pruning(struct prune_plan plan);
 
 /* A whole job that saves steps 1 to `last`. */
 void run_job(uint32_t id, int64_t last);

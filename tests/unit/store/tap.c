@@ -2,10 +2,15 @@
 #include "tap.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/types.h>
+#include <unistd.h>
+
+#include "util/text.h"
 
 #define WRAP(type, name, ...)                                                                      \
     type __real_##name(__VA_ARGS__);                                                               \
@@ -36,6 +41,18 @@ static bool struck(void)
     return true;
 }
 
+static bool is_bad(int fd)
+{
+    char link[32];
+    char path[PATH_MAX] = "";
+    text_format(link, sizeof link, "/proc/self/fd/%d", fd);
+    if (!tap.bad_file || readlink(link, path, sizeof path - 1) < 0 ||
+        !text_ends_with(path, tap.bad_file))
+        return false;
+    errno = EIO;
+    return true;
+}
+
 static bool link_refused(void)
 {
     if (tap.no_links)
@@ -46,7 +63,7 @@ static bool link_refused(void)
 WRAP(int, fsync, int fd)
 {
     tally->fsyncs++;
-    if (struck())
+    if (struck() || is_bad(fd))
         return -1;
     return tap.no_sync ? 0 : __real_fsync(fd);
 }
@@ -54,7 +71,21 @@ WRAP(int, fsync, int fd)
 WRAP(int, syncfs, int fd)
 {
     tally->syncfses++;
-    return struck() ? -1 : __real_syncfs(fd);
+    errno = tap.syncfs_error;
+    return tap.syncfs_error || struck() ? -1 : __real_syncfs(fd);
+}
+
+/* Only a call that waits reports an error. */
+WRAP(int, sync_file_range, int fd, off_t offset, off_t size, unsigned flags)
+{
+    if ((flags & SYNC_FILE_RANGE_WAIT_BEFORE) && is_bad(fd))
+        return -1;
+    return tap.no_sync ? 0 : __real_sync_file_range(fd, offset, size, flags);
+}
+
+WRAP(ssize_t, pread64, int fd, void *data, size_t size, off_t offset)
+{
+    return is_bad(fd) ? -1 : __real_pread64(fd, data, size, offset);
 }
 
 WRAP(int, renameat, int from, const char *name, int to, const char *new_name)

@@ -7,10 +7,13 @@
 #include <stdbool.h>
 
 struct tap {
-    int countdown; /* if above 0, the call that brings it to 0 is struck */
-    int error;     /* what that call fails with; 0 for SIGKILL */
-    bool no_links; /* a stand-in for a file system without links, hard or soft */
-    bool no_sync;  /* for tests to which the disk's speed would only add time */
+    int countdown;    /* if above 0, the call that brings it to 0 is struck */
+    int error;        /* what that call fails with; 0 for SIGKILL */
+    bool no_links;    /* a stand-in for a file system without links, hard or soft */
+    bool no_sync;     /* for tests to which the disk's speed would only add time */
+    int syncfs_error; /* as after any file's write error */
+    const char
+        *bad_file; /* how the name ends of a file that has a write error and cannot be read */
     void (*before_rename)(const char *from);
 };
 

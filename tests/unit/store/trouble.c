@@ -15,7 +15,7 @@ static void commit_and_prune(int call)
     KILL_AT(call);
     save(store, next_step, "new");
     put("../acknowledged", "");
-    store_prune(store, 1);
+    prune_own(store, 1);
     assert_ok(store_empty_trash(dir, &fault));
     store_close(store);
 }
@@ -177,7 +177,7 @@ static void save_for_ever(int attempt)
     put("../started", "");
     for (int64_t half_steps = 2 * store_latest(store)->step;; half_steps++) {
         save(store, half_steps / 2, "new");
-        store_prune(store, 2);
+        prune_own(store, 2);
         assert_ok(store_empty_trash(dir, &fault));
     }
 }
