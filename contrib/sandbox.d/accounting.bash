@@ -14,6 +14,11 @@ AccountingStoragePass=$dir/run/munge.socket
 END
 }
 
+# Up to 23.02 slurmdbd wants a name, and from 25.11 it does not know the name nobody.
+slurmdbd_user() {
+    if (($(slurm_year) < 24)); then id -un; else echo "$EUID"; fi
+}
+
 write_slurmdbd_conf() {
     install -m 600 /dev/stdin "$dir/slurmdbd.conf" <<END
 AuthType=auth/munge
@@ -22,7 +27,7 @@ CommunicationParameters=NoInAddrAny
 DbdHost=localhost
 DbdAddr=127.0.0.1
 DbdPort=$((port + 4))
-SlurmUser=$(id -un)
+SlurmUser=$(slurmdbd_user)
 PidFile=$dir/run/dbd.pid
 LogFile=$dir/log/dbd.log
 MessageTimeout=30
@@ -47,7 +52,7 @@ start_accounting() {
     logged_step accounts add_accounts
 }
 
-# sreport counts a user's time only under an account.
+# sreport counts a user's time only under an account. From 25.11 nobody's jobs get none.
 add_accounts() {
     sacctmgr --immediate add cluster "$(sed -n 's/^ClusterName=//Ip' "$dir/slurm.conf")" &&
         sacctmgr --immediate add account sandbox &&

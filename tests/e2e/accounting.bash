@@ -59,8 +59,8 @@ local_time() {
 
 # sreport leaves out an hour that has just begun, unless it is the only one asked for.
 reported_in_hour() {
-    sreport --noheader --parsable2 -t seconds cluster UserUtilizationByAccount \
-        Start="$(local_time "$1")" End="$(local_time $(($1 + 3600)))" Format=Used |
+    sreport --noheader --parsable2 -t seconds cluster Utilization \
+        Start="$(local_time "$1")" End="$(local_time $(($1 + 3600)))" Format=Allocated |
         awk '{ sum += $1 } END { print sum + 0 }'
 }
 

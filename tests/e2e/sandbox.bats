@@ -149,7 +149,7 @@ assert_loopback_only() {
     assert_equal "$(stat --format=%a "$box/db")" 700
     as_user scancel "$job"
     await_rows "$job" 1
-    assert_equal "$(rows_of "$job" User,Account,NNodes)" "$SANDBOX_USER|sandbox|2"
+    assert_equal "$(rows_of "$job" UID,NNodes)" "$(id -u "$SANDBOX_USER")|2"
     as_user "$SANDBOX" stop "$box"
     nothing_left
 
