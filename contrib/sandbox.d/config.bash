@@ -73,7 +73,9 @@ slurm_year() {
 
 # slurmd loads a cgroup plugin even when it tracks nothing with it, and v2's wants systemd.
 write_cgroup_conf() {
-    if [[ $proctrack == linuxproc ]] && (($(slurm_year) >= 25)); then
+    if [[ -n $cgroup_conf ]]; then
+        cat "$cgroup_conf"
+    elif [[ $proctrack == linuxproc ]] && (($(slurm_year) >= 25)); then
         echo CgroupPlugin=disabled
     else
         echo CgroupPlugin=cgroup/v1
