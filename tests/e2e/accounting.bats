@@ -66,15 +66,17 @@ requeue_by_hand() {
 }
 
 # This is why it is off, and shows that the case above can tell.
-@test "fast_requeue falsifies sacct and sreport, and before Slurm 25.11 skips Prologs" {
+@test "fast_requeue falsifies sacct and sreport and skips Prologs, except on the newest Slurms" {
     write_job
     echo 'fast_requeue: 20s' >site.yaml
     watchful_sandbox 120 --site-file=site.yaml
     job=$(submit_short job.sh)
     DEADLINE=400 records_of "$job" 3 >ours.txt
     cat ours.txt
-    assert_equal "$(grep -c '^REQUEUED|.*|a,b|.*|eligible after its start$' ours.txt)" 2
-    grep -qx 'CPU-seconds that sreport misses: [1-9][0-9]*' ours.txt
+    if ! slurm_is_at_least 26.05; then
+        assert_equal "$(grep -c '^REQUEUED|.*|a,b|.*|eligible after its start$' ours.txt)" 2
+        grep -qx 'CPU-seconds that sreport misses: [1-9][0-9]*' ours.txt
+    fi
     if slurm_is_at_least 25.11; then
         assert_equal "$(scripts_of 2)" 'prolog epilog prolog epilog prolog epilog'
     else

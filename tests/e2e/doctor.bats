@@ -227,7 +227,7 @@ END
     assert_finding 'ok requeue: a requeued job waits'
     site_file <<<'fast_requeue: 10s'
     doctor 1
-    assert_finding 'problem requeue: .*falsifies accounting.* => take fast_requeue out.*requeue_delay'
+    assert_finding 'problem requeue: .*falsify accounting.* => take fast_requeue out.*requeue_delay'
     refute grep -E 'requeue: .*skip the Prolog' <<<"$output"
 }
 
@@ -242,7 +242,7 @@ assert_prolog_is_safe_from() {
     else
         doctor 1
         assert_finding 'problem requeue: .*skip the Prolog.* => take fast_requeue out.*cred_expire'
-        refute grep 'falsifies accounting' <<<"$output"
+        refute grep 'falsify accounting' <<<"$output"
     fi
     stop_private_sandbox test
 }

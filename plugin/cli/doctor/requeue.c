@@ -57,8 +57,8 @@ static void judge_fast_requeue(struct exam *exam)
                 slurms_way(exam));
     if (cluster_has_accounting(exam))
         finding(exam, LEVEL_PROBLEM, fix,
-                "fast_requeue falsifies accounting: each requeued attempt is recorded as eligible "
-                "after its end, so sreport misses its usage");
+                "fast_requeue can falsify accounting: Slurm may record a requeued attempt as "
+                "eligible after its end, and sreport then misses its usage");
     if (would_skip_prolog(exam))
         finding(exam, LEVEL_PROBLEM, fix,
                 "fast_requeue makes this Slurm skip the Prolog of a resumed job, though each "
