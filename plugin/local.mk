@@ -62,7 +62,9 @@ autoresume_agent_SOURCES = \
 	plugin/agent/main.c \
 	plugin/agent/orders.c \
 	plugin/agent/names.c plugin/agent/names.h \
+	plugin/agent/node.c plugin/agent/node.h \
 	plugin/agent/rerun.c \
+	plugin/agent/runtimes.c plugin/agent/runtimes.h \
 	plugin/agent/routing.c \
 	plugin/agent/shells.c \
 	plugin/agent/signals.c \
