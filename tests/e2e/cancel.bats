@@ -13,11 +13,12 @@ END
 
 # Slurm shows COMPLETING until the job's last process has gone, so nothing can requeue it later.
 assert_stays_cancelled() {
-    local pid
+    local pid pids
     await_state "$1" CANCELLED
     assert_attempts "$1" 1
     refute_log "$1" '^the next line'
-    for pid in $(logged "$1" 'started .*, pid \K\d+'); do
+    pids=$(logged "$1" 'started .*, pid \K\d+')
+    for pid in $pids; do
         await is_gone "$pid"
     done
     assert_state "$1" CANCELLED

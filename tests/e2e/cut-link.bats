@@ -57,7 +57,7 @@ check_cut_at_deadline() {
     rm cut-off
     assert_resumed_from_last "$job"
     assert_finishes "$job" 2
-    assert_held_from_slurms_term "$job"
+    assert_log_count "$job" 'script: went on' 1
     assert_ranks_gone "$job"
 }
 

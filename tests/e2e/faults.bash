@@ -49,7 +49,9 @@ best_tracker() {
 }
 
 assert_no_node_drained() {
-    assert_equal "$(sinfo --noheader --Node --states=drain --format='%N %E')" '' 'the drained nodes'
+    local drained
+    drained=$(sinfo --noheader --Node --states=drain --format='%N %E')
+    assert_equal "$drained" '' 'the drained nodes'
 }
 
 # epoch_of JOB FIELD
@@ -177,15 +179,21 @@ assert_finishes() {
     assert_log_count "$1" 'script: went on after status 0' 1
 }
 
-# For a job that Slurm signalled while its program ran. Under linuxproc a shell may see its program
-# end before its own signal comes, so there we promise nothing.
+# assert_held_from_slurms_term JOB [STATUS]: for a job that Slurm signalled in its first attempt,
+# and that finished in its second. Under linuxproc the shell may see its program end before its own
+# signal comes. It must then see that signal's status, or STATUS for a program that handles it, and
+# never the 0 with which a program obeys our stop.
 assert_held_from_slurms_term() {
-    [[ $SANDBOX_PROCTRACK == linuxproc ]] || assert_log_count "$1" 'script: went on' 1
+    local seen early=''
+    seen=$(logged "$1" '^(autoresume: \Kattempt \d+|script: went on after status \K\d+)')
+    [[ $SANDBOX_PROCTRACK == cgroup ]] || early="( ${2:-1(37|38|43)})?"
+    assert_match "${seen//$'\n'/ }" "^attempt 0$early attempt 1 0\$"
 }
 
 assert_ranks_gone() {
-    local pid
-    for pid in $(logged "$1" 'started at step \d+, pid \K\d+'); do
+    local pid pids
+    pids=$(logged "$1" 'started at step \d+, pid \K\d+')
+    for pid in $pids; do
         await is_gone "$pid"
     done
 }

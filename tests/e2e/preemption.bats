@@ -148,7 +148,7 @@ check_signal_way() {
         if (($2 > 0)); then
             assert_log_count "$job" 'script: went on' 1
         else
-            assert_held_from_slurms_term "$job"
+            assert_held_from_slurms_term "$job" 0
         fi
     done
 }
