@@ -105,6 +105,7 @@ struct agent {
     int signals;
     bool signals_reach_all; /* Slurm signals every process, and not only us */
     int checkpoint_signal;
+    bool signal_given; /* by the user, and not by a default */
     bool holds_term;
     bool child_got_term; /* Slurm sent it the one that we hold, too */
     bool term_for_group;

@@ -101,7 +101,8 @@ static void finish(struct agent *agent, const struct message *order)
     bool interrupted =
         agent->interrupted_at && clock_now() < agent->interrupted_at + INTERRUPT_MEMORY;
     if (*message_field(order, 0) && interrupted)
-        say("interrupted, so not asking after all; repeat the command to go on");
+        say("interrupted, so not asking after all; autoresume status, given the run's folder, says "
+            "how to go on");
     else if (*message_field(order, 0))
         rerun_now(agent, message_field(order, 0));
     if (order->b)

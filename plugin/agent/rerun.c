@@ -24,7 +24,8 @@ void rerun_now(struct agent *agent, const char *ticket)
     if ((!agent->child_ended && !local) || !typed.arguments.at)
         return;
     if (warden_has_cancelled()) {
-        say("interrupted, so not starting it after all; repeat the command to go on");
+        say("interrupted, so not starting it after all; autoresume status, given the run's folder, "
+            "says how to go on");
         return;
     }
     text_format(variable, sizeof variable, VAR_RERUN "=%s%s%s", ticket, local ? ":" : "",
@@ -35,5 +36,6 @@ void rerun_now(struct agent *agent, const char *ticket)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     invocation_run(&typed, variable);
-    say("cannot run %s again: %s; repeat the command to go on", typed.program, strerror(errno));
+    say("cannot run %s again: %s; autoresume status, given the run's folder, says how to go on",
+        typed.program, strerror(errno));
 }

@@ -1,24 +1,32 @@
 /* Picks the processes that should get the checkpoint signal. Runs as the job's user. */
 #include "agent/agent.h"
 #include "agent/names.h"
+#include "agent/runtimes.h"
 #include "protocol/variables.h"
 #include "util/text.h"
 
 #define NAMED_MAX 4
-#define BIT(signal) ((uint64_t)1 << ((signal)-1))
 
 /* Go's runtime catches every signal, whether the program wants it or not. */
 static bool catches_everything(const struct process *process)
 {
-    uint64_t unlikely = BIT(SIGVTALRM) | BIT(SIGXFSZ) | BIT(SIGSTKFLT) | BIT(SIGIO);
+    uint64_t unlikely =
+        SIGNAL_BIT(SIGVTALRM) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGSTKFLT) | SIGNAL_BIT(SIGIO);
     return (process->caught & unlikely) == unlikely;
+}
+
+/* A user who names the signal has said that the program takes it over from its runtime. */
+static bool is_kept(const struct agent *agent, const struct process *process, int signal)
+{
+    return !agent->signal_given && runtimes_keep(process, signal, agent->node);
 }
 
 /* A shell's mask means nothing: with an EXIT trap, bash catches every signal that would kill it. */
 static bool handles(const struct agent *agent, const struct process *process, int signal)
 {
-    return (process->caught & BIT(signal)) && !catches_everything(process) &&
-           !names_is_shell(process) && !names_is_launcher(process, agent->launchers);
+    return (process->caught & SIGNAL_BIT(signal)) && !catches_everything(process) &&
+           !names_is_launcher(process, agent->launchers) && !is_kept(agent, process, signal) &&
+           !names_is_shell(process);
 }
 
 static bool is_below_mark(const struct process *process)
@@ -44,7 +52,7 @@ static bool script_traps(const struct agent *agent, int signal, struct process *
 {
     return (agent->role == AS_BATCH || agent->by_command) && !agent->child_ended && signal > 0 &&
            signal < SIGRTMIN && process_read(agent->child, script) == 0 &&
-           (script->caught & BIT(signal));
+           (script->caught & SIGNAL_BIT(signal)) && !is_kept(agent, script, signal);
 }
 
 void routing_probe(struct agent *agent, const struct message *order)

@@ -202,6 +202,7 @@ static void take_welcome(struct agent *agent, const struct message *welcome)
     if (agent->role == AS_BATCH && agent->channel >= 0 && welcome->a != TRACKER_GROUP)
         signals_part_groups(agent);
     agent->checkpoint_signal = (int)welcome->b;
+    agent->signal_given = welcome->step != 0;
     text_copy(agent->launchers, sizeof agent->launchers, message_field(welcome, 1));
     clients_rejoin(agent);
     if (agent->holds_term)

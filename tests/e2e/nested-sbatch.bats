@@ -128,23 +128,23 @@ echo "evaluated by a sibling"
 touch evaluated
 END
     write_trap <<'END'
-cat eval.sh | sbatch --parsable >>jobs
-sbatch --parsable -J train.sh eval.sh train.sh >>jobs
-sbatch --parsable <(cat eval.sh) from a descriptor >>jobs
-sbatch --parsable --wrap 'wc train.sh; ./eval.sh wrapped' >>jobs
-sbatch --parsable sibling.sh >>jobs
-printf '%s\n' a b | while read -r name; do sbatch --parsable eval.sh "$name" >>jobs; done
-{ cat eval.sh; seq -f '# %g' 50000; echo 'echo "evaluated to the end"'; } | sbatch --parsable >>jobs
+cat eval.sh | sbatch --parsable >>ids
+sbatch --parsable -J train.sh eval.sh train.sh >>ids
+sbatch --parsable <(cat eval.sh) from a descriptor >>ids
+sbatch --parsable --wrap 'wc train.sh; ./eval.sh wrapped' >>ids
+sbatch --parsable sibling.sh >>ids
+printf '%s\n' a b | while read -r name; do sbatch --parsable eval.sh "$name" >>ids; done
+{ cat eval.sh; seq -f '# %g' 50000; echo 'echo "evaluated to the end"'; } | sbatch --parsable >>ids
 END
     job=$(submit_short train.sh)
     await_one_resume "$job"
     refute_log "$job" 'no new job is submitted'
-    assert_equal "$(wc -l <jobs)" 8 "the number of jobs"
+    assert_equal "$(wc -l <ids)" 8 "the number of jobs"
     while read -r child; do
         await_state "$child" 'COMPLETED'
         assert_log "$child" '^evaluated'
-    done <jobs
-    assert_log "$(tail -n 1 jobs)" '^evaluated to the end'
+    done <ids
+    assert_log "$(tail -n 1 ids)" '^evaluated to the end'
 }
 
 @test "a script that pipes itself to sbatch after a crash is not also resumed" {
