@@ -48,6 +48,7 @@ struct plan {
     uint32_t attempt;
     unsigned generation; /* how many coordinators came before this one */
     bool taking_over;    /* one of those has let the script start */
+    bool after_oom; /* it takes over from a batch step that was killed whole, for want of memory */
     enum again again;
     const char *why_never;
     bool below_script;      /* the lead agent is an srun's, in a batch script that has none */

@@ -60,7 +60,7 @@ const char *verdict_obstacle(const struct attempt *a, enum reason cause)
 /* An attempt that others cut short has not shown that the run is stuck. */
 static bool was_full(const struct attempt *a)
 {
-    if (a->plan->taking_over) /* its progress may have gone unseen */
+    if (a->plan->taking_over && !a->plan->after_oom) /* its progress may have gone unseen */
         return false;
     if (commands_own_stop(a))
         return false;
