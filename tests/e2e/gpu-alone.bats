@@ -213,6 +213,8 @@ probe_finds() {
     probe_finds 1 '^faulty: the CUDA driver could not start: CUDA_ERROR_UNKNOWN' cuInit=999
     probe_finds 1 "$gpu make a context: CUDA_ERROR_ECC" cuDevicePrimaryCtxRetain.1=214
     probe_finds 1 "$gpu make a context: CUDA_ERROR_UNKNOWN" cuDevicePrimaryCtxRetain.1=999 mode=3
+    probe_finds 1 "$gpu make a context: .*(46|UNAVAILABLE)" cuDevicePrimaryCtxRetain.1=46
+    probe_finds 1 "$gpu allocate memory: .*(46|UNAVAILABLE)" cuMemAlloc.1=46
     probe_finds 1 "$gpu allocate memory: CUDA error 719$" cuMemAlloc.1=719
     probe_finds 1 "$gpu keep a pattern: word 262143 is " cuMemcpyDtoH.1=corrupt
     probe_finds 1 "$gpu run a kernel: word 261888 is " cuLaunchKernel.1=corrupt
@@ -225,6 +227,7 @@ probe_finds() {
     probe_finds 2 '^untested: GPU 0 .* allocate memory: CUDA_ERROR_OUT_OF_MEMORY' cuMemAlloc.0=2
     probe_finds 2 '^untested: .* make a context' cuDevicePrimaryCtxRetain=2
     probe_finds 2 '^untested: .* make a context' cuDevicePrimaryCtxRetain=46 mode=3
+    probe_finds 2 '^untested: .* make a context' cuDevicePrimaryCtxRetain=46 mode=2
     probe_finds 2 '^untested: .* make a context' cuDevicePrimaryCtxRetain=101 mode=3
     probe_finds 2 '^untested: .* make a context' mode=2
     probe_finds 2 '^untested: .* load a kernel' cuModuleLoadData=221

@@ -11,6 +11,8 @@
 #define THREADS 256
 #define WORDS (BLOCKS * THREADS)
 
+#define DEVICE_UNAVAILABLE 46 /* CUDA_ERROR_DEVICE_UNAVAILABLE, which older headers lack */
+
 struct subject {
     const struct cuda_driver *cuda;
     struct trial *trial;
@@ -20,13 +22,12 @@ struct subject {
 
 static uint32_t words[WORDS];
 
-/* An error that a sound device may give: it is full or taken, or software is missing or unwilling.
+/* An error that a sound device may give: it is full, or software is missing or unwilling.
  * The last two would be a mistake of ours. */
 static bool is_excusable(CUresult error)
 {
     switch ((int)error) {
     case CUDA_ERROR_OUT_OF_MEMORY:
-    case 46: /* CUDA_ERROR_DEVICE_UNAVAILABLE, which older headers lack */
     case CUDA_ERROR_NO_BINARY_FOR_GPU:
     case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
@@ -84,15 +85,16 @@ static bool identify(struct subject *subject, int ordinal, char name[DEVICE_NAME
     return true;
 }
 
-/* Drivers differ in what they say of a device that is prohibited, or in exclusive use. */
+/* Drivers differ in what they say of a device that is prohibited, or in exclusive use. In the
+ * default mode nobody can take a device, so there the same errors are faults. */
 static bool is_reserved(const struct subject *subject, CUresult error)
 {
     int mode = CU_COMPUTEMODE_DEFAULT;
-    if (error != CUDA_ERROR_UNKNOWN && error != CUDA_ERROR_INVALID_DEVICE)
+    bool taken = (int)error == DEVICE_UNAVAILABLE || error == CUDA_ERROR_INVALID_DEVICE;
+    if (!taken && error != CUDA_ERROR_UNKNOWN)
         return false;
     subject->cuda->cuDeviceGetAttribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, subject->device);
-    return mode == CU_COMPUTEMODE_PROHIBITED ||
-           (mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS && error == CUDA_ERROR_INVALID_DEVICE);
+    return mode == CU_COMPUTEMODE_PROHIBITED || (mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS && taken);
 }
 
 static bool make_context(const struct subject *subject)
