@@ -47,6 +47,11 @@ int cluster_load_job(uint32_t id, struct job_record *record, struct fault *fault
     return 0;
 }
 
+int cluster_hides_job(uint32_t id, struct fault *fault)
+{
+    return backend()->hides_job ? backend()->hides_job(id, fault) : 0;
+}
+
 int cluster_allow_requeue(uint32_t id, struct fault *fault)
 {
     return backend()->allow_requeue ? backend()->allow_requeue(id, fault) : no_queue(fault);
@@ -76,7 +81,12 @@ bool cluster_node_answers(const char *node)
 
 msec_t cluster_grace(const char *partition)
 {
-    return backend()->grace ? backend()->grace(partition) : NEVER;
+    return backend()->partition ? backend()->partition(partition).grace : NEVER;
+}
+
+msec_t cluster_default_limit(const char *partition)
+{
+    return backend()->partition ? backend()->partition(partition).default_limit : 0;
 }
 
 void cluster_exclude(uint32_t id, const struct job_record *record, const char *nodes,

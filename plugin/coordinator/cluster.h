@@ -30,6 +30,9 @@ struct job_record {
     bool is_batch;
     bool requeueable;
     bool has_one_node;
+    bool is_guest;   /* it was submitted to another cluster of the federation */
+    bool may_be_cut; /* it has --time-min */
+    bool backfilled;
     bool in_array;
     uint32_t array_id;
     uint32_t task_id;
@@ -41,12 +44,23 @@ struct job_record {
     char work_dir[PATH_MAX];
     char partition[256];
     char qos[256];
+    char account[256];
+    char reservation[256];
+    char features[1024];
+    char per_node[256]; /* its --gres */
+    char cluster[128];
+    char origin[128]; /* of a guest */
     char nodes[NODE_LIST_MAX];
     uint32_t gpus;
     int64_t started;
     char excluded[NODE_LIST_MAX];
     char required[NODE_LIST_MAX];
     bool lists_are_whole;
+};
+
+struct partition {
+    msec_t grace;         /* NEVER if its jobs are not preempted */
+    msec_t default_limit; /* for a job without --time; 0 if it is not known */
 };
 
 /* Takes a line for the job's log. */
@@ -57,10 +71,19 @@ typedef void cluster_note(const char *line);
 const char *cluster_lead(void);
 bool cluster_is_local(void);
 
+/* Such an id means one job on all clusters of a federation: its top six bits number the origin. */
+static inline bool cluster_is_federated(uint32_t id)
+{
+    return id >> 26 != 0;
+}
+
 int cluster_load(struct cluster *cluster, struct fault *fault);
 
-/* Fails with ESRCH if Slurm does not know the job. */
+/* Fails with ESRCH if Slurm does not know the job, or does not show it to this user. */
 int cluster_load_job(uint32_t id, struct job_record *record, struct fault *fault);
+
+/* Whether Slurm knows a job that it did not show: 1, 0 or -1. */
+int cluster_hides_job(uint32_t id, struct fault *fault);
 
 int cluster_allow_requeue(uint32_t id, struct fault *fault);
 
@@ -77,6 +100,9 @@ bool cluster_node_answers(const char *node);
 
 /* NEVER if the partition's jobs are not preempted. */
 msec_t cluster_grace(const char *partition);
+
+/* The limit of a job without --time, or 0 if Slurm does not tell. */
+msec_t cluster_default_limit(const char *partition);
 
 /* Adds what it can of `nodes`, parted by commas, to those that the requeued job excludes. */
 void cluster_exclude(uint32_t id, const struct job_record *record, const char *nodes,

@@ -119,3 +119,19 @@ submit_crasher() {
     own_cluster "$(best_tracker)"
     submit_crasher --nodes=3
 }
+
+@test "a node is excluded when any of the job's partitions has nodes enough without it" {
+    own_cluster "$(best_tracker)" "$SPARE"
+    scontrol create PartitionName=small Nodes="${nodes[0]},${nodes[1]}"
+    scontrol create PartitionName=large Nodes="${nodes[0]},${nodes[1]},${nodes[2]}"
+    submit_crasher --nodes=2 --partition=small,large --exclude=spare
+    assert_equal "$(excluded_from "$job")" "${nodes[1]} spare"
+}
+
+@test "where partitions are private, a node is excluded if Slurm could start the job without it" {
+    own_cluster "$(best_tracker)" --conf=PrivateData=partitions,nodes
+    submit_crasher --nodes=2
+    assert_equal "$(excluded_from "$job")" "${nodes[1]}"
+    submit_crasher --nodes=3
+    assert_log "$job" "not excluding ${nodes[1]}"
+}

@@ -7,6 +7,9 @@
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
+/* slurm.h names it, and libslurm has it, but no public header declares it. */
+void slurm_free_will_run_response_msg(void *reply);
+
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
 #define ID_OF(job) ((job)->step_id.job_id)
 #define slurm_free_ctl_conf slurm_free_conf

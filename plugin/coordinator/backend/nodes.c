@@ -1,12 +1,14 @@
 /* What we ask of Slurm about nodes and partitions. Runs as the job's user. */
+#include <errno.h>
 #include <netdb.h>
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include "coordinator/backend/backend.h"
+#include "coordinator/backend/libslurm.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -58,12 +60,17 @@ bool nodes_answers(const char *node)
     return answers;
 }
 
-struct partition {
-    msec_t grace;
-    uint32_t node_count;
-};
+/* `name` may be a list such as "a,b". */
+static bool is_named(const partition_info_t *partition, const char *name)
+{
+    for (const char *at = name; partition->name && *at; at += strcspn(at, ","), at += *at == ',') {
+        if (strcspn(at, ",") == strlen(partition->name) && text_starts_with(at, partition->name))
+            return true;
+    }
+    return false;
+}
 
-static struct partition load_partition(const char *name)
+struct partition nodes_partition(const char *name)
 {
     struct partition found = { .grace = NEVER };
     partition_info_msg_t *reply;
@@ -71,9 +78,10 @@ static struct partition load_partition(const char *name)
         return found;
     for (uint32_t i = 0; i < reply->record_count; i++) {
         const partition_info_t *info = &reply->partition_array[i];
-        if (!info->name || strcmp(info->name, name) != 0)
+        if (!is_named(info, name))
             continue;
-        found.node_count = info->total_nodes;
+        found.default_limit =
+            (info->default_time != NO_VAL ? info->default_time : info->max_time) * MINUTE;
         if (info->preempt_mode != PREEMPT_MODE_OFF && info->preempt_mode != PREEMPT_MODE_SUSPEND)
             found.grace = info->grace_time * SECOND;
     }
@@ -81,35 +89,97 @@ static struct partition load_partition(const char *name)
     return found;
 }
 
-msec_t nodes_grace(const char *partition)
+/* How many nodes of `list` are not in `others`. */
+static uint32_t count_without(const char *list, const char *others)
 {
-    return load_partition(partition).grace;
-}
-
-/* Returns how many nodes the list has, and whether `node` is one. */
-static int search_list(const char *list, const char *node, bool *found)
-{
+    uint32_t count = 0;
     void *hosts = slurm_hostlist_create(list);
-    int count = hosts ? slurm_hostlist_count(hosts) : 0;
-    *found = hosts && slurm_hostlist_find(hosts, node) >= 0;
+    void *left_out = slurm_hostlist_create(others);
+    for (char *host; hosts && left_out && (host = slurm_hostlist_shift(hosts)); free(host))
+        count += slurm_hostlist_find(left_out, host) < 0;
     if (hosts)
         slurm_hostlist_destroy(hosts);
+    if (left_out)
+        slurm_hostlist_destroy(left_out);
     return count;
 }
 
-static const char *why_not_exclude(const struct job_record *record, const char *excluded,
-                                   const char *node, bool *already)
+static bool is_in(const char *node, const char *list)
 {
-    bool required;
-    search_list(record->required, node, &required);
-    int64_t count = search_list(excluded, node, already);
-    if (required)
-        return "the job requires it";
-    if (!record->lists_are_whole || strlen(excluded) + strlen(node) + 2 > NODE_LIST_MAX)
-        return "the job's list of nodes is too long";
-    if (!*already && load_partition(record->partition).node_count < record->node_count + count + 1)
-        return "the partition would have too few nodes left for the job";
-    return NULL;
+    return count_without(node, list) == 0;
+}
+
+static char *text_or_null(const char *text)
+{
+    return *text ? (char *)text : NULL;
+}
+
+/* As sbatch --test-only does it: nothing is queued, and nothing is recorded. */
+static int try_submission(const struct job_record *record, const char *excluded,
+                          struct fault *fault)
+{
+    job_desc_msg_t job;
+    will_run_response_msg_t *reply = NULL;
+    slurm_init_job_desc_msg(&job);
+    job.user_id = getuid();
+    job.group_id = getgid();
+    job.name = text_or_null(record->name);
+    job.work_dir = text_or_null(record->work_dir);
+    job.account = text_or_null(record->account);
+    job.qos = text_or_null(record->qos);
+    job.partition = text_or_null(record->partition);
+    job.reservation = text_or_null(record->reservation);
+    job.features = text_or_null(record->features);
+    job.tres_per_node = text_or_null(record->per_node);
+    job.min_nodes = job.min_cpus = record->node_count;
+    job.exc_nodes = (char *)excluded;
+    if (record->view.length != NEVER)
+        job.time_limit = (uint32_t)(record->view.length / MINUTE);
+    if (slurm_job_will_run2(&job, &reply) != SLURM_SUCCESS)
+        return fault_set(fault, ENOSPC, "Slurm would not start such a job without it (%s)",
+                         slurm_strerror(errno));
+    slurm_free_will_run_response_msg(reply);
+    return 0;
+}
+
+/* A waiting job may start in any of its partitions. PrivateData can hide them all. */
+static int check_room(const struct job_record *record, const char *excluded, struct fault *fault)
+{
+    partition_info_msg_t *reply;
+    if (slurm_load_partitions(0, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+        return try_submission(record, excluded, fault);
+    bool seen = false;
+    bool fits = false;
+    for (uint32_t i = 0; i < reply->record_count; i++) {
+        const partition_info_t *info = &reply->partition_array[i];
+        if (!is_named(info, record->partition))
+            continue;
+        seen = true;
+        fits |= info->nodes && count_without(info->nodes, excluded) >= record->node_count;
+    }
+    slurm_free_partition_info_msg(reply);
+    if (!seen)
+        return try_submission(record, excluded, fault);
+    return fits ? 0
+                : fault_set(fault, ENOSPC,
+                            "the partition would have too few nodes left for the job");
+}
+
+/* Leaves `excluded` as Slurm has it afterwards. */
+static int exclude(uint32_t id, const struct job_record *record, char excluded[NODE_LIST_MAX],
+                   const char *node, struct fault *fault)
+{
+    char longer[NODE_LIST_MAX];
+    if (is_in(node, record->required))
+        return fault_set(fault, EINVAL, "the job requires it");
+    if (is_in(node, excluded))
+        return 0;
+    if (!record->lists_are_whole ||
+        text_format(longer, sizeof longer, "%s%s%s", excluded, *excluded ? "," : "", node) < 0)
+        return fault_set(fault, E2BIG, "the job's list of nodes is too long");
+    if (check_room(record, longer, fault) < 0 || nodes_set_excluded(id, longer, fault) < 0)
+        return -1;
+    return text_copy(excluded, NODE_LIST_MAX, longer);
 }
 
 void nodes_exclude(uint32_t id, const struct job_record *record, const char *nodes,
@@ -122,19 +192,11 @@ void nodes_exclude(uint32_t id, const struct job_record *record, const char *nod
     text_copy(names, sizeof names, nodes);
     for (char *rest = names, *node; (node = strtok_r(rest, ",", &rest));) {
         struct fault fault;
-        bool already;
-        size_t length = strlen(excluded);
-        const char *why = why_not_exclude(record, excluded, node, &already);
-        if (!why && !already) {
-            text_append(excluded, sizeof excluded, "%s%s", length ? "," : "", node);
-            why = nodes_set_excluded(id, excluded, &fault) < 0 ? fault.text : NULL;
-        }
-        if (why) {
-            excluded[length] = '\0';
-            text_format(line, sizeof line, "not excluding %s from the next attempt: %s", node, why);
-        } else {
+        if (exclude(id, record, excluded, node, &fault) < 0)
+            text_format(line, sizeof line, "not excluding %s from the next attempt: %s", node,
+                        fault.text);
+        else
             text_format(line, sizeof line, "excluded %s from the next attempt", node);
-        }
         note(line);
     }
 }

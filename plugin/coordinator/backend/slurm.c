@@ -154,6 +154,10 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
     text_copy(record->work_dir, sizeof record->work_dir, or_empty(job->work_dir));
     text_copy(record->partition, sizeof record->partition, or_empty(job->partition));
     text_copy(record->qos, sizeof record->qos, or_empty(job->qos));
+    text_copy(record->account, sizeof record->account, or_empty(job->account));
+    text_copy(record->reservation, sizeof record->reservation, or_empty(job->resv_name));
+    text_copy(record->features, sizeof record->features, or_empty(job->features));
+    text_copy(record->per_node, sizeof record->per_node, or_empty(job->tres_per_node));
     text_copy(record->nodes, sizeof record->nodes, or_empty(job->nodes));
     record->lists_are_whole =
         text_copy(record->excluded, sizeof record->excluded, or_empty(job->exc_nodes)) == 0 &&
@@ -242,7 +246,7 @@ const struct backend backend_slurm = {
     .load = load,
     .load_job = load_job,
     .node_answers = nodes_answers,
-    .grace = nodes_grace,
+    .partition = nodes_partition,
     .allow_requeue = allow_requeue,
     .requeue = requeue_attempt,
     .hasten = hasten,
