@@ -67,6 +67,9 @@ static bool is_one_of(const char *state, const char *words)
     return strstr(words, word) != NULL;
 }
 
+/* Every word of Slurm's job_state_string. Those left out, and any new one, count as waiting:
+ * PENDING, CONFIGURING, EXPEDITING, REQUEUED, REQUEUE_FED, REQUEUE_HOLD, RESV_DEL_HOLD and
+ * SPECIAL_EXIT. REVOKED says only that the job is over on this cluster of a federation. */
 static enum queue_phase phase_of(const char *state)
 {
     if (is_one_of(state, " RUNNING RESIZING SIGNALING "))
@@ -196,11 +199,14 @@ static char *run_squeue(const char *const argv[], const char *format, struct fau
     return text;
 }
 
-static int ask(const char *filter, size_t fields, struct queue *queue, struct fault *fault)
+/* `scope` is --all, or --sibling for the copies on every cluster of a federation too. */
+static int load(const char *scope, const char *filter, size_t fields, struct queue *queue,
+                struct fault *fault)
 {
     char mark[MARK_SIZE] = "~";
     char format[2048] = "SQUEUE_FORMAT2=";
-    const char *const argv[] = { "squeue", "--noheader", "--all", "--states=all", filter, NULL };
+    const char *const argv[] = { "squeue", "--noheader", "--all", "--states=all",
+                                 scope,    filter,       NULL };
     *queue = (struct queue){ 0 };
     if (text_random(mark + 1, sizeof mark - 1) < 0)
         return fault_errno(fault, "cannot get random numbers");
@@ -210,6 +216,44 @@ static int ask(const char *filter, size_t fields, struct queue *queue, struct fa
     if (!queue->text)
         return errno == EIO && strstr(fault->text, NO_SUCH_JOB) ? 0 : -1;
     if (parse(queue, mark, fields, fault) == 0)
+        return 0;
+    queue_free(queue);
+    return -1;
+}
+
+/* The copy that runs, or else one that waits. */
+static void take_live_copy(struct queue_job *job, const struct queue *copies)
+{
+    for (size_t i = 0; i < copies->count; i++) {
+        const struct queue_job *copy = &copies->jobs[i];
+        if (copy->id != job->id || copy->phase == QUEUE_ENDED || queue_holds_nodes(job))
+            continue;
+        job->phase = copy->phase;
+        job->started = copy->started;
+    }
+}
+
+/* A job's origin shows it as REVOKED both while it is on a sibling and after it has ended there. */
+static int follow_revoked(const char *filter, struct queue *queue, struct fault *fault)
+{
+    struct queue copies = { 0 };
+    bool loaded = false;
+    for (struct queue_job *job = queue->jobs; job < queue->jobs + queue->count; job++) {
+        if (strcmp(job->state, "REVOKED") != 0)
+            continue;
+        if (!loaded && load("--sibling", filter, FIELD_NAME, &copies, fault) < 0)
+            return -1;
+        loaded = true;
+        take_live_copy(job, &copies);
+    }
+    queue_free(&copies);
+    return 0;
+}
+
+static int ask(const char *filter, size_t fields, struct queue *queue, struct fault *fault)
+{
+    if (load("--all", filter, fields, queue, fault) == 0 &&
+        (queue->count == 0 || follow_revoked(filter, queue, fault) == 0))
         return 0;
     queue_free(queue);
     return -1;
@@ -274,23 +318,41 @@ bool queue_was_there(const struct queue_job *job, msec_t time)
     return job->restarts > 0 || time >= job->submitted - CLOCK_SLACK;
 }
 
+struct setting {
+    char text[256];
+};
+
+/* From `scontrol show config`, which is run once. Empty if that does not tell. */
+static struct setting setting_of(const char *key)
+{
+    static char *config;
+    static bool asked;
+    struct fault ignored;
+    struct setting setting = { "" };
+    char start[64];
+    if (!asked)
+        config = tool_run((const char *const[]){ "scontrol", "show", "config", NULL }, NULL,
+                          TOOL_PATIENCE, &ignored);
+    asked = true;
+    text_format(start, sizeof start, "\n%s ", key);
+    const char *value = config ? strstr(config, start) : NULL;
+    if (value && (value = strstr(value, "= ")))
+        text_format(setting.text, sizeof setting.text, "%.*s", (int)strcspn(value + 2, "\n"),
+                    value + 2);
+    return setting;
+}
+
 const char *queue_cluster(const struct queue *queue)
 {
     static char name[128];
-    static bool asked;
-    if (queue->count > 0 && *queue->jobs[0].cluster) {
+    if (queue->count > 0 && *queue->jobs[0].cluster)
         text_copy(name, sizeof name, queue->jobs[0].cluster);
-        asked = true;
-    }
-    if (asked)
-        return name;
-    asked = true;
-    struct fault ignored;
-    char *config = tool_run((const char *const[]){ "scontrol", "show", "config", NULL }, NULL,
-                            TOOL_PATIENCE, &ignored);
-    const char *value = config ? strstr(config, "\nClusterName ") : NULL;
-    if (value && (value = strstr(value, "= ")))
-        text_format(name, sizeof name, "%.*s", (int)strcspn(value + 2, "\n"), value + 2);
-    free(config);
+    else if (!*name)
+        text_copy(name, sizeof name, setting_of("ClusterName").text);
     return name;
+}
+
+bool queue_may_hide(uid_t user)
+{
+    return user != geteuid() && !caller_is_root() && strstr(setting_of("PrivateData").text, "jobs");
 }

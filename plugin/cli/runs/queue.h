@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "util/clock.h"
 #include "util/fault.h"
@@ -74,5 +75,8 @@ bool queue_was_there(const struct queue_job *job, msec_t time);
 
 /* The name of the cluster that Slurm's commands reach, or "" if they do not tell. Asks once. */
 const char *queue_cluster(const struct queue *queue);
+
+/* Whether that user's jobs may be left out of the queue that the caller sees. */
+bool queue_may_hide(uid_t user);
 
 #endif
