@@ -31,7 +31,7 @@ struct order {
 
 static bool is_unanswered(int error)
 {
-    return error == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT || error == ESLURM_JOB_SETTING_DB_INX ||
+    return error == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT ||
            (error >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
             error <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR);
 }

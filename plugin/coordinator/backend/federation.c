@@ -2,7 +2,6 @@
  */
 #include <errno.h>
 #include <signal.h>
-#include <slurm/slurmdb.h>
 #include <string.h>
 
 #include "coordinator/backend/backend.h"

@@ -6,6 +6,7 @@
 
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
+#include <slurm/slurmdb.h>
 
 /* slurm.h names it, and libslurm has it, but no public header declares it. */
 void slurm_free_will_run_response_msg(void *reply);
