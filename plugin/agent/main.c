@@ -10,6 +10,7 @@
 
 #include "agent/agent.h"
 #include "launch.h"
+#include "limit/wish.h"
 #include "util/duration.h"
 #include "util/files.h"
 #include "util/say.h"
@@ -33,12 +34,13 @@ static int64_t number_variable(const char *name, int64_t otherwise)
 /* A copy of the child's pipe or PMI socket would keep its other end from seeing it close. */
 static void close_inherited(int except)
 {
+    int64_t wish = number_variable(LAUNCH_WISH, -1); /* for the coordinator */
     DIR *fds = opendir("/proc/self/fd");
     const struct dirent *entry;
     while (fds && (entry = readdir(fds))) {
         int64_t fd;
         if (text_to_number(entry->d_name, INT32_MAX, &fd) == 0 && fd > STDERR_FILENO &&
-            fd != except && fd != dirfd(fds))
+            fd != except && fd != wish && fd != dirfd(fds))
             close((int)fd);
     }
     if (fds)
