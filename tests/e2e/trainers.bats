@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
-# The examples for Lightning and the Hugging Face Trainer, on two ranks and across two time limits.
+# The examples for Lightning and the Hugging Face Trainer, on two ranks and across time limits.
 load helpers
+load accounting
 
 setup() {
     e2e_setup
@@ -110,4 +111,47 @@ END
     grep -q "\"best_model_checkpoint\": \"$WORK/run/out/checkpoint-24\"" run/latest/trainer_state.json
     [[ run/latest/rng_state_1.pth -ef run/out/checkpoint-24/rng_state_1.pth ]]
     assert_unbroken_result "$job" transformers_train.sbatch --epochs=4
+}
+
+# The first three attempts have six minutes between them, and the batches alone take that long.
+write_two_node_job() {
+    write_script two-nodes.sbatch <<'END'
+#SBATCH --nodes=2 --ntasks-per-node=1 --partition=a,b --time=2
+#SBATCH --auto-resume
+#SBATCH --ckpt-dir=run
+set -e
+batch_ms=$((${AUTORESUME_ATTEMPT:-3} < 3 ? 1000 : 0))
+srun bash -c 'exec torchrun --node-rank="$SLURM_NODEID" "$@"' torchrun --nnodes=2 \
+    --nproc-per-node=1 --master-addr="$MASTER_ADDR" --master-port="$MASTER_PORT" \
+    transformers_train.py --out="${AUTORESUME_CKPT_DIR:-.}/out" --batch-ms="$batch_ms"
+echo "training finished"
+END
+}
+
+@test "under the defaults, the Trainer crosses three limits on two nodes, with true weights and records" {
+    watchful_sandbox 20
+    rm "$SANDBOX_DIR/autoresume.yaml"
+    write_two_node_job
+    job=$(submit two-nodes.sbatch)
+    DEADLINE=1200 await_state "$job" COMPLETED
+    assert_min_attempts "$job" 4
+    attempts=$(attempts_of "$job")
+    # Each node logs each step.
+    assert_equal "$(count_log "$job" "\{'loss'")" 240 "twice the steps that were trained"
+    assert_log_count "$job" '^training finished' 1
+    refute_log "$job" 'Traceback|ChildFailedError|srun: error'
+
+    await_rows "$job" "$attempts"
+    assert_equal "$(rows_of "$job" State | uniq -c | xargs)" "$((attempts - 1)) REQUEUED 1 COMPLETED"
+    assert_equal "$(rows_of "$job" Partition,Timelimit,NNodes | uniq)" 'a|00:02:00|2'
+    assert_equal "$(order_of_times "$job" | uniq)" 'in order'
+    for node in 1 2; do
+        assert_equal "$(scripts_of "$node")" "$(yes 'prolog epilog' | head -n "$attempts" | xargs)"
+    done
+    assert_equal "$(reported_for "$job")" "$(used_by "$job")" "sreport's CPU-seconds"
+    rows_of "$job" State,Eligible,Start,End,Partition,Timelimit,CPUTimeRAW
+    grep -a '^autoresume: ' "$(log_of "$job")"
+
+    sed -i 's/--time=2$/--time=30/' two-nodes.sbatch
+    assert_unbroken_result "$job" two-nodes.sbatch
 }
