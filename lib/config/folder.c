@@ -83,15 +83,21 @@ static int append_name(char out[VALUE_MAX], const char *name, bool pinning)
     return result;
 }
 
+static int append_id(char out[VALUE_MAX], uint32_t id, unsigned namesake)
+{
+    return namesake ? text_append(out, VALUE_MAX, "%" PRIu32 ".%u", id, namesake + 1)
+                    : text_append(out, VALUE_MAX, "%" PRIu32, id);
+}
+
 static int append_field(char out[VALUE_MAX], char letter, const struct folder_job *job)
 {
     switch (letter) {
     case 'u':
         return text_append(out, VALUE_MAX, "%s", job->user);
     case 'j':
-        return text_append(out, VALUE_MAX, "%" PRIu32, job->id);
+        return append_id(out, job->id, job->namesake);
     case 'A':
-        return text_append(out, VALUE_MAX, "%" PRIu32, job->in_array ? job->array_id : job->id);
+        return append_id(out, job->in_array ? job->array_id : job->id, job->namesake);
     case 'a':
         return text_append(out, VALUE_MAX, "%" PRIu32, job->in_array ? job->task_id : 0);
     default:
@@ -99,8 +105,9 @@ static int append_field(char out[VALUE_MAX], char letter, const struct folder_jo
     }
 }
 
-static int fill(const char *pattern, const char *end, const struct folder_job *job, bool pinning,
-                char out[VALUE_MAX], struct fault *fault)
+/* The fields in `left` stay. Unless that is empty, the result is a pattern again. */
+static int fill(const char *pattern, const char *end, const struct folder_job *job,
+                const char *left, char out[VALUE_MAX], struct fault *fault)
 {
     int result = 0;
     *out = '\0';
@@ -108,10 +115,11 @@ static int fill(const char *pattern, const char *end, const struct folder_job *j
         if (*at != '%' || !at[1])
             result = text_append(out, VALUE_MAX, "%c", *at);
         else if (*++at == 'x')
-            result = append_name(out, job->name, pinning);
+            result = append_name(out, job->name, *left != '\0');
+        else if (strchr(left, *at))
+            result = text_append(out, VALUE_MAX, "%%%c", *at);
         else
-            result =
-                pinning ? text_append(out, VALUE_MAX, "%%%c", *at) : append_field(out, *at, job);
+            result = append_field(out, *at, job);
     }
     return result < 0 ? too_long(pattern, fault) : 0;
 }
@@ -119,14 +127,25 @@ static int fill(const char *pattern, const char *end, const struct folder_job *j
 int folder_pin(const char *pattern, const struct folder_job *job, char out[VALUE_MAX],
                struct fault *fault)
 {
-    return fill(pattern, NULL, job, true, out, fault);
+    return fill(pattern, NULL, job, "juAa%", out, fault);
+}
+
+int folder_settle(const char *pattern, const struct folder_job *job, char out[VALUE_MAX],
+                  struct fault *fault)
+{
+    char filled[VALUE_MAX];
+    if (fill(pattern, NULL, job, job->in_array ? "ua%" : "u%", filled, fault) < 0)
+        return -1;
+    /* From a job's name; it would be refused as an option. */
+    const char *here = *filled == '-' ? "./" : "";
+    return text_format(out, VALUE_MAX, "%s%s", here, filled) < 0 ? too_long(pattern, fault) : 0;
 }
 
 static int resolve(const char *pattern, const char *end, const struct folder_job *job,
                    char out[VALUE_MAX], struct fault *fault)
 {
     char filled[VALUE_MAX];
-    if (fill(pattern, end, job, false, filled, fault) < 0)
+    if (fill(pattern, end, job, "", filled, fault) < 0)
         return -1;
     return folder_absolute(filled, job, out, fault);
 }

@@ -15,6 +15,7 @@ struct folder_job {
     bool in_array;
     uint32_t array_id;
     uint32_t task_id;
+    unsigned namesake; /* how many jobs with this id came before; 1 makes it ID.2 */
 };
 
 /* Fills in the user's name and home. They last as long as the process. */
@@ -27,6 +28,10 @@ int folder_absolute(const char *path, const struct folder_job *job, char out[VAL
 /* Fills in %x alone, so that renaming the job later cannot move its folder. */
 int folder_pin(const char *pattern, const struct folder_job *job, char out[VALUE_MAX],
                struct fault *fault);
+
+/* Fills in what is this job's alone, so that a later job or task gets the same folder by it. */
+int folder_settle(const char *pattern, const struct folder_job *job, char out[VALUE_MAX],
+                  struct fault *fault);
 
 /* `common` gets the folder that all tasks of an array share, or "". */
 int folder_expand(const char *pattern, const struct folder_job *job, char dir[VALUE_MAX],

@@ -61,6 +61,7 @@ static const struct field {
     NUMBER("limit_ms", progress.limit, 0),
     TEXT("outcome", progress.outcome),
     TEXT("ending", progress.ending),
+    TEXT("go_on", progress.go_on),
 };
 
 static json_object *encode(const struct run_status *status)

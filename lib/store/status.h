@@ -12,6 +12,7 @@
 #include "util/fault.h"
 
 #define STATUS_WORD_MAX 16
+#define STATUS_COMMAND_MAX 4000 /* fits in a line of the log */
 
 /* What the attempt's decisions know. */
 struct progress {
@@ -32,8 +33,9 @@ struct progress {
     char next_reason[STATUS_WORD_MAX]; /* interval or timeout */
     msec_t limit;
     /* Once it has ended: */
-    char outcome[STATUS_WORD_MAX]; /* finished, failed, requeued, stopped or cancelled */
-    char ending[256];              /* why, as a word if it is requeued, or else a clause */
+    char outcome[STATUS_WORD_MAX];  /* finished, failed, requeued, stopped or cancelled */
+    char ending[256];               /* why, as a word if it is requeued, or else a clause */
+    char go_on[STATUS_COMMAND_MAX]; /* unless it is finished: the command that continues it */
 };
 
 /* What is fixed for the attempt. */

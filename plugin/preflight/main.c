@@ -75,6 +75,11 @@ static void describe_job(struct folder_job *job, char work_dir[VALUE_MAX])
     job->work_dir = work_dir;
 }
 
+static bool is_path(const char *from)
+{
+    return strcmp(from, "latest") != 0 && strcmp(from, "none") != 0;
+}
+
 /* A login node may not see what the compute nodes do, so these are only remarks. */
 static void remark(const struct settings *settings, const struct folder_job *job, const char *dir)
 {
@@ -91,8 +96,8 @@ static void remark(const struct settings *settings, const struct folder_job *job
         say("the $ in --ckpt-dir=%s is taken as it stands, since #SBATCH lines expand no "
             "variables; to have one expanded, give the option on the command line",
             settings->dir);
-    if (!resumes && strcmp(settings->from, "none") != 0 &&
-        folder_absolute(settings->from, job, from, &fault) == 0 && access(from, F_OK) < 0)
+    if (is_path(settings->from) && folder_absolute(settings->from, job, from, &fault) == 0 &&
+        access(from, F_OK) < 0)
         say("--ckpt-from=%s is not there now; the job will fail unless it is when the job starts",
             from);
     if (!resumes || folder_field(settings->dir, "jAa") || getenv(LAUNCH_ARRAY) ||
@@ -107,6 +112,15 @@ static void remark(const struct settings *settings, const struct folder_job *job
         say("the folder holds a run, which this job will resume from %s; to start afresh, add "
             "--ckpt-from=none",
             latest.path);
+}
+
+/* A job that still runs in that checkpoint's folder must not prune it while this one waits. */
+static void keep_start(const struct settings *settings, const struct folder_job *job)
+{
+    char from[VALUE_MAX];
+    struct fault ignored;
+    if (is_path(settings->from) && folder_absolute(settings->from, job, from, &ignored) == 0)
+        store_keep_start(from);
 }
 
 static void leave(int signal)
@@ -136,6 +150,7 @@ static int settle_folder(const struct settings *settings, struct fault *fault)
     signal(SIGALRM, leave);
     sigprocmask(SIG_UNBLOCK, &alarm_only, NULL);
     alarm(PEEK_SECONDS);
+    keep_start(settings, &job);
     if (is_batch() && !getenv(LAUNCH_ATTEMPT))
         remark(settings, &job, dir);
     return 0;

@@ -64,6 +64,26 @@ TEST(a_pinned_name_outlasts_a_rename)
     expect(&plain, pinned, "/work/top-1%j-42-%", "");
 }
 
+TEST(a_later_job_with_the_same_id_counts_on_from_it)
+{
+    struct folder_job job = plain;
+    job.namesake = 1;
+    expect(&job, "%j/out-%A", "/work/42.2/out-42.2", "");
+}
+
+TEST(a_settled_name_gives_another_job_the_same_folder)
+{
+    char settled[VALUE_MAX];
+    struct fault fault;
+    struct folder_job job = plain;
+    job.name = "-1%j";
+    job.id = 7;
+    job.namesake = 2;
+    assert_int_equal(folder_settle("%x-%j-%a-%%", &job, settled, &fault), 0);
+    assert_string_equal(settled, "./-1%%j-7.3-0-%%");
+    expect(&plain, settled, "/work/-1%j-7.3-0-%", "");
+}
+
 TEST(a_path_that_grows_too_long_is_refused)
 {
     char pattern[VALUE_MAX] = "";
@@ -84,6 +104,8 @@ int main(void)
         cmocka_unit_test(array_tasks_never_share_a_folder),
         cmocka_unit_test(a_job_name_stays_one_part_of_the_path),
         cmocka_unit_test(a_pinned_name_outlasts_a_rename),
+        cmocka_unit_test(a_later_job_with_the_same_id_counts_on_from_it),
+        cmocka_unit_test(a_settled_name_gives_another_job_the_same_folder),
         cmocka_unit_test(a_path_that_grows_too_long_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
