@@ -10,6 +10,8 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/runs/locate.h"
+#include "config/values.h"
+#include "store/submission.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -86,15 +88,18 @@ static bool any_whole(const struct store_listing *listing)
     return false;
 }
 
-int inventory_take(const char *dir, const char *pattern, bool all, struct inventory *inventory,
-                   struct fault *fault)
+static int take(const char *dir, int64_t job, const char *pattern, bool all,
+                struct inventory *inventory, struct fault *fault)
 {
     *inventory = (struct inventory){ 0 };
     if (locate(dir, inventory, fault) < 0 ||
         store_list(inventory->dir, &inventory->ours, fault) < 0)
         return -1;
     if (all || !any_whole(&inventory->ours)) {
-        inventory->survey = survey_create(inventory->dir, pattern, NULL, fault);
+        char jobs_own[VALUE_MAX];
+        submission_pattern(inventory->dir, job, jobs_own, sizeof jobs_own);
+        inventory->survey =
+            survey_create(inventory->dir, pattern ? pattern : jobs_own, NULL, fault);
         if (!inventory->survey || survey_scan(inventory->survey, fault) < 0)
             return -1;
     }
@@ -108,6 +113,12 @@ int inventory_take(const char *dir, const char *pattern, bool all, struct invent
     if (inventory->survey)
         add_others(inventory, inventory->survey);
     return 0;
+}
+
+int inventory_take(const char *dir, const char *pattern, bool all, struct inventory *inventory,
+                   struct fault *fault)
+{
+    return take(dir, -1, pattern, all, inventory, fault);
 }
 
 /* Whatever exists under the name is meant, and so is a name that no job has: a script may ask about
@@ -133,7 +144,7 @@ int inventory_of_run(const char *name, const char *pattern, bool all, struct inv
     /* Never STATUS_NO: a job whose folder is not found may well have a checkpoint. */
     if (choose_folder(name, &run, &fault) < 0)
         status = errno == EINVAL ? STATUS_USAGE : STATUS_TROUBLE;
-    else if (inventory_take(run.dir, pattern, all, inventory, &fault) < 0)
+    else if (take(run.dir, run.job, pattern, all, inventory, &fault) < 0)
         status = STATUS_TROUBLE;
     if (status != STATUS_OK)
         say("%s", fault.text);

@@ -24,12 +24,14 @@ struct inventory {
     json_object *notes;    /* an array of the lines that explain the choice */
 };
 
-/* Unless `all` is set, other programs' checkpoints are left out if one of ours is whole. The caller
- * frees the inventory after a failure too. */
+/* Unless `all` is set, other programs' checkpoints are left out if one of ours is whole. With no
+ * `pattern`, that of the folder's last job holds. The caller frees the inventory after a failure
+ * too. */
 int inventory_take(const char *dir, const char *pattern, bool all, struct inventory *inventory,
                    struct fault *fault);
 
-/* The same for a folder or a job id. Returns an exit status, having said what went wrong. */
+/* The same for a folder, or for a job and its own pattern. Returns an exit status, having said what
+ * went wrong. */
 int inventory_of_run(const char *name, const char *pattern, bool all, struct inventory *inventory);
 void inventory_free(struct inventory *inventory);
 
