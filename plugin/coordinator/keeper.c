@@ -148,6 +148,7 @@ static int take_over(struct keeper *keeper, struct kept_folder *kept, const char
     kept->store = store_open(kept->dir, from, &keeper->job, &keeper->hooks, fault);
     if (!kept->store)
         return -1;
+    submission_record(kept->store, &keeper->submission);
     int known = store_recall(kept->store, &kept->memory, &kept->selection, fault);
     if (known < 0)
         return -1;
@@ -208,6 +209,7 @@ static void choose(const struct keeper *keeper, struct kept_folder *kept, struct
         .checkpoint = other ? other->path : own->path,
         .step = other ? other->step : own->step,
         .ours = !other && *own->path,
+        .is_start = !other && store_offers_start(kept->store),
         .has_older = other ? lookout_choose(lookout, &kept->selection, other) != NULL
                            : store_has_older(kept->store),
         .stalls = store_stalls(kept->store),

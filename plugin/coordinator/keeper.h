@@ -3,7 +3,7 @@
 #define COORDINATOR_KEEPER_H
 
 #include "coordinator/lookout.h"
-#include "store/store.h"
+#include "store/submission.h"
 
 struct kept_folder {
     char dir[PATH_MAX];
@@ -23,6 +23,7 @@ struct keeper {
     char work_dir[PATH_MAX];
     bool warned_of_lightning;
     struct store_job job;
+    struct submission submission;
     struct store_hooks hooks;
     struct kept_folder *folders[FOLDERS_MAX];
 };

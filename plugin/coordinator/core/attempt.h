@@ -16,7 +16,7 @@
 #define FOLDERS_MAX 256
 #define NODE_NAME_MAX 64
 #define REQUESTS_MAX 16
-#define GO_ON_MAX 8192
+#define GO_ON_MAX STATUS_COMMAND_MAX
 #define REPORT_REFRESH (30 * SECOND)
 
 /* How a further attempt comes about. */
@@ -41,8 +41,9 @@ struct plan {
     bool local; /* there is no Slurm: autoresume run starts the attempts */
     char dir[VALUE_MAX];
     bool dir_given;
-    bool signal_given;     /* by the user, and not by a default */
-    char go_on[GO_ON_MAX]; /* the command that continues the run once this job is over */
+    bool signal_given;             /* by the user, and not by a default */
+    char go_on[GO_ON_MAX];         /* the command that continues the run once this job is over */
+    char go_on_unsaved[GO_ON_MAX]; /* the same, while the run has only --ckpt-from=PATH */
     uint32_t job;
     uint32_t first_job; /* of a free-standing srun's allocations */
     uint32_t attempt;
@@ -115,6 +116,7 @@ struct opening {
     const char *checkpoint; /* the one to offer, or "" */
     int64_t step;           /* its number, or -1 */
     bool ours;              /* it is one for the handshake */
+    bool is_start;          /* it is the PATH of --ckpt-from */
     bool has_older;
     int stalls;
     struct memory memory;

@@ -72,6 +72,7 @@ void folder_opened(struct attempt *a, struct folder *f, const struct event *even
     for (int i = 0; i < f->size; i++)
         f->ranks[i].dir = 0;
     f->ours = opening->ours;
+    f->offered_start = opening->is_start;
     f->has_older = opening->has_older;
     f->memory = opening->memory;
     f->offered_step = opening->step;

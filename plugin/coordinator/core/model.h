@@ -205,7 +205,8 @@ struct folder {
     bool begun;                 /* its start is on record */
     bool opening;
     bool open;
-    bool ours; /* `latest` is for the handshake */
+    bool ours;          /* `latest` is for the handshake */
+    bool offered_start; /* the PATH of --ckpt-from */
     bool has_older;
     char dir[PATH_MAX];
     char run_id[64];

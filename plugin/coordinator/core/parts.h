@@ -251,6 +251,7 @@ const char *verdict_obstacle(const struct attempt *a, enum reason cause);
 /* Why the job has had all the resumes or time that it may have, at that many resumes; or NULL. */
 const char *verdict_used_up(const struct attempt *a, int64_t resumes);
 void verdict_decide(struct attempt *a);
+const char *verdict_go_on(const struct attempt *a);
 void verdict_tell_how_to_go_on(struct attempt *a);
 /* After progress that came too late for the verdict. */
 void verdict_reconsider(struct attempt *a);

@@ -191,6 +191,8 @@ void report_conclusion(struct attempt *a, int code)
     text_copy(progress.state, sizeof progress.state, "ended");
     text_copy(progress.outcome, sizeof progress.outcome, outcome_of(a, &conclusion));
     text_copy(progress.ending, sizeof progress.ending, *why ? why : conclusion.ending);
+    if (strcmp(progress.outcome, "finished") != 0)
+        text_copy(progress.go_on, sizeof progress.go_on, verdict_go_on(a));
     progress.next_request = 0;
     *progress.next_reason = '\0';
     /* The answers first: whoever sees the attempt ended takes a missing one to be lost. */

@@ -90,10 +90,16 @@ static void count_stall(struct attempt *a)
     folder_remember(a, root);
 }
 
+const char *verdict_go_on(const struct attempt *a)
+{
+    const struct folder *root = a->folders[0];
+    return root->offered_start && !root->saved ? a->plan->go_on_unsaved : a->plan->go_on;
+}
+
 /* On a line of its own, to be copied. */
 void verdict_tell_how_to_go_on(struct attempt *a)
 {
-    tell(a, "to go on: %s", a->plan->go_on);
+    tell(a, "to go on: %s", verdict_go_on(a));
 }
 
 static void give_up(struct attempt *a, const char *why)
