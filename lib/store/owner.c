@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "store/base/tree.h"
@@ -50,6 +51,9 @@ static int read_owner(int dir, struct owner *owner)
         return -1;
     owner->known = record_number(record, "job", -1) >= 0;
     manifest_get_job(record, &owner->job);
+    struct stat claim;
+    if (fstatat(dir, generation_name(owner->generation).text, &claim, 0) == 0)
+        owner->job.user = claim.st_uid;
     json_object_put(record);
     return 0;
 }

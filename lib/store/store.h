@@ -26,6 +26,7 @@ struct store_job {
      * only if its store was never closed. */
     int64_t stamp;
     uint32_t predecessor; /* the job whose next attempt this one is, or 0 */
+    uint32_t user;        /* of a folder's earlier owner: whose file its claim is */
 };
 
 /* Are the contents of this checkpoint as they were committed, as far as can be told? 1, or 0 with

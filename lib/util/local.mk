@@ -6,4 +6,5 @@ lib_util_libutil_la_SOURCES = \
 	lib/util/files.c lib/util/files.h \
 	lib/util/readers.c lib/util/readers.h \
 	lib/util/say.c lib/util/say.h \
+	lib/util/spawn.c lib/util/spawn.h \
 	lib/util/text.c lib/util/text.h

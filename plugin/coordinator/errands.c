@@ -11,6 +11,7 @@
 #include "coordinator/digester.h"
 #include "coordinator/pruner.h"
 #include "gpu/rounds.h"
+#include "limit/watch.h"
 #include "store/base/folder.h"
 #include "util/duration.h"
 #include "util/files.h"
@@ -133,6 +134,8 @@ static void take_record(struct errand *errand, int result, const struct job_reco
         conclude(errand, result);
     else
         errand->event.job = coordinator_view(record);
+    if (result == 0)
+        limit_notice(record);
 }
 
 static void load_job(struct errand *errand)
@@ -258,8 +261,10 @@ static void open_folder(struct errand *errand)
     if (errand->action.folder == 0 && coordinator.cluster.preempts_by_partition &&
         opening->memory.save_time > coordinator.plan.kill_wait)
         coordinator.plan.grace = cluster_grace(coordinator.partition);
-    if (errand->action.folder == 0)
+    if (errand->action.folder == 0) {
         journal_open();
+        limit_open();
+    }
     errand->event.opening = opening;
     errands_empty_trash(dir_of(errand));
 }

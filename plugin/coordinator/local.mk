@@ -3,7 +3,10 @@ include plugin/coordinator/core/local.mk
 pkglibexec_PROGRAMS += autoresume-coordinator
 autoresume_coordinator_SOURCES = \
 	plugin/cli/output.c plugin/cli/output.h \
+	plugin/cli/runs/caller.c \
+	plugin/cli/runs/queue.c \
 	plugin/cli/runs/tool.c plugin/cli/runs/tool.h \
+	plugin/cli/runs/traces.c \
 	plugin/coordinator/backend/backend.h \
 	plugin/coordinator/backend/local.c \
 	plugin/coordinator/cluster.c plugin/coordinator/cluster.h \
@@ -25,6 +28,7 @@ autoresume_coordinator_SOURCES = \
 	plugin/coordinator/worker.c plugin/coordinator/worker.h
 if HAVE_SLURM
 autoresume_coordinator_SOURCES += plugin/coordinator/backend/nodes.c \
+	plugin/coordinator/backend/federation.c \
 	plugin/coordinator/backend/slurm.c \
 	plugin/coordinator/backend/tracker.c plugin/coordinator/backend/tracker.h
 else
@@ -36,6 +40,7 @@ autoresume_coordinator_LDADD = plugin/coordinator/libcore.la plugin/liblaptop.la
 	lib/store/libdigests.la $(folder_libs) $(common_libs) $(SLURM_LIBS)
 
 include plugin/coordinator/desk/local.mk
+include plugin/limit/local.mk
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/backend/tracker.test

@@ -16,6 +16,7 @@
 #include "coordinator/inquiry.h"
 #include "coordinator/rivals.h"
 #include "launch.h"
+#include "limit/watch.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -236,6 +237,7 @@ static int start(struct fault *fault)
         return -1;
     coordinator.plan.gpus = job.gpus;
     desk_open(&job);
+    limit_begin(&job);
     if (coordinator.plan.below_script)
         rivals_enter(&coordinator.plan);
 
