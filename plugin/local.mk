@@ -75,3 +75,7 @@ autoresume_agent_LDADD = plugin/agent/libtree.la plugin/libinvocation.la plugin/
 	$(common_libs)
 
 include plugin/coordinator/local.mk
+autoresume_coordinator_SOURCES += \
+	plugin/coordinator/go_on.c plugin/coordinator/go_on.h \
+	plugin/coordinator/run_folder.c plugin/coordinator/run_folder.h
+autoresume_coordinator_LDADD += plugin/libinvocation.la lib/util/libutil.la

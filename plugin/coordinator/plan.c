@@ -7,9 +7,11 @@
 
 #include "config/folder.h"
 #include "coordinator/coordinator.h"
+#include "coordinator/go_on.h"
 #include "coordinator/listener.h"
 #include "coordinator/logs.h"
 #include "coordinator/owners.h"
+#include "coordinator/run_folder.h"
 #include "launch.h"
 #include "protocol/variables.h"
 #include "util/say.h"
@@ -127,11 +129,14 @@ static int find_folder(struct plan *plan, const struct job_record *job, struct f
         names.work_dir = launch_value(LAUNCH_WORK_DIR);
     text_copy(keeper->work_dir, sizeof keeper->work_dir, names.work_dir);
     folder_find_user(&names);
-    if (folder_expand(plan->settings.dir, &names, plan->dir, keeper->common, fault) < 0)
+    if (run_folder_choose(plan, job, &names, fault) < 0)
         return -1;
     if (!strcmp(from, "latest") || !strcmp(from, "none"))
-        return text_copy(keeper->from, sizeof keeper->from, from);
-    return folder_absolute(from, &names, keeper->from, fault);
+        text_copy(keeper->from, sizeof keeper->from, from);
+    else if (folder_absolute(from, &names, keeper->from, fault) < 0)
+        return -1;
+    go_on_write(plan, job, &names);
+    return 0;
 }
 
 static int make_contact(struct plan *plan, const struct job_record *job, struct fault *fault)
@@ -159,6 +164,9 @@ static void prepare_keeper(const struct plan *plan, const struct job_record *job
     struct keeper *keeper = &coordinator.keeper;
     keeper->plan = plan;
     keeper->hooks = (struct store_hooks){ .alive = owners_is_alive, .note = note };
+    keeper->submission = (struct submission){ .token = launch_value(LAUNCH_SUBMISSION),
+                                              .pattern = plan->settings.pattern,
+                                              .task = job->in_array ? (int64_t)job->task_id : -1 };
     keeper->job.id = plan->job;
     keeper->job.attempt = plan->attempt;
     keeper->job.stamp = job->submitted;

@@ -84,7 +84,9 @@ END
     await_start "$good"
     await_shown "$silent" way none
     run -5 --separate-stderr ar stop "$silent" "$plain" "$failing" "$good" 999999 "$good"
-    assert_match "$output" "^job $good saved step [0-9]+ and has stopped; submit it again to go on\$"
+    assert_equal "${#lines[@]}" 2
+    assert_match "${lines[0]}" "^job $good saved step [0-9]+ and has stopped\$"
+    assert_match "${lines[1]}" '^to go on: .* sbatch --ckpt-dir=run '
     assert_match "$stderr" "job $silent did not stop: "
     assert_match "$stderr" "job $failing did not stop: "
     assert_match "$stderr" "found no folder of job $plain"

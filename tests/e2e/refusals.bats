@@ -121,7 +121,7 @@ assert_unwritable_folder_fails() {
 @test "an option whose value is missing swallows no script or program" {
     write_script train.sh <<<'touch ran'
     for option in --ckpt-{dir,from,pattern,keep}; do
-        assert_refused "$option has no value.*train.sh" --auto-resume "$option" train.sh <train.sh
+        assert_refused "$option has no value.*train.sh" --auto-resume "$option" train.sh <<<'#!/bin/sh'
     done
     assert_refused '--ckpt-dir has no value' --ckpt-dir train.sh --epochs 5
     for command in srun salloc; do

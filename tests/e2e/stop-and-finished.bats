@@ -18,7 +18,8 @@ END
     await_log "$first" '^autoresume: attempt 0'
     as_user touch run/STOP
     await_given_up "$first"
-    assert_log "$first" "^autoresume: .*STOP file.*submit it again with --ckpt-dir=$WORK/run"
+    assert_log "$first" '^autoresume: not resuming, since there is a STOP file'
+    assert_log "$first" "^autoresume: to go on: cd $WORK && sbatch --ckpt-dir=run "
     refute_log "$first" '^training is done'
     [[ ! -e run/STOP ]]
 

@@ -8,7 +8,7 @@ TRAINER='probe --steps 9000 --step-ms 50'
 assert_unfinished() {
     await_state "$1" FAILED
     assert_exit_code "$1" 75
-    assert_log "$1" "autoresume: .*submit it again with --ckpt-dir=$WORK/run"
+    assert_log "$1" "^autoresume: to go on: cd $WORK && sbatch --ckpt-dir=run "
     refute_log "$1" '^the next line'
 }
 

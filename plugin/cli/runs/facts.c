@@ -61,8 +61,7 @@ static void remark_on_ending(const struct run *run, struct facts *facts)
     if (run->is_copy)
         REMARK(facts, "works in another folder, of which this is a copy");
     else if (!strcmp(word, "stopped"))
-        REMARK(facts, "is unfinished (%s); %s it again to go on", standing_ending(run),
-               standing_is_local(run) ? "run" : "submit");
+        REMARK(facts, "is unfinished (%s)", standing_ending(run));
     else if (!strcmp(word, "failed"))
         REMARK(facts, "%s", standing_ending(run));
     else if (!strcmp(word, "finished") && !strcmp(facts->way, "none") && !facts->checkpoint_time)

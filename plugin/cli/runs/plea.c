@@ -124,6 +124,13 @@ static void stop_queued(struct plea *plea, const struct run *run)
     }
 }
 
+static void tell_how_to_go_on(const struct run *run)
+{
+    if (*standing_go_on(run))
+        output_line("to go on: %s", standing_go_on(run));
+    fflush(stdout);
+}
+
 static void meet_ended(struct plea *plea, const struct run *run)
 {
     const char *word = standing_word(run);
@@ -136,6 +143,8 @@ static void meet_ended(struct plea *plea, const struct run *run)
         conclude(plea, run, STATUS_OK, "is over already (%s)", word);
     else
         conclude(plea, run, STATUS_NO, "is not running (%s)", word);
+    if (plea->status == STATUS_OK)
+        tell_how_to_go_on(run);
 }
 
 /* Why a run that holds its nodes cannot take a request. */
@@ -219,8 +228,8 @@ static void meet_aftermath(struct plea *plea, const struct run *run)
         conclude(plea, run, OUTCOME_REFUSED, "%s before it answered; see its log",
                  goes_on ? "was requeued for another reason" : "ended");
     } else if (verb == REQUEST_STOP) {
-        conclude(plea, run, STATUS_OK, "%shas stopped; %s it again to go on", saved(plea).text,
-                 standing_is_local(run) ? "run" : "submit");
+        conclude(plea, run, STATUS_OK, "%shas stopped", saved(plea).text);
+        tell_how_to_go_on(run);
     } else if (goes_on) {
         conclude(plea, run, STATUS_OK, "%s%s", saved(plea).text,
                  standing_is_local(run) ? "starts again" : "is back in the queue");

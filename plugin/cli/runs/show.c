@@ -294,6 +294,8 @@ void show_one(const struct run *run)
     show_progress(&facts);
     if (facts.updated)
         output_line("As of         %s", ago(facts.updated).text);
+    if (*standing_go_on(run))
+        output_line("To go on      %s", standing_go_on(run));
     if (alarm) {
         putchar('\n');
         print_alarm(run, &facts);

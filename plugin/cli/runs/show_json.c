@@ -46,6 +46,7 @@ json_object *show_json(const struct run *run)
     json_object_object_add(object, "needs_attention",
                            json_object_new_boolean(standing_needs_attention(run)));
     set_text(object, "remark", facts.remark);
+    set_text(object, "go_on", standing_go_on(run));
     set_text(object, "slurm_state", run->job ? run->job->state : "");
     set_count(object, "attempt", run->attempt);
     set_time(object, "began", facts.began);

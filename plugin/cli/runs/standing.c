@@ -284,6 +284,11 @@ static const char *ending_word(const struct run *run)
                : "stopped";
 }
 
+const char *standing_go_on(const struct run *run)
+{
+    return run->has_status && run->standing == STANDING_ENDED ? run->status.progress.go_on : "";
+}
+
 const char *standing_word(const struct run *run)
 {
     static const char *const words[] = {

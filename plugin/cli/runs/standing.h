@@ -63,6 +63,9 @@ bool standing_was_requeued(const struct run *run);
 /* Why it ended, as a clause; or "". */
 const char *standing_ending(const struct run *run);
 
+/* The command that continues a run whose job has ended unfinished; or "". */
+const char *standing_go_on(const struct run *run);
+
 /* One word, such as training, stuck, queued or finished. */
 const char *standing_word(const struct run *run);
 

@@ -61,19 +61,27 @@ static bool look_in_index(const struct queue_job *job, const struct index *index
 static bool has_served(const char *dir, const struct queue_job *job)
 {
     char path[PATH_MAX];
+    struct stat state;
     return text_format(path, sizeof path, "%s/" NAME_OWN "/" PART_JOBS "/%" PRId64 "@%s.json", dir,
                        job->id, job->cluster) == 0 &&
-           access(path, F_OK) == 0;
+           stat(path, &state) == 0 && queue_was_there(job, state.st_mtime * SECOND);
 }
 
+/* Of jobs that had the same id, Slurm knows only the last. */
 static bool look_in_default(const struct queue_job *job, char dir[PATH_MAX])
 {
     char found[VALUE_MAX];
     char common[VALUE_MAX];
     struct fault ignored;
     struct folder_job names = describe(job);
-    return folder_expand("autoresume-%j", &names, found, common, &ignored) == 0 &&
-           has_served(found, job) && text_copy(dir, PATH_MAX, found) == 0;
+    bool served = false;
+    for (; folder_expand("autoresume-%j", &names, found, common, &ignored) == 0 &&
+           access(found, F_OK) == 0;
+         names.namesake++) {
+        if (has_served(found, job))
+            served = text_copy(dir, PATH_MAX, found) == 0;
+    }
+    return served;
 }
 
 static int append_field(char path[PATH_MAX], char letter, int width, const struct folder_job *names)
@@ -132,19 +140,22 @@ static bool look_in_line(const char *line, size_t length, const struct queue_job
     return false;
 }
 
+/* The last line counts, since an earlier job with this id may have begun the log. */
 static bool look_in_window(int log, off_t from, const struct queue_job *job, char dir[PATH_MAX])
 {
     static char text[LOG_WINDOW];
     char words[48];
+    char found[PATH_MAX];
+    bool served = false;
     ssize_t size = pread(log, text, sizeof text, from);
     const char *end = text + (size > 0 ? size : 0);
     text_format(words, sizeof words, " of job %" PRId64 " ", job->id);
     for (const char *at = text; (at = memmem(at, (size_t)(end - at), words, strlen(words))); at++) {
         const char *stop = memchr(at, '\n', (size_t)(end - at));
-        if (stop && look_in_line(at, (size_t)(stop - at), job, dir))
-            return true;
+        if (stop && look_in_line(at, (size_t)(stop - at), job, found))
+            served = text_copy(dir, PATH_MAX, found) == 0;
     }
-    return false;
+    return served;
 }
 
 static bool look_in_log(const struct queue_job *job, char dir[PATH_MAX])
@@ -154,9 +165,9 @@ static bool look_in_log(const struct queue_job *job, char dir[PATH_MAX])
     if (name_log(job, path) < 0 || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return false;
     int log = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    bool found = log >= 0 && (look_in_window(log, 0, job, dir) ||
-                              (status.st_size > LOG_WINDOW &&
-                               look_in_window(log, status.st_size - LOG_WINDOW, job, dir)));
+    off_t tail = status.st_size - LOG_WINDOW;
+    bool found = log >= 0 && ((tail > 0 && look_in_window(log, tail, job, dir)) ||
+                              look_in_window(log, 0, job, dir));
     files_close(log);
     return found;
 }
@@ -165,7 +176,7 @@ bool trail_follow(const struct queue_job *job, const struct index *index, char d
 {
     if (!queue_is_new(job) &&
         (look_in_index(job, index, dir) ||
-         (*job->work_dir && (look_in_default(job, dir) || look_in_log(job, dir)))))
+         (*job->work_dir && (look_in_log(job, dir) || look_in_default(job, dir)))))
         return true;
     *dir = '\0';
     return false;
