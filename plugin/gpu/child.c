@@ -5,13 +5,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launch.h"
 #include "util/files.h"
+#include "util/spawn.h"
 
 #define LINE_MOST 4096
 #define LEAVING_PATIENCE (5 * SECOND)
@@ -23,35 +22,6 @@ struct output {
     size_t length;
     char line[LINE_MOST];
 };
-
-/* The coordinator's standard input and its watchdog tell the lead agent that it is alive, so the
- * child gets neither. */
-static pid_t spawn(char *const arguments[], char *const variables[], int out)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigset_t all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawn_file_actions_init(&files);
-    pid_t child = -1;
-    if (!(errno = posix_spawn_file_actions_adddup2(&files, out, STDOUT_FILENO)) &&
-        !(errno = posix_spawn_file_actions_adddup2(&files, out, STDERR_FILENO)) &&
-        !(errno =
-              posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0)) &&
-        !(errno = posix_spawn_file_actions_addclose(&files, WATCHDOG_FD)))
-        errno = posix_spawn(&child, arguments[0], &files, &attributes, arguments, variables);
-    int error = errno;
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    errno = error;
-    return error ? -1 : child;
-}
 
 static void take(struct output *output, char byte)
 {
@@ -91,7 +61,8 @@ int child_run(char *const arguments[], char *const variables[], msec_t patience,
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -1;
-    pid_t child = spawn(arguments, variables, ends[1]);
+    pid_t child = spawn_clean(&(struct spawn){
+        .arguments = arguments, .variables = variables, .output = ends[1], .errors = ends[1] });
     files_close(ends[1]);
     struct output output = { .fd = ends[0], .reader = reader, .context = context };
     if (child > 0 && !read_until(&output, clock_now() + patience)) {

@@ -66,3 +66,18 @@ assert_refused() {
         [[ $job == "$owner" ]] || assert_refused "$job" "$owner"
     done
 }
+
+@test "the squeue that is asked about an owner has no blocked signal, and none of our descriptors" {
+    owner=$(submit_to_run)
+    await_commit "$owner"
+    mkdir bin
+    write_script bin/squeue <<SCRIPT
+grep SigBlk /proc/self/status >"$WORK/inherited"
+ls /proc/self/fd >>"$WORK/inherited"
+exec $(command -v squeue) "\$@"
+SCRIPT
+    run ! as_user env PATH="$WORK/bin:$PATH" autoresume run --ckpt-dir=run -- true
+    assert_match "$output" "job $owner on cluster .* is using"
+    # The last is that of ls itself.
+    assert_equal "$(xargs <inherited)" 'SigBlk: 0000000000000000 0 1 2 3'
+}

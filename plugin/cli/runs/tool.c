@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,6 +13,7 @@
 
 #include "util/duration.h"
 #include "util/files.h"
+#include "util/spawn.h"
 #include "util/text.h"
 
 #define OUTPUT_MAX ((size_t)512 << 20)
@@ -51,25 +51,18 @@ static const char **make_environment(const char *setting)
 /* In a process group of its own, so that a time-out also ends what a site's wrapper started. */
 static pid_t start(const char *const argv[], const char *setting, int out, int errors)
 {
-    pid_t pid = -1;
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
     const char **environment = make_environment(setting);
     if (!environment)
         return -1;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, out, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    int error = posix_spawnp(&pid, argv[0], &files, &attributes, (char *const *)argv,
-                             (char *const *)environment);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
+    pid_t pid = spawn_clean(&(struct spawn){ .arguments = (char *const *)argv,
+                                             .variables = (char *const *)environment,
+                                             .output = out,
+                                             .errors = errors,
+                                             .own_group = true });
+    int error = errno;
     free(environment);
     errno = error == EACCES ? ENOENT : error; /* a folder in PATH that this user cannot enter */
-    return error ? -1 : pid;
+    return pid;
 }
 
 static char *collect(int from, msec_t deadline)
