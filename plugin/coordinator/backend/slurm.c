@@ -73,9 +73,9 @@ static int load(struct cluster *cluster, struct fault *fault)
     return 0;
 }
 
-static enum job_state state_of(const slurm_job_info_t *job)
+static enum job_state state_from(uint32_t state)
 {
-    switch (job->job_state & JOB_STATE_BASE) {
+    switch (state & JOB_STATE_BASE) {
     case JOB_RUNNING:
         return JOB_IS_RUNNING;
     case JOB_SUSPENDED:
@@ -91,6 +91,11 @@ static enum job_state state_of(const slurm_job_info_t *job)
     default:
         return JOB_IS_CANCELLED;
     }
+}
+
+static enum job_state state_of(const slurm_job_info_t *job)
+{
+    return state_from(job->job_state);
 }
 
 /* A heterogeneous job ends when the first of its parts does. */
@@ -140,6 +145,9 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
         .is_batch = job->batch_flag != 0,
         .requeueable = job->requeue != 0,
         .has_one_node = job->num_nodes == 1 && !job->het_job_id,
+        .is_guest = job->fed_origin_str && strcmp(job->fed_origin_str, or_empty(job->cluster)) != 0,
+        .may_be_cut = job->time_min != 0 && job->time_min != NO_VAL,
+        .backfilled = (job->bitflags & BACKFILL_SCHED) != 0,
         .in_array = job->array_job_id && job->array_task_id != NO_VAL,
         .array_id = job->array_job_id,
         .task_id = job->array_task_id,
@@ -158,6 +166,8 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
     text_copy(record->reservation, sizeof record->reservation, or_empty(job->resv_name));
     text_copy(record->features, sizeof record->features, or_empty(job->features));
     text_copy(record->per_node, sizeof record->per_node, or_empty(job->tres_per_node));
+    text_copy(record->cluster, sizeof record->cluster, or_empty(job->cluster));
+    text_copy(record->origin, sizeof record->origin, or_empty(job->fed_origin_str));
     text_copy(record->nodes, sizeof record->nodes, or_empty(job->nodes));
     record->lists_are_whole =
         text_copy(record->excluded, sizeof record->excluded, or_empty(job->exc_nodes)) == 0 &&
@@ -166,7 +176,7 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
 
 /* For an array's own id, or a heterogeneous job's, Slurm answers with several records. Without
  * SHOW_LOCAL, each call would first ask about the federation. */
-static int load_job(uint32_t id, struct job_record *record, struct fault *fault)
+static int load_here(uint32_t id, struct job_record *record, struct fault *fault)
 {
     job_info_msg_t *reply;
     if (slurm_load_job(&reply, id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
@@ -192,12 +202,92 @@ static int update(uint32_t id, job_desc_msg_t *change, struct fault *fault)
     return slurm_update_job(change) == SLURM_SUCCESS ? 0 : fail(fault, errno);
 }
 
-static int allow_requeue(uint32_t id, struct fault *fault)
+static int set_requeueable(uint32_t id, bool requeueable, struct fault *fault)
 {
     job_desc_msg_t change;
     slurm_init_job_desc_msg(&change);
-    change.requeue = 1;
+    change.requeue = requeueable;
     return update(id, &change, fault);
+}
+
+static void take_origin(struct job_record *record, const struct origin *origin)
+{
+    record->view.state = state_from(origin->state);
+    record->waits_or_runs = record->view.state <= JOB_IS_REQUEUED;
+    record->restarts = origin->restarts;
+}
+
+/* The guest for which we have sent a requeue, whether or not that was answered. */
+static _Atomic uint32_t requeued_guest;
+
+/* A request whose answer timed out may yet be served. Once the job is seen to be cancelled, the
+ * origin is made to refuse that, and is asked again whether it was in time. */
+static bool ask_origin_finally(uint32_t id, const struct job_record *record, struct origin *origin)
+{
+    struct fault ignored;
+    if (!federation_ask_origin(id, origin))
+        return false;
+    if (record->view.state != JOB_IS_CANCELLED || origin->restarts > record->restarts)
+        return true;
+    set_requeueable(id, false, &ignored);
+    return federation_ask_origin(id, origin);
+}
+
+/* Only a guest's origin knows of a requeue; here the job looks cancelled. A requeue of ours cannot
+ * be made to yield to a cancel that came first, so that is looked for, and made again. */
+static int consult_origin(uint32_t id, struct job_record *record, struct fault *fault)
+{
+    struct origin origin;
+    bool ours = requeued_guest == id;
+    if (ours && !ask_origin_finally(id, record, &origin))
+        return fault_set(fault, EAGAIN, "no word from cluster %s", record->origin);
+    if (!ours && !federation_ask_origin(id, &origin))
+        return 0;
+    if (origin.restarts <= record->restarts)
+        return 0;
+    if (ours && state_from(origin.state) == JOB_IS_REQUEUED &&
+        federation_was_cancelled(id, record)) {
+        if (federation_cancel(id, &origin) != SLURM_SUCCESS)
+            return fault_set(fault, EAGAIN, "cannot cancel it on cluster %s: %s", record->origin,
+                             slurm_strerror(errno));
+        origin.state = JOB_CANCELLED;
+    }
+    take_origin(record, &origin);
+    return 0;
+}
+
+static int load_job(uint32_t id, struct job_record *record, struct fault *fault)
+{
+    struct origin origin;
+    if (load_here(id, record, fault) == 0)
+        return record->is_guest && !record->waits_or_runs ? consult_origin(id, record, fault) : 0;
+    if (errno != ESRCH)
+        return -1;
+    /* A guest that has left is forgotten here at once. */
+    if (!cluster_is_federated(id) || !federation_ask_origin(id, &origin))
+        return fail(fault, ESLURM_INVALID_JOB_ID);
+    *record = (struct job_record){ .view = { .end = NEVER, .length = NEVER }, .is_guest = true };
+    take_origin(record, &origin);
+    return 0;
+}
+
+/* This call, unlike that for a job's record, refuses a hidden job in other words than an unknown
+ * one. */
+static int hides_job(uint32_t id, struct fault *fault)
+{
+    resource_allocation_response_msg_t *reply = NULL;
+    if (slurm_allocation_lookup(id, &reply) == SLURM_SUCCESS) {
+        slurm_free_resource_allocation_response_msg(reply);
+        return 1;
+    }
+    if (errno == ESLURM_INVALID_JOB_ID || errno == ESLURM_ALREADY_DONE)
+        return 0;
+    return errno == ESLURM_ACCESS_DENIED || errno == ESLURM_JOB_PENDING ? 1 : fail(fault, errno);
+}
+
+static int allow_requeue(uint32_t id, struct fault *fault)
+{
+    return set_requeueable(id, true, fault);
 }
 
 int nodes_set_excluded(uint32_t id, const char *nodes, struct fault *fault)
@@ -228,18 +318,40 @@ static int requeue(uint32_t id, uint32_t flags, struct job_record *record, struc
     return load_job(id, record, fault);
 }
 
+/* scancel cannot change these states, so a requeue cannot race with it. */
+static bool was_interrupted(const struct job_record *record)
+{
+    enum job_state state = record->view.state;
+    return state == JOB_IS_TIMED_OUT || state == JOB_IS_PREEMPTED || state == JOB_IS_NODE_FAILED;
+}
+
+/* The request goes to the job's origin, where a job that runs elsewhere counts as pending: with
+ * JOB_RUNNING nothing would happen. */
+static int requeue_guest(uint32_t id, struct job_record *record, struct fault *fault)
+{
+    if (record->view.state <= JOB_IS_SUSPENDED || was_interrupted(record)) {
+        requeued_guest = id;
+        if (slurm_requeue(id, 0) != SLURM_SUCCESS && errno != ESLURM_JOB_PENDING)
+            return fail(fault, errno);
+    }
+    return consult_origin(id, record, fault);
+}
+
 static int requeue_attempt(uint32_t id, uint32_t restarts, struct job_record *record,
                            struct fault *fault)
 {
+    if (cluster_is_federated(id)) {
+        if (load_here(id, record, fault) < 0)
+            return -1;
+        if (record->is_guest)
+            return requeue_guest(id, record, fault);
+    }
     /* Without JOB_RUNNING, a requeue that races with scancel would revive the job. With it, Slurm
      * reports success also when it does nothing, so the job is loaded afterwards. */
     if (requeue(id, JOB_RUNNING, record, fault) < 0)
         return -1;
-    /* scancel cannot change these states, so the race is over. */
-    enum job_state state = record->view.state;
-    bool ended =
-        state == JOB_IS_TIMED_OUT || state == JOB_IS_PREEMPTED || state == JOB_IS_NODE_FAILED;
-    return ended && record->restarts == restarts ? requeue(id, 0, record, fault) : 0;
+    bool missed = was_interrupted(record) && record->restarts == restarts;
+    return missed ? requeue(id, 0, record, fault) : 0;
 }
 
 const struct backend backend_slurm = {
@@ -247,6 +359,7 @@ const struct backend backend_slurm = {
     .load_job = load_job,
     .node_answers = nodes_answers,
     .partition = nodes_partition,
+    .hides_job = hides_job,
     .allow_requeue = allow_requeue,
     .requeue = requeue_attempt,
     .hasten = hasten,

@@ -24,7 +24,7 @@ void desk_open(const struct job_record *job)
                                   .pid = getppid(),
                                   .queued = job->submitted * SECOND,
                                   .began = job->started ? job->started * SECOND : clock_wall() };
-    text_copy(where.cluster, sizeof where.cluster, coordinator.cluster.name);
+    text_copy(where.cluster, sizeof where.cluster, coordinator.keeper.job.cluster);
     text_copy(where.name, sizeof where.name, job->name);
     text_copy(where.nodes, sizeof where.nodes, job->nodes);
     text_copy(where.lead, sizeof where.lead, cluster_lead());
