@@ -3,13 +3,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "cli/runs/tool.h"
+#include "cli/runs/queue.h"
+#include "cli/runs/traces.h"
 #include "coordinator/coordinator.h"
 #include "laptop.h"
 #include "launch.h"
+#include "store/base/names.h"
 #include "store/status.h"
 #include "util/duration.h"
 #include "util/say.h"
@@ -24,8 +25,23 @@ enum answer {
     ANSWER_FAILED = -1,
     ANSWER_ENDED,
     ANSWER_ALIVE,
-    ANSWER_NONE /* there is nobody to ask */
+    ANSWER_HIDDEN, /* Slurm may have the job, and does not show it to this user */
+    ANSWER_NONE    /* there is nobody to ask */
 };
+
+/* Whether the owner's id means the owner on that cluster. A federation's job is named after its
+ * origin, wherever it runs. */
+static bool is_known_on(const struct store_job *owner, const char *cluster)
+{
+    return !strcmp(owner->cluster, cluster) ||
+           (cluster_is_federated(owner->id) && !laptop_is_cluster(owner->cluster));
+}
+
+static enum answer explain_absence(uint32_t id, struct fault *fault)
+{
+    int hidden = cluster_hides_job(id, fault);
+    return hidden < 0 ? ANSWER_FAILED : hidden ? ANSWER_HIDDEN : ANSWER_ENDED;
+}
 
 static enum answer ask_slurm(uint32_t id, struct fault *fault)
 {
@@ -33,8 +49,9 @@ static enum answer ask_slurm(uint32_t id, struct fault *fault)
     for (msec_t began = clock_now();; clock_sleep(OWNER_GAP)) {
         msec_t waited = clock_now() - began;
         if (cluster_load_job(id, &job, fault) < 0) {
-            if (errno != EAGAIN || waited > SLURM_PATIENCE)
-                return errno == ESRCH ? ANSWER_ENDED : ANSWER_FAILED;
+            enum answer answer = errno == ESRCH ? explain_absence(id, fault) : ANSWER_FAILED;
+            if (answer != ANSWER_FAILED || errno != EAGAIN || waited > SLURM_PATIENCE)
+                return answer;
         } else if (job.waits_or_runs) {
             if (waited >= OWNER_GRACE)
                 return ANSWER_ALIVE;
@@ -44,28 +61,16 @@ static enum answer ask_slurm(uint32_t id, struct fault *fault)
     }
 }
 
-static bool is_final(const char *state)
+static enum answer find_in_queue(const struct queue *queue, const struct store_job *owner)
 {
-    static const char *const finals[] = { "COMPLETED", "CANCELLED", "FAILED",
-                                          "TIMEOUT",   "PREEMPTED", "NODE_FAIL",
-                                          "BOOT_FAIL", "DEADLINE",  "OUT_OF_MEMORY" };
-    for (size_t i = 0; i < COUNT_OF(finals); i++) {
-        if (!strcmp(state, finals[i]))
-            return true;
-    }
-    return false;
-}
-
-/* The id of an array's last task also brings the other tasks. */
-static enum answer find_in_queue(char *lines, const struct store_job *owner)
-{
-    char wanted[sizeof owner->cluster + 16];
-    text_format(wanted, sizeof wanted, "%" PRIu32 " %s ", owner->id, owner->cluster);
-    for (char *line; (line = strtok_r(lines, "\n", &lines));) {
-        if (text_starts_with(line, wanted))
-            return is_final(line + strlen(wanted)) ? ANSWER_ENDED : ANSWER_ALIVE;
-    }
-    return ANSWER_NONE;
+    const struct queue_job *job = queue_find(queue, owner->id);
+    if (job && job->phase != QUEUE_ENDED && is_known_on(owner, job->cluster))
+        return ANSWER_ALIVE;
+    if (strcmp(queue_cluster(queue), owner->cluster) != 0)
+        return ANSWER_NONE;
+    if (job)
+        return ANSWER_ENDED;
+    return queue_may_hide(owner->user) ? ANSWER_HIDDEN : ANSWER_NONE;
 }
 
 /* From outside a job, as on a login node. Through squeue, since libslurm ends a program that has no
@@ -73,20 +78,20 @@ static enum answer find_in_queue(char *lines, const struct store_job *owner)
 static enum answer ask_squeue(const struct store_job *owner, struct fault *fault)
 {
     char jobs[32];
+    struct queue queue;
     text_format(jobs, sizeof jobs, "--jobs=%" PRIu32, owner->id);
-    const char *argv[] = {
-        "squeue", "--noheader", "--states=all", jobs, "--Format=JobID:0 ,Cluster:0 ,State:0", NULL
-    };
-    char *lines = tool_run(argv, NULL, TOOL_PATIENCE, fault);
-    if (!lines && (errno == ETIMEDOUT || strstr(fault->text, "slurm controller") ||
-                   strstr(fault->text, "timed out")))
-        return fault_set(fault, EAGAIN,
-                         "%s. Try again later or, if you know that the job is over, with no squeue "
-                         "in PATH",
-                         fault->text);
-    enum answer answer = lines ? find_in_queue(lines, owner) : ANSWER_NONE;
-    free(lines);
-    return answer;
+    if (queue_ask(jobs, &queue, fault) == 0) {
+        enum answer answer = find_in_queue(&queue, owner);
+        queue_free(&queue);
+        return answer;
+    }
+    if (errno != ETIMEDOUT && !strstr(fault->text, "slurm controller") &&
+        !strstr(fault->text, "timed out"))
+        return ANSWER_NONE;
+    return fault_set(fault, EAGAIN,
+                     "%s. Try again later or, if you know that the job is over, with no squeue in "
+                     "PATH",
+                     fault->text);
 }
 
 static enum answer ask(const struct store_job *owner, struct fault *fault)
@@ -99,15 +104,19 @@ static enum answer ask(const struct store_job *owner, struct fault *fault)
                                                : ANSWER_NONE;
     if (cluster_is_local())
         return ask_squeue(owner, fault);
-    return strcmp(owner->cluster, coordinator.cluster.name) ? ANSWER_NONE
-                                                            : ask_slurm(owner->id, fault);
+    if (!is_known_on(owner, coordinator.cluster.name))
+        return ANSWER_NONE;
+    enum answer answer = ask_slurm(owner->id, fault);
+    /* Another cluster's job that is not found may be another federation's. */
+    bool elsewhere = strcmp(owner->cluster, coordinator.cluster.name) != 0;
+    return answer == ANSWER_ENDED && elsewhere ? ANSWER_NONE : answer;
 }
 
 static bool read_status(const struct store_job *owner, struct run_status *status)
 {
     struct fault ignored;
     return status_read(coordinator.plan.dir, status, &ignored) > 0 &&
-           status->where.job == owner->id && !strcmp(status->where.cluster, owner->cluster);
+           status->where.job == owner->id && is_known_on(owner, status->where.cluster);
 }
 
 static void tell_where(const struct store_job *owner)
@@ -150,10 +159,24 @@ static enum answer judge_by_status(const struct store_job *owner)
     return left > 0 ? ANSWER_ALIVE : ANSWER_ENDED;
 }
 
+/* Silence is no evidence: a job that Slurm requeued may wait for days, and writes nothing. */
+static enum answer judge_by_events(const struct store_job *owner, struct fault *fault)
+{
+    struct traces traces;
+    traces_read(coordinator.plan.dir, owner->id, &traces);
+    if (traces.ended && is_known_on(owner, traces.cluster))
+        return ANSWER_ENDED;
+    return fault_set(fault, EBUSY,
+                     "Slurm hides other users' jobs, and this one has recorded no end. Ask its "
+                     "user; if it is over, delete " NAME_OWN "/owner in that folder");
+}
+
 int owners_is_alive(void *context, const struct store_job *owner, struct fault *fault)
 {
     (void)context;
     enum answer answer = ask(owner, fault);
+    if (answer == ANSWER_HIDDEN)
+        answer = judge_by_events(owner, fault);
     if (answer == ANSWER_NONE)
         answer = judge_by_status(owner);
     if (answer == ANSWER_ALIVE)
