@@ -195,16 +195,27 @@ static void spare_linked(struct pruning *pruning, int part)
     } while (pruning->changed);
 }
 
-/* A path that leads nowhere here may be our folder's name in a container. */
-static bool is_elsewhere(const struct folder *folder, const char *path)
+/* A file server that is mounted twice has two device numbers. */
+static bool is_our_folder(const struct folder *folder, const char *path)
 {
     struct stat ours;
     struct stat theirs;
-    char above[PATH_MAX];
-    text_format(above, sizeof above, "%.*s", (int)(name_last(path) - path), path);
     return tree_stat(folder->top, "", &ours, AT_EMPTY_PATH) == 0 &&
-           tree_stat(AT_FDCWD, above, &theirs, 0) == 0 && ours.st_ino != theirs.st_ino &&
-           tree_has(AT_FDCWD, path);
+           tree_stat(AT_FDCWD, path, &theirs, 0) == 0 && ours.st_ino == theirs.st_ino;
+}
+
+/* A path that leads nowhere here may be our folder's name in a container. */
+static void spare_if_read(struct pruning *pruning, struct item *item, const char *path)
+{
+    char above[PATH_MAX];
+    char own[PATH_MAX];
+    text_format(above, sizeof above, "%.*s", (int)(name_last(path) - path), path);
+    files_join(own, above, NAME_OWN);
+    if (is_our_folder(&pruning->folder, above))
+        spare(item, PRUNE_SPARED, "it is in use: a process has it open or mapped");
+    else if (!tree_has(AT_FDCWD, path) && !tree_has(AT_FDCWD, own))
+        spare(item, PRUNE_SPARED, "it may be in use, by a process that knows it as %s", path);
+    pruning->changed |= !is_due(item);
 }
 
 static void spare_read(struct pruning *pruning)
@@ -213,10 +224,8 @@ static void spare_read(struct pruning *pruning)
     pruning->plan->find_readers(pruning->plan->context, &readers);
     for (const char *path = NULL; (path = readers_next(&readers, path));) {
         struct item *item = item_of(pruning, name_to_step(name_last(path)));
-        if (!item || !is_due(item) || is_elsewhere(&pruning->folder, path))
-            continue;
-        spare(item, PRUNE_SPARED, "it is in use: a process has it open or mapped");
-        pruning->changed = true;
+        if (item && is_due(item))
+            spare_if_read(pruning, item, path);
     }
     if (readers.incomplete)
         spare_all(pruning, "it is not known whether the job is reading it, since not all of its "

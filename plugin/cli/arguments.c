@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/options.h"
 #include "config/spelling.h"
 #include "survey/survey.h"
 #include "util/duration.h"
@@ -57,7 +58,8 @@ static int take_pattern(const char *pattern, struct arguments *arguments)
 {
     struct fault fault;
     arguments->pattern = pattern;
-    if (survey_check_pattern(pattern, &fault) == 0)
+    if (options_check_given(OPTION_PATTERN, pattern, &fault) == 0 &&
+        survey_check_pattern(pattern, &fault) == 0)
         return 0;
     say("%s", fault.text);
     return -1;

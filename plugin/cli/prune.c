@@ -173,7 +173,7 @@ static int run_prune(int argc, char **argv)
 
 const struct command command_prune = {
     "prune",
-    "JOB|DIR [--keep N] [--dry-run]",
+    "JOB|DIR [--keep=N] [--dry-run]",
     run_prune,
     "Delete a folder's older checkpoints, whichever job committed them",
     "  --keep=N             how many of the newest to keep (default 2)\n"

@@ -2,9 +2,11 @@
  * "round COMMIT SYNC", in seconds.
  *
  *     commit FILES ROUNDS */
+#include <errno.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -19,7 +21,8 @@ static void check(int ok, const char *what)
 {
     if (ok)
         return;
-    (void)fprintf(stderr, "commit: %s failed (%m; %s)\n", what, autoresume_error());
+    (void)fprintf(stderr, "commit: %s failed (%s; %s)\n", what, strerror(errno),
+                  autoresume_error());
     exit(EXIT_FAILURE);
 }
 

@@ -114,13 +114,14 @@ mount_thin_disk() {
 
 @test "another file's write error does not cost a checkpoint; one in its own files does" {
     mount_thin_disk
-    # Leaves the file system with a write error that nobody has been told of.
+    # Leaves the file with a write error that nobody has been told of.
     write_script scribble.sh <<'END'
 head -c 64M /dev/zero >"$1"
 python -c 'import ctypes, os, sys
 start, whole, WRITE = ctypes.c_long(0), ctypes.c_long(0), 2
 ctypes.CDLL(None).sync_file_range(os.open(sys.argv[1], os.O_RDONLY), start, whole, WRITE)' "$1"
 sync
+((!TAKEN)) || ! sync -f disk
 END
     cat >save.py <<'END'
 import os, subprocess, sys, time
@@ -137,23 +138,26 @@ run = autoresume.attach()
 for step in (1, 2):
     try:
         with run.checkpoint(step) as folder:
-            if run.rank == 1:
+            if run.rank == run.world_size - 1:
                 scribble("disk/unrelated" if step == 1 else folder / "model")
                 for number in range(int(sys.argv[1])):
                     (folder / str(number)).write_text("weights")
     except Exception as error:
         print(f"step {step} failed: {error}")
 END
-    for files in 1 100; do
-        job=$(submit_long -N2 --ckpt-dir="disk/run-$files" --wrap="srun python save.py $files")
+    # Nodes, files, and whether another program's syncfs() has taken the news of the error first.
+    for setting in 2,1,0 2,100,0 1,1,0 1,100,0 1,100,1; do
+        IFS=, read -r count files taken <<<"$setting"
+        job=$(TAKEN=$taken submit_long -N"$count" --ckpt-dir="disk/$setting" \
+            --wrap="srun python save.py $files")
         for _ in 1 2; do
             await_job "$job" test -e scribbled
             fstrim disk
             rm scribbled
         done
         await_state "$job" COMPLETED
-        assert_equal "$(checkpoints "disk/run-$files")" 1
-        assert_log_count "$job" 'step 2 failed: .*(Input/output error|No space left)' 2
+        assert_equal "$(checkpoints "disk/$setting")" 1
+        assert_log_count "$job" 'step 2 failed: .*(Input/output error|No space left)' "$count"
     done
 }
 

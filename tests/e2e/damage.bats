@@ -11,23 +11,28 @@ damage() {
 }
 
 @test "the last save before a requeue has its digests, and is not offered once damaged" {
-    job=$(submit_long --wrap='probe --steps 100000 --step-ms 50 --last-attempt 1 \
-        --save-bytes 200000000')
+    # Reading the hole takes longer than an attempt needs to end.
+    write_script train.sh <<'END'
+probe --steps 100000 --step-ms 50 --last-attempt 1 \
+    --at 'commit:run=[ ! -e big ] || truncate -s 2G "$(echo run/.autoresume/saving/*/*)/hole"'
+END
+    job=$(submit_long train.sh)
     await_log "$job" 'started at step'
     autoresume checkpoint "$job"
     good=$(checkpoints)
+    touch big
     # No attempt starts while the job is held.
     scontrol update JobId="$job" Priority=0
     autoresume requeue "$job"
     await_state "$job" PENDING
     bad=$(readlink run/latest)
-    damage "run/$bad/rank-0"
+    damage "run/$bad/hole"
 
     run -1 autoresume verify run
-    assert_match "$output" "$bad: damaged: rank-0 .*step-0*$good: intact"
+    assert_match "$output" "$bad: damaged: hole .*step-0*$good: intact"
     scontrol release "$job"
     await_state "$job" COMPLETED
-    assert_log "$job" "skipping $bad: rank-0 .*digest.*resuming from step-0*$good\$"
+    assert_log "$job" "skipping $bad: hole .*digest.*resuming from step-0*$good\$"
     assert_log "$job" "started at step $good,"
     assert_result "$job" 100000
     [[ -d $(echo "run/.autoresume/aside/$bad".*) ]]

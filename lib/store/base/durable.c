@@ -7,13 +7,18 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "util/files.h"
+#include "util/text.h"
 
-/* Up to here, syncing each file beats waiting for whatever others have written. */
+/* syncfs() also waits for whatever others have written. Syncing few files one by one is quicker
+ * than that, unless there is little of it. */
 #define FEW_FILES 32
+#define LITTLE_KB ((int64_t)32 * 1024)
 
 #ifndef XFS_SUPER_MAGIC /* before Linux 5.0 */
 #define XFS_SUPER_MAGIC 0x58465342
@@ -49,13 +54,30 @@ static bool syncfs_equals_fsync(int dir)
     return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC;
 }
 
+/* In kilobytes, over all of this host's file systems. */
+static int64_t unwritten(void)
+{
+    static const char *const rows[] = { "\nDirty:", "\nWriteback:" };
+    char text[4096] = "";
+    int64_t sum = 0;
+    files_read_start("/proc/meminfo", text, sizeof text);
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const char *row = strstr(text, rows[i]);
+        if (!row)
+            return INT64_MAX;
+        sum += strtoll(row + strlen(rows[i]), NULL, 10);
+    }
+    return sum;
+}
+
 int durable_tree(int dir, struct tree_walk *walk)
 {
     struct tree_walk glance = { .settle = start_writing,
                                 .visit = stop_at_many,
                                 .context = &glance };
     bool many = tree_walk(dir, &glance) > 0;
-    bool written = many && syncfs_equals_fsync(dir) && syncfs(dir) == 0;
+    bool together = many || unwritten() < glance.bytes / 1024 + LITTLE_KB;
+    bool written = together && syncfs_equals_fsync(dir) && syncfs(dir) == 0;
     walk->settle = written ? check_written : tree_sync;
     return tree_walk(dir, walk);
 }

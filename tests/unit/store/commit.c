@@ -148,6 +148,7 @@ static void a_save_is_durable_before_it_is_visible(void **state)
     struct store *store = open_job(7, 0, "latest");
     tap_reset();
     tap.before_rename = count_syncs;
+    tap.syncfs_error = EIO; /* so that each file is synced, on any disk */
     save(store, 1, "x");
     assert_int_equal(syncs_before_publishing, 5); /* two files, two folders, the manifest */
     store_close(store);

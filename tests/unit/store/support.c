@@ -211,8 +211,14 @@ struct store_commit save(struct store *store, int64_t step, const char *text)
 static void find_readers(void *context, struct readers *readers)
 {
     (void)context;
+    struct readers all = { 0 };
     *readers = in_use;
-    readers_scan(readers, 0);
+    readers_scan(&all, 0);
+    /* Other tests run beside this one, some with mounts of their own. */
+    for (const char *path = NULL; (path = readers_next(&all, path));) {
+        if (text_starts_with(path, scratch))
+            readers_add(readers, path);
+    }
 }
 
 static void note_result(void *context, const struct prune_result *result)

@@ -72,7 +72,9 @@ WRAP(int, syncfs, int fd)
 {
     tally->syncfses++;
     errno = tap.syncfs_error;
-    return tap.syncfs_error || struck() ? -1 : __real_syncfs(fd);
+    if (tap.syncfs_error || struck())
+        return -1;
+    return tap.no_sync ? 0 : __real_syncfs(fd);
 }
 
 /* Only a call that waits reports an error. */

@@ -148,7 +148,7 @@ static void fail_at_every_call(int64_t step)
         run_job(7, 2);
         struct store *store = open_job(7, 1, "latest");
         struct store_commit commit = fill(store, step, "new");
-        tap.error = EIO;
+        tap.error = tap.syncfs_error = EIO; /* so that each file is synced, on any disk */
         tap.countdown = call;
         bool failed = store_commit(store, &commit, &fault) < 0;
         struck = tap.countdown == 0;
