@@ -59,6 +59,10 @@
 #define LAUNCH_TYPED_ARGUMENTS "typed-arguments"
 #define LAUNCH_SPOOLED_SCRIPT "spooled-script" /* Slurm's copy */
 
+/* For both: set if the batch step was killed whole, for want of memory, and is only to be judged.
+ */
+#define LAUNCH_AFTER_OOM "after-oom"
+
 /* For both, from `autoresume run`. */
 #define LAUNCH_BY_COMMAND "by-command" /* always set */
 #define LAUNCH_SCRIPT "script"         /* the pid of the batch script, if that is above the agent */

@@ -25,6 +25,7 @@ plugin_spank_autoresume_la_SOURCES = plugin/launch.h \
 	plugin/spank/command.c plugin/spank/command.h \
 	plugin/spank/hooks.c plugin/spank/plugin.h \
 	plugin/spank/line.c plugin/spank/report.h \
+	plugin/spank/oom.c \
 	plugin/spank/programs.c \
 	plugin/spank/submit.c \
 	plugin/spank/task.c \

@@ -142,13 +142,13 @@ static int find_folder(struct plan *plan, const struct job_record *job, struct f
 static int make_contact(struct plan *plan, const struct job_record *job, struct fault *fault)
 {
     struct contact *contact = &plan->contact;
-    if (plan->taking_over)
+    if (*contact->port)
         return 0;
     if (text_random(contact->secret, sizeof contact->secret) < 0 ||
         text_random(contact->proof, sizeof contact->proof) < 0)
         return fault_errno(fault, "cannot get random numbers");
     /* An srun may be on a login node, however few nodes its job has. */
-    bool local = job->has_one_node &&
+    bool local = (job->has_one_node || plan->after_oom) &&
                  (strcmp(cluster_lead(), ROLE_SRUN) != 0 || *launch_value(LAUNCH_SCRIPT));
     return text_copy(contact->host, sizeof contact->host, local ? CONTACT_LOOPBACK : CONTACT_SRUN);
 }
@@ -179,17 +179,21 @@ int plan_make(struct job_record *job, struct fault *fault)
     const struct cluster *cluster = &coordinator.cluster;
     plan->job = number(launch_value(LAUNCH_JOB));
     plan->generation = number(launch_value(LAUNCH_GENERATION));
-    plan->taking_over = contact_parse(&plan->contact, getenv(VAR_CONTACT)) == 0;
+    bool same_agent = contact_parse(&plan->contact, getenv(VAR_CONTACT)) == 0;
+    plan->after_oom = *launch_value(LAUNCH_AFTER_OOM);
+    plan->taking_over = same_agent || plan->after_oom;
     plan->seed = (uint32_t)clock_wall() * 2654435761U ^ (uint32_t)getpid();
     text_copy(plan->node, sizeof plan->node, launch_value(LAUNCH_NODE));
     if (ask_slurm(job, fault) < 0 || settings_read(plan, job, fault) < 0)
         return -1;
 
     /* A requeue that has already happened has counted the next attempt. */
-    if (plan->taking_over && !*launch_value(LAUNCH_OWN_ALLOCATION))
+    if (same_agent && !*launch_value(LAUNCH_OWN_ALLOCATION))
         job->restarts = number(launch_value(LAUNCH_ATTEMPT));
     else if (job->view.state == JOB_IS_REQUEUED && job->restarts > 0)
         job->restarts--;
+    if (plan->after_oom) /* the cause is known, and there is no time for a probe */
+        job->gpus = 0;
     coordinator.restarts = job->restarts;
     choose_again(plan, job);
     plan->signals_reach_all = cluster->signals_reach_all;

@@ -1,5 +1,5 @@
-/* The plugin's entry points. Those that slurmstepd calls as root only register the options: no
- * value of the user's is looked at before task_init, which runs as the user.
+/* The plugin's entry points. Those that slurmstepd calls as root look at no value of the user's:
+ * they register the options, or fork and become the user. task_init runs as the user.
  *
  * No hook returns an error. Under `required` that can drain a node, and under `optional` it is
  * ignored; a refusal ends the user's own process instead. */
@@ -93,5 +93,12 @@ int slurm_spank_task_init(spank_t spank, int count, char **arguments)
 {
     (void)count, (void)arguments;
     task_start(spank);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
+{
+    (void)count, (void)arguments;
+    oom_follow(spank);
     return ESPANK_SUCCESS;
 }

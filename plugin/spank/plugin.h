@@ -79,6 +79,13 @@ void submit_step_created(spank_t spank);
 
 void task_start(spank_t spank);
 
+/* Becomes an agent whose script has been killed. Returns if the job has none of our options. */
+void task_judge_oom(spank_t spank);
+
+/* oom.c: in slurmstepd, as root */
+
+void oom_follow(spank_t spank);
+
 /* programs.c */
 
 /* Starts the environment for one of our programs, with the options and the site file. */

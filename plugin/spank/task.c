@@ -1,6 +1,7 @@
 /* Puts an agent above a task. Runs as the job's user, in the process that is to become the task. */
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <slurm/slurm.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,12 +55,9 @@ static bool supervise(spank_t spank, struct launch *launch)
     return channel >= 0;
 }
 
-static void start_batch(spank_t spank)
+/* Returns the path of its script. */
+static const char *describe_batch(spank_t spank, struct launch *launch)
 {
-    read_batch_options(spank);
-    if (!plugin_is_wanted())
-        return;
-
     uint32_t id = 0;
     char job[16];
     spank_get_item(spank, S_JOB_ID, &id);
@@ -68,13 +66,23 @@ static void start_batch(spank_t spank)
     char **arguments = NULL;
     spank_get_item(spank, S_JOB_ARGV, &count, &arguments);
     const char *script = count > 0 ? arguments[0] : NULL;
+    launch_init(launch, ROLE_BATCH);
+    launch_add(launch, LAUNCH_SPOOLED_SCRIPT, script);
+    launch_add(launch, LAUNCH_JOB, job);
+    launch_add(launch, LAUNCH_HOME, get_variable(spank, "HOME"));
+    carry_add_facts(launch, get_variable, spank);
+    launch_add_job_paths(launch, get_variable, spank);
+    return script;
+}
+
+static void start_batch(spank_t spank)
+{
+    read_batch_options(spank);
+    if (!plugin_is_wanted())
+        return;
+
     struct launch launch;
-    launch_init(&launch, ROLE_BATCH);
-    launch_add(&launch, LAUNCH_SPOOLED_SCRIPT, script);
-    launch_add(&launch, LAUNCH_JOB, job);
-    launch_add(&launch, LAUNCH_HOME, get_variable(spank, "HOME"));
-    carry_add_facts(&launch, get_variable, spank);
-    launch_add_job_paths(&launch, get_variable, spank);
+    const char *script = describe_batch(spank, &launch);
     /* Without its variables the script would start its run again from nothing. */
     if (!supervise(spank, &launch))
         _exit(EXIT_FAILURE);
@@ -151,4 +159,17 @@ void task_start(spank_t spank)
         start_batch(spank);
     else if (step != SLURM_EXTERN_CONT && step != SLURM_INTERACTIVE_STEP)
         start_step(spank);
+}
+
+void task_judge_oom(spank_t spank)
+{
+    read_batch_options(spank);
+    if (!plugin_is_wanted())
+        return;
+    struct launch launch;
+    describe_batch(spank, &launch);
+    launch_add(&launch, LAUNCH_NODE, get_variable(spank, "SLURMD_NODENAME"));
+    launch_add(&launch, LAUNCH_AFTER_OOM, "1");
+    launch_agent(&launch);
+    raise(SIGKILL); /* the agent's child ends as the script did */
 }
