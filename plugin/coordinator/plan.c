@@ -170,7 +170,9 @@ static void prepare_keeper(const struct plan *plan, const struct job_record *job
     keeper->job.id = plan->job;
     keeper->job.attempt = plan->attempt;
     keeper->job.stamp = job->submitted;
-    text_copy(keeper->job.cluster, sizeof keeper->job.cluster, coordinator.cluster.name);
+    /* A federation's job is the same one on whichever cluster an attempt runs. */
+    text_copy(keeper->job.cluster, sizeof keeper->job.cluster,
+              job->is_guest ? job->origin : coordinator.cluster.name);
 }
 
 int plan_make(struct job_record *job, struct fault *fault)

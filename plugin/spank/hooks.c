@@ -1,11 +1,13 @@
-/* The plugin's entry points. Those that slurmstepd calls as root look at no value of the user's:
- * they register the options, or fork and become the user. task_init runs as the user.
+/* The plugin's entry points. Those that slurmstepd calls as root register the options, carry two
+ * numbers for limit/wish.h, or fork and become the user. All else of the user's is looked at as the
+ * user.
  *
  * No hook returns an error. Under `required` that can drain a node, and under `optional` it is
  * ignored; a refusal ends the user's own process instead. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "limit/hook.h"
 #include "spank/plugin.h"
 #include "spank/typed.h"
 #include "util/say.h"
@@ -79,6 +81,8 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
     (void)count, (void)arguments;
     if (in_command())
         submit_check(spank);
+    else if (spank_context() == S_CTX_REMOTE)
+        limit_hook_open(spank);
     return ESPANK_SUCCESS;
 }
 
@@ -100,5 +104,13 @@ int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
 {
     (void)count, (void)arguments;
     oom_follow(spank);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_exit(spank_t spank, int count, char **arguments)
+{
+    (void)count, (void)arguments;
+    if (spank_context() == S_CTX_REMOTE)
+        limit_hook_close(spank);
     return ESPANK_SUCCESS;
 }

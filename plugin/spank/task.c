@@ -8,8 +8,11 @@
 #include <unistd.h>
 
 #include "launch.h"
+#include "limit/hook.h"
+#include "limit/wish.h"
 #include "protocol/contact.h"
 #include "spank/plugin.h"
+#include "util/files.h"
 #include "util/text.h"
 
 static void set_variable(void *spank, const char *name, const char *value)
@@ -83,9 +86,12 @@ static void start_batch(spank_t spank)
 
     struct launch launch;
     const char *script = describe_batch(spank, &launch);
+    int wish = limit_hook_share();
+    launch_add_number(&launch, LAUNCH_WISH, wish);
     /* Without its variables the script would start its run again from nothing. */
     if (!supervise(spank, &launch))
         _exit(EXIT_FAILURE);
+    files_close(wish);
 
     /* Left in place, they would outrank the #SBATCH lines of a nested sbatch. */
     carry_forget(get_variable, set_variable, spank);

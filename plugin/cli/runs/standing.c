@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/runs/caller.h"
@@ -193,6 +194,15 @@ static enum standing judge_by_folder(const struct run *run)
     return STANDING_LOST;
 }
 
+/* Under PrivateData, a colleague's job is missing from the queue whether it lives or not. */
+static bool may_be_hidden(const struct run *run)
+{
+    char path[PATH_MAX];
+    struct stat file;
+    return run->has_status && files_join(path, run->where.dir, NAME_OWN "/status.json") == 0 &&
+           stat(path, &file) == 0 && queue_may_hide(file.st_uid);
+}
+
 static bool is_ours_to_ask(const struct run *run, const struct queue *queue)
 {
     if (!queue || standing_is_local(run))
@@ -243,7 +253,7 @@ void standing_judge(struct run *run, const struct queue *queue)
         run->standing =
             laptop_is_running((uint32_t)run->where.job) ? judge_running(run) : STANDING_ENDED;
     else
-        run->standing = asked ? STANDING_ENDED : judge_by_folder(run);
+        run->standing = asked && !may_be_hidden(run) ? STANDING_ENDED : judge_by_folder(run);
     if (run->standing == STANDING_QUEUED && !run->job)
         run->attempt++;
 }
