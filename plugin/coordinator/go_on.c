@@ -169,7 +169,8 @@ void go_on_write(struct plan *plan, const struct job_record *job, const struct f
         write_advice(&sequel, "latest", plan->go_on);
 
     const char *from = coordinator.keeper.from;
-    if (*from == '/' &&
-        (!is_known || write_command(&sequel, from, "go-on-unsaved", plan->go_on_unsaved) < 0))
+    if (!strcmp(from, "latest"))
+        text_copy(plan->go_on_unsaved, GO_ON_MAX, plan->go_on);
+    else if (!is_known || write_command(&sequel, from, "go-on-unsaved", plan->go_on_unsaved) < 0)
         write_advice(&sequel, from, plan->go_on_unsaved);
 }

@@ -9,6 +9,7 @@
 
 #include "coordinator/coordinator.h"
 #include "launch.h"
+#include "store/base/folder.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -75,11 +76,6 @@ static int choose(struct plan *plan, struct folder_job *names, const struct stor
     return is_appended ? find_own_task(plan, names, common, fault) : 0;
 }
 
-static bool may_pass(int error)
-{
-    return error != EACCES && error != EPERM && error != ENAMETOOLONG;
-}
-
 int run_folder_choose(struct plan *plan, const struct job_record *record, struct folder_job *names,
                       struct fault *fault)
 {
@@ -87,10 +83,15 @@ int run_folder_choose(struct plan *plan, const struct job_record *record, struct
     job.id = plan->first_job;
     if (plan->taking_over || record->view.state == JOB_IS_REQUEUED)
         job.stamp = 0; /* a requeue changes it */
-    msec_t end = clock_now() + STORAGE_PATIENCE;
+    msec_t end = clock_now() + clock_earlier(STORAGE_PATIENCE, record->view.length / 2);
     for (bool first = true; choose(plan, names, &job, fault) < 0; first = false) {
-        if (!may_pass(errno) || clock_now() >= end)
+        if (!folder_may_recover(errno))
             return -1;
+        if (clock_now() >= end)
+            return fault_set(fault, errno,
+                             "%s. The script is not run; if it has run before, autoresume status "
+                             "will say how to go on",
+                             fault->text);
         if (first)
             say("%s; trying again", fault->text);
         clock_sleep(SECOND);
