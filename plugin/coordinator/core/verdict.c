@@ -93,7 +93,8 @@ static void count_stall(struct attempt *a)
 const char *verdict_go_on(const struct attempt *a)
 {
     const struct folder *root = a->folders[0];
-    return root->offered_start && !root->saved ? a->plan->go_on_unsaved : a->plan->go_on;
+    bool from_is_owed = root->open ? root->offered_start && !root->saved : a->plan->attempt == 0;
+    return from_is_owed ? a->plan->go_on_unsaved : a->plan->go_on;
 }
 
 /* On a line of its own, to be copied. */
