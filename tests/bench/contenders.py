@@ -63,6 +63,6 @@ def with_trap(cluster, folder, scenario):
 
 
 OURS = "autoresume"
-OURS_SLOW = "autoresume, fast_requeue off"
-SITES = {OURS: "fast_requeue: 3s", OURS_SLOW: "fast_requeue: off"}
+OURS_FAST = "autoresume, fast_requeue on"
+SITES = {OURS: "", OURS_FAST: "fast_requeue: 3s"}
 PEERS = {"submitit": with_submitit, "Lightning": with_lightning, "trap script": with_trap}

@@ -89,7 +89,7 @@ class Cluster:
     def __init__(self, stage, site=None):
         self.stage = stage
         self.dir = stage.folder / f"box{next(stage.numbers)}"
-        options = [f"--conf=AuthInfo=socket={self.dir}/run/munge.socket", "--conf=KillWait=30"]
+        options = ["--cred-expire=120", "--conf=KillWait=30"]
         if site is not None:
             options.append(f"--plugin={stage.folder}/lib/slurm/autoresume.so")
         output_of([SANDBOX, "start", self.dir, f"--owner={os.getpid()}", *options])

@@ -62,7 +62,7 @@ def rpcs_without_us(cluster, size):
 
 def rpcs_of_an_attempt(cluster, size):
     """From sbatch to the requeue, in less than a poll_interval."""
-    cluster.set_site("fast_requeue: 60s")
+    cluster.set_site("")
     folder = cluster.new_folder()
     before = rpcs_so_far(cluster)
     options = ("--auto-resume", "--time=1", "--ckpt-lead=45s")

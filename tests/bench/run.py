@@ -1,6 +1,6 @@
 """Measures autoresume beside its peers. docs/performance.md has the method.
 
-    make bench [PARTS='training agents rpcs polls agreement launch']
+    make bench [PARTS='training agents rpcs polls agreement launch commits']
 
 It runs in the build tree, and leaves the plot and the jobs' logs in tests/bench/results there.
 The exit status is 0 if every figure was measured, whether or not it meets its target.
@@ -17,12 +17,18 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import commits
 import load
 import speed
 import training
 from harness import SANDBOX, SOURCE, BenchError, Stage, output_of, table
 
-IN_TURN = {"polls": speed.polls, "agreement": speed.agreement, "launch": speed.launch}
+IN_TURN = {
+    "polls": speed.polls,
+    "agreement": speed.agreement,
+    "launch": speed.launch,
+    "commits": commits.measure,
+}
 SIDE_BY_SIDE = {"training": training.measure, "agents": load.agents, "rpcs": load.rpcs}
 PARTS = SIDE_BY_SIDE | IN_TURN
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
