@@ -24,6 +24,19 @@ static int revise(struct store *store, revision *change, struct fault *fault)
     return result;
 }
 
+static int change_nothing(struct store *store, struct census *census, struct fault *fault)
+{
+    (void)store;
+    (void)census;
+    (void)fault;
+    return 0;
+}
+
+int store_choose_again(struct store *store, struct fault *fault)
+{
+    return revise(store, change_nothing, fault);
+}
+
 static int clear(struct store *store, struct census *census, struct fault *fault)
 {
     struct state *state = &store->state;

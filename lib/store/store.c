@@ -129,11 +129,3 @@ int store_set_stalls(struct store *store, int stalls, struct fault *fault)
     store->state.stalls = stalls;
     return store_write_state(store, fault);
 }
-
-int store_offer_latest(struct store *store, struct fault *fault)
-{
-    if (store->state.offered == store->latest.step)
-        return 0;
-    store->state.offered = store->latest.step;
-    return store_write_state(store, fault);
-}

@@ -61,8 +61,8 @@ const char *store_run_id(const struct store *store);
 /* The newest whole checkpoint: the one found by store_open, then each one committed. */
 const struct store_checkpoint *store_latest(const struct store *store);
 
-/* Records that a program is about to start from that one, so that it is not pruned. */
-int store_offer_latest(struct store *store, struct fault *fault);
+/* Judges and chooses as store_open does, for a program that is about to start again. */
+int store_choose_again(struct store *store, struct fault *fault);
 
 /* Whether that is the PATH of `from`, with nothing committed since. */
 bool store_offers_start(const struct store *store);

@@ -217,9 +217,11 @@ static int try_open(struct errand *errand)
 {
     const struct action *action = &errand->action;
     bool again = store_of(errand) != NULL;
+    if (again && store_choose_again(store_of(errand), &errand->fault) < 0)
+        return -1;
     if (keeper_open(&coordinator.keeper, action->folder, action->text, &errand->opening,
                     &errand->fault) == 0)
-        return again ? store_offer_latest(store_of(errand), &errand->fault) : 0;
+        return 0;
     if (!again && store_of(errand)) {
         store_close(store_of(errand));
         coordinator.keeper.folders[action->folder]->store = NULL;

@@ -79,3 +79,16 @@ END
     assert_log "$job" '^autoresume: step-000000001: .* of 1.0 TiB is unchecked.*autoresume verify'
     assert_log "$job" 'offered .*step-000000001'
 }
+
+@test "a stage that is run again in place is not offered a damaged checkpoint" {
+    job=$(submit_long --auto-resume-on=failure --wrap='autoresume stage tune -- probe --steps 30 \
+        --save-every 10 --save-bytes 1000 --at saved,step=20,once:gate=damaged \
+        --at saved,step=20,once:exit=1')
+    await_job "$job" grep -qs digests run/tune/step-000000020/.autoresume.json
+    damage run/tune/step-000000020/rank-0
+    touch damaged
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 1
+    assert_log "$job" 'started at step 10,'
+    assert_result "$job" 30
+}
