@@ -1,5 +1,6 @@
 /* The coordinator's start and its loop. One runs for each attempt, as the job's user, as a child of
  * the lead agent and with every signal blocked. It ends when that agent does. */
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@
 #include "coordinator/rivals.h"
 #include "launch.h"
 #include "limit/watch.h"
+#include "store/base/folder.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -217,7 +219,8 @@ static void turn(void)
 static int refuse(const struct fault *fault)
 {
     char data[MESSAGE_HEADER];
-    struct message finish = { .type = MSG_FINISH, .a = EXIT_FAILURE };
+    struct message finish = { .type = MSG_FINISH,
+                              .a = folder_may_recover(errno) ? EXIT_UNFINISHED : EXIT_FAILURE };
     say("%s", fault->text);
     if (!coordinator.plan.taking_over)
         files_write_all(STDIN_FILENO, data, message_encode(&finish, data));
