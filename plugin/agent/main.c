@@ -103,6 +103,16 @@ static void read_job(struct agent *agent)
     uplink_start(agent);
 }
 
+/* Our child only stands for the script, and waits for no variables. */
+static void follow_oom(struct agent *agent)
+{
+    say("the job ran out of memory, and under OOMKillStep all of its batch step was killed; if "
+        "that "
+        "recurs, raise --mem");
+    files_close(agent->channel);
+    agent->channel = -1;
+}
+
 static nfds_t fill_polls(struct agent *agent, struct pollfd *polls)
 {
     struct link *link = &agent->uplink.link;
@@ -166,10 +176,13 @@ int main(void)
         say("cannot start the agent: %s", strerror(errno));
         life_exit(&agent, EXIT_FAILURE);
     }
+    if (getenv(LAUNCH_AFTER_OOM))
+        follow_oom(&agent);
     if (agent.role == AS_STEP)
         life_release_child(&agent, NULL);
     if (agent.role != AS_SRUN || agent.by_command)
         uplink_start(&agent);
+    life_reap(&agent); /* signals_open drops a SIGCHLD that came before it */
     uplink_tick(&agent);
     for (;;)
         turn(&agent);
