@@ -113,6 +113,7 @@ struct agent {
     bool parted;           /* the script has a process group of its own */
     bool delivered;        /* the checkpoint signal from outside has reached the programs already */
     msec_t interrupted_at; /* by the terminal; or 0 */
+    uint64_t disturbed_at; /* the last pause or signal, by process_clock; or 0 */
     char launchers[VALUE_MAX];
 
     int listener;

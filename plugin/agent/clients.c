@@ -190,6 +190,14 @@ static bool is_in_order(const struct client *client, unsigned type)
     return client->kind == (type == MSG_STAGE_ENDED ? CLIENT_STAGE : CLIENT_RANK);
 }
 
+/* The next attempt runs an interrupted script again. One that a trap has only now started, and
+ * that submits itself, is another job. */
+static bool is_other_job(const struct agent *agent, const struct message *request)
+{
+    return request->type == MSG_RESUBMIT && request->a &&
+           (uint64_t)request->a >= agent->disturbed_at;
+}
+
 void clients_serve(struct agent *agent, struct client *client)
 {
     static struct packet packet;
@@ -213,6 +221,8 @@ void clients_serve(struct agent *agent, struct client *client)
     }
     if (request->type == MSG_ATTACH)
         attach(agent, client, request);
+    else if (is_other_job(agent, request))
+        clients_reply(agent, client, &(struct message){ .type = MSG_CONTINUE });
     else
         relay(agent, client, request);
 }

@@ -76,6 +76,7 @@ static void signal_script(struct agent *agent, int signal, struct message *done)
     if (!script_traps(agent, signal, &script))
         return;
     set_add(&agent->stop.programs, script.id);
+    agent->disturbed_at = process_clock();
     kill(agent->child, signal);
     message_set_text(done, "the batch script");
     done->a = 1;

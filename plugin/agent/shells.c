@@ -78,6 +78,7 @@ void shells_pause(struct agent *agent, int signal)
 {
     if (agent->stop.state == PAUSE_ENDED)
         return;
+    agent->disturbed_at = process_clock();
     struct tree tree;
     life_read_tree(agent, &tree);
     mark_above_programs(agent, &tree, signal);

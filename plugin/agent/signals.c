@@ -102,6 +102,7 @@ void signals_hold_term(struct agent *agent, bool reached)
     }
     if (agent->stop.state == PAUSE_ENDED) /* the shells have had theirs */
         return;
+    agent->disturbed_at = process_clock();
     agent->holds_term = true;
     agent->child_got_term = reached;
     if (agent->uplink.state == UPLINK_GONE || agent->uplink.state == UPLINK_IDLE) {

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "util/files.h"
@@ -22,6 +23,14 @@ enum {
     STAT_IGNORED = 33,
     STAT_CAUGHT = 34
 };
+
+uint64_t process_clock(void)
+{
+    struct timespec now;
+    long rate = sysconf(_SC_CLK_TCK);
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (uint64_t)(now.tv_sec * rate + now.tv_nsec / (1000000000 / rate));
+}
 
 int process_read(pid_t pid, struct process *process)
 {

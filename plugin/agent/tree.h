@@ -38,6 +38,9 @@ struct process_set {
     size_t count;
 };
 
+/* The present, as a process_id counts births. */
+uint64_t process_clock(void);
+
 int process_read(pid_t pid, struct process *process);
 
 /* Whether a string of its "cmdline" or "environ" matches a shell pattern. */

@@ -108,13 +108,29 @@ static void make_rereadable(const char *path)
     close(copy);
 }
 
-static bool is_refused(const char *socket)
+/* The batch script may be only a wrapper. Returns when the oldest shell above us began whose script
+ * the command repeats, or 0. */
+static uint64_t find_repeated_caller(char *const *command)
+{
+    static struct invocation caller;
+    uint64_t born = 0;
+    for (struct process process = { .parent_pid = getppid() };
+         process_read(process.parent_pid, &process) == 0;) {
+        invocation_read(&caller, process.id.pid, NULL);
+        const char *script = caller.arguments.at ? script_of_shell(caller.arguments.at) : NULL;
+        if (script && script_is_repeated(script, command))
+            born = process.id.born;
+    }
+    return born;
+}
+
+static bool is_refused(const char *socket, uint64_t caller_born)
 {
     static struct packet reply;
+    struct message request = { .type = MSG_RESUBMIT, .a = (int64_t)caller_born };
     int fd = local_connect(socket);
-    bool refused = fd >= 0 &&
-                   local_call(fd, &(struct message){ .type = MSG_RESUBMIT }, &reply, NULL) == 0 &&
-                   reply.message.type == MSG_REFUSED;
+    bool refused =
+        fd >= 0 && local_call(fd, &request, &reply, NULL) == 0 && reply.message.type == MSG_REFUSED;
     files_close(fd);
     if (refused)
         say("the script submits itself again, but %s; no new job is submitted",
@@ -134,5 +150,8 @@ bool resubmit_is_needless(void)
         return false;
     if (matches(*command, DESCRIPTOR) && !script_exists(*command))
         make_rereadable(*command);
-    return script_is_repeated(job.script, command) && is_refused(job.socket);
+    if (script_is_repeated(job.script, command))
+        return is_refused(job.socket, 0);
+    uint64_t caller_born = find_repeated_caller(command);
+    return caller_born && is_refused(job.socket, caller_born);
 }

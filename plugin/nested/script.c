@@ -258,6 +258,15 @@ bool script_exists(const char *name)
            !strcmp(start, "#!");
 }
 
+const char *script_of_shell(char *const *arguments)
+{
+    if (!matches(basename(*arguments), SHELLS))
+        return NULL;
+    while (*++arguments && **arguments == '-')
+        continue;
+    return *arguments && is_file(*arguments) ? *arguments : NULL;
+}
+
 bool script_is_repeated(const char *script, char *const *command)
 {
     static struct reading ours;

@@ -7,6 +7,9 @@
 /* Whether sbatch would take this for a script: a file that begins with #!, here or in PATH. */
 bool script_exists(const char *name);
 
+/* The script that a shell with these arguments runs, or NULL. */
+const char *script_of_shell(char *const *arguments);
+
 /* `command` is the new job's script and its arguments, or `sh -c` and a text; it ends in NULL. */
 bool script_is_repeated(const char *script, char *const *command);
 

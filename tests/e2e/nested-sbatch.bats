@@ -115,6 +115,27 @@ END
     assert_log "$job" 'no new job is submitted'
 }
 
+@test "a script that resubmits itself from below a wrapper gives one continuation" {
+    write_script eval.sh <<<'if [[ $1 ]]; then echo evaluated; else sbatch --parsable "$0" now; fi'
+    write_script outer.sh <<<'hostname; trap wait TERM; bash train.sh'
+    write_resubmitting 'cat "$0" | sbatch; ./eval.sh >child'
+    job=$(submit_short outer.sh)
+    await_one_resume "$job"
+    assert_equal "$(test_jobs | sort -n | xargs)" "$job $(<child)" "the list of jobs"
+    await_log "$(<child)" '^evaluated'
+}
+
+@test "no plugin: a trap that pipes the script to sbatch gives one continuation" {
+    dir=$(mktemp -d "$STAGE/sandboxes/test.XXXXXX")
+    "$SANDBOX" start "$dir" --owner="$E2E_OWNER"
+    eval "$("$SANDBOX" env "$dir")"
+    write_resubmitting 'cat train.sh | sbatch'
+    sed -i '1c #!/usr/bin/env -S autoresume run --ckpt-dir=run --ckpt-lead=52s -- bash' train.sh
+    job=$(submit --time=1 --open-mode=append train.sh)
+    assert_one_continuation "$job"
+    assert_log_count "$job" '^the trap got status 0' 1
+}
+
 @test "other jobs that a trap submits go through whole, however like the script they are" {
     write_script eval.sh <<<'cp train.sh copy.sh; echo "evaluated $*"'
     write_script sibling.sh <<'END'
