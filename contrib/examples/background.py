@@ -60,7 +60,8 @@ def train(args: argparse.Namespace, run: autoresume.Run) -> nn.Module:
         time.sleep(args.step_ms / 1000)
         step += 1
         if run.should_checkpoint(step) or (args.save_every and step % args.save_every == 0):
-            with run.checkpoint(step, background=True) as folder:  # a stop waits, and exits here
+            # A stop waits, and exits here. A full disk costs only this checkpoint.
+            with run.checkpoint(step, background=True, periodic=True) as folder:
                 run.commit_when(async_save(state(), checkpoint_id=folder, process_group=writers))
     run.wait()  # the last writers still need their group
     return model

@@ -97,7 +97,8 @@ def train(args: argparse.Namespace, run: autoresume.Run) -> nn.Module:
         if run.rank == 0 and step % 100 == 0:
             print(f"step {step}: loss {loss.item():.4f}", flush=True)
         if run.should_checkpoint(step) or (args.save_every and step % args.save_every == 0):
-            with run.checkpoint(step) as folder:  # exits here if the job is about to be requeued
+            # Exits here if the job is about to be requeued. A full disk costs only this checkpoint.
+            with run.checkpoint(step, periodic=True) as folder:
                 save(folder, parts, run.rank)
     return net
 

@@ -20,6 +20,7 @@ struct handle {
     autoresume_t *run;     /* NULL once detached */
     autoresume_t *unended; /* `run`, until a thread takes it to end the background save */
     int takers;            /* threads that hold `turn` or wait for it; guarded by the GIL */
+    int64_t polled;        /* the last step given to should_checkpoint */
     PyThread_type_lock turn;
     pid_t turn_pid;
 };
@@ -130,6 +131,7 @@ static PyObject *handle_should_checkpoint(PyObject *object, PyObject *argument)
 
     if (to_step(argument, &step) < 0)
         return NULL;
+    self->polled = step;
     if (self->run && self->takers == 0 && autoresume_poll_quick(self->run, step) == 0)
         return PyBool_FromLong(0);
 
@@ -324,6 +326,11 @@ static PyObject *handle_attached(PyObject *object, void *Py_UNUSED(closure))
     return PyBool_FromLong(((struct handle *)object)->run != NULL);
 }
 
+static PyObject *handle_polled(PyObject *object, void *Py_UNUSED(closure))
+{
+    return PyLong_FromLongLong(((struct handle *)object)->polled);
+}
+
 static PyObject *handle_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
     struct autoresume_options options = { 0 };
@@ -395,6 +402,7 @@ static PyGetSetDef handle_properties[] = {
     { "time_left", handle_time_left, NULL, "Seconds until the job's time limit, or None.", NULL },
     { "supervised", handle_supervised, NULL, "Whether a job may ask this rank to save.", NULL },
     { "_attached", handle_attached, NULL, NULL, NULL },
+    { "_polled", handle_polled, NULL, NULL, NULL },
     { 0 },
 };
 

@@ -87,8 +87,12 @@ class BaseLoop(ABC):
         if self._in_epoch:
             self.epoch, self.batch, self._in_epoch = self.epoch + 1, 0, False
 
-    def save(self, *, keep: bool = False) -> None:
-        """Saves unasked. Every rank must call it. With `keep`, the checkpoint is never pruned."""
+    def save(self, *, keep: bool = False, periodic: bool = False) -> None:
+        """Saves unasked. Every rank must call it.
+
+        With `keep`, the checkpoint is never pruned. With `periodic`, training goes on if the
+        storage fails it.
+        """
         # Below the inner loop, the batches are whole and their gradients are saved: a refusal
         # there would come only as the training ends. An exception may have cut a batch short.
         if self._accumulating and (self._in_body or not self._feed or sys.exc_info()[1]):
@@ -96,7 +100,7 @@ class BaseLoop(ABC):
                 "a save here would cut the accumulation since the last step_done(); "
                 "save after an update, or below the loop over batches()"
             )
-        self._save(keep=keep, in_batches=False)
+        self._save(keep=keep, periodic=periodic, in_batches=False)
 
     def _batches(self, feed: Feed) -> Iterator[Any]:
         self.end_epoch()  # if the caller left the last one early
@@ -148,16 +152,19 @@ class BaseLoop(ABC):
     def _poll(self) -> None:
         self._poll_due = False
         if self.run.should_checkpoint(self.step):
-            self._save(keep=False, in_batches=True)
+            self._save(keep=False, periodic=True, in_batches=True)
+            self.run._saves.go_on()  # a final save is a call of save()
 
-    def _save(self, *, keep: bool, in_batches: bool) -> None:
-        with self.run.checkpoint(self.step, keep) as folder:
+    def _save(self, *, keep: bool, periodic: bool, in_batches: bool) -> None:
+        with self.run.checkpoint(self.step, keep, periodic=periodic) as folder:
             generators = self._get_generators()
-            # The collective part comes first: a rank that failed before it would strand the others.
-            self._save_objects(folder)
-            place = self._loaded or self._place(generators, in_batches)
-            torch.save(place, folder / f"loop-{self.run.rank}.pt")
-            self._set_generators(generators)  # or the result would depend on when we saved
+            try:
+                # The collective part is first: a rank that failed before it would strand others.
+                self._save_objects(folder)
+                place = self._loaded or self._place(generators, in_batches)
+                torch.save(place, folder / f"loop-{self.run.rank}.pt")
+            finally:
+                self._set_generators(generators)  # or the result would depend on when we saved
 
     def _place(self, generators: State, in_batches: bool) -> State:
         feed = self._feed

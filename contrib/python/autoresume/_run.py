@@ -50,16 +50,23 @@ class Run(Handle):
         return Checkpoint(Path(os.fsdecode(found[0])), found[1]) if found else None
 
     def checkpoint(
-        self, step: SupportsIndex, keep: bool = False, *, background: bool = False
-    ) -> AbstractContextManager[Path, None]:
+        self,
+        step: SupportsIndex,
+        keep: bool = False,
+        *,
+        background: bool = False,
+        periodic: bool = False,
+    ) -> AbstractContextManager[Path]:
         """A block that gives a folder to fill, and commits it once every rank has left.
 
         An exception in the block abandons the checkpoint, and the other ranks get CheckpointError.
         If the job asked for it in order to stop, the block ends in SystemExit(0).
+        If the storage fails a save that the job asked for, or one that you call `periodic`, that
+        is logged and training goes on.
         With `keep`, the checkpoint is never pruned.
         With `background`, the block hands its writers to `commit_when`, and training goes on.
         """
-        return (BackgroundSave if background else Save)(self, self._saves, step, keep)
+        return (BackgroundSave if background else Save)(self, step, keep, periodic)
 
     def commit_when(self, *writers: Writer) -> None:
         """Inside a background checkpoint: commit it once these have ended, on every rank.
@@ -71,13 +78,14 @@ class Run(Handle):
 
     def wait(self) -> None:
         """Wait for the background checkpoint, if any. Raises CheckpointError if it failed."""
-        failure = self._saves.collect()
+        failure = self._saves.settle(self)
         if failure:
             raise failure
 
     def detach(self) -> None:
         """Wait for the background checkpoint, and leave the job. An open block is abandoned."""
-        failure = self._saves.collect()
+        failure = self._saves.settle(self)
+        self._saves.unwatch_exit()
         self._detach()
         if failure:
             raise failure

@@ -7,17 +7,23 @@ import logging
 import operator
 import os
 import threading
-import traceback
 from collections.abc import Iterable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Protocol, SupportsIndex, Union
+from typing import TYPE_CHECKING, Any, Protocol, SupportsIndex, Union
 
+from ._extras import warn
+from ._failures import describe, is_storage_failure
+from ._leaving import all_ranks_leave
 from ._native import CheckpointError, Error, Handle
 
-_REASON_MAX = 400
+if TYPE_CHECKING:
+    from ._run import Run
+
+# Python cannot skip a block. One whose save could not begin gets this, and ends at its first write.
+NOWHERE = Path(os.devnull, "no-checkpoint")
 
 
 class StagedWrite(Protocol):
@@ -30,15 +36,6 @@ class StagedWrite(Protocol):
 
 
 Writer = Union["Future[Any]", StagedWrite]
-
-
-def _describe(error: BaseException) -> str:
-    text = "".join(traceback.format_exception_only(type(error), error))
-    text = " ".join(text.replace("\0", " ").split()).encode("utf-8", "backslashreplace").decode()
-    if len(text) <= _REASON_MAX:
-        return text
-    # PyTorch's text is a whole traceback, with the cause at its end.
-    return f"{text[: _REASON_MAX // 2]} ... {text[-_REASON_MAX // 2 :]}"
 
 
 def _await_all(futures: Iterable[Future[Any]]) -> BaseException | None:
@@ -58,9 +55,8 @@ class _Commit:
     A future's callback would run in the writer's pool or in the training thread, and hold it up.
     """
 
-    def __init__(self, handle: Handle, step: int) -> None:
-        self.handle = handle
-        self._step = step
+    def __init__(self, save: Save) -> None:
+        self._save = save
         self._ended = threading.Event()
         self.pid = os.getpid()
         self.copies: list[Future[Any]] = []
@@ -89,7 +85,7 @@ class _Commit:
             error = _await_all(self.copies + self.writes)
             self._end(error if block_error is None else block_error)
         except CheckpointError as failure:
-            if block_error is None:
+            if block_error is None and not self._save.excuse(failure):
                 self.failure = failure
                 logging.getLogger("autoresume").error("autoresume: %s", failure)
         finally:
@@ -97,14 +93,15 @@ class _Commit:
             self._ended.set()
 
     def _end(self, error: BaseException | None) -> None:
+        save = self._save
+        if save.lost:
+            raise save.lost
         if error is None:
-            self.stop = self.handle._end_background(None)
+            self.stop = save.run._end_background(None)
             return
-        why = _describe(error)
-        self.handle._end_background(why.encode())
-        raise CheckpointError(
-            f"the checkpoint of step {self._step} was abandoned: {why}"
-        ) from error
+        why = save.explain(error)
+        save.run._end_background(why.encode())
+        raise CheckpointError(f"the checkpoint of step {save.step} was abandoned: {why}") from error
 
 
 class Saves:
@@ -114,6 +111,8 @@ class Saves:
         self.lock = threading.Lock()  # held inside a block
         self.open: _Commit | None = None  # of the block that we are in
         self._under_way: _Commit | None = None
+        self._excused: tuple[int, str] | None = None  # the last save's step, and why it failed
+        self._pid = os.getpid()
 
     def add_writers(self, writers: Iterable[Writer]) -> None:
         if self.open is None:
@@ -133,7 +132,6 @@ class Saves:
 
     def start(self, commit: _Commit, error: BaseException | None) -> None:
         self._under_way = commit
-        atexit.register(self._check_at_exit)
         commit.start(error)
 
     def collect(self) -> CheckpointError | None:
@@ -143,24 +141,49 @@ class Saves:
             return None
         commit.wait()
         self._under_way = None
-        atexit.unregister(self._check_at_exit)
         return commit.failure
 
-    def _check_at_exit(self) -> None:
+    def excuse(self, step: int, why: str) -> None:
+        self._excused = step, why
+
+    def go_on(self) -> None:
+        """Says that the last save was not the program's final one."""
+        self._excused = None
+
+    def settle(self, handle: Handle) -> CheckpointError | None:
+        """As collect. A periodic save that no step has followed may be the final one after all."""
+        failure = self.collect()
+        excused, self._excused = self._excused, None
+        if excused and self._pid == os.getpid() and handle._polled <= excused[0]:
+            step, why = excused
+            return CheckpointError(f"step {step} is the last, and has no checkpoint: {why}")
+        return failure
+
+    def watch_exit(self, handle: Handle) -> None:
+        self.unwatch_exit()
+        atexit.register(self._check_at_exit, handle)
+
+    def unwatch_exit(self) -> None:
+        atexit.unregister(self._check_at_exit)
+
+    def _check_at_exit(self, handle: Handle) -> None:
         """A program whose last checkpoint failed unnoticed must not look as if it had succeeded."""
-        commit = self._under_way
-        if commit and commit.failure and commit.pid == os.getpid():
-            commit.handle._fail_at_exit()
+        if self.settle(handle):
+            warn("the program's last checkpoint failed, so its exit status is 1")
+            handle._fail_at_exit()
 
 
 # Not @contextmanager: that assigns to the exception, which a frozen dataclass refuses.
-class Save(AbstractContextManager[Path, None]):
-    def __init__(self, handle: Handle, saves: Saves, step: SupportsIndex, keep: bool) -> None:
-        self._handle = handle
-        self._saves = saves
-        self._step = step
+class Save(AbstractContextManager[Path]):
+    def __init__(self, run: Run, step: SupportsIndex, keep: bool, periodic: bool) -> None:
+        self.run = run
+        self._saves = run._saves
+        self.step = operator.index(step)
         self._keep = keep
+        self._periodic = periodic
         self._earlier: CheckpointError | None = None
+        self.lost: CheckpointError | None = None  # why a periodic save has no folder
+        self._folder = NOWHERE
 
     def __enter__(self) -> Path:
         if not self._saves.lock.acquire(blocking=False):
@@ -171,7 +194,10 @@ class Save(AbstractContextManager[Path, None]):
             self._saves.lock.release()
             raise
         try:
-            return Path(os.fsdecode(self._begin()))
+            self._saves.go_on()
+            self._saves.watch_exit(self.run)
+            self._periodic |= self.run.reason is not None  # the job will ask again
+            return self._begin()
         except BaseException as error:
             # A signal that came during the wait raises here, after the checkpoint has begun.
             self._leave(error)
@@ -182,12 +208,46 @@ class Save(AbstractContextManager[Path, None]):
         kind: type[BaseException] | None,
         error: BaseException | None,
         trace: TracebackType | None,
-    ) -> None:
-        if self._leave(error):
-            raise SystemExit(0)
+    ) -> bool:
+        try:
+            if self._leave(error):
+                raise SystemExit(0)
+        except CheckpointError as failure:
+            if not self.excuse(failure):
+                raise
+        if error is not None and not self.excuse(error):
+            return False
         # Not on the way in: that would cost this checkpoint too, and leave other ranks alone in it.
-        if error is None and self._earlier:
+        if self._earlier:
             raise self._earlier
+        return True
+
+    def explain(self, error: BaseException) -> str:
+        """Without a coordinator, a rank that finds the disk full deletes the shared folder."""
+        shared = self._periodic and self.run.world_size > 1
+        if shared and not self.lost and not os.path.isdir(self._folder):
+            self.lost = CheckpointError(
+                f"the save was cleared away; check that there is free space in {self.run.dir}"
+            )
+        return describe(self.lost or error)
+
+    def excuse(self, error: BaseException) -> bool:
+        """Whether training goes on without this checkpoint. Every rank comes to the same answer."""
+        if self.lost and not isinstance(error, (KeyboardInterrupt, SystemExit)):
+            error = self.lost
+        if not (self._periodic and is_storage_failure(error)):
+            return False
+        if not all_ranks_leave(self.run, self.step, self._folder):
+            warn(
+                f"the checkpoint of step {self.step} failed, and some ranks have not left it, so "
+                "training cannot go on; they may wait in a collective that follows a write"
+            )
+            return False
+        why = str(error) if isinstance(error, CheckpointError) else describe(error)
+        if self.run.rank == 0:
+            warn(f"training goes on without a checkpoint of step {self.step}: {why}")
+        self._saves.excuse(self.step, why)
+        return True
 
     def _leave(self, error: BaseException | None) -> bool:
         try:
@@ -195,24 +255,36 @@ class Save(AbstractContextManager[Path, None]):
         finally:
             self._saves.lock.release()
 
-    def _begin(self) -> bytes:
-        return self._handle._begin(self._step, self._keep, False)[0]
+    def _get_folder(self, *, background: bool) -> tuple[Path, bool]:
+        try:
+            folder, stands_still = self.run._begin(self.step, self._keep, background)
+        except CheckpointError as refusal:
+            if not (self._periodic and is_storage_failure(refusal)):
+                raise
+            self.lost = refusal
+            return NOWHERE, False
+        self._folder = Path(os.fsdecode(folder))
+        return self._folder, stands_still
+
+    def _begin(self) -> Path:
+        return self._get_folder(background=False)[0]
 
     def _end(self, error: BaseException | None) -> bool:
         """Returns whether to stop."""
-        if error is None:
-            return self._handle._commit()
-        self._handle._abort(_describe(error).encode())
-        return False
+        if error is not None:
+            self.run._abort(self.explain(error).encode())
+            return False
+        if self.lost:
+            raise self.lost
+        return self.run._commit()
 
 
 class BackgroundSave(Save):
     _stands_still = False  # the job wants to stop, so training waits for the commit
 
-    def _begin(self) -> bytes:
-        step = operator.index(self._step)
-        folder, self._stands_still = self._handle._begin(step, self._keep, True)
-        self._saves.open = _Commit(self._handle, step)
+    def _begin(self) -> Path:
+        folder, self._stands_still = self._get_folder(background=True)
+        self._saves.open = _Commit(self)
         return folder
 
     def _end(self, error: BaseException | None) -> bool:
@@ -228,9 +300,8 @@ class BackgroundSave(Save):
             self._saves.start(commit, late_error)
             raise
         self._saves.start(commit, None)
-        failure = self._saves.collect() if self._stands_still else None
-        if failure:
-            raise failure
+        if self._stands_still:
+            self._earlier = self._saves.collect() or self._earlier
         return commit.stop
 
     def _prepare(self, commit: _Commit) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 from ._attach import _Process, attach
 from ._extras import warn
 from ._native import Error
+from ._saves import NOWHERE
 
 _FINISHED = "finished.json"
 
@@ -19,7 +21,7 @@ def in_job() -> bool:
     return bool(os.environ.get("AUTORESUME_CKPT_DIR"))
 
 
-def _job() -> str | None:
+def job_id() -> str | None:
     """The plugin of release 0.1 does not set ours."""
     return os.environ.get("AUTORESUME_JOB") or os.environ.get("SLURM_JOB_ID")
 
@@ -48,8 +50,8 @@ class Training:
             self.leave()
             raise Error(
                 f"this program has already finished a training in {self.run.dir}, and a second "
-                "would resume from the first one's checkpoint. In a job, run each with: "
-                "autoresume stage NAME -- COMMAND. Elsewhere, give each its own dir"
+                "would resume from the first one's checkpoint. Give each its own dir=, or in a job "
+                "run each with: autoresume stage NAME -- COMMAND"
             )
 
     def begin_busy(self) -> None:
@@ -63,9 +65,18 @@ class Training:
         """Without one, an interruption of the lines after training would repeat its last steps."""
         return self.run.supervised or self.run.latest is not None
 
-    def mark_finished(self, folder: Path) -> None:
+    def save(self, step: int, write: Callable[[Path], None], *, last: bool) -> None:
+        """Training goes on if the storage fails any but the last."""
+        with self.run.checkpoint(step, periodic=not last) as folder:
+            if folder is not NOWHERE:
+                write(folder)
+            if last:
+                self._mark_finished(folder)
+        self.run._saves.go_on()
+
+    def _mark_finished(self, folder: Path) -> None:
         if self.run.rank == 0:
-            (folder / _FINISHED).write_text(json.dumps({"job": _job()}))
+            (folder / _FINISHED).write_text(json.dumps({"job": job_id()}))
 
     def check_finished(self) -> bool:
         """Whether an earlier attempt of this job ended the training, perhaps by stopping early.
@@ -75,7 +86,7 @@ class Training:
         if not (self.start and in_job() and (self.start.path / _FINISHED).is_file()):
             return False
         job: str | None = json.loads((self.start.path / _FINISHED).read_text())["job"]
-        finished = job is not None and job == _job()
+        finished = job is not None and job == job_id()
         if finished and self.run.rank == 0:
             warn(
                 f"this job has finished its training, at step {self.start.step}; going on after it"

@@ -16,7 +16,7 @@ PRELUDE = """
 import os, signal, sys, threading, time
 from pathlib import Path
 import autoresume
-from support import await_path
+from support import await_path, leave_room
 """
 
 
@@ -49,6 +49,21 @@ def autoresume(site, tmp_path, monkeypatch):
 def run(autoresume, tmp_path):
     with autoresume.attach(dir=tmp_path / "run") as attached:
         yield attached
+
+
+@pytest.fixture
+def disk(tmp_path):
+    """A small file system of the test's own, at `run`."""
+    if os.geteuid():
+        pytest.skip("a file system of its own needs root")
+    folder = tmp_path / "run"
+    folder.mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder], check=False
+    ).returncode:
+        pytest.skip("cannot mount a file system here")
+    yield folder
+    call("umount", "--lazy", folder)
 
 
 @pytest.fixture

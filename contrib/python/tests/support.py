@@ -46,6 +46,16 @@ def await_path(path):
         time.sleep(0.01)
 
 
+def leave_room(disk, pages):
+    """Fills a small file system but for so many pages, or with None gives it all its room back."""
+    ballast = Path(disk, "ballast")
+    ballast.unlink(missing_ok=True)
+    free = os.statvfs(disk)
+    assert free.f_blocks * free.f_frsize < 2**26, f"{disk} is not the test's own"
+    if pages is not None:
+        ballast.write_bytes(bytes((free.f_bavail - pages) * free.f_frsize))
+
+
 def copy_source(target):
     """Copies the tree without its build products, since pip builds in place."""
     products = [".git", "build*", "dist", "*.egg-info", "*cache*", ".*venv", ".libs", "*.o"]

@@ -1,8 +1,11 @@
 """The Lightning callback, without Slurm. tests/e2e/trainers.bats has it in a job."""
 
+import functools
 import importlib
+import itertools
 import os
 import random
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -18,6 +21,7 @@ from lightning_runs import (  # noqa: E402
     Stream,
     assert_exact,
     fit,
+    fit_in_pieces,
     shuffled,
     weights,
 )
@@ -208,6 +212,100 @@ def test_model_checkpoint_keeps_its_best_although_each_attempt_has_a_new_log(aut
     )
     assert broken == unbroken
     assert len(broken) == 2
+
+
+def savers_in(folders):
+    """Three ModelCheckpoints, below the next of `folders` on each attempt."""
+
+    def make(pl):
+        top, kind = Path(next(folders)), pl.callbacks.ModelCheckpoint
+        return [
+            # The loss falls, so the first are the best.
+            kind(top / "max", monitor="val", mode="max", save_top_k=2, save_last="link"),
+            kind(top / "min", monitor="val", save_top_k=2, save_last=True),
+            kind(top / "steps", every_n_train_steps=5),
+        ]
+
+    return make
+
+
+def known_to_savers(trainer, top):
+    def short(path):
+        return path and os.path.relpath(path, top)
+
+    return [
+        (
+            [short(getattr(one, f"{name}_model_path")) for name in ("best", "kth_best", "last")],
+            {short(path): score for path, score in one.best_k_models.items()},
+            one.best_model_score,
+        )
+        for one in trainer.checkpoint_callbacks
+    ]
+
+
+def files_below(top):
+    """With the step that each holds, and where it leads if it is a link."""
+    return {
+        str(path.relative_to(top)): (torch.load(path)["global_step"], path.resolve().name)
+        for path in Path(top).glob("**/*.ckpt")
+    }
+
+
+SAVING = {"enable_checkpointing": True, "max_epochs": 4}
+
+
+@pytest.mark.parametrize("steps", [5, 1], ids=["after a first best", "from the start"])
+def test_a_dated_dirpath_ends_as_in_an_unbroken_run(ours, tmp_path, steps):
+    expected = fit("unbroken", [], savers_in(iter(["once"])), **SAVING)
+    savers = savers_in(f"dated/{day}" for day in itertools.count())
+
+    def callbacks(pl):
+        return [*ours()(pl), *savers(pl)]
+
+    with pytest.raises(Crash):
+        fit("broken", [], callbacks, steps=steps, **SAVING)
+    trainer = fit_in_pieces("broken", [], callbacks, **SAVING)
+    assert known_to_savers(trainer, "dated/0") == known_to_savers(expected, "once")
+    assert files_below("dated") == {f"0/{name}": one for name, one in files_below("once").items()}
+
+
+@pytest.mark.parametrize("how", [shutil.move, functools.partial(shutil.copytree, symlinks=True)])
+def test_a_run_that_is_moved_or_copied_takes_its_best_models_along(ours, how):
+    def attempt(top, **options):
+        savers = savers_in(iter([f"{top}/models"]))
+        return fit(top, [], lambda pl: [*ours()(pl), *savers(pl)], **SAVING, **options)
+
+    expected = attempt("unbroken")
+    with pytest.raises(Crash):
+        attempt("first", steps=9)
+    before = files_below("first/models")
+    how("first", "second")
+    assert known_to_savers(attempt("second"), "second") == known_to_savers(expected, "unbroken")
+    assert files_below("second/models") == files_below("unbroken/models")
+    assert files_below("first/models") == ({} if how is shutil.move else before)
+
+
+def test_another_job_may_choose_another_dirpath_and_still_knows_the_best(ours, monkeypatch):
+    savers = savers_in(iter(["old", "new"]))
+    monkeypatch.setenv("AUTORESUME_JOB", "1")
+    with pytest.raises(Crash):
+        fit("top", [], lambda pl: [*ours()(pl), *savers(pl)], steps=9, **SAVING)
+    before = files_below("old")
+    monkeypatch.setenv("AUTORESUME_JOB", "2")
+    trainer = fit("top", [], lambda pl: [*ours()(pl), *savers(pl)], **SAVING)
+    best = [os.path.relpath(one.best_model_path) for one in trainer.checkpoint_callbacks[:2]]
+    assert best == ["old/max/epoch=0-step=4.ckpt", "new/min/epoch=3-step=16.ckpt"]
+    assert files_below("old") == before
+
+
+def test_best_models_that_were_lost_with_their_folder_are_not_named(ours):
+    savers = savers_in(iter(["node-a", "node-b"]))
+    with pytest.raises(Crash):
+        fit("top", [], lambda pl: [*ours()(pl), *savers(pl)], steps=9, **SAVING)
+    shutil.rmtree("node-a")
+    trainer = fit("top", [], lambda pl: [*ours()(pl), *savers(pl)], **SAVING)
+    for saver in trainer.checkpoint_callbacks:
+        assert all(map(os.path.exists, [saver.best_model_path, *saver.best_k_models]))
 
 
 def test_model_checkpoint_does_not_save_a_step_again_inside_an_accumulation(autoresume, tmp_path):

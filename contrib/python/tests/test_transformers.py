@@ -4,6 +4,7 @@ import errno
 import importlib
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,34 @@ def test_the_best_model_survives_saves_between_evaluations(always_asked, tmp_pat
     trainer, _ = assert_exact(tmp_path, eval_strategy="epoch", save_strategy=strategy, **BEST)
     assert trainer.state.best_model_checkpoint == str(tmp_path / "broken/checkpoint-3")
     assert folders("broken") == folders("unbroken") == ["checkpoint-3"]
+
+
+@pytest.mark.parametrize("worst", [True, False])
+def test_a_dated_output_dir_ends_with_an_unbroken_runs_best_model(
+    new_process, always_asked, monkeypatch, worst
+):
+    monkeypatch.setenv("AUTORESUME_JOB", "1")
+    options = BEST | {"eval_strategy": "epoch", "save_strategy": "epoch", "num_train_epochs": 3}
+    options["greater_is_better"] = worst
+    expected = make_trainer("unbroken", [], **options)
+    expected.train()
+    for day in range(9):
+        with suppress(Crash):
+            trainer = train(f"dated/{day}", [], steps=1, **options)
+    assert weights(trainer) == weights(expected)
+    best = Path(trainer.state.best_model_checkpoint)
+    assert best.name == Path(expected.state.best_model_checkpoint).name
+    assert (best / "model.safetensors").exists()
+    assert trainer.state.best_metric == expected.state.best_metric
+    assert folders("dated", "*/checkpoint-*") == folders("unbroken") == [best.name]
+
+
+def test_another_job_leaves_the_output_dir_before_alone(new_process, monkeypatch):
+    for job in "12":
+        monkeypatch.setenv("AUTORESUME_JOB", job)
+        with pytest.raises(Crash):
+            train(f"out-{job}", [], steps=2, save_total_limit=1, **EACH_STEP)
+    assert folders(".", "out-*/checkpoint-*") == ["checkpoint-2", "checkpoint-4"]
 
 
 def test_its_own_saves_are_committed_and_take_no_more_space(autoresume):

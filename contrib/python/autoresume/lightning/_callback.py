@@ -14,6 +14,7 @@ from .._native import Error
 from .._trainers import Training, in_job
 
 with needs("lightning", "torch"):
+    from . import _savers
     from ._fit import CHECKPOINT, Fit
 
 
@@ -33,7 +34,8 @@ class AutoResume(*_callback_classes()):  # type: ignore[misc]
     """Resumes `fit()` from the run's newest checkpoint, and saves when the job asks.
 
     Args:
-        dir: the run's folder outside a job; by default `autoresume-local` in `default_root_dir`.
+        dir: names the run, as for `attach`. By default the job's folder, and outside a job
+            `autoresume-local` in `default_root_dir`.
         every_n_steps: also save unasked, after this many optimizer steps.
     """
 
@@ -86,15 +88,17 @@ class AutoResume(*_callback_classes()):  # type: ignore[misc]
 
         connector._restore_modules_and_callbacks = restore_ours
 
+    def on_save_checkpoint(self, trainer: Any, pl_module: Any, checkpoint: dict[str, Any]) -> None:
+        if self._fit:
+            _savers.note(trainer, checkpoint, self._fit.training.run.dir)
+
     def on_load_checkpoint(self, trainer: Any, pl_module: Any, checkpoint: dict[str, Any]) -> None:
-        """A logger's new version would move ModelCheckpoint, which then forgets its best."""
         if not (self._fit and self._fit.training.start):
             return
-        if self._fit.training.start.path.parent != self._fit.training.run.dir:
-            return  # --ckpt-from names another run, whose files are not ours to rotate
-        for callback in self._unplaced:
-            saved = checkpoint["callbacks"].get(callback.state_key, {})
-            callback.dirpath = saved.get("dirpath") or callback.dirpath
+        run_dir = self._fit.training.run.dir
+        # --ckpt-from may name another run, whose best models are not this one's.
+        if self._fit.training.start.path.parent == run_dir:
+            _savers.carry_on(trainer, checkpoint, run_dir, self._unplaced)
 
     def on_validation_start(self, trainer: Any, pl_module: Any) -> None:
         # The sanity check is short, and would spoil what the job learns of the real ones.

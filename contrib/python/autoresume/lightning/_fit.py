@@ -17,6 +17,7 @@ import torch
 
 from .. import _gradients
 from .._extras import warn
+from .._together import failing_together
 from .._trainers import Training
 from ._data import Place
 from ._freezing import Freezing
@@ -89,9 +90,7 @@ class Fit:
         # After every on_train_end, which may change the weights and is not called again.
         step = self._steps.count
         if step > first and self.training.wants_last_checkpoint:
-            with self.training.run.checkpoint(step) as folder:
-                self._write_checkpoint(folder)
-                self.training.mark_finished(folder)
+            self.training.save(step, self._write_checkpoint, last=True)
         self.training.finish()
 
     def _read_own_state(self) -> None:
@@ -149,9 +148,11 @@ class Fit:
         due = self._every and step // self._every > self._polled // self._every
         self._polled = step
         if self.training.run.should_checkpoint(step) or due:
-            with self.training.run.checkpoint(step) as folder:
-                self._write_checkpoint(folder)
-                torch.save(self._own_state(), self._rank_file(folder))
+            self.training.save(step, self._write_with_place, last=False)
+
+    def _write_with_place(self, folder: Path) -> None:
+        self._write_checkpoint(folder)
+        torch.save(self._own_state(), self._rank_file(folder))
 
     def _write_checkpoint(self, folder: Path) -> None:
         strategy = self._trainer.strategy
@@ -160,7 +161,9 @@ class Fit:
         if _is_a(writer, "AsyncCheckpointIO"):
             strategy.checkpoint_io = writer.checkpoint_io
         try:
-            self._trainer.save_checkpoint(folder / CHECKPOINT, weights_only=False)
+            # A barrier follows the write.
+            with failing_together(strategy, "save_checkpoint"):
+                self._trainer.save_checkpoint(folder / CHECKPOINT, weights_only=False)
         finally:
             strategy.checkpoint_io = writer
 

@@ -16,6 +16,8 @@ with needs("transformers", "transformers", "torch"):
     from transformers import TrainerCallback
 
     from .. import _random
+    from .._together import gather, together
+    from ._saver import Saver
 
 
 def _stay_on_cpu(storage: Any, location: str) -> Any:
@@ -30,7 +32,7 @@ torch.serialization.register_package(9173, lambda _: None, _stay_on_cpu)
 def resume(trainer: Any, *, dir: str | os.PathLike[str] | None = None) -> str | None:  # noqa: A002
     """The value for `resume_from_checkpoint`: the newest whole checkpoint, or None at first.
 
-    It adds the callback to a trainer that has none. `dir` is the folder to use outside a job.
+    It adds the callback to a trainer that has none. `dir` names the run, as for `attach`.
     """
     if not hasattr(trainer, "callback_handler"):
         raise TypeError(f"give the transformers.Trainer itself, not {type(trainer).__name__}")
@@ -38,6 +40,8 @@ def resume(trainer: Any, *, dir: str | os.PathLike[str] | None = None) -> str | 
     if not ours:
         ours.append(AutoResume(trainer, dir=dir))
         trainer.add_callback(ours[0])
+    elif dir is not None:
+        ours[0]._dir = dir
     ours[0]._training = None  # an earlier call's would know an older checkpoint
     start = ours[0]._join().start
     return os.fspath(start.path) if start else None
@@ -70,9 +74,9 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
         self._nothing_left = False
         self._epoch_random: dict[str, Any] | None = None  # what this epoch's order is drawn from
         self._unpruned: dict[int, Path] = {}
-        self._linked: int | None = None  # the step whose checkpoint-N shares its files with ours
+        self._earlier: list[Path] = []  # the output_dirs of this job's other attempts
         self._mark_evaluation_busy()
-        self._guard_links()
+        self._saver = Saver(trainer, self._output_dir)
 
     def _join(self) -> Training:
         if self._training is None:
@@ -94,20 +98,6 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
 
         self._trainer.evaluate = busy_evaluate
 
-    def _guard_links(self) -> None:
-        """A step that is saved again would be written through its links, into our checkpoint."""
-        trainer, save = self._trainer, self._trainer._save_checkpoint
-
-        def guarded_save(*args: Any, **kwargs: Any) -> Any:
-            step = trainer.state.global_step
-            if step == self._linked:
-                if trainer.args.local_process_index == 0:
-                    _folders.unlink_shared(_folders.trainer_folder(self._output_dir, step))
-                trainer.accelerator.wait_for_everyone()
-            return save(*args, **kwargs)
-
-        trainer._save_checkpoint = guarded_save
-
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         training = self._join()
         step = state.global_step
@@ -118,16 +108,19 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
                 "autoresume.transformers.resume(trainer), or start anew with --ckpt-from=none"
             )
         self._polled, self._saved, self._epoch_random = step, None, None
-        self._linked = step if training.start else None
+        self._saver.begin(linked=step if training.start else None)
         if training.start:  # it would count against early stopping's patience
             args.eval_on_start = False
+        self._earlier = []
+        if training.start and training.start.path.parent == training.run.dir:
+            self._earlier = _folders.earlier_outputs(training.start.path, self._output_dir)
         self._nothing_left = training.check_finished() or 0 < state.max_steps <= step
         if self._nothing_left:
             # The Trainer looks whether it is done only after a step, so it would make another.
             self._trainer.get_batch_samples = lambda *_, **__: ([], None)
             control.should_training_stop = True
             return
-        if args.should_save:
+        if args.local_process_index == 0:  # output_dir may be each node's own
             _folders.set_aside_after(self._output_dir, step)
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
@@ -197,24 +190,37 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
         return steps | {Path(path).name for path in paths if path}
 
     def _commit(self, step: int, last: bool) -> None:
-        training, trainer = self._join(), self._trainer
-        asked = self._saved != step
-        with training.run.checkpoint(step) as folder:
-            if trainer.args.should_save:
-                _folders.drop_asked(self._output_dir, training.run.dir, self._needed_folders())
-            if asked or self._outdated:
-                trainer._save_checkpoint(trainer.model_wrapped, trial=None)
-                trainer.callback_handler.on_save(trainer.args, trainer.state, trainer.control)
-            trainer.accelerator.wait_for_everyone()
-            source = _folders.trainer_folder(self._output_dir, step)
-            self._linked = step
-            if trainer.args.local_process_index == 0:
-                _folders.link_tree(source, folder)
-            torch.save(self._epoch_random, self._epoch_file(folder))
-            if last:
-                training.mark_finished(folder)
-            elif asked and trainer.args.should_save:
-                _folders.mark_asked(source, training.run.dir)
-        if not in_job() and training.run.rank == 0 and (newest := training.run.latest):
+        training = self._join()
+        training.save(step, lambda folder: self._fill(folder, step, last), last=last)
+        newest = training.run.latest
+        if not in_job() and training.run.rank == 0 and newest and newest.step == step:
             _folders.drop_rotated(self._unpruned, self._output_dir)
             self._unpruned[step] = newest.path
+
+    def _fill(self, folder: Path, step: int, last: bool) -> None:
+        run, args = self._join().run, self._trainer.args
+        asked, source = self._saved != step, _folders.trainer_folder(self._output_dir, step)
+        output_dirs = [*self._earlier, self._output_dir]
+        if args.should_save:
+            for output_dir in output_dirs:
+                _folders.drop_asked(output_dir, run.dir, self._needed_folders())
+        if asked or self._outdated:
+            self._saver.save_for_us()
+        self._trainer.accelerator.wait_for_everyone()
+        self._saver.linked = step
+        names = self._share_out(source)  # the last collective
+        if asked and not last and args.should_save:
+            _folders.mark_asked(source, run.dir)
+        _folders.link(names, source, folder)
+        torch.save(self._epoch_random, self._epoch_file(folder))
+        if run.rank == 0:
+            _folders.note_outputs(folder, output_dirs)
+        if args.should_save and (limit := args.save_total_limit or 0) > 0:
+            _folders.rotate_earlier(self._earlier, self._output_dir, limit, self._needed_folders())
+
+    def _share_out(self, source: Path) -> list[str]:
+        """The files that this rank is to link. Nodes may see the same ones, or each its own."""
+        args = self._trainer.args
+        looks = args.local_process_index == 0
+        seen = together(lambda: _folders.list_tree(source) if looks else [])
+        return _folders.share_of(args.process_index, gather(seen))

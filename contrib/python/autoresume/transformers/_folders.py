@@ -6,6 +6,7 @@ of ours holds hard links to its files: they outlive the rotation, and take no sp
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
@@ -14,31 +15,54 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._extras import warn
+from .._trainers import job_id
 
 ASIDE = "_autoresume-aside"  # push_to_hub leaves out names that start with an underscore
 _ASKED = "_autoresume-asked"  # marks a checkpoint-N that the Trainer would not have written
+_OUTPUTS = "output_dirs.json"
 
 
 def trainer_folder(output_dir: Path, step: int) -> Path:
     return output_dir / f"checkpoint-{step}"
 
 
-def link_tree(source: Path, target: Path) -> None:
-    """Each node links what it sees, so a file may be there already."""
-    for entry in source.iterdir():
-        with suppress(FileExistsError):
+def list_tree(folder: Path) -> list[str]:
+    """The files and empty folders below it, the latter with a slash at the end."""
+    names = []
+    with os.scandir(folder) as entries:
+        for entry in entries:
             if entry.is_dir():
-                (target / entry.name).mkdir(exist_ok=True)
-                link_tree(entry, target / entry.name)
-            else:
-                _link_or_copy(entry, target / entry.name)
+                names += [f"{entry.name}/{name}" for name in list_tree(Path(entry)) or [""]]
+            elif entry.name != _ASKED:
+                names.append(entry.name)
+    return names
+
+
+def share_of(rank: int, seen_by_rank: list[list[str]]) -> list[str]:
+    """Gives each name to one of the ranks that see it, in turn, since a link may be a copy."""
+    seers: dict[str, list[int]] = {}
+    for seer, names in enumerate(seen_by_rank):
+        for name in names:
+            seers.setdefault(name, []).append(seer)
+    return [
+        name
+        for turn, (name, ranks) in enumerate(sorted(seers.items()))
+        if ranks[turn % len(ranks)] == rank
+    ]
+
+
+def link(names: list[str], source: Path, target: Path) -> None:
+    for folder in {os.path.dirname(name) for name in names}:
+        (target / folder).mkdir(parents=True, exist_ok=True)
+    for name in names:
+        if not name.endswith("/"):
+            _link_or_copy(source / name, target / name)
 
 
 def _link_or_copy(source: Path, target: Path) -> None:
     try:
         os.link(source.resolve(), target)
     except OSError:  # another file system, or one without links
-        target.touch(exist_ok=False)  # of several nodes, one copies
         shutil.copyfile(source, target)
 
 
@@ -56,15 +80,14 @@ def set_aside_after(output_dir: Path, step: int) -> None:
     Writing there would change a committed checkpoint through its links, and the rotation would
     count them, and delete whole ones in their place.
     """
-    for folder in sorted(output_dir.glob("checkpoint-*")):
-        number = re.fullmatch(r"checkpoint-([0-9]+)", folder.name)
-        if not number or int(number[1]) <= step or not folder.is_dir():
+    for folder in _numbered(output_dir):
+        if (_step_of(folder) or 0) <= step:
             continue
         (output_dir / ASIDE).mkdir(exist_ok=True)
         aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}.", dir=output_dir / ASIDE))
         try:
             folder.rename(aside)
-        except FileNotFoundError:  # with save_on_each_node, another node came first
+        except FileNotFoundError:  # another node came first
             aside.rmdir()
             continue
         warn(
@@ -86,6 +109,39 @@ def drop_asked(output_dir: Path, run_dir: Path, spared: set[str]) -> None:
         with suppress(OSError):  # it only costs space
             if mark.parent.name not in spared and mark.read_bytes() == os.fsencode(run_dir):
                 shutil.rmtree(mark.parent)
+
+
+def note_outputs(checkpoint: Path, output_dirs: list[Path]) -> None:
+    paths = [os.path.realpath(one) for one in output_dirs]
+    (checkpoint / _OUTPUTS).write_text(json.dumps({"job": job_id(), "output_dirs": paths}))
+
+
+def earlier_outputs(checkpoint: Path, output_dir: Path) -> list[Path]:
+    """Where this job's attempts wrote before, as they do if output_dir has a date in it."""
+    if not (job_id() and (checkpoint / _OUTPUTS).is_file()):
+        return []
+    noted = json.loads((checkpoint / _OUTPUTS).read_text())
+    paths = map(Path, noted["output_dirs"] if noted["job"] == job_id() else [])
+    return [one for one in paths if one != output_dir.resolve() and _numbered(one)]
+
+
+def _numbered(output_dir: Path) -> list[Path]:
+    found = [one for one in output_dir.glob("checkpoint-*") if _step_of(one) is not None]
+    return sorted(found, key=lambda one: _step_of(one) or 0)
+
+
+def _step_of(folder: Path) -> int | None:
+    number = re.fullmatch(r"checkpoint-([0-9]+)", folder.name)
+    return int(number[1]) if number and folder.is_dir() else None
+
+
+def rotate_earlier(earlier: list[Path], output_dir: Path, limit: int, spared: set[str]) -> None:
+    """The Trainer holds only its present output_dir to save_total_limit."""
+    old = [folder for one in earlier for folder in _numbered(one)]
+    surplus = max(0, len(old) + len(_numbered(output_dir)) - limit)
+    for folder in [one for one in old if one.name not in spared][:surplus]:
+        warn(f"deleting {folder}, of an earlier attempt, for save_total_limit={limit}")
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def drop_rotated(committed: dict[int, Path], output_dir: Path) -> None:

@@ -38,8 +38,8 @@ def attempt(folder, polls=None, **place):
             return len(seen) == polls
 
         @contextmanager
-        def stopping_checkpoint(step, keep=False):
-            with checkpoint(step, keep) as path:
+        def stopping_checkpoint(step, keep=False, **options):
+            with checkpoint(step, keep, **options) as path:
                 yield path
             if len(seen) == polls:
                 raise SystemExit(0)
