@@ -17,7 +17,7 @@ _MAX_WORLD_SIZE = 2**31 - 1
 class _Process:
     lock = threading.RLock()
     run: Run | None = None
-    asked_dir: str | None = None  # a job's own folder outranks this one, so run.dir may differ
+    asked_dir: str | None = None  # in a job, run.dir may differ
 
 
 def attach(
@@ -28,7 +28,8 @@ def attach(
 ) -> Run:
     """Join the job, or run alone outside one. Calling it again gives the same run.
 
-    `rank` and `world_size` default to the launcher's. `dir` is the folder to use outside a job.
+    `rank` and `world_size` default to the launcher's. `dir` names the run: outside a job it is its
+    folder, and in a job each `dir` is a run of its own in the job's folder.
     """
     place = _check_place(rank, world_size)
     folder = _check_dir(dir)

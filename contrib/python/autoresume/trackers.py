@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import operator
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
+from ._attach import _Process
 from ._extras import needs
 
 if TYPE_CHECKING:
@@ -17,11 +20,20 @@ __all__ = ["continue_wandb", "run_id", "summary_writer"]
 
 # W&B refuses either of these together with `resume`.
 _WANDB_BRANCHES = ("WANDB_RESUME_FROM", "WANDB_FORK_FROM")
+_given: set[str] = set()  # the ids that we have given to W&B, which the next run's may replace
 
 
 def run_id() -> str | None:
-    """The id that all attempts on the run's folder share, or None outside a job."""
-    return os.environ.get("AUTORESUME_RUN_ID") or None
+    """The id that all attempts of the run share, or None outside a job.
+
+    It is the attached run's, which may be one of several in the job, and before that the job's.
+    """
+    jobs = os.environ.get("AUTORESUME_RUN_ID") or None
+    run = _Process.run
+    if jobs and run and run._attached:
+        with suppress(FileNotFoundError):  # only a coordinator writes it
+            return str(json.loads((run.dir / ".autoresume/run.json").read_bytes())["run_id"])
+    return jobs
 
 
 def continue_wandb() -> None:
@@ -34,13 +46,14 @@ def continue_wandb() -> None:
         return
     for setting, value in {"run_id": ours, "resume": "allow"}.items():
         variable = f"WANDB_{setting.upper()}"
-        if os.environ.get(variable):
+        if (os.environ.get(variable) or None) not in {None, *_given}:
             continue
-        if session := _wandb_session():
-            if getattr(session.settings, setting) is None:
-                setattr(session.settings, setting, value)
-        else:
+        session = _wandb_session()
+        if session and getattr(session.settings, setting) in {None, *_given}:
+            setattr(session.settings, setting, value)
+        if not session or os.environ.get(variable):
             os.environ[variable] = value
+    _given.add(ours)
 
 
 def _wandb_session() -> Any:

@@ -1,10 +1,12 @@
 """autoresume.trackers with the real W&B, offline, and TensorBoard's own reader."""
 
+import json
 import os
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+import autoresume
 import pytest
 import wandb
 from autoresume import trackers
@@ -38,6 +40,16 @@ def case_wandb_gets_the_runs_id_unless_the_user_gives_one():
     with job():
         assert wandb_run() == (OURS, "allow")
         assert wandb_run(id="argument", resume="never") == ("argument", "never")
+
+
+def case_each_run_of_a_job_has_its_own_id():
+    with job():
+        for name in ("first", "second"):
+            Path(name, ".autoresume").mkdir(parents=True)
+            Path(name, ".autoresume/run.json").write_text(json.dumps({"run_id": name}))
+            with autoresume.attach(dir=name):
+                assert wandb_run() == (name, "allow")
+        assert wandb_run() == (OURS, "allow")
 
 
 def case_wandb_keeps_the_users_variables():
