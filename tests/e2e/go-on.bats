@@ -16,6 +16,18 @@ $TRAINER
 END
 }
 
+teardown() {
+    e2e_teardown
+    while grep -qF " $WORK/disk " /proc/mounts; do umount --lazy "$WORK/disk"; done
+}
+
+mount_disk() {
+    need_root 'a file system of its own'
+    mkdir -p disk
+    mount "$@" disk || skip "cannot mount a file system here"
+    chown "$SANDBOX_USER:" disk
+}
+
 # printed NAME: the command in that log.
 printed() {
     logged "$1" '^autoresume: to go on: \K.*'
@@ -94,6 +106,37 @@ END
     stop_run "$next"
     assert_log "$next" 'started at step 7,'
     assert_goes_on
+}
+
+@test "--ckpt-from is repeated if the job could never open its folder" {
+    as_user probe --dir start --steps 7 --save-every 7
+    mount_disk -t tmpfs -o size=1m tmpfs
+    refute dd if=/dev/zero of=disk/ballast status=none
+    job=$(submit_run --time=1 --ckpt-lead=1s --ckpt-dir=disk/run --ckpt-from=start/latest train.sh)
+    await_state "$job" FAILED
+    rm disk/ballast
+    command=$(printed "$job")
+    step=7
+    assert_goes_on
+}
+
+@test "a job whose folder is named by its id waits out I/O errors, and keeps that folder" {
+    truncate --size=32M disk.img
+    mkfs.ext4 -q disk.img
+    mount_disk -o loop disk.img
+    job=$(submit_run --ckpt-dir=disk/run-%j --ckpt-interval=1s train.sh)
+    await_log "$job" 'saved step'
+    scontrol requeuehold "$job"
+    await_state "$job" PENDING
+    # EXT4_IOC_SHUTDOWN, after a remount that leaves nothing in the cache.
+    await umount disk
+    mount_disk -o loop disk.img
+    python -c 'import fcntl, os; fcntl.ioctl(os.open("disk", os.O_RDONLY), 0x8004587D, bytes(4))'
+    scontrol release "$job"
+    await_log "$job" 'cannot read .*Input/output error.*trying again'
+    cp disk.img mended.img
+    mount_disk -o loop mended.img
+    await_log "$job" "loaded $WORK/disk/run-$job/step-"
 }
 
 @test "an array's task goes on alone, whatever its folder is called" {

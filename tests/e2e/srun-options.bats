@@ -154,7 +154,8 @@ check_cannot_resume() {
     in_terminal "${@:2}" "${PROBE[@]}"
     await_exit
     assert_equal "$status" 75
-    assert_log tty "not resuming, since .*$1.*--ckpt-dir=$WORK/run"
+    assert_log tty "not resuming, since .*$1"
+    assert_log tty "to go on: cd $WORK && srun --ckpt-dir=run --auto-resume --ckpt-lead=52s "
     assert_log tty "stopping at step $(autoresume latest run | grep -oP 'step-0*\K\d+$')\b"
     assert_allocations 1
 }
