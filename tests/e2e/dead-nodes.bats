@@ -4,6 +4,7 @@
 
 load helpers
 load faults
+load accounting
 
 # The user's own exclusion names a fourth node, which leaves the three real ones to choose from.
 SPARE=--conf='NodeName=spare State=FUTURE'
@@ -129,9 +130,14 @@ submit_crasher() {
 }
 
 @test "where partitions are private, a node is excluded if Slurm could start the job without it" {
-    own_cluster "$(best_tracker)" --conf=PrivateData=partitions,nodes
+    need_accounting
+    own_cluster "$(best_tracker)" --accounting --conf=PrivateData=partitions,nodes
     submit_crasher --nodes=2
     assert_equal "$(excluded_from "$job")" "${nodes[1]}"
+    first=$job
     submit_crasher --nodes=3
     assert_log "$job" "not excluding ${nodes[1]}"
+    await_rows "$job" 3
+    assert_equal "$(sacct --allusers --allocations --noheader --format=JobID | sort -nu | xargs)" \
+        "$first $job" 'the jobs in the records'
 }

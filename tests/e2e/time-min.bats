@@ -1,0 +1,137 @@
+#!/usr/bin/env bats
+# Backfill cuts the limit of a job with --time-min, and Slurm keeps the cut when it requeues the job.
+# shellcheck disable=SC2154 # faults.bash sets $nodes.
+
+load helpers
+load faults
+load accounting
+
+# reserve_in MINUTES: until then, only backfill can start a job that asks for longer.
+reserve_in() {
+    scontrol create reservation ReservationName=service StartTime="now+$1minutes" Duration=600 \
+        Users=root Nodes=ALL Flags=maint
+}
+
+# Whether backfill gives --time-min or all that is left differs between Slurms. Afterwards no
+# partition starts the job, so that it can be looked at while it waits.
+await_cut() {
+    await poke_until_committed "$1"
+    cut=$(job_field "$job" TimeLimit)
+    assert_match "$cut" '^00:0[2-8]:00$'
+    scontrol delete ReservationName=service
+    set_partitions DOWN
+}
+
+# The backfill scheduler sleeps for minutes unless some job has changed.
+poke_until_committed() {
+    sed -n "/^autoresume: attempt $1 /,\$p" "$(log_of "$job")" 2>/dev/null |
+        grep -q 'step [0-9]* saved' && return
+    scontrol update JobId="$job" Comment="$SECONDS"
+    false
+}
+
+set_partitions() {
+    local partition
+    for partition in ${partitions:-main}; do
+        scontrol update PartitionName="$partition" State="$1"
+    done
+}
+
+start_cut() {
+    reserve_in 8
+    job=$(submit --time-min=2 --auto-resume --ckpt-dir=run --ckpt-interval=1s "$@" \
+        go-on.sh "${PROBE[@]}")
+    await_cut 0
+}
+
+waits_with() {
+    has_state "$job" PENDING && [[ $(job_field "$job" TimeLimit) == "$1" ]]
+}
+
+requeue_by_us() {
+    as_user autoresume requeue run
+}
+
+@test "the attempt after a backfill gets the submitted limit, and every row stays true" {
+    need_accounting
+    write_script epilog <<<'sleep 3' # the job completes slowly
+    own_cluster "$(best_tracker)" --accounting --conf='PartitionName=other Nodes=ALL' \
+        --conf=Epilog="$WORK/epilog"
+    partitions='main other'
+    start_cut --time=30 --partition=main,other
+    first=$(job_field "$job" Partition)
+    # Of an attempt that ends before it has a row, Slurm itself records the list.
+    await has_running_row
+    requeue_by_us
+    await waits_with 00:30:00
+    assert_log "$job" 'backfill has cut .* 30 min is asked for again'
+    scontrol update JobId="$job" TimeMin=30 # or backfill might cut it again
+    set_partitions UP
+    await_log "$job" 'the time limit is back at 30 min'
+    second=$(job_field "$job" Partition)
+    touch finish
+    await_completion "$job" 2
+    await_rows "$job" 2
+    assert_equal "$(rows_of "$job" State,Partition,Timelimit | xargs)" \
+        "REQUEUED|$first|$cut COMPLETED|$second|00:30:00"
+    while IFS='|' read -r eligible start; do
+        ((eligible <= start)) || fail "an attempt was eligible only after its start"
+    done < <(rows_of "$job" Eligible,Start)
+    [[ $SANDBOX_PROCTRACK != cgroup ]] || await has_no_cgroup
+}
+
+has_running_row() {
+    [[ $(rows_of "$job" State) == RUNNING ]]
+}
+
+has_no_cgroup() {
+    [[ -z $(find "/sys/fs/cgroup/freezer/slurm_${nodes[0]}" -name "job_$job") ]]
+}
+
+@test "so does the attempt after a preemption, and with no --time it is the partition's default" {
+    own_cluster "$(best_tracker)" --conf=PreemptType=preempt/partition_prio \
+        --conf=PreemptMode=REQUEUE --conf='PartitionName=urgent Nodes=ALL PriorityTier=9'
+    scontrol update PartitionName=main DefaultTime=40
+    start_cut
+    submit --partition=urgent --nodes=3 --exclusive --time=1 --wrap=true
+    await waits_with 00:40:00
+}
+
+@test "a submitted limit that the partition does not allow becomes the longest that it does" {
+    own_cluster "$(best_tracker)" --conf=PrivateData=partitions
+    scontrol update PartitionName=main MaxTime=45
+    start_cut --time=2-0
+    requeue_by_us
+    await waits_with 00:45:00
+}
+
+@test "a limit that was lowered on purpose stays, also after a later backfill" {
+    own_cluster "$(best_tracker)"
+    start_cut --time=30
+    # No limit can be lowered below --time-min, which is all that backfill may have given.
+    scontrol update JobId="$job" TimeLimit=20
+    await_log "$job" 'the time limit has moved'
+    as_user scontrol update JobId="$job" TimeLimit=12
+    await_log "$job" 'the time limit has moved' 2
+    requeue_by_us
+    await waits_with 00:12:00
+    reserve_in 8
+    set_partitions UP
+    await_cut 1
+    requeue_by_us
+    await waits_with 00:12:00
+    assert_log "$job" 'backfill has cut .* 12 min is asked for again'
+}
+
+@test "so does one that was lowered while the job waited" {
+    own_cluster "$(best_tracker)" --conf=SchedulerType=sched/builtin
+    job=$(submit --hold --time=30 --time-min=2 --auto-resume --ckpt-dir=run --ckpt-interval=1s \
+        go-on.sh "${PROBE[@]}")
+    scontrol update JobId="$job" TimeLimit=10
+    scontrol release "$job"
+    await_commit "$job"
+    requeue_by_us
+    await_start "$job" 1
+    assert_equal "$(job_field "$job" TimeLimit)" 00:10:00
+    assert_log "$job" "the time limit is 10 min, and not 30 min; that was not backfill's doing"
+}
