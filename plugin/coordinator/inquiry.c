@@ -45,7 +45,8 @@ void inquiry_ask(struct readers *readers)
     eventfd_write(coordinator.bell, 1);
     while (answers && pthread_cond_timedwait(&answered, &lock, &give_up) == 0)
         continue;
-    readers->incomplete |= answers != NULL;
+    if (answers)
+        answers->incomplete = true;
     answers = NULL;
     pthread_mutex_unlock(&lock);
 }

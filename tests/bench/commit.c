@@ -86,7 +86,8 @@ int main(int argc, char **argv)
     autoresume_t *run = autoresume_attach(NULL);
     check(run != NULL, "attaching");
     /* The digests of one round are not to be read during the next. */
-    struct timespec rest = { .tv_sec = files / 30000, .tv_nsec = files < 1000 ? 50e6 : 500e6 };
+    struct timespec rest = { .tv_sec = files / 30000,
+                             .tv_nsec = files < 1000 ? 50000000 : 500000000 };
     for (long round = 1; round <= rounds; round++) {
         double ours = time_commit(run, round, files);
         nanosleep(&rest, NULL);
