@@ -18,12 +18,16 @@ python_tests() {
     tally_junit "$PYTHON_ENV/bin/python" "$scratch/pytest.xml" && return "$status"
 }
 
+# tap_tests NAME COMMAND...
+tap_tests() {
+    local status=0
+    "${@:2}" | tee "$scratch/tests.tap" || status=$?
+    tally_tap "$1" "$scratch/tests.tap" && return "$status"
+}
+
 # e2e_tests TAGS
 e2e_tests() {
-    local status=0
-    BUILD_DIR=$build_dir "$source_dir/tests/e2e/run" --tap --timing --filter-tags "$1" |
-        tee "$scratch/e2e.tap" || status=$?
-    tally_tap e2e "$scratch/e2e.tap" && return "$status"
+    BUILD_DIR=$build_dir tap_tests e2e "$source_dir/tests/e2e/run" --tap --timing --filter-tags "$1"
 }
 
 # One build serves for both. Its unit tests are the default tier's, so together they count as one.
@@ -57,6 +61,7 @@ long_tier() {
     done
     tally_suite "end-to-end tests" e2e_tests long
     tally_suite "the short set on the other Slurms" "$source_dir/tests/versions/run" --short 24.11 26.05
+    tally_suite "cgroup v2, in an emulated machine" tap_tests vm "$source_dir/tests/vm/run"
     tally_suite "packages" "$source_dir/tests/packages/run"
     tally_check "make distcheck, with the unit tests under ASan and UBSan" sanitized_distcheck
     tally_check "a million simulated histories" many_histories

@@ -29,7 +29,8 @@ enum message_type {
     MSG_STAGE_OPEN = 8,  /* step: program, b: tasks in the step (both set by the agent),
                           * a: a hash of the command [name] */
     MSG_STAGE_ENDED = 9, /* a: wait status */
-    MSG_RESUBMIT = 10,   /* the script is submitting itself again */
+    MSG_RESUBMIT = 10,   /* the script is submitting itself again. a: 0, or the birth of the
+                          * shell of a script below it that is */
     MSG_BUSY = 11, /* step: the last polled, a: how long the stretch after it took. No reply */
 
     /* Replies to a client. */
