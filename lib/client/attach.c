@@ -138,7 +138,7 @@ static int join_job(autoresume_t *run, const char *socket)
     return result;
 }
 
-/* Chooses as the coordinator would have, in a job that has lost it. */
+/* In a job that has lost its coordinator. */
 static int choose_in_job(autoresume_t *run, const char *folder)
 {
     char dir[PATH_MAX];
@@ -149,18 +149,21 @@ static int choose_in_job(autoresume_t *run, const char *folder)
         return -1;
     if (!*dir || !run_id)
         return 0;
-    struct claim claim;
-    struct claimant claimant = { run->dir, dir, job ? strtoll(job, NULL, 10) : 0 };
-    if (claim_read(run->dir, run_id, &claim) < 0)
+    struct claim first;
+    if (claim_read(run->dir, run_id, &first) < 0)
         return fault_errno(run_fault(), "cannot read whose folder %s is", run->dir);
-    if (!claim.path) {
-        claim = claim_make(&claimant, clock_wall() / SECOND);
-        claim_write(run->dir, run_id, &claim); /* a folder that refuses this holds no run either */
-    }
-    if (claim_covers(&claim, &claimant))
+    struct claimant claimant = { .folder = run->dir,
+                                 .dir = dir,
+                                 .job = job ? strtoll(job, NULL, 10) : 0,
+                                 .since = first.path ? first.since : clock_wall() / SECOND };
+    struct claim own = claim_make(&claimant);
+    if (!first.path)
+        claim_write(run->dir, run_id, &own); /* a folder that refuses this holds no run either */
+    if (!first.path || claim_is_same(&first, &own))
         return 0;
+    /* With nobody who knows how the runs before it ended, only its very name is evidence. */
     char name[CLAIM_NAME_MAX];
-    claim_name_run(&claim, &claimant, 1, name);
+    claim_name_further(&claimant, name);
     if (text_append(run->dir, sizeof run->dir, "/%s", name) < 0)
         return fault_errno(run_fault(), "cannot use the folder %.200s", dir);
     return 0;

@@ -37,15 +37,12 @@ static void tidy(const char *path, char out[PATH_MAX])
     out[used] = '\0';
 }
 
-static int64_t hash_path(const struct claimant *claimant)
+static int64_t hash_of(const char *text)
 {
-    char dir[PATH_MAX];
-    tidy(claimant->dir, dir);
-    return text_hash(dir, strlen(dir));
+    return text_hash(text, strlen(text));
 }
 
-/* From the folder, so that a project which is moved whole keeps its runs. */
-static void find_place(const struct claimant *claimant, int64_t since, char place[PATH_MAX])
+static void find_place(const struct claimant *claimant, char place[PATH_MAX])
 {
     char folder[PATH_MAX];
     char dir[PATH_MAX];
@@ -60,20 +57,29 @@ static void find_place(const struct claimant *claimant, int64_t since, char plac
     text_append(place, PATH_MAX, "%s", dir + common);
     if (*place)
         place[strlen(place) - 1] = '\0';
-    stamps_mask(place, since, claimant->job);
 }
 
-struct claim claim_make(const struct claimant *claimant, int64_t now)
+struct claim claim_make(const struct claimant *claimant)
 {
-    char place[PATH_MAX];
-    find_place(claimant, now, place);
-    return (struct claim){ now, hash_path(claimant), text_hash(place, strlen(place)) };
+    char text[PATH_MAX];
+    struct claim claim = { .since = claimant->since };
+    tidy(claimant->dir, text);
+    claim.path = hash_of(text);
+    find_place(claimant, text);
+    claim.place = hash_of(text);
+    stamps_mask(text, claimant->since, claimant->job);
+    claim.family = hash_of(text);
+    return claim;
 }
 
-bool claim_covers(const struct claim *claim, const struct claimant *claimant)
+bool claim_is_same(const struct claim *one, const struct claim *other)
 {
-    struct claim own = claim_make(claimant, claim->since);
-    return own.path == claim->path || own.place == claim->place;
+    return one->path == other->path || one->place == other->place;
+}
+
+bool claim_is_alike(const struct claim *one, const struct claim *other)
+{
+    return claim_is_same(one, other) || one->family == other->family;
 }
 
 static bool can_name_a_folder(const char *name)
@@ -84,21 +90,34 @@ static bool can_name_a_folder(const char *name)
            strlen(name) <= LEAF_MAX && !reserved;
 }
 
-/* A dir= right below the folder is used as it is. */
-void claim_name_run(const struct claim *claim, const struct claimant *claimant, int turn,
-                    char name[CLAIM_NAME_MAX])
+/* A dir= right below the folder is used as it is. Another lends what it can of its last part. */
+static void name_after(const char *place, char name[CLAIM_NAME_MAX])
 {
-    char place[PATH_MAX];
-    find_place(claimant, claim->since, place);
-    const char *leaf = strchr(place, '/') ? strrchr(place, '/') + 1 : place;
-    if (turn == 1 && can_name_a_folder(place)) {
+    if (can_name_a_folder(place)) {
         text_copy(name, CLAIM_NAME_MAX, place);
         return;
     }
+    char leaf[LEAF_MAX + 1];
+    text_copy(leaf, sizeof leaf, strchr(place, '/') ? strrchr(place, '/') + 1 : place);
+    for (char *at = leaf; *(at += strspn(at, PLAIN));)
+        *at = '_';
     text_format(name, CLAIM_NAME_MAX, "%s-%012" PRIx64, can_name_a_folder(leaf) ? leaf : "run",
-                (uint64_t)text_hash(place, strlen(place)) >> 15);
-    if (turn > 1)
-        text_append(name, CLAIM_NAME_MAX, "-%d", turn);
+                (uint64_t)hash_of(place) >> 15);
+}
+
+void claim_name_first(const struct claimant *claimant, char name[CLAIM_NAME_MAX])
+{
+    char place[PATH_MAX];
+    find_place(claimant, place);
+    stamps_mask(place, claimant->since, claimant->job);
+    name_after(place, name);
+}
+
+void claim_name_further(const struct claimant *claimant, char name[CLAIM_NAME_MAX])
+{
+    char place[PATH_MAX];
+    find_place(claimant, place);
+    name_after(place, name);
 }
 
 int claim_read(const char *folder, const char *run_id, struct claim *claim)
@@ -109,7 +128,7 @@ int claim_read(const char *folder, const char *run_id, struct claim *claim)
     if (files_join(path, folder, CLAIM_FILE) < 0 || files_read_start(path, line, sizeof line) < 0)
         return errno == ENOENT ? 0 : -1;
     struct claim found;
-    int64_t *numbers[] = { &found.since, &found.path, &found.place };
+    int64_t *numbers[] = { &found.since, &found.path, &found.place, &found.family };
     char *rest = line;
     bool whole = !strcmp(strsep(&rest, " "), run_id);
     for (size_t i = 0; i < COUNT_OF(numbers) && whole; i++)
@@ -130,8 +149,8 @@ int claim_write(const char *folder, const char *run_id, const struct claim *clai
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return -1;
-    bool done = dprintf(fd, "%s %" PRId64 " %" PRId64 " %" PRId64 "\n", run_id, claim->since,
-                        claim->path, claim->place) > 0 &&
+    bool done = dprintf(fd, "%s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n", run_id,
+                        claim->since, claim->path, claim->place, claim->family) > 0 &&
                 fsync(fd) == 0 && rename(draft, path) == 0;
     int error = errno;
     close(fd);

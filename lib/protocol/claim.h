@@ -10,24 +10,27 @@
 
 /* Zeros if no dir= has used the folder. */
 struct claim {
-    int64_t since; /* by the wall clock, in seconds */
-    int64_t path;  /* a hash of the dir= as it was */
-    int64_t place; /* of its way from the folder, less what differs from start to start */
+    int64_t since;  /* by the wall clock, in seconds */
+    int64_t path;   /* a hash of the dir= */
+    int64_t place;  /* of its way from the job's folder, which holds when a project is moved */
+    int64_t family; /* of that, less what may differ from start to start */
 };
 
 struct claimant {
     const char *folder; /* the job's or a stage's; absolute, like `dir` */
     const char *dir;
     int64_t job;
+    int64_t since; /* that of the folder's claim */
 };
 
-struct claim claim_make(const struct claimant *claimant, int64_t now);
-bool claim_covers(const struct claim *claim, const struct claimant *claimant);
+struct claim claim_make(const struct claimant *claimant);
+bool claim_is_same(const struct claim *one, const struct claim *other);
+/* The same, or different only in dates and job ids. */
+bool claim_is_alike(const struct claim *one, const struct claim *other);
 
-/* The name of the claimant's own folder. `turn` counts from 1, and parts those that differ only in
- * their dates. */
-void claim_name_run(const struct claim *claim, const struct claimant *claimant, int turn,
-                    char name[CLAIM_NAME_MAX]);
+/* The names of folders below: for the first of those that are alike, and for each further one. */
+void claim_name_first(const struct claimant *claimant, char name[CLAIM_NAME_MAX]);
+void claim_name_further(const struct claimant *claimant, char name[CLAIM_NAME_MAX]);
 
 /* One that an earlier run of the folder left counts as none. */
 int claim_read(const char *folder, const char *run_id, struct claim *claim);

@@ -16,6 +16,8 @@
 
 static const char *const dates[] = { "%Y-%m-%d", "%Y_%m_%d", "%Y.%m.%d", "%Y/%m/%d", "%Y%m%d",
                                      "%d-%m-%Y", "%d_%m_%Y", "%d.%m.%Y", "%m-%d-%Y", "%m_%d_%Y" };
+/* These look too much like other numbers, unless a time follows. */
+static const char *const short_dates[] = { "%b%d", "%m%d", "%m-%d", "%y%m%d", "%y-%m-%d" };
 /* Longest first. Each 0 is a digit, and each - any of SEPARATORS. */
 static const char *const times[] = { "00-00-00-000000", "000000-000000", "00-00-00",
                                      "000000",          "00-00",         "0000" };
@@ -60,6 +62,12 @@ static size_t date_length(const char *text, int64_t since)
         if (time || !isdigit((unsigned char)*end))
             return (size_t)(end - text) + time;
     }
+    for (size_t i = 0; i < COUNT_OF(short_dates); i++) {
+        struct tm date = { 0 };
+        const char *end = strptime(text, short_dates[i], &date);
+        if (end && end - text >= 4 && strspn(end, SEPARATORS) && time_length(end) > 6)
+            return (size_t)(end - text) + time_length(end);
+    }
     return 0;
 }
 
@@ -70,7 +78,7 @@ static size_t stamp_length(const char *text, int64_t since, int64_t job)
     size_t length = strspn(text, DIGITS);
     if (text_format(digits, sizeof digits, "%.*s", (int)length, text) < 0 ||
         text_to_number(digits, INT64_MAX, &number) < 0)
-        return 0;
+        return date_length(text, since);
     if (number == job && job >= JOB_ID_LEAST)
         return length;
     /* Seconds since 1970, with a fraction or in smaller units. */
@@ -83,12 +91,12 @@ static size_t stamp_length(const char *text, int64_t since, int64_t job)
 
 void stamps_mask(char *path, int64_t since, int64_t job)
 {
-    for (char *at = path; (at = strpbrk(at, DIGITS));) {
-        size_t length = stamp_length(at, since, job);
+    for (char *at = path; *at;) {
+        size_t length = isalnum((unsigned char)*at) ? stamp_length(at, since, job) : 0;
         if (length) {
             *at = '*';
             memmove(at + 1, at + length, strlen(at + length) + 1);
         }
-        at += length ? 1 : strspn(at, DIGITS);
+        at += isdigit((unsigned char)*at) ? strspn(at, DIGITS) : 1;
     }
 }

@@ -28,10 +28,15 @@ struct memory {
     bool succeeded;  /* this stage has */
     int64_t command; /* a hash of the one that it last started, or 0 */
     /* Each change of a stage's command is a revision of the run. */
-    int64_t revision; /* the last; of a stage, its own last */
-    int64_t built_on; /* the run's, when this stage last started */
+    int64_t revision;    /* the last; of a stage, its own last */
+    int64_t built_on;    /* the run's, when this stage last started */
+    int64_t completions; /* jobs that ran to their end; of a stage, those before it last started */
+    bool renew;          /* this stage is to start afresh */
     struct claim claim;
-    bool has_runs; /* another dir= has a run below this one */
+    int64_t program; /* the fingerprint of the last that named this run by its dir= */
+    bool unfinished; /* it was not seen to end by itself */
+    bool has_alike;  /* a further run's dir= differs from this one's only by a date */
+    bool has_runs;   /* another dir= has a run below this one */
     /* For one job: */
     bool started;
     bool named;         /* by a program's dir= */

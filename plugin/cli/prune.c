@@ -18,6 +18,7 @@
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
+#include "words.h"
 
 /* A job looks for questions every 30 s by itself, and gives its nodes 20 s. */
 #define ANSWER_PATIENCE MINUTE
@@ -143,6 +144,16 @@ static int prune_dir(const char *dir, int64_t keep, struct pruning *pruning, str
     return result < 0 || pruning->dry_run ? result : store_empty_trash(dir, fault);
 }
 
+static int say_left_out(void *context, const char *dir)
+{
+    (void)context;
+    struct words word = { 0 };
+    words_add(&word, dir);
+    say("a stage or run with a folder of its own is left out; for that: autoresume prune %s",
+        word.text);
+    return STATUS_OK;
+}
+
 static int prune(const struct arguments *arguments)
 {
     struct pruning pruning = { .dry_run = arguments->dry_run };
@@ -158,7 +169,7 @@ static int prune(const struct arguments *arguments)
     } else if (pruning.seen == 0) {
         say("%s has no checkpoint of autoresume's, and other programs' are never deleted", dir);
     }
-    target_say_others(dir, "prune");
+    target_each_below(dir, say_left_out, NULL);
     gather_free(&pruning.runs);
     return pruning.status;
 }

@@ -1,6 +1,7 @@
 /* The folder that `prune` or `verify` is about. Runs as the user. */
 #include "cli/target.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -13,7 +14,6 @@
 #include "store/base/tree.h"
 #include "util/files.h"
 #include "util/say.h"
-#include "util/text.h"
 
 int target_find(const char *name, char dir[PATH_MAX])
 {
@@ -35,30 +35,28 @@ int target_find(const char *name, char dir[PATH_MAX])
     return status;
 }
 
-struct others {
-    int64_t count;
-    char first[NAME_MAX + 1];
-};
-
-static int count_run(void *context, int dir, const char *name)
+static int is_visible(const struct dirent *entry)
 {
-    struct others *others = context;
-    int fd = tree_open(dir, name);
-    if (fd >= 0 && tree_has(fd, NAME_OWN) && (!others->count++ || strcmp(name, others->first) < 0))
-        text_copy(others->first, sizeof others->first, name);
-    files_close(fd);
-    return 0;
+    return *entry->d_name != '.';
 }
 
-void target_say_others(const char *dir, const char *command)
+int target_each_below(const char *dir, target_visit *visit, void *context)
 {
-    struct others others = { 0 };
-    int fd = tree_open(AT_FDCWD, dir);
-    if (fd >= 0)
-        tree_each(fd, count_run, &others);
-    files_close(fd);
-    if (others.count > 0)
-        say("a stage or run in a folder of its own is left out (%lld here); %s each by itself, as "
-            "in: autoresume %s %s/%s",
-            (long long)others.count, command, command, dir, others.first);
+    struct dirent **entries;
+    int count = scandir(dir, &entries, is_visible, versionsort);
+    if (count < 0) {
+        say("cannot read %s: %s", dir, strerror(errno));
+        return STATUS_TROUBLE;
+    }
+    int worst = STATUS_OK;
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX];
+        int fd = files_join(path, dir, entries[i]->d_name) < 0 ? -1 : tree_open(AT_FDCWD, path);
+        int status = fd >= 0 && tree_has(fd, NAME_OWN) ? visit(context, path) : STATUS_OK;
+        worst = status > worst ? status : worst;
+        files_close(fd);
+        free(entries[i]);
+    }
+    free(entries);
+    return worst;
 }

@@ -8,7 +8,9 @@
  * what is wrong. */
 int target_find(const char *name, char dir[PATH_MAX]);
 
-/* Names the runs in folders below it, such as stages, which `command` has not touched. */
-void target_say_others(const char *dir, const char *command);
+/* Visits the runs in folders right below it, such as stages, by name. Returns the highest exit
+ * status. */
+typedef int target_visit(void *context, const char *dir);
+int target_each_below(const char *dir, target_visit *visit, void *context);
 
 #endif

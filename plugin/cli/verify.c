@@ -27,9 +27,8 @@ static void print_intact(const char *name, const struct store_entry *entry,
         output_line("%s: intact (%s)", name, output_size(tally->total).text);
 }
 
-static int verify_one(const struct store_entry *entry)
+static int verify_one(const struct store_entry *entry, const char *name)
 {
-    const char *name = name_last(entry->path);
     struct digests_tally tally = { 0 };
     char reason[REASON_SIZE];
     text_copy(reason, sizeof reason, entry->reason);
@@ -52,30 +51,49 @@ static int verify_one(const struct store_entry *entry)
     return STATUS_TROUBLE;
 }
 
-static int verify(const struct arguments *arguments)
+struct tour {
+    size_t top_length;
+    size_t count;
+};
+
+static int verify_folder(void *context, const char *dir)
 {
-    char dir[PATH_MAX];
+    struct tour *tour = context;
     struct store_listing listing;
     struct fault fault;
-    int status = target_find(arguments->path, dir);
-    if (status != STATUS_OK)
-        return status;
     if (store_list(dir, &listing, &fault) < 0) {
         say("%s", fault.text);
         return STATUS_TROUBLE;
     }
+    int status = STATUS_OK;
     for (size_t i = 0; i < listing.count; i++) {
-        int verdict = verify_one(&listing.entries[i]);
+        const struct store_entry *entry = &listing.entries[i];
+        int verdict = verify_one(entry, entry->path + tour->top_length + 1);
         status = verdict > status ? verdict : status;
         (void)fflush(stdout);
     }
-    if (listing.count == 0) {
-        say("%s has no checkpoint of autoresume's; autoresume list judges other programs'", dir);
-        status = STATUS_NO;
-    }
-    target_say_others(dir, "verify");
+    tour->count += listing.count;
     store_list_free(&listing);
-    return status;
+    int below = target_each_below(dir, verify_folder, tour);
+    return below > status ? below : status;
+}
+
+static int verify(const struct arguments *arguments)
+{
+    char dir[PATH_MAX];
+    int status = target_find(arguments->path, dir);
+    if (status != STATUS_OK)
+        return status;
+    struct tour tour = { .top_length = strlen(dir) };
+    status = verify_folder(&tour, dir);
+    if (status != STATUS_OK || tour.count > 0)
+        return status;
+    if (name_to_step(name_last(dir)) >= 0) {
+        say("%s is one checkpoint; give the run's folder, which holds it", dir);
+        return STATUS_USAGE;
+    }
+    say("%s has no checkpoint of autoresume's; autoresume list judges other programs'", dir);
+    return STATUS_NO;
 }
 
 static int run_verify(int argc, char **argv)

@@ -161,6 +161,18 @@ static int take_over(struct keeper *keeper, struct kept_folder *kept, const char
     return 0;
 }
 
+/* It forgets all but its place among the run's stages. */
+static int start_stage_afresh(struct kept_folder *kept, struct fault *fault)
+{
+    if (store_start_afresh(kept->store, fault) < 0)
+        return -1;
+    struct selection selection = { 0 };
+    text_copy(selection.parent_run, sizeof selection.parent_run, kept->selection.parent_run);
+    kept->selection = selection;
+    kept->memory = (struct memory){ .revision = kept->memory.revision };
+    return 0;
+}
+
 static bool has_own(const struct kept_folder *kept)
 {
     return *store_latest(kept->store)->path && !store_offers_start(kept->store);
@@ -230,9 +242,12 @@ int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struc
     if (!kept->store && take_over(keeper, kept, stage, &fresh, fault) < 0)
         return -1;
 
+    fresh |= kept->memory.renew;
+    if (kept->memory.renew && start_stage_afresh(kept, fault) < 0)
+        return -1;
     if (claim_read(kept->dir, store_run_id(kept->store), &kept->memory.claim) < 0)
         return fault_errno(fault, "cannot read whose folder %s is", kept->dir);
-    kept->claimed = kept->memory.claim.path != 0;
+    kept->claim = kept->memory.claim;
 
     msec_t began = clock_now();
     /* With a checkpoint of our own to offer, what else is in the folder does not matter. */
@@ -243,7 +258,7 @@ int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struc
     msec_t took = clock_now() - began;
     if (fresh && (kept->selection.since = lookout_newest_stamp(&kept->lookout)))
         note(keeper,
-             "--ckpt-from: the other checkpoints in %s stay where they are, and will not be "
+             "starting afresh: the other checkpoints in %s stay where they are, and will not be "
              "offered",
              kept->dir);
     if (kept->memory.reject && fall_back(keeper, kept, fault) < 0)
@@ -280,10 +295,12 @@ int keeper_look(struct keeper *keeper, unsigned folder, enum look look, struct s
 
 static int record_claim(struct kept_folder *kept, struct fault *fault)
 {
-    if (kept->claimed || !kept->memory.claim.path)
+    if (kept->claim.path == kept->memory.claim.path)
         return 0;
-    kept->claimed = claim_write(kept->dir, store_run_id(kept->store), &kept->memory.claim) == 0;
-    return kept->claimed ? 0 : fault_errno(fault, "cannot write to %s", kept->dir);
+    if (claim_write(kept->dir, store_run_id(kept->store), &kept->memory.claim) < 0)
+        return fault_errno(fault, "cannot write to %s", kept->dir);
+    kept->claim = kept->memory.claim;
+    return 0;
 }
 
 void keeper_remember(struct keeper *keeper, unsigned folder, const struct memory *memory,

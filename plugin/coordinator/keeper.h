@@ -11,7 +11,7 @@ struct kept_folder {
     struct lookout lookout;
     struct memory memory;
     struct selection selection;
-    bool claimed; /* the claim is on disk */
+    struct claim claim; /* as it is on disk */
     bool short_of_space;
     bool forgetful; /* the last try to remember failed */
 };

@@ -12,6 +12,7 @@
 #include "store/prune.h"
 #include "store/questions.h"
 #include "util/text.h"
+#include "words.h"
 
 /* What the attempt knows of one folder. Once made, it is the pruning worker's. */
 struct ground {
@@ -75,32 +76,24 @@ static void count_due(void *context, const struct prune_result *result)
     ground->due_bytes += result->bytes < INT64_MAX - ground->due_bytes ? result->bytes : 0;
 }
 
-static void quote(char *out, size_t size, const char *word)
-{
-    text_copy(out, size, "'");
-    for (const char *at = word; *at; at++)
-        text_append(out, size, *at == '\'' ? "'\\%c'" : "%c", *at);
-    text_append(out, size, "'");
-}
-
 /* Just after the job's own pruning, whatever the command would delete is another job's. */
 static void tell_if_due(struct ground *ground, struct prune_plan plan)
 {
     struct fault ignored;
-    char dir[4 * PATH_MAX];
+    struct words dir = { 0 };
     char keep[32] = "";
     plan.token = NULL;
     plan.dry_run = true;
     plan.report = count_due;
     if (prune_folder(&plan, &ignored) < 0 || ground->due_count == 0)
         return;
-    quote(dir, sizeof dir, ground->dir);
+    words_add(&dir, ground->dir);
     if (plan.keep != PRUNE_KEEP_DEFAULT)
         text_format(keep, sizeof keep, " --keep %" PRId64, plan.keep);
     errands_tell("a job deletes only its own checkpoints, and earlier jobs have left %" PRId64
                  " (%s) that %s no longer needed; to delete: autoresume prune %s%s",
                  ground->due_count, output_size(ground->due_bytes).text,
-                 ground->due_count == 1 ? "is" : "are", dir, keep);
+                 ground->due_count == 1 ? "is" : "are", dir.text, keep);
 }
 
 static void prune(struct task *task)
@@ -139,9 +132,10 @@ static struct ground *make_ground(const struct kept_folder *kept, unsigned folde
 
 void pruner_start(unsigned folder, bool job_is_over)
 {
-    if (coordinator.plan.settings.keep <= STORE_KEEP_ALL)
+    const struct store *store = keeper_store(&coordinator.keeper, folder);
+    if (coordinator.plan.settings.keep <= STORE_KEEP_ALL || !store || !*store_latest(store)->path)
         return;
-    if (!grounds[folder] && !job_is_over)
+    if (!grounds[folder])
         grounds[folder] = make_ground(coordinator.keeper.folders[folder], folder);
     struct ground *ground = grounds[folder];
     /* A round that has yet to begin will see this commit too. */

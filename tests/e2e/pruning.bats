@@ -155,3 +155,15 @@ END
     await_state "$job" COMPLETED
     assert_result "$job" 70
 }
+
+@test "what an attempt was offered is pruned at the job's end, though the last attempt saves nothing" {
+    write_script train.sh <<'END'
+case $AUTORESUME_ATTEMPT in
+0) probe --steps 10 --save-every 10 && exit 1 ;;
+1) probe --steps 20 --save-every 10 && exit 1 ;;
+esac
+END
+    job=$(submit_long --ckpt-keep=1 --auto-resume-on=all train.sh)
+    await_state "$job" COMPLETED
+    assert_equal "$(checkpoints)" 20
+}

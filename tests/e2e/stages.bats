@@ -160,3 +160,19 @@ END
     await_state "$job" COMPLETED
     refute_log "$job" '^preparing'
 }
+
+@test "a changed stage starts afresh after a finished job, and goes on after an unfinished one" {
+    write_script train.sh <<'END'
+autoresume stage train -- env SEED="$1" DIR= seeded.py
+autoresume stage other -- saver.py --steps 2 --step-seconds 0 --save-at 2
+exit "$2"
+END
+    for round in 'seed1 0 nothing 0' 'seed2 1 nothing 0' 'seed3 0 seed2 2'; do
+        read -r seed status loaded step <<<"$round"
+        job=$(submit_long train.sh "$seed" "$status")
+        await_state "$job" 'COMPLETED|FAILED'
+        assert_log "$job" "^$seed loaded $loaded "
+        assert_log "$job" "^saver: starts from step $step "
+    done
+    assert_equal "$(cat run/train/.autoresume/aside/*/model)" seed1
+}

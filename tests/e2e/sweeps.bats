@@ -35,7 +35,10 @@ RESUMED_SWEEP='seed1 loaded nothing,seed2 loaded nothing,seed1 loaded seed1,seed
     stopped=$(logged "$job" '^autoresume: step \K\d+(?= saved.*, in seed2$)' | tail -n 1)
     assert_log "$job" "^seed2 loaded seed2 at step $stopped in $WORK/run/seed2\$"
     assert_equal "$(cat run/{.,seed2,seed3}/latest/model)" seed1seed2seed3
-    run -0 as_user autoresume history run --json
+    run -0 as_user autoresume verify run
+    as_user sh -c 'printf SEED3 >run/seed3/latest/model'
+    run -1 as_user autoresume verify run
+    assert_match "$output" 'seed3/step-000000003: damaged'
 }
 
 @test "a sweep inside a stage has its runs below the stage's folder" {
@@ -46,13 +49,71 @@ RESUMED_SWEEP='seed1 loaded nothing,seed2 loaded nothing,seed1 loaded seed1,seed
     assert_equal "$(loads "$job")" "$RESUMED_SWEEP"
 }
 
-@test "a dated dir= is the same run on every attempt, and a dated sweep keeps its order" {
-    sweep "out/\$(date +%F_%H-%M-%S.%6N)" SLOW=seed2
+@test "a dated dir= takes up its interrupted run, in a sweep that skips those that are done" {
+    write_script train.sh <<'END'
+set -e
+for seed in seed1 seed2 seed3; do
+    [ -e $seed.done ] || SEED=$seed SLOW=seed2 DIR=out/$seed-$(date +%F_%H-%M-%S) seeded.py
+    touch $seed.done
+done
+END
     job=$(submit_long train.sh)
     await_log "$job" '^seed2 loaded'
     interrupt "$job" seed2 "$(logged "$job" '^seed2 loaded .* in \K.*')"
     await_state "$job" COMPLETED
-    assert_equal "$(loads "$job")" "$RESUMED_SWEEP"
+    assert_equal "$(loads "$job")" "${RESUMED_SWEEP/seed1 loaded seed1,/}"
+}
+
+@test "a dated dir= resumes after a crash" {
+    write_script train.sh <<'END'
+SEED=seed1 DIR=out/$(date +%b%d_%H-%M-%S) seeded.py && [ "$AUTORESUME_ATTEMPT" = 1 ]
+END
+    job=$(submit_long --auto-resume-on=all train.sh)
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed1 loaded nothing,seed1 loaded seed1'
+}
+
+@test "runs that differ only by their dates are never handed each other's weights" {
+    sweep "out/\$(date +%F_%H-%M-%S.%6N)" SLOW=seed2
+    job=$(submit_long train.sh)
+    await_log "$job" '^seed2 loaded'
+    interrupt "$job" seed2 "$(logged "$job" '^seed2 loaded .* in \K.*')"
+    await_state "$job" FAILED
+    assert_exit_code "$job" 75
+    assert_equal "$(loads "$job")" 'seed1 loaded nothing,seed2 loaded nothing'
+}
+
+@test "a fixed dir= that holds a date gets its own run back, and no other" {
+    write_script train.sh <<'END'
+for day; do SEED=seed$day DIR=out/$(date -d "$TODAY + $day days" +%F) seeded.py; done
+END
+    TODAY=$(date +%F) && export TODAY
+    job=$(submit_long train.sh 1)
+    await_state "$job" COMPLETED
+    job=$(submit_long train.sh 2)
+    await_state "$job" FAILED
+    refute_log "$job" loaded
+    job=$(submit_long train.sh 1 2 3)
+    await_state "$job" COMPLETED
+    job=$(submit_long train.sh 3 2 4)
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed3 loaded seed3,seed2 loaded seed2,seed4 loaded nothing'
+}
+
+@test "a requeue between two runs does not take the second for the first under another name" {
+    write_script train.sh <<'END'
+if [ "$AUTORESUME_ATTEMPT" = 0 ]; then
+    SEED=seed1 DIR=out/seed1 seeded.py
+    echo "between the runs"
+    sleep 600
+fi
+SEED=seed2 DIR=out/seed2 seeded.py
+END
+    job=$(submit_long train.sh)
+    await_log "$job" '^between the runs'
+    scontrol requeue "$job"
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed1 loaded nothing,seed2 loaded nothing'
 }
 
 @test "a dir= that changes in some other way ends the job, which does not start over" {
@@ -67,6 +128,14 @@ END
     assert_equal "$(loads "$job")" 'seed1 loaded nothing'
     assert_log "$job" '^autoresume: the program names dir=.* take dir= out'
     [[ ! -e later ]]
+
+    job=$(submit_long train.sh)
+    await_state "$job" FAILED
+    refute_log "$job" loaded
+    sed -i 's/DIR=[^)]*)/DIR=/' train.sh
+    job=$(submit_long train.sh)
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed1 loaded seed1'
 }
 
 @test "a new job finds each run again in any order, and --ckpt-from=none renews them all" {

@@ -130,7 +130,10 @@ static void end_by_itself(struct attempt *a)
     /* Not if it has requeued itself, or Slurm has: then there is more to do. */
     if (a->script_status == 0 && a->job.seen_at >= a->phase_since && !job_is_ending(a) &&
         !a->job.passed_term && !a->plan->below_script) {
+        EACH_FOLDER (a, f)
+            claims_note_end(a, f);
         root->memory.finished = true;
+        root->memory.completions++;
         folder_remember(a, root);
     }
     if (a->verdict == VERDICT_NONE) {

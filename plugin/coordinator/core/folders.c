@@ -68,7 +68,7 @@ void folder_opened(struct attempt *a, struct folder *f, const struct event *even
     f->open = true;
     f->started_at = f->counted_at = a->now;
     a->deadline.dirty = true;
-    f->saved = f->begun = f->left_behind = false;
+    f->saved = f->begun = f->left_behind = f->is_named = f->knows_alike = false;
     for (int i = 0; i < f->size; i++)
         f->ranks[i].dir = 0;
     f->ours = opening->ours;

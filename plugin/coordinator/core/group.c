@@ -7,7 +7,7 @@
 #include "util/text.h"
 
 #define MISSING_PATIENCE MINUTE
-#define STAGE_FIX "give each its own folder with: autoresume stage NAME -- COMMAND"
+#define STAGE_FIX "give each its own dir=, or its own folder with: autoresume stage NAME -- COMMAND"
 
 bool rank_is_absent(const struct rank *rank)
 {

@@ -203,6 +203,8 @@ struct folder {
     struct folder *base;        /* itself; for a further dir=, the job's or the stage's */
     bool left_behind;           /* ranks have since attached to another with the same base */
     bool begun;                 /* its start is on record */
+    bool is_named;              /* by a dir=, since it was opened */
+    bool knows_alike;           /* so is a run whose dir= differs only by a date */
     bool opening;
     bool open;
     bool ours;          /* `latest` is for the handshake */

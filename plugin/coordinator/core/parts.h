@@ -79,6 +79,8 @@ struct folder *claims_choose(struct attempt *a, struct folder *base, struct seat
                              const struct message *request);
 /* The one that a coordinator before us gave it, or NULL. */
 struct folder *claims_reopen(struct attempt *a, struct folder *base, const char *name);
+/* For when the script has gone on after its ranks. */
+void claims_note_end(struct attempt *a, struct folder *f);
 void claims_take_rank(struct attempt *a, struct folder *f, struct rank *rank, const char *dir);
 
 /* group.c */

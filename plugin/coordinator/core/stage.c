@@ -74,7 +74,8 @@ static struct folder *find_for(struct attempt *a, struct seat *seat, const struc
 }
 
 /* Within one job the script is the same, so a command that differs only has a date, a host or a
- * port in it. A stage of an earlier release has no command on record. */
+ * port in it. So may that of a job which goes on from an unfinished one, so it keeps its
+ * checkpoints. A stage of an earlier release has no command on record. */
 static void check_command(struct attempt *a, struct folder *f, int64_t command)
 {
     struct memory *memory = &f->memory;
@@ -85,16 +86,22 @@ static void check_command(struct attempt *a, struct folder *f, int64_t command)
         memory->revision = ++root->memory.revision;
         folder_remember(a, root);
     }
-    if (memory->succeeded && (changed || outdated))
-        tell(a, "stage %s has succeeded before, but %s has changed, so it runs again%s", f->name,
+    memory->renew = (changed || outdated) && memory->completions < root->memory.completions;
+    if (changed || outdated)
+        tell(a, "stage %s has run before, but %s has changed, so it runs %s", f->name,
              changed ? "its command" : "that of a stage before it",
-             *f->offered ? "; to start it afresh, give it another name" : "");
+             memory->renew ? "afresh"
+             : *f->offered ? "again. Its job did not finish, so it is offered its checkpoint; to "
+                             "start it afresh, give it another name"
+                           : "again");
     memory->succeeded &= !changed && !outdated;
     if (memory->revision > a->revision)
         a->revision = memory->revision;
-    if (!memory->succeeded)
+    if (!memory->succeeded && !memory->renew) {
         memory->built_on = root->memory.revision;
-    if (command)
+        memory->completions = root->memory.completions;
+    }
+    if (command && !memory->renew)
         memory->command = command;
 }
 
@@ -110,6 +117,11 @@ void stage_open(struct attempt *a, struct seat *seat, const struct message *requ
     }
     f->stage.fingerprint = request->step;
     check_command(a, f, request->a);
+    if (f->memory.renew) {
+        folder_remember(a, f);
+        seat_defer(seat, folder_open(a, f->name));
+        return;
+    }
     if (f->memory.succeeded) {
         f->memory.started = true;
         folder_remember(a, f);

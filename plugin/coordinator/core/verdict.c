@@ -90,6 +90,16 @@ static void count_stall(struct attempt *a)
     folder_remember(a, root);
 }
 
+/* The script was past these when the stop came. */
+static void note_runs_that_ended(struct attempt *a)
+{
+    bool struck = a->script_ended || a->hit || *a->exclude || a->cause >= REASON_FAILURE;
+    EACH_FOLDER (a, f) {
+        if (!struck && f->left_at < a->cause_since)
+            claims_note_end(a, f);
+    }
+}
+
 const char *verdict_go_on(const struct attempt *a)
 {
     const struct folder *root = a->folders[0];
@@ -154,6 +164,7 @@ void verdict_decide(struct attempt *a)
     a->moved = true;
     if (a->cause == REASON_TIMEOUT || a->drained)
         timing_note_orderly_stop(a);
+    note_runs_that_ended(a);
     count_stall(a);
     const char *obstacle = verdict_obstacle(a, a->cause);
     a->stalled_out = !obstacle && a->stalls >= STALLS_MAX;

@@ -11,7 +11,7 @@ from pathlib import Path
 import autoresume
 
 seed = os.environ["SEED"]
-run = autoresume.attach(dir=os.environ["DIR"].format(rank=os.environ.get("SLURM_PROCID")))
+run = autoresume.attach(dir=os.environ["DIR"].format(rank=os.environ.get("SLURM_PROCID")) or None)
 step = run.latest.step if run.latest else 0
 loaded = (run.latest.path / "model").read_text() if run.latest else "nothing"
 if run.rank == 0:
