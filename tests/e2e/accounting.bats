@@ -46,6 +46,7 @@ requeue_by_hand() {
     records_of "$job" 3 >by-hand.txt
 }
 
+# bats test_tags=promise:5
 @test "sacct, sreport and the Prologs of a resumed job are those of a job requeued by hand" {
     write_job
     watchful_sandbox 20
@@ -66,6 +67,7 @@ requeue_by_hand() {
 }
 
 # This is why it is off, and shows that the case above can tell.
+# bats test_tags=long
 @test "fast_requeue falsifies sacct and sreport and skips Prologs, except on the newest Slurms" {
     write_job
     echo 'fast_requeue: 20s' >site.yaml

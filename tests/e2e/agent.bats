@@ -58,6 +58,7 @@ assert_signals_come_once() {
     diff "got-$plain" "got-$ours"
 }
 
+# bats test_tags=long
 @test "a script's exit code comes through" {
     assert_same_ending 'exit 0' 0
     assert_same_ending 'exit 42' 42

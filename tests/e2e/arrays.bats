@@ -30,6 +30,7 @@ check_resumes_alone() {
     assert_log "${array}_$1" "loaded $WORK/run/$1/step-"
 }
 
+# bats test_tags=long
 @test "one task of an array resumes, and its siblings run on" {
     check_resumes_alone 0
 }

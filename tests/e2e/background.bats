@@ -11,6 +11,7 @@ step_of_save() {
     logged "$1" "^rank 0: save $2 is of step \\K\\d+"
 }
 
+# bats test_tags=long
 @test "training goes on during a write, and a stop waits for it and then for its own" {
     job=$(submit_long -N2 --ckpt-interval=2s --wrap "srun python $JOBS/background.py")
     await_log "$job" 'trained on after save 1$' 2
@@ -84,6 +85,7 @@ step_of_save() {
     assert_equal "$(cat run/latest/{0,1} | sort -u)" "$step"
 }
 
+# bats test_tags=long
 @test "the async_save example on two nodes crosses a limit, and ends as if it had trained on" {
     heavy
     cp "$EXAMPLES"/background.{py,sbatch} .

@@ -52,6 +52,7 @@ thaw() {
     assert_equal "$(autoresume latest disk/run)" "$WORK/disk/run/step-000000040"
 }
 
+# bats test_tags=long
 @test "with no byte free at the deadline, the job is requeued, and loses no checkpoint" {
     mount_disk -t tmpfs -o size=2m tmpfs
     job=$(submit --time=1 --auto-resume --ckpt-lead=15s --ckpt-interval=2s --ckpt-dir=disk/run \
@@ -64,6 +65,7 @@ thaw() {
     assert_finishes "$job" 2
 }
 
+# bats test_tags=long
 @test "a folder that blocks does not keep the job from being requeued before its limit" {
     truncate --size=32M disk.img
     mkfs.ext4 -q disk.img
@@ -93,10 +95,12 @@ check_stuck_save() {
     assert_ranks_gone "$job"
 }
 
+# bats test_tags=long
 @test "cgroup: a save that is stuck ends in a requeue before the limit" {
     check_stuck_save cgroup
 }
 
+# bats test_tags=long
 @test "linuxproc: a save that is stuck ends in a requeue before the limit" {
     check_stuck_save linuxproc
 }
@@ -194,6 +198,7 @@ fcntl.ioctl(os.open("disk", os.O_RDONLY), EXT4_IOC_SHUTDOWN, bytes(4))'
     assert_result "$job" 20
 }
 
+# bats test_tags=long
 @test "a disk that stays full as an attempt starts leaves the run unfinished" {
     mount_disk -t tmpfs -o size=2m tmpfs
     job=$(submit_long --ckpt-dir=disk/run --wrap='probe --steps 10 --save-every 10')

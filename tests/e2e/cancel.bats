@@ -84,6 +84,7 @@ assert_stays_cancelled() {
     assert_stays_cancelled "$job"
 }
 
+# bats test_tags=promise:4
 @test "scancel in the last instant before the requeue" {
     write_script train.sh <<END
 trap 'scancel "\$SLURM_JOB_ID"' EXIT

@@ -6,6 +6,7 @@ load helpers
 load faults
 load command
 
+# bats test_tags=long
 @test "a job saves, is requeued and is stopped on request, and a new job finishes the run" {
     job=$(submit_run --ckpt-dir=run --nodes=2 --ckpt-interval=off go-on.sh srun "${PROBE[@]}" --collective)
     await_start "$job" 0 2

@@ -281,6 +281,7 @@ opens_nothing() {
     assert_log "$job" 'saved by 1 rank'
 }
 
+# bats test_tags=long
 @test "a job that began under release 0.1.0 is found and shown, and takes requests once it resumes" {
     old_cluster
     job=$(submit_run --ckpt-dir=run --ckpt-interval=2s go-on.sh "${PROBE[@]}")
@@ -298,6 +299,7 @@ opens_nothing() {
     run -0 ar stop "$job"
 }
 
+# bats test_tags=long
 @test "with the controller down, status says so and goes by the folders" {
     own_cluster "$(best_tracker)" --conf=MessageTimeout=5
     job=$(submit_run --ckpt-dir=run "${ENDLESS[@]}")

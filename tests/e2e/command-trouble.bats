@@ -40,6 +40,7 @@ load command
     assert_state "$job" RUNNING
 }
 
+# bats test_tags=long
 @test "a script that goes on after its program has ended refuses requests" {
     job=$(submit_run --ckpt-dir=run --wrap='probe --steps 4 --save-every 2; sleep 3000')
     await_shown "$job" state running

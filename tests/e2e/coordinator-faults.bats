@@ -42,10 +42,12 @@ check_restart() {
     assert_log "$job" "stopping at step $(start_step "$job" 1)\$"
 }
 
+# bats test_tags=promise:7
 @test "cgroup: a killed coordinator is restarted, and the job stays protected" {
     check_restart cgroup
 }
 
+# bats test_tags=long
 @test "linuxproc: a killed coordinator is restarted, and the job stays protected" {
     check_restart linuxproc
 }
@@ -54,6 +56,7 @@ is_waiting_for_its_agent() {
     [[ $(<"/proc/$1/wchan") =~ unix|skb_wait ]]
 }
 
+# bats test_tags=long
 @test "it is killed in a vote, when one rank has reached the step and the other has not" {
     submit_pair --time=1 --ckpt-lead=52s -- --at step,step=5,rank=1:gate=open
     await_log "$job" 'asking for a checkpoint'
@@ -72,10 +75,12 @@ check_killed_at() {
     assert_stops_cleanly
 }
 
+# bats test_tags=long
 @test "it is killed when the ranks have been told to save" {
     check_killed_at asked
 }
 
+# bats test_tags=long
 @test "it is killed while they write" {
     check_killed_at save
 }
@@ -84,6 +89,7 @@ check_killed_at() {
     check_killed_at commit
 }
 
+# bats test_tags=long
 @test "it is killed between the commit and the requeue" {
     check_killed_at exit
 }
@@ -99,6 +105,7 @@ check_killed_at() {
     assert_finishes "$job" 1
 }
 
+# bats test_tags=long
 @test "a coordinator that hangs is replaced" {
     submit_pair --ckpt-interval=2s -- --collective
     await_commit "$job"
@@ -109,6 +116,7 @@ check_killed_at() {
     assert_finishes "$job" 1
 }
 
+# bats test_tags=promise:7
 @test "when it keeps dying, training goes on, and the log says what is lost" {
     submit_pair -- --collective --save-every 2000
     until log_has "$job" 'goes on unprotected'; do kill_coordinator; done
@@ -126,12 +134,14 @@ controller_goes_down() {
     await log_has "$job" 'trying again'
 }
 
+# bats test_tags=long
 @test "with the controller down at the deadline, the job saves, and is requeued when it is back" {
     controller_goes_down
     "$SANDBOX" up "$SANDBOX_DIR" ctld
     assert_stops_cleanly
 }
 
+# bats test_tags=long
 @test "so it is when the controller comes back only after the limit" {
     controller_goes_down
     await clock_has_passed "$end"

@@ -32,10 +32,12 @@ check_mended() {
     assert_finishes "$job" 1
 }
 
+# bats test_tags=long
 @test "training goes on while a link is silent, and checkpoints once it is back" {
     check_mended silent
 }
 
+# bats test_tags=long
 @test "so it does when the connection is reset" {
     check_mended reset
 }
@@ -61,14 +63,17 @@ check_cut_at_deadline() {
     assert_ranks_gone "$job"
 }
 
+# bats test_tags=long
 @test "cgroup: with the link cut at the deadline, the job is requeued in time all the same" {
     check_cut_at_deadline cgroup
 }
 
+# bats test_tags=long
 @test "linuxproc: with the link cut at the deadline, the job is requeued in time all the same" {
     check_cut_at_deadline linuxproc
 }
 
+# bats test_tags=long
 @test "a link that stays cut is reported, and training goes on to its end" {
     submit_and_cut reset
     await_log "$job" "on ${nodes[1]} cannot reach the coordinator.*unprotected"

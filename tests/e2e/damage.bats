@@ -10,6 +10,7 @@ damage() {
     touch -r time "$1"
 }
 
+# bats test_tags=promise:1
 @test "the last save before a requeue has its digests, and is not offered once damaged" {
     # Reading the hole takes longer than an attempt needs to end.
     write_script train.sh <<'END'

@@ -33,6 +33,7 @@ assert_resumes() {
     refute_log "$job" Traceback
 }
 
+# bats test_tags=long
 @test "DDP under srun torchrun on two nodes crosses two limits and ends with an unbroken run's weights" {
     heavy
     cp "$EXAMPLES"/ddp.{py,sbatch} .
@@ -59,36 +60,43 @@ assert_resumes() {
     refute_log "$job" 'Traceback|ChildFailedError'
 }
 
+# bats test_tags=long
 @test "the trainer resumes when started bare" {
     assert_resumes "$TRAINER; echo the next line"
     assert_log_count "$job" '^the next line' 1
 }
 
+# bats test_tags=long
 @test "the trainer resumes under exec" {
     assert_resumes "exec $TRAINER"
 }
 
+# bats test_tags=long
 @test "the trainer resumes under srun" {
     assert_resumes "srun $TRAINER; echo the next line"
     assert_log_count "$job" '^the next line' 1
 }
 
+# bats test_tags=long
 @test "the trainer resumes in bash -c" {
     assert_resumes "bash -c '$TRAINER; echo the inner line'; echo the next line"
     assert_log_count "$job" '^the inner line' 1
     assert_log_count "$job" '^the next line' 1
 }
 
+# bats test_tags=long
 @test "the trainer resumes when piped to tee" {
     assert_resumes "$TRAINER | tee -a copy; echo the next line"
     assert_log_count "$job" '^the next line' 1
     assert_equal "$(grep -c '^started at' copy)" "$(attempts_of "$job")"
 }
 
+# bats test_tags=long
 @test "the trainer resumes with --export=NONE" {
     assert_resumes "$TRAINER" --export=NONE
 }
 
+# bats test_tags=framework:pytorch
 @test "with --ntasks=8 and no srun the trainer is one rank" {
     assert_resumes "$TRAINER" --ntasks=8
 }

@@ -31,22 +31,27 @@ check_death() {
     assert_no_node_drained
 }
 
+# bats test_tags=long
 @test "cgroup: a job comes back from its last checkpoint when one of its nodes dies" {
     check_death cgroup 1
 }
 
+# bats test_tags=long
 @test "linuxproc: a job comes back from its last checkpoint when one of its nodes dies" {
     check_death linuxproc 1
 }
 
+# bats test_tags=long
 @test "cgroup: it comes back when the batch host dies" {
     check_death cgroup 0
 }
 
+# bats test_tags=long
 @test "linuxproc: it comes back when the batch host dies" {
     check_death linuxproc 0
 }
 
+# bats test_tags=long
 @test "after a death in mid-save the checkpoint is found by looking, not by what was remembered" {
     own_cluster "$(best_tracker)" --conf=SlurmdTimeout=15 --conf=MessageTimeout=5
     job=$(submit --auto-resume --ckpt-dir=run --ckpt-keep=all go-on.sh probe --steps 50 \
@@ -110,6 +115,7 @@ submit_crasher() {
     refute_log "$job" "attempt 2, node ${nodes[1]}"
 }
 
+# bats test_tags=long
 @test "a node that the user requires is never excluded" {
     own_cluster "$(best_tracker)"
     submit_crasher --nodelist="${nodes[0]},${nodes[1]}"
@@ -129,6 +135,7 @@ submit_crasher() {
     assert_equal "$(excluded_from "$job")" "${nodes[1]} spare"
 }
 
+# bats test_tags=long
 @test "where partitions are private, a node is excluded if Slurm could start the job without it" {
     need_accounting
     own_cluster "$(best_tracker)" --accounting --conf=PrivateData=partitions,nodes

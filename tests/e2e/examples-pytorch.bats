@@ -39,6 +39,7 @@ assert_only_ranks_signalled() {
     refute_log "$1" 'Traceback|srun: error|User defined signal|death signal'
 }
 
+# bats test_tags=long
 @test "selfsup.sbatch resumes as one job, although its trap resubmits" {
     job=$(submit_example --ckpt-dir=out/run1 selfsup.sbatch)
     assert_trained_once "$job"
@@ -46,6 +47,7 @@ assert_only_ranks_signalled() {
     assert_log_count "$job" '^autoresume: .*autoresume continues the job' 1
 }
 
+# bats test_tags=long
 @test "selfsup.sbatch resumes with its trap deleted" {
     sed -i '/^trap /d' selfsup.sbatch
     refute grep -w EXIT selfsup.sbatch
@@ -53,6 +55,7 @@ assert_only_ranks_signalled() {
     assert_trained_once "$job"
 }
 
+# bats test_tags=long
 @test "selfsup.sbatch saves and stops after touch STOP, and its trap adds no job" {
     job=$(submit_example --ckpt-dir=out/run1 selfsup.sbatch)
     await_log "$job" '^autoresume: attempt 0'
@@ -64,6 +67,7 @@ assert_only_ranks_signalled() {
     assert_only_job "$job"
 }
 
+# bats test_tags=long
 @test "accelerate.sbatch: the launcher lives, each rank's handler runs once, and no worker's" {
     confine_launcher accelerate
     job=$(submit_example accelerate.sbatch)
@@ -71,6 +75,7 @@ assert_only_ranks_signalled() {
     assert_only_ranks_signalled "$job" SIGUSR1 accelerate_train.py
 }
 
+# bats test_tags=long
 @test "torchrun.sbatch: the launcher lives, each rank's handler runs once, and no worker's" {
     confine_launcher torchrun
     job=$(submit_example torchrun.sbatch)
@@ -78,6 +83,7 @@ assert_only_ranks_signalled() {
     assert_only_ranks_signalled "$job" SIGUSR1 ddp_train.py
 }
 
+# bats test_tags=long
 @test "torchrun.sbatch with --ckpt-signal=TERM signals the ranks, and not torchrun" {
     confine_launcher torchrun
     job=$(submit_example --ckpt-signal=TERM torchrun.sbatch --save-on SIGTERM)
@@ -94,6 +100,7 @@ assert_lightning_resumed() {
     assert_only_job "$1"
 }
 
+# bats test_tags=long
 @test "lightning.sbatch requeues itself, and is continued once" {
     job=$(submit_example lightning.sbatch --root out)
     assert_lightning_resumed "$job"
@@ -101,6 +108,7 @@ assert_lightning_resumed() {
     refute_log "$job" '^autoresume: .*(WARNING|other jobs)'
 }
 
+# bats test_tags=long
 @test "lightning.sbatch is warned when its checkpoint lands where other jobs would load it" {
     job=$(submit_example lightning.sbatch)
     assert_lightning_resumed "$job"

@@ -44,28 +44,33 @@ resume_handshake_in_container() {
     assert_log "$job" "^$unbroken$"
 }
 
+# bats test_tags=long
 @test "container.sbatch resumes from the variable's path" {
     make_image
     resume_in_container
 }
 
+# bats test_tags=long
 @test "container.sbatch resumes with --cleanenv" {
     make_image
     clean_the_environment container.sbatch
     resume_in_container
 }
 
+# bats test_tags=long
 @test "container-handshake.sbatch ends as an unbroken run does" {
     make_image
     resume_handshake_in_container
 }
 
+# bats test_tags=long
 @test "container-handshake.sbatch ends as an unbroken run does, with --cleanenv" {
     make_image
     clean_the_environment container-handshake.sbatch
     resume_handshake_in_container
 }
 
+# bats test_tags=long
 @test "venv.sbatch is requeued after the last epoch that fits" {
     as_user "$PYTHON" -m venv --without-pip .venv
     job=$(submit --time=1 --auto-resume --ckpt-dir=out venv.sbatch)
@@ -76,6 +81,7 @@ resume_handshake_in_container() {
     assert_done_once "$job"
 }
 
+# bats test_tags=long
 @test "two-steps.sbatch resumes when the deadline falls in training" {
     job=$(submit_example two-steps.sbatch)
     assert_trained_once "$job"
@@ -87,12 +93,14 @@ assert_deadline_fell_in_preparation() {
         "time limit is prepared the data sent SIGUSR1" "the order of events"
 }
 
+# bats test_tags=long
 @test "two-steps.sbatch resumes when the deadline falls in the preparation" {
     job=$(submit_example two-steps.sbatch --seconds 16)
     assert_trained_once "$job"
     assert_deadline_fell_in_preparation "$job"
 }
 
+# bats test_tags=long
 @test "two-steps.sbatch never trains on a preparation that the limit cut short" {
     make_checkpoints out 10
     job=$(submit_example two-steps.sbatch --seconds 600)
@@ -108,6 +116,7 @@ assert_deadline_fell_in_preparation() {
     assert_log "$job" '^autoresume: stage train resumes from .*/out/train/model_epoch[0-9]+.pth$'
 }
 
+# bats test_tags=long
 @test "stages.sbatch prepares once when the deadline falls in the preparation" {
     job=$(submit_example stages.sbatch --seconds 16)
     assert_trained_once "$job"

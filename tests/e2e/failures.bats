@@ -70,6 +70,7 @@ check_crash() {
     [[ -s $(echo run/.autoresume/aside/step-000000020*/rank-0) ]]
 }
 
+# bats test_tags=long
 @test "a program that can load nothing does not go back for ever" {
     job=$(submit "${ON[@]}" --ckpt-keep=all go-on.sh "${SAVER[@]}" --at step,step=45:exit=1 \
         --at load:exit=9)

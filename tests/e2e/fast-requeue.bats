@@ -64,6 +64,7 @@ has_restarted() {
     assert_match "$(job_field "$job" Reason)" 'JobHeld|job_requeued_in_held'
 }
 
+# bats test_tags=long
 @test "a begin time that someone sets after our requeue stays" {
     requeue_during_save
     scontrol update JobId="$job" StartTime=now+1hour
@@ -78,6 +79,7 @@ user_rpcs() {
     sdiag | awk -v user="$SANDBOX_USER" '$1 == user { sub(/.*count:/, ""); print $1 + 0 }'
 }
 
+# bats test_tags=long
 @test "a job of 12 tasks calls the controller once in each poll_interval and six times an attempt" {
     ((EUID == 0)) || skip "only under root does sdiag show the job's calls apart from the test's"
     printf '%s\n' 'poll_interval: 1h' 'fast_requeue: 110s' >site.yaml

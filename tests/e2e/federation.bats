@@ -64,6 +64,7 @@ sibling_has_row() {
     sibling_rows | grep -q "^$1"
 }
 
+# bats test_tags=long
 @test "a job that runs on a sibling is requeued, and goes on wherever there is room" {
     start_on_sibling --ckpt-from=none
     ask_for_requeue

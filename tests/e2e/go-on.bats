@@ -108,6 +108,7 @@ END
     assert_goes_on
 }
 
+# bats test_tags=long
 @test "--ckpt-from is repeated if the job could never open its folder" {
     as_user probe --dir start --steps 7 --save-every 7
     mount_disk -t tmpfs -o size=1m tmpfs
@@ -194,6 +195,7 @@ END
     assert_goes_on
 }
 
+# bats test_tags=long
 @test "a heterogeneous job goes on with all its components" {
     job=$(submit_run -n1 : -N2 train.sh)
     stop_run "$job"
@@ -204,6 +206,7 @@ END
     assert_equal "$(squeue -h -t all -j "$next" -o %D | sort | xargs)" '1 2'
 }
 
+# bats test_tags=long
 @test "a free-standing srun goes on" {
     # shellcheck disable=SC2086 # words
     at_home srun -J 'a name' --time=60 --auto-resume --ckpt-from none $TRAINER &>slurm-first.out 3>&- &

@@ -156,6 +156,7 @@ probe_finds() {
     says ' 1 measured'
 }
 
+# bats test_tags=long
 @test "CUDA: a program with a resident kernel saves with nothing set, and is warned once" {
     use_any_driver
     run -0 gpu-rank use=0 zero save spin save save
@@ -338,6 +339,7 @@ assert_resumes() {
     assert_resumes standin-wave
 }
 
+# bats test_tags=long
 @test "CUDA: nvcc builds the example, which on a GPU resumes bit for bit" {
     toolkit bin/nvcc
     local include

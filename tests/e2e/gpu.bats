@@ -61,6 +61,7 @@ request_is_within() {
     assert_no_node_drained
 }
 
+# bats test_tags=long
 @test "after a hang, a node whose GPU does not answer is named and excluded" {
     gpu_cluster
     steer "cuCtxSynchronize@${nodes[1]}" hang
@@ -72,6 +73,7 @@ request_is_within() {
     refute_log "$job" "attempt 1, node ${nodes[1]}"
 }
 
+# bats test_tags=long
 @test "a hung GPU does not keep the job from being requeued before its limit" {
     gpu_cluster
     write_script train.sh <<'END'
@@ -156,6 +158,7 @@ all_have_measured() {
     (($(calls_to cuMemGetInfo) >= 12 * 5))
 }
 
+# bats test_tags=long
 @test "the CUDA example crosses two time limits, and ends with an unbroken run's state" {
     gpu_cluster
     cp "$STAGE/programs/standin-wave" wave

@@ -72,6 +72,7 @@ job_id() {
     assert_match "$(as_user autoresume status run1)" 'State +failed'
 }
 
+# bats test_tags=long
 @test "the guide's script without its trap resumes" {
     job=$(submit --time=1 --ckpt-lead=52s no-trap.sbatch)
     await_one_resume "$job"
@@ -79,6 +80,7 @@ job_id() {
     assert_done_once "$job"
 }
 
+# bats test_tags=long
 @test "a job that submitit launches passes its limit, and has one result" {
     unset SBATCH_OUTPUT
     export STEPS=600
@@ -106,6 +108,7 @@ job_id() {
     assert_log "$job" "^$(unbroken_result 150)$"
 }
 
+# bats test_tags=long
 @test "the manual's train.c builds as the manual says, and resumes" {
     pc=$(find "$STAGE/root" -name autoresume.pc)
     export PKG_CONFIG_PATH=${pc%/*} PKG_CONFIG_SYSROOT_DIR=$STAGE/root LD_LIBRARY_PATH=$STAGE/lib

@@ -49,6 +49,7 @@ check_hang() {
     check_hang linuxproc 1 autoresume stage train --
 }
 
+# bats test_tags=long
 @test "a rank that was stopped by a signal is the one named" {
     job=$(submit --nodes=2 "${ON[@]}" go-on.sh srun "${SAVER[@]}" \
         --at "saved,step=20,rank=1,once:run=kill -STOP \$PPID")
@@ -62,6 +63,7 @@ check_hang() {
     assert_log "$job" 'seems to hang; rank 1 '
 }
 
+# bats test_tags=long
 @test "a hang at the same step each time ends the job" {
     job=$(submit --auto-resume --auto-resume-on=hang --auto-resume-hang=3s go-on.sh "${SAVER[@]}" \
         --step-ms 100 --at step,step=15:hang)
@@ -71,6 +73,7 @@ check_hang() {
     refute_log "$job" 'script: went on'
 }
 
+# bats test_tags=long
 @test "start-up, a save and a busy stretch are no hang" {
     job=$(submit --nodes=2 "${ON[@]}" go-on.sh srun "${SAVER[@]}" --at ready:sleep=10000 \
         --at save,step=10,rank=0:sleep=10000 --at step,step=25,rank=1:busy=10000)

@@ -23,6 +23,7 @@ shows() {
     as_user autoresume history "$1" | grep -qE -- "$2"
 }
 
+# bats test_tags=long
 @test "the history of a job that crashes, is requeued and finishes is what the job did" {
     job=$(submit_long --job-name='<b>a&b' --auto-resume-on=all --ckpt-interval=off --nodes=2 \
         --wrap='srun --kill-on-bad-exit probe --collective --steps 60 --step-ms 100 \

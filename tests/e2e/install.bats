@@ -29,6 +29,7 @@ exported() {
     refute grep -E 'job_(prolog|epilog)' symbols
 }
 
+# bats test_tags=long
 @test "an installation with --prefix and DESTDIR runs a job whose program pkg-config built" {
     heavy
     prefix=$WORK/prefix

@@ -40,6 +40,7 @@ assert_resumes() {
     refute_log "$job" 'Traceback|srun: error'
 }
 
+# bats test_tags=long
 @test "a plain PyTorch loop ends as an unbroken run, with one W&B run and one TensorBoard curve" {
     train_unbroken loop.sbatch torch_loop.py --epochs 15 --logs plain-logs
     export WANDB_PROJECT=test
@@ -54,11 +55,13 @@ assert_resumes() {
     assert_equal "$tracked" "tensorboard: $(seq -s ' ' $STEPS)"$'\n'"wandb: $(seq -s ' ' $STEPS)"
 }
 
+# bats test_tags=framework:accelerate
 @test "an Accelerate loop ends as an unbroken run" {
     train_unbroken loop.sbatch accelerate_loop.py --epochs 15
     assert_resumes loop.sbatch accelerate_loop.py --epochs 15
 }
 
+# bats test_tags=framework:jax
 @test "JAX with Orbax ends as an unbroken run" {
     until MASTER_PORT=$((10000 + RANDOM % 10000)) && [[ -z $(ss -Htan "sport = $MASTER_PORT") ]]; do
         :

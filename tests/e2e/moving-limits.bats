@@ -4,6 +4,7 @@
 load helpers
 load faults
 
+# bats test_tags=long
 @test "a limit that is raised is noticed before the stop, with no poll in between" {
     job=$(submit --time=1 --auto-resume --ckpt-lead=40s --ckpt-interval=off \
         go-on.sh "${PROBE[@]}")
@@ -63,11 +64,13 @@ time_out_unannounced() {
     await_state "$dependent" COMPLETED
 }
 
+# bats test_tags=long
 @test "cgroup: a job whose limit is cut between two polls is requeued, and saves within KillWait" {
     time_out_unannounced cgroup
     assert_log "$job" "stopping at step $(start_step "$job" 1)\$"
 }
 
+# bats test_tags=long
 @test "linuxproc: a job whose limit is cut between two polls goes on from its last checkpoint" {
     time_out_unannounced linuxproc
 }
@@ -89,10 +92,12 @@ check_suspension() {
     ((saved_at >= end - 42 && saved_at < end)) || fail "saved $((end - saved_at)) s before the limit"
 }
 
+# bats test_tags=long
 @test "cgroup: a suspension moves the deadline, and is no hang" {
     check_suspension cgroup
 }
 
+# bats test_tags=long
 @test "linuxproc: a suspension moves the deadline, and is no hang" {
     check_suspension linuxproc
 }
@@ -131,6 +136,7 @@ check_suspension() {
     assert_log "$job" "stopping at step $(start_step "$job" 1)\$"
 }
 
+# bats test_tags=long
 @test "a limit that is lifted leaves the job running" {
     job=$(submit --time=1 --auto-resume --ckpt-lead=40s --ckpt-interval=off \
         go-on.sh "${PROBE[@]}")

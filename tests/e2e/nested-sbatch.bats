@@ -57,6 +57,7 @@ assert_all_dropped() {
     assert_one_continuation "$job"
 }
 
+# bats test_tags=promise:4
 @test "a trap that pipes or redirects the script to sbatch gives one continuation" {
     write_trap <<'END'
 cat train.sh | sbatch &&
@@ -201,6 +202,7 @@ END
     assert_one_continuation "$job"
 }
 
+# bats test_tags=long
 @test "a program that requeues itself with no --ckpt-dir is not ended for want of progress" {
     write_script train.sh <<'END'
 ((AUTORESUME_ATTEMPT == 2)) || srun saver.py --on USR1 --then requeue --dir own

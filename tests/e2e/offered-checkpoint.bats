@@ -51,6 +51,7 @@ users_files() {
     assert_offered "$WORK/run/student/model_epoch5.pth"
 }
 
+# bats test_tags=long
 @test "files that only --ckpt-pattern names are watched, and offered on the next attempt" {
     write_script train.sh <<'END'
 echo "offered [$AUTORESUME_CHECKPOINT]"
@@ -76,6 +77,7 @@ END
     assert_equal "$(cksum run/model_epoch1000.pth)" "$before"
 }
 
+# bats test_tags=long
 @test "--ckpt-from=PATH starts from another program's file, and later attempts go on from there" {
     make_checkpoints run 10 1000
     job=$(submit_short --ckpt-from=run/model_epoch10.pth \
@@ -132,6 +134,7 @@ END
     assert_log "$job" '^autoresume: WARNING: attempt 1 .*STARTS FROM NOTHING.*all nodes share'
 }
 
+# bats test_tags=long
 @test "a second program's checkpoints are progress, although the first one's stay on offer" {
     write_script train.sh <<'END'
 case $AUTORESUME_ATTEMPT in

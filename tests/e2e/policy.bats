@@ -12,6 +12,7 @@ teardown() {
     e2e_teardown
 }
 
+# bats test_tags=long
 @test "limits hold by partition, users hear of them, and the run can go on in a new job" {
     cat >site.yaml <<END
 limits: {max_resumes: 1}

@@ -116,6 +116,7 @@ with_user_signal() {
     assert_all_finish
 }
 
+# bats test_tags=long
 @test "linuxproc, with grace and send_user_signal: --signal=B:USR1 lets steps save too" {
     with_user_signal B:USR1 linuxproc 600
     start_victims
@@ -124,6 +125,7 @@ with_user_signal() {
     assert_all_finish
 }
 
+# bats test_tags=long
 @test "linuxproc, no grace and send_user_signal: all come back" {
     with_user_signal USR1 linuxproc 0
     start_victims
@@ -153,18 +155,22 @@ check_signal_way() {
     done
 }
 
+# bats test_tags=long
 @test "cgroup: a program that saves on USR1 gets that, and not Slurm's TERM" {
     check_signal_way cgroup 0 USR1 srun
 }
 
+# bats test_tags=long
 @test "linuxproc: a program that saves on TERM does so in its grace, and comes back" {
     check_signal_way linuxproc 600 TERM srun
 }
 
+# bats test_tags=long
 @test "linuxproc: with no grace, it does so within KillWait" {
     check_signal_way linuxproc 0 TERM
 }
 
+# bats test_tags=long
 @test "a job without steps whose grace passes between two polls saves within KillWait" {
     preempting_cluster cgroup 3 --site-file=/dev/null
     stepped=() plain=()
@@ -177,6 +183,7 @@ check_signal_way() {
     assert_all_finish
 }
 
+# bats test_tags=long
 @test "a step that alone has the options saves in its grace, and requeues its job" {
     preempting_cluster cgroup 600
     job=$(submit --partition=cancel --open-mode=append go-on.sh srun --auto-resume "${PROBE[@]}")
@@ -187,6 +194,7 @@ check_signal_way() {
     assert_log_count "$job" 'script: went on' 1
 }
 
+# bats test_tags=long
 @test "with no grace, it goes on from its last checkpoint if Slurm requeues the job" {
     preempting_cluster cgroup 0
     job=$(submit --partition=requeue --open-mode=append go-on.sh srun --auto-resume \
@@ -219,6 +227,7 @@ check_signal_way() {
     assert_no_work_lost "$job"
 }
 
+# bats test_tags=long
 @test "a save that does not fit is dropped, and the next start warns of that" {
     preempting_cluster cgroup 0 --conf=KillWait=3
     job=$(submit --partition=requeue --auto-resume --ckpt-interval=off go-on.sh "${PROBE[@]}" \
@@ -235,6 +244,7 @@ check_signal_way() {
     assert_finishes "$job" 2
 }
 
+# bats test_tags=long
 @test "preempted attempts without progress are not stalls" {
     preempting_cluster "$(best_tracker)" 600
     job=$(submit --partition=cancel --auto-resume go-on.sh "${PROBE[@]}" \
@@ -279,6 +289,7 @@ check_signal_way() {
     refute_log "$job" 'script: went on'
 }
 
+# bats test_tags=long
 @test "a job that is preempted by suspension goes on when it is resumed" {
     own_cluster "$(best_tracker)" --conf=PreemptType=preempt/partition_prio \
         --conf=PreemptMode=SUSPEND,GANG --conf='PartitionName=low Nodes=ALL' \

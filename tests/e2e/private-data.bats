@@ -68,6 +68,7 @@ is_forgotten() {
     assert_job_admitted
 }
 
+# bats test_tags=long
 @test "a hidden job that vanished keeps its folder until Slurm forgets it" {
     submit_owner --conf=MinJobAge=30
     kill_coordinator_unseen

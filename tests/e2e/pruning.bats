@@ -30,6 +30,7 @@ run_chain() {
     echo "$job"
 }
 
+# bats test_tags=promise:2
 @test "a program that starts over does not cost the run its furthest checkpoint" {
     write_script train.sh <<'END'
 python -c 'import autoresume
@@ -44,6 +45,7 @@ END
     assert_log_count "$job" '^autoresume: keeping step-000000050.*furthest' 1
 }
 
+# bats test_tags=promise:2,promise:8
 @test "a checkpoint that the user links to stays, and each deletion is logged" {
     job=$(submit_long --wrap="probe --steps 60 --save-every 10 \
         --at 'saved,step=10:run=ln -s step-000000010 run/best'")

@@ -8,6 +8,7 @@ load helpers
     await_log "$job" 'autoresume: .*ranks 1-2 of 3 .*not attached.*rank=0 and world_size=1'
 }
 
+# bats test_tags=long
 @test "a save that a missing rank never enters fails, with the fix" {
     job=$(submit_long --wrap 'RANK=0 WORLD_SIZE=2 probe --steps 10 --save-every 10')
     await_state "$job" COMPLETED

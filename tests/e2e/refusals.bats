@@ -75,6 +75,7 @@ assert_unwritable_folder_fails() {
     assert_unwritable_folder_fails
 }
 
+# bats test_tags=long
 @test "required: the same mistakes get the same answers" {
     private_sandbox --required
     assert_bad_values_refused
@@ -100,6 +101,7 @@ assert_unwritable_folder_fails() {
     refute_log "$job" '^the script ran'
 }
 
+# bats test_tags=long
 @test "an option whose value is missing swallows no other option" {
     for option in --ckpt-{dir,from,lead,interval,keep,signal,pattern} --auto-resume-{on,max,hang}; do
         missing="$option has no value"

@@ -32,6 +32,7 @@ assert_one_agent_above() {
     refute_log all WARNING
 }
 
+# bats test_tags=long
 @test "no plugin: the manual's scripts save on scancel's signal, and end as an unbroken run" {
     common_bare_cluster
     for example in last-line whole-script; do
@@ -54,6 +55,7 @@ assert_one_agent_above() {
     assert_log_count "$job" 'this line runs once' 1
 }
 
+# bats test_tags=long
 @test "no plugin: without exec, the script's later lines run only after a run that finished" {
     common_bare_cluster
     write_script train.sh <<<'trap "echo the trap ran" EXIT; autoresume run "$@"; echo later line'
@@ -92,6 +94,7 @@ END
     assert_match "$output" "Job ${job}_7 on"
 }
 
+# bats test_tags=long
 @test "no plugin: a cancelled job stays cancelled, and keeps its log" {
     common_bare_cluster
     for how in exec command; do
@@ -112,6 +115,7 @@ END
     assert_no_node_drained
 }
 
+# bats test_tags=long
 @test "no plugin: a preempted job saves, with exec always, and without it in its grace" {
     bare_cluster cgroup --conf=PreemptType=preempt/partition_prio --conf=PreemptMode=REQUEUE \
         --conf='PartitionName=grace Nodes=ALL PreemptMode=CANCEL GraceTime=600' \

@@ -25,6 +25,7 @@ load run
     kill "${helpers[2]}" # a command that ends by itself keeps what it has left running
 }
 
+# bats test_tags=long
 @test "the manual's laptop example gives an unbroken run's result" {
     cp "$EXAMPLES/run/laptop.sh" .
     ln -s "$STAGE/programs/trainer" .
@@ -35,6 +36,7 @@ load run
     assert_log a "$result"
 }
 
+# bats test_tags=long
 @test "on a laptop, the signal way, B: and the watch way resume" {
     write_script watched.sh <<<'((AUTORESUME_ATTEMPT == 0)) || exec echo "from $AUTORESUME_CHECKPOINT"
         echo 1 >"$AUTORESUME_CKPT_DIR/t" && mv "$AUTORESUME_CKPT_DIR"/{t,state-1.txt}; sleep 600'
@@ -53,6 +55,7 @@ load run
     assert_log trap 'sent SIGUSR1 to the batch script'
 }
 
+# bats test_tags=long
 @test "with nothing to resume, a laptop run ends unfinished at its limit, by force if need be" {
     start polite autoresume run --time=10s -- bash -c 'trap "exit 0" TERM; sleep 600 & wait'
     start deaf autoresume run --time=10s -- bash -c 'trap "" TERM; echo "pid $$"; exec sleep 600'
@@ -191,6 +194,7 @@ load run
     assert_result a "$STEPS"
 }
 
+# bats test_tags=long
 @test "a build --without-slurm needs none of its files, installs anywhere, and resumes" {
     [[ ! -f $SOURCE_DIR/config.status ]] || skip "the checkout itself is configured"
     heavy

@@ -139,6 +139,7 @@ assert_loopback_only() {
     nothing_left
 }
 
+# bats test_tags=long
 @test "an ordinary user gets accounting too, which stays on loopback and leaves nothing" {
     need_accounting
     box=$WORK/box
@@ -160,6 +161,7 @@ assert_loopback_only() {
     as_user "$SANDBOX" stop "$box"
 }
 
+# bats test_tags=long
 @test "two run at once, and neither sees the other's jobs or variables" {
     outer=$(submit --wrap='sleep 600')
     export SLURM_JOB_ID=$outer SBATCH_PARTITION=elsewhere

@@ -34,6 +34,7 @@ assert_saved_again() {
     assert_equal "$(find run/.autoresume/saving -type f)" '' "what is left of the killed save"
 }
 
+# bats test_tags=promise:1
 @test "kill -9 of the whole job, with a file half written" {
     job=$(submit_long -N2 train.sh --save-every 10 --at save,step=20:hang)
     await_log "$job" hang 2
@@ -64,6 +65,7 @@ END
     assert_saved_again
 }
 
+# bats test_tags=long
 @test "kill -9 at random moments of back-to-back saves always leaves the last commit on offer" {
     newest=0
     for _ in {1..12}; do
@@ -86,6 +88,7 @@ END
     assert_result "$job" $((newest + 3)) 2
 }
 
+# bats test_tags=long
 @test "a rank that is killed in the last save of an attempt: the job resumes from the save before" {
     job=$(submit_short -N2 train.sh --steps 9000 --step-ms 50 --last-attempt 2 \
         --at commit,attempt=1,rank=1:kill=9 --at commit,attempt=1,rank=0:exit=1)

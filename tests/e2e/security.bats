@@ -34,6 +34,7 @@ assert_unharmed() {
     refute_log "$job" 'abandoned|stopping at|coordinator has'
 }
 
+# bats test_tags=promise:6
 @test "another user can neither attach to the agent nor command it" {
     need_root 'a second user'
     start_job
@@ -73,6 +74,7 @@ assert_unharmed() {
     assert_equal "$output" closed
 }
 
+# bats test_tags=promise:6
 @test "the agent and the coordinator run as the user, with no privilege left" {
     start_job
     uid=$(id -u "$SANDBOX_USER")

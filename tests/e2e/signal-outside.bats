@@ -47,6 +47,7 @@ assert_stopped_and_resumed() {
     assert_stopped_and_resumed
 }
 
+# bats test_tags=long
 @test "where Slurm signals every process, the program still gets the signal once" {
     private_sandbox --proctrack=linuxproc
     start_training srun saver.py --on USR1 --gate gate
@@ -67,14 +68,17 @@ END
     assert_stopped_and_resumed
 }
 
+# bats test_tags=long
 @test "the script's own #SBATCH --signal is a request to stop" {
     stop_by_own_directive USR1@3560 srun
 }
 
+# bats test_tags=long
 @test "the script's own #SBATCH --signal=B: does not kill its shell" {
     stop_by_own_directive B:USR1@3560 ''
 }
 
+# bats test_tags=long
 @test "the stop is called off when the program saves and carries on" {
     start_training saver.py --on USR1 --then go-on
     as_user scancel --signal=USR1 --batch "$job"

@@ -31,6 +31,7 @@ END
     assert_resumed "$job"
 }
 
+# bats test_tags=long
 @test "the signal passes timeout" {
     assert_reached_through timeout 600
 }
@@ -44,6 +45,7 @@ END
     assert_reached_through apptainer exec "$IMAGE"
 }
 
+# bats test_tags=long
 @test "the signal passes a shell whose EXIT trap makes it look like a handler" {
     write_script inner.sh <<'END'
 trap 'echo "inner trap"' EXIT
@@ -59,6 +61,7 @@ END
     assert_reached_through python -c 'import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))'
 }
 
+# bats test_tags=long
 @test "the signal passes mpirun, and each rank gets it once" {
     command -v mpirun >/dev/null || skip "mpirun is not installed"
     need_own_network
@@ -77,6 +80,7 @@ END
     assert_done_once "$job"
 }
 
+# bats test_tags=long
 @test "under srun each node's program is signalled once, and exit 0 does not complete the job" {
     write_script train.sh <<'END'
 srun saver.py --on USR1 --name 'rank{rank}'
@@ -96,6 +100,7 @@ END
     assert_done_once "$job"
 }
 
+# bats test_tags=long
 @test "a handler's workers, and processes that would die of the signal, do not get it" {
     write_script train.sh <<'END'
 sleep 600 &
@@ -117,6 +122,7 @@ END
     assert_resumed "$job"
 }
 
+# bats test_tags=long
 @test "each branch's handler is signalled, and the requeue waits for the slower" {
     write_script train.sh <<'END'
 saver.py --name quick --on USR1 --dir elsewhere &
@@ -148,6 +154,7 @@ END
     assert_resumed "$job"
 }
 
+# bats test_tags=long
 @test "with --ckpt-signal=none a handler is not signalled, and its checkpoints are watched" {
     job=$(submit_short --ckpt-signal=none --wrap 'saver.py --on USR1 --save-at 4')
     await_one_resume "$job"
@@ -155,6 +162,7 @@ END
     assert_resumed "$job"
 }
 
+# bats test_tags=long
 @test "a program that saves on the signal and never ends is requeued before the limit" {
     write_script train.sh <<'END'
 saver.py --on USR1 --then go-on
@@ -178,6 +186,7 @@ END
     assert_resumed "$job"
 }
 
+# bats test_tags=long
 @test "a parent that catches the signal gets it, unless the site lists it under launchers" {
     job=$(submit_short --wrap 'site-launch.py saver.py --on USR1')
     await_log "$job" '^launcher: got SIGUSR1'

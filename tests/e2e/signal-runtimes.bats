@@ -38,6 +38,7 @@ assert_only_saver_signalled() {
     assert_done_once "$job"
 }
 
+# bats test_tags=long
 @test "Node.js beside a trainer does not get USR1, and the log says why" {
     write_beside <<<'node idle.js'
     job=$(submit_short train.sh)
@@ -45,6 +46,7 @@ assert_only_saver_signalled() {
     assert_log "$job" "^autoresume: node \(pid $(grep -oP 'pid \K\d+' idle-0) on .* does not get SIGUSR1: .*debugger"
 }
 
+# bats test_tags=promise:6
 @test "nor does one that is renamed, retitled, deleted, started by the loader or exports nothing" {
     node=$(realpath "$(command -v node)")
     cp "$node" server

@@ -4,6 +4,7 @@
 load helpers
 load unchanged
 
+# bats test_tags=long
 @test "each stage resumes from its own folder, and a finished one is skipped" {
     write_script train.sh <<'END'
 set -e
@@ -46,6 +47,7 @@ END
     assert_log "$job" "^script \[$WORK/run\] "
 }
 
+# bats test_tags=long
 @test "stages that use the library keep their checkpoints apart" {
     write_script train.sh <<'END'
 set -e
@@ -71,6 +73,7 @@ END
     assert_log_count "$job" '^status 3$' 2
 }
 
+# bats test_tags=long
 @test "a stage that the limit cut short runs again, and the one after it waits" {
     write_script train.sh <<'END'
 autoresume stage first -- true

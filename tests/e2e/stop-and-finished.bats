@@ -13,6 +13,7 @@ END
     as_user mkdir run
 }
 
+# bats test_tags=long
 @test "STOP: the program saves at the deadline, the job fails with 75, and a new job goes on" {
     first=$(submit_short train.sh --on USR1)
     await_log "$first" '^autoresume: attempt 0'
@@ -29,6 +30,7 @@ END
     assert_log "$job" "^saver: starts from step $saved "
 }
 
+# bats test_tags=long
 @test "STOP ends a run that is only watched" {
     job=$(submit_short train.sh --save-at 4)
     await_log "$job" '^saver: saved'
@@ -102,6 +104,7 @@ submit_array() {
     assert_done_once "$job"
 }
 
+# bats test_tags=long
 @test "a *.finished file from an earlier run does not end this one" {
     as_user touch run/model.finished
     job=$(submit_short train.sh --on USR1)

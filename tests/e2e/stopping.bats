@@ -12,6 +12,7 @@ assert_unfinished() {
     refute_log "$1" '^the next line'
 }
 
+# bats test_tags=promise:3
 @test "the next line runs once, the EXIT trap on each attempt, and an afterok job only at the end" {
     write_script train.sh <<END
 trap 'echo "trap of attempt \$AUTORESUME_ATTEMPT"' EXIT
@@ -116,6 +117,7 @@ END
     assert_match "$(checkpoints)" '^[0-9]+$'
 }
 
+# bats test_tags=promise:4,promise:8
 @test "two attempts in a row without progress end the job, with the reason" {
     write_script train.sh <<<'python "$JOBS/never_loads.py"; echo the next line'
     job=$(submit_short train.sh)
@@ -125,6 +127,7 @@ END
     assert_log "$job" 'autoresume: .*two attempts in a row made no progress'
 }
 
+# bats test_tags=long
 @test "one attempt without progress, between two that make some, does not add up" {
     write_script train.sh <<'END'
 ((AUTORESUME_ATTEMPT == 4)) || python "$JOBS/never_loads.py" 1000000 0 2000000 0
@@ -135,6 +138,7 @@ END
     assert_log_count "$job" 'autoresume: this attempt made no progress' 2
 }
 
+# bats test_tags=long
 @test "until a save has been timed, the lead is a quarter of a short limit" {
     write_script train.sh <<<"$TRAINER --last-attempt 1"
     job=$(submit --auto-resume --time=1 --ckpt-interval=off train.sh)

@@ -73,6 +73,7 @@ older_run() {
 }
 
 # shellcheck disable=SC2086 # words
+# bats test_tags=long
 @test "a job with the id of an earlier one gets a run of its own: on another cluster, or after a reset" {
     older_run
     assert_own_run autoresume-7 autoresume-7.2 two $SHORT --wrap "$TWICE"
@@ -89,12 +90,14 @@ older_run() {
     assert_own_run a7/out/3 a7.2/out/3 one $SHORT --array=3 --ckpt-dir=a%A/out --wrap "$TWICE"
 }
 
+# bats test_tags=long
 @test "the same holds where the options are inside the script" {
     older_run
     assert_own_run autoresume-7 autoresume-7.2 one --wrap "exec autoresume run $SHORT -- $TWICE"
     assert_own_run autoresume-7 autoresume-7.3 one --wrap "srun $SHORT $TWICE"
 }
 
+# bats test_tags=long
 @test "a job whose first start failed takes no other's run, and keeps its own when that is deleted" {
     older_run
     write_script prolog <<<"[[ -e $WORK/failed ]] || { touch $WORK/failed && false; }"
@@ -108,6 +111,7 @@ older_run() {
     assert_log new "loaded $WORK/autoresume-7.2/step-"
 }
 
+# bats test_tags=long
 @test "a job of an earlier release, which has none of the facts, keeps its default folder" {
     old_cluster
     job=$(submit_run --ckpt-interval=1s --wrap "$OLD/probe --steps 9000 --step-ms 50")

@@ -52,6 +52,7 @@ requeue_by_us() {
     as_user autoresume requeue run
 }
 
+# bats test_tags=promise:5
 @test "the attempt after a backfill gets the submitted limit, and every row stays true" {
     need_accounting
     write_script epilog <<<'sleep 3' # the job completes slowly
@@ -105,6 +106,7 @@ has_no_cgroup() {
     await waits_with 00:45:00
 }
 
+# bats test_tags=long
 @test "a limit that was lowered on purpose stays, also after a later backfill" {
     own_cluster "$(best_tracker)"
     start_cut --time=30
@@ -123,6 +125,7 @@ has_no_cgroup() {
     assert_log "$job" 'backfill has cut .* 12 min is asked for again'
 }
 
+# bats test_tags=long
 @test "so does one that was lowered while the job waited" {
     own_cluster "$(best_tracker)" --conf=SchedulerType=sched/builtin
     job=$(submit --hold --time=30 --time-min=2 --auto-resume --ckpt-dir=run --ckpt-interval=1s \

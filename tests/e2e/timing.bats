@@ -15,6 +15,7 @@ remembered() {
 # The script's line that says when its attempt's limit is.
 SAY_LIMIT='echo "limit $(date -d "$(squeue -h -j "$SLURM_JOB_ID" -o %e)" +%s)"'
 
+# bats test_tags=long
 @test "in the handshake way an early save sets the first lead, and the next attempt keeps it" {
     # The guess of 15 s would not do for this save.
     job=$(submit_minute --wrap 'srun probe --steps 9000 --step-ms 100 --save-ms 12000')
@@ -28,6 +29,7 @@ SAY_LIMIT='echo "limit $(date -d "$(squeue -h -j "$SLURM_JOB_ID" -o %e)" +%s)"'
     (($(remembered save_ms) >= 12000 && $(remembered save_count) >= 2))
 }
 
+# bats test_tags=long
 @test "once a quick save is learned, less of the limit is left than the first guess" {
     write_script train.sh <<<"$SAY_LIMIT"'
         srun probe --steps 9000 --step-ms 100 --save-every 20 --at "asked:run=date +asked=%s"'
@@ -41,6 +43,7 @@ SAY_LIMIT='echo "limit $(date -d "$(squeue -h -j "$SLURM_JOB_ID" -o %e)" +%s)"'
     refute_log "$job" 'checkpoint is not done'
 }
 
+# bats test_tags=long
 @test "in the signal way a save that missed its deadline is given time in the next attempt" {
     write_script save.sh <<'END'
 trap 'sleep 14; echo "$SECONDS" >"run/state-$((AUTORESUME_ATTEMPT + 1)).txt"; exit' USR1
@@ -54,6 +57,7 @@ END
     (($(remembered save_ms) >= 14000))
 }
 
+# bats test_tags=long
 @test "a busy stretch that would not end in time gets its checkpoint first, and is not begun" {
     # A stretch follows every fourth poll. The third ends 28 s in; the next would pass the lead.
     job=$(submit_minute --ckpt-interval=off --wrap 'srun probe --steps 9000 --step-ms 500 \

@@ -93,6 +93,7 @@ END
 }
 
 # One case, so that one unbroken run serves both.
+# bats test_tags=framework:lightning
 @test "Lightning under srun, and pytorch_lightning with ranks that it starts itself" {
     hide_transformers
     assert_lightning_resumes_under_srun
@@ -103,6 +104,7 @@ END
     assert_log "$job" "^$result\$"
 }
 
+# bats test_tags=framework:transformers
 @test "the Hugging Face Trainer keeps its folders, its best model and its limit" {
     job=$(submit_cut transformers_train.sbatch --epochs=4)
     cross_two_limits "$job"
@@ -128,6 +130,7 @@ echo "training finished"
 END
 }
 
+# bats test_tags=long
 @test "under the defaults, the Trainer crosses three limits on two nodes, with true weights and records" {
     watchful_sandbox 20
     rm "$SANDBOX_DIR/autoresume.yaml"

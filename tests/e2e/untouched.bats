@@ -21,6 +21,7 @@ observe() {
     cat "$(log_of "$job")" >>"$1.script"
 }
 
+# bats test_tags=promise:5
 @test "a job without our options has no extra process, variable or RPC" {
     private_sandbox --conf=JobRequeue=0
     write_script look <<'END'

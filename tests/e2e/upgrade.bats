@@ -20,6 +20,7 @@ assert_resumes_whole() {
     refute_log "$1" 'probe.*(failed|error)|unprotected'
 }
 
+# bats test_tags=long
 @test "a running job goes on under its old parts, and its next attempt under the new" {
     old_cluster
     job=$(submit "${pair[@]}" --ckpt-dir=run go-on.sh srun "${old_probe[@]}")
@@ -50,6 +51,7 @@ assert_resumes_whole() {
     assert_equal "$(checkpoints | wc -w)" 2 'the number of checkpoints'
 }
 
+# bats test_tags=long
 @test "old agents work with a new coordinator, which is started in the middle of a save" {
     old_cluster
     job=$(submit "${pair[@]}" --ckpt-dir=run go-on.sh srun "${old_probe[@]}" \
@@ -67,6 +69,7 @@ assert_resumes_whole() {
     assert_resumes_whole "$job"
 }
 
+# bats test_tags=long
 @test "the agents of a step that starts after the upgrade work with the old coordinator" {
     old_cluster
     job=$(submit "${pair[@]}" --ckpt-dir=run go-on.sh \
@@ -80,6 +83,7 @@ assert_resumes_whole() {
     assert_resumes_whole "$job"
 }
 
+# bats test_tags=long
 @test "jobs that wait in the queue keep their options, their folders and their steps" {
     old_cluster
     requeued=$(submit_long --ckpt-interval=2s go-on.sh "${old_probe[@]}")
@@ -101,6 +105,7 @@ assert_resumes_whole() {
     assert_finishes "$requeued" 2
 }
 
+# bats test_tags=long
 @test "going back to 0.1.0 under a running job loses nothing either" {
     old_cluster
     upgrade
@@ -118,6 +123,7 @@ assert_resumes_whole() {
     assert_saved_first "$job" timeout
 }
 
+# bats test_tags=long
 @test "a folder that 0.1.0 wrote is listed and resumed, and keeps its checkpoints and its history" {
     # Its owner was job 1 of a sandbox, and the shared one may be running a job of that id.
     private_sandbox --conf=FirstJobId=2

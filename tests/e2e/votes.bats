@@ -25,6 +25,7 @@ assert_agreed() {
 
 # A job asks at most once a second, so ten of them share the work. The ranks' jitter decides where
 # in a step each request lands.
+# bats test_tags=long
 @test "1,000 requests out of 1,000 give one step on all ranks, with stalls in the middle of votes" {
     # Each commit syncs its file system, which on the disk would slow all other tests.
     in_memory=$(as_user mktemp -d /dev/shm/autoresume-e2e.XXXXXX)
@@ -47,6 +48,7 @@ END
     done
 }
 
+# bats test_tags=long
 @test "a vote that outlasts the ranks' patience is held again, and they still agree" {
     # The agent of rank 1 cannot answer the hold, so the other ranks give up waiting for a target.
     write_script train.sh <<'END'
@@ -58,6 +60,7 @@ END
     assert_agreed "$job" 3 3
 }
 
+# bats test_tags=long
 @test "ranks that are far apart, with no collective, save the same step" {
     write_script train.sh <<<'srun probe --steps 1000000 --max-saves 3 --step-ms 10,20,30'
     job=$(submit_long --ckpt-interval=1s -N3 train.sh)

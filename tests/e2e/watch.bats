@@ -24,11 +24,13 @@ assert_stopped_after_second_checkpoint() {
     assert_done_once "$1"
 }
 
+# bats test_tags=long
 @test "the job is requeued after the last checkpoint that fits" {
     job=$(submit_watched train.sh saver.py --save-every 80)
     assert_stopped_after_second_checkpoint "$job"
 }
 
+# bats test_tags=long
 @test "the rhythm of a writer on another node is learned" {
     write_script remote.sh <<'END'
 echo "script on $SLURMD_NODENAME"
@@ -43,11 +45,13 @@ END
     [[ -n $writer_node && $writer_node != "$script_node" ]]
 }
 
+# bats test_tags=long
 @test "one file that is written again and again has a rhythm too" {
     job=$(submit_watched train.sh saver.py --save-every 80 --file last.pt)
     assert_stopped_after_second_checkpoint "$job"
 }
 
+# bats test_tags=long
 @test "with a checkpoint but no rhythm, the job is requeued just before the limit" {
     job=$(submit_watched train.sh saver.py --save-at 4)
     await_one_resume "$job"
@@ -66,6 +70,7 @@ END
     assert_done_once "$job"
 }
 
+# bats test_tags=long
 @test "with no checkpoint ever seen, the job is left to its limit, and the log says why" {
     job=$(submit_watched train.sh saver.py)
     await_state "$job" TIMEOUT
@@ -84,6 +89,7 @@ END
     assert_equal "$(cksum run/model_epoch{900,1000}.pth)" "$before"
 }
 
+# bats test_tags=long
 @test "a program that never loads is found out in its second attempt" {
     job=$(submit_short --ckpt-lead=45s train.sh saver.py --resume '' --on USR1 --save-at 2)
     await_requeue "$job"
@@ -91,6 +97,7 @@ END
     assert_log "$job" '^autoresume: .*saves, but does not load'
 }
 
+# bats test_tags=long
 @test "a TERM trap runs although the program in the foreground never ends by itself" {
     write_script train.sh <<'END'
 exec > >(tee copy)

@@ -14,7 +14,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from saving import cut, save, stamp, trained, write
 from torch.distributed.checkpoint.state_dict import get_state_dict
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore")]
 
 
 class Regression(lightning.LightningModule):

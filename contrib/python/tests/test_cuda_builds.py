@@ -7,6 +7,8 @@ import sysconfig
 import pytest
 from support import call, copy_source, environment
 
+pytestmark = pytest.mark.long
+
 USE = """
 import autoresume
 

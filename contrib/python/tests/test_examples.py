@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from support import DEADLINE, ROOT, await_path, call, finish
 
+pytestmark = pytest.mark.long
+
 EXAMPLES = ROOT / "contrib/examples"
 
 

@@ -16,6 +16,8 @@ from unittest.mock import patch
 import pytest
 from support import DEADLINE, leave_room
 
+pytestmark = pytest.mark.long
+
 RANK, RANKS = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
 DISK = Path("run").absolute()
 FULL = r"No space left|unexpected pos|iostream error"
@@ -23,7 +25,7 @@ FULL = r"No space left|unexpected pos|iostream error"
 ROOMS = [None, 0, 4, 9, 13, 18, 24, None]
 
 
-@pytest.mark.parametrize("ranks", [pytest.param(1, marks=pytest.mark.long), 2])
+@pytest.mark.parametrize("ranks", [1, 2])
 def test_the_helpers(disk, start, tmp_path, ranks):
     for package in ("lightning", "transformers", "accelerate", "torchdata"):
         pytest.importorskip(package)

@@ -27,7 +27,7 @@ from lightning_runs import (  # noqa: E402
 )
 from torch.utils.data import DataLoader  # noqa: E402
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore")]
 
 
 @pytest.fixture

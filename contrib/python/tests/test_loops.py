@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support import DEADLINE, call, environment
 
+pytestmark = pytest.mark.long
+
 CASES = Path(__file__).with_name("cases")
 MODULES = {
     1: ["torch_alone", "accelerate_any", "trackers_alone"],

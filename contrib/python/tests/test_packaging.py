@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, call, copy_source
 
+pytestmark = pytest.mark.long
+
 VERSION = re.search(r"AC_INIT\(\[autoresume\], \[(.*?)\]", (ROOT / "configure.ac").read_text())[1]
 
 USE = """

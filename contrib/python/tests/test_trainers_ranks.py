@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support import finish
 
+pytestmark = pytest.mark.long
+
 
 def test_two_ranks_resume_exactly_from_any_step(start):
     pytest.importorskip("lightning")

@@ -20,7 +20,7 @@ from transformers_runs import (  # noqa: E402
     weights,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore")]
 
 EACH_STEP = {"save_strategy": "steps", "save_steps": 1}
 # The loss falls, so the best is the first, which the rotation must spare.
