@@ -112,7 +112,9 @@ mount_thin_disk() {
     mkdir backing
     mount -t tmpfs -o size=48m tmpfs backing || skip "cannot mount a file system here"
     truncate --size=256M backing/disk.img
-    mkfs.ext4 -q -O ^has_journal -E lazy_itable_init=0 backing/disk.img
+    mkfs.ext4 -q -b 4096 -N 4096 -O ^has_journal -E lazy_itable_init=0 backing/disk.img
+    # Its inodes and bitmaps always have room: an error in those would be every file's own.
+    fallocate --length=4M backing/disk.img
     mount_disk -o loop,errors=continue backing/disk.img
 }
 
@@ -120,6 +122,7 @@ mount_thin_disk() {
     mount_thin_disk
     # Leaves the file with a write error that nobody has been told of.
     write_script scribble.sh <<'END'
+: >"$1" && sync -f disk # the folders' blocks get their room first
 head -c 64M /dev/zero >"$1"
 python -c 'import ctypes, os, sys
 start, whole, WRITE = ctypes.c_long(0), ctypes.c_long(0), 2
