@@ -1,4 +1,4 @@
-"""The default tier has real-Slurm cases for each of the README's promises, and for each framework."""
+"""The default tier has real-Slurm cases for each promise in the README, and each framework."""
 
 import re
 import subprocess
