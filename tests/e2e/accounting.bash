@@ -30,6 +30,10 @@ await_rows() {
     await has_ended_rows "$@"
 }
 
+has_row() {
+    rows_of "$1" UID | grep -qx "$(id -u "$SANDBOX_USER")"
+}
+
 has_ended_rows() {
     (($(rows_of "$1" End | grep -c '^[0-9]') >= $2))
 }

@@ -148,6 +148,8 @@ assert_loopback_only() {
     DAEMONS=7 populate
     assert_loopback_only
     assert_equal "$(stat --format=%a "$box/db")" 700
+    # Of a job whose end comes before its start is recorded, slurmdbd makes a row with no user.
+    await has_row "$job"
     as_user scancel "$job"
     await_rows "$job" 1
     assert_equal "$(rows_of "$job" UID,NNodes)" "$(id -u "$SANDBOX_USER")|2"
