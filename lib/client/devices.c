@@ -94,15 +94,6 @@ int devices_settle(autoresume_t *run, struct fault *fault)
     return 0;
 }
 
-/* FNV-1a. */
-static uint64_t digest(const char *text)
-{
-    uint64_t sum = 0xcbf29ce484222325;
-    for (; *text; text++)
-        sum = (sum ^ (unsigned char)*text) * 0x100000001b3;
-    return sum;
-}
-
 /* The driver says only what all processes together use on a device, so of the ranks that share one,
  * just one may count it: the first to bind a name made of the folder and the device. Nothing
  * listens on that name, and it is free again when the rank ends. */
@@ -111,7 +102,7 @@ static int bind_name(const char *dir, const unsigned char uuid[CUDA_UUID_BYTES])
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     char *name = address.sun_path + 1;
     size_t room = sizeof address.sun_path - 1;
-    text_format(name, room, "autoresume-gpu-%016" PRIx64 "-", digest(dir));
+    text_format(name, room, "autoresume-gpu-%016" PRIx64 "-", text_fnv1a(dir, strlen(dir)));
     for (int i = 0; i < CUDA_UUID_BYTES; i++)
         text_append(name, room, "%02x", uuid[i]);
     socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));

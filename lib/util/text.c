@@ -121,10 +121,16 @@ const char *text_plural(int64_t count)
     return count == 1 ? "" : "s";
 }
 
-int64_t text_hash(const char *data, size_t size)
+uint64_t text_fnv1a(const char *data, size_t size)
 {
-    uint64_t sum = 0xcbf29ce484222325; /* FNV-1a */
+    uint64_t sum = 0xcbf29ce484222325;
     for (size_t i = 0; i < size; i++)
         sum = (sum ^ (unsigned char)data[i]) * 0x100000001b3;
+    return sum;
+}
+
+int64_t text_hash(const char *data, size_t size)
+{
+    uint64_t sum = text_fnv1a(data, size);
     return (int64_t)((sum ^ sum << 32) >> 1 | 1); /* its last bytes reach the high bits too */
 }

@@ -27,6 +27,8 @@ void text_make_printable(char *text);
 /* Fills `out` with size - 1 random hexadecimal digits (at most 256). */
 int text_random(char *out, size_t size);
 
+uint64_t text_fnv1a(const char *data, size_t size);
+
 /* Positive, and the same in every release: it is stored. */
 int64_t text_hash(const char *data, size_t size);
 

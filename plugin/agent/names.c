@@ -140,12 +140,10 @@ bool names_is_launcher(const struct process *process, const char *more)
     return false;
 }
 
+/* A read that failed counts as an empty one. */
 static uint64_t hash(const char *data, int length)
 {
-    uint64_t sum = 0xcbf29ce484222325; /* FNV-1a */
-    for (int i = 0; i < length; i++)
-        sum = (sum ^ (unsigned char)data[i]) * 0x100000001b3;
-    return sum;
+    return text_fnv1a(data, length > 0 ? (size_t)length : 0);
 }
 
 int64_t names_fingerprint(pid_t pid)
