@@ -19,7 +19,6 @@
 #include "util/text.h"
 
 #define LOG_BACKLOG_MAX 1000
-#define STORAGE_PATIENCE (2 * MINUTE)
 #define STORAGE_RETRY (2 * SECOND)
 
 /* Holds its own copy of all that the action and the event point to. */
@@ -231,7 +230,7 @@ static int try_open(struct errand *errand)
 
 static int open_patiently(struct errand *errand)
 {
-    msec_t patience = clock_earlier(STORAGE_PATIENCE, coordinator.length / 2);
+    msec_t patience = coordinator_storage_patience(coordinator.length);
     msec_t give_up = NEVER;
     while (try_open(errand) < 0) {
         errand->event.final = !folder_may_recover(errno);

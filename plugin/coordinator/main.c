@@ -23,6 +23,7 @@
 #include "util/say.h"
 #include "util/text.h"
 
+#define STORAGE_PATIENCE (2 * MINUTE)
 #define WRITE_PATIENCE (3 * SECOND)
 #define WATCHDOG_SECONDS 15
 
@@ -49,6 +50,11 @@ static struct {
 msec_t coordinator_now(void)
 {
     return coordinator.epoch + clock_now();
+}
+
+msec_t coordinator_storage_patience(msec_t limit)
+{
+    return clock_earlier(STORAGE_PATIENCE, limit / 2);
 }
 
 struct job_view coordinator_view(const struct job_record *record)

@@ -14,7 +14,6 @@
 #include "util/text.h"
 
 #define DELETED_MAX 8 /* folders in a row, beyond which ours is not looked for */
-#define STORAGE_PATIENCE (2 * MINUTE)
 
 static enum whose judge(const char *pattern, const struct folder_job *names,
                         const struct store_job *job, char dir[VALUE_MAX], struct fault *fault)
@@ -83,7 +82,7 @@ int run_folder_choose(struct plan *plan, const struct job_record *record, struct
     job.id = plan->first_job;
     if (plan->taking_over || record->view.state == JOB_IS_REQUEUED)
         job.stamp = 0; /* a requeue changes it */
-    msec_t end = clock_now() + clock_earlier(STORAGE_PATIENCE, record->view.length / 2);
+    msec_t end = clock_now() + coordinator_storage_patience(record->view.length);
     for (bool first = true; choose(plan, names, &job, fault) < 0; first = false) {
         if (!folder_may_recover(errno))
             return -1;
