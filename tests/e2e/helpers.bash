@@ -118,6 +118,17 @@ free_port() {
     echo "$port"
 }
 
+# Has a job's `python` start ranks that meet on the loopback, and gives them time to.
+use_loopback_ranks() {
+    mkdir bin
+    MASTER_PORT=$(free_port)
+    export MASTER_ADDR=127.0.0.1 MASTER_PORT GLOO_SOCKET_IFNAME=lo PATH=$WORK/bin:$PATH
+    export HF_HUB_OFFLINE=1 DEADLINE=400
+    write_script bin/python <<'END'
+exec "$PYTHON" "$JOBS/loopback_rank.py" "$@"
+END
+}
+
 need_own_network() {
     as_user own-network true || skip "this host gives ordinary users no namespaces"
 }

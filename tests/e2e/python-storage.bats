@@ -73,13 +73,7 @@ END
 @test "the Trainer's example trains on two ranks through a full disk" {
     heavy
     as_user cp "$EXAMPLES"/transformers_train.{py,sbatch} .
-    mkdir bin
-    MASTER_PORT=$(free_port)
-    export MASTER_ADDR=127.0.0.1 MASTER_PORT GLOO_SOCKET_IFNAME=lo PATH=$WORK/bin:$PATH
-    export HF_HUB_OFFLINE=1 DEADLINE=400
-    write_script bin/python <<'END'
-exec "$PYTHON" "$JOBS/loopback_rank.py" "$@"
-END
+    use_loopback_ranks
     job=$(submit_long --ckpt-dir=disk/run --ckpt-keep=all --ckpt-interval=1s \
         transformers_train.sbatch --epochs=5 --batch-ms=200)
     await_log "$job" 'saved by 2 ranks'

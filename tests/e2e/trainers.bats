@@ -7,13 +7,7 @@ setup() {
     e2e_setup
     heavy
     as_user cp "$EXAMPLES"/{lightning_fit,transformers_train}.{py,sbatch} .
-    mkdir bin
-    MASTER_PORT=$(free_port)
-    export MASTER_ADDR=127.0.0.1 MASTER_PORT GLOO_SOCKET_IFNAME=lo PATH=$WORK/bin:$PATH
-    export HF_HUB_OFFLINE=1 DEADLINE=400
-    write_script bin/python <<'END'
-exec "$PYTHON" "$JOBS/loopback_rank.py" "$@"
-END
+    use_loopback_ranks
 }
 
 # submit_cut SCRIPT OPTION...: each attempt is stopped after 5 s, or at its first steps. Both
