@@ -35,6 +35,7 @@ e2e_setup() {
     cd "$WORK" || return
     export WORK PATH=$STAGE/bin:$STAGE/programs:$JOBS:$PYTHON_ENV/bin:$PATH
     export OMP_NUM_THREADS=1 PYTHONUNBUFFERED=1
+    watchdog_of_bats=$(jobs -pr)
 }
 
 e2e_teardown() {
@@ -42,8 +43,19 @@ e2e_teardown() {
     if [[ -n ${WORK-} ]] && controller_is_up; then mapfile -t jobs < <(test_jobs); fi
     [[ -n ${BATS_TEST_COMPLETED-} || -n ${BATS_TEST_SKIPPED-} ]] || describe_jobs "${jobs[@]}"
     ((${#jobs[@]} == 0)) || scancel --quiet "${jobs[@]}" || true
+    stop_background_commands
     stop_private_sandbox test
     stop_lost_watchdog
+}
+
+# A test that fails never reaches its `wait`.
+stop_background_commands() {
+    local child pids
+    for child in $(jobs -pr); do
+        [[ $child != "${watchdog_of_bats-$child}" ]] || continue
+        mapfile -t pids < <(family "$child")
+        kill -KILL "${pids[@]}" 2>/dev/null || true
+    done
 }
 
 # Under bash 5.3, bats loses its watchdog's pid when a case fails, and the run would wait it out.
@@ -288,6 +300,13 @@ refute() {
 # assert_equal ACTUAL EXPECTED [WHAT]
 assert_equal() {
     [[ $1 == "$2" ]] || fail "${3:-the value} is '$1', not '$2'"
+}
+
+# assert_silent COMMAND...: it succeeds, and prints nothing.
+assert_silent() {
+    local printed
+    printed=$("$@") || fail "failed: $*" || return
+    assert_equal "$printed" '' "the output of \`$*\`"
 }
 
 # assert_match TEXT PATTERN
