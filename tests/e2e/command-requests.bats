@@ -102,7 +102,7 @@ END
     run -2 ar latest "$array"
     assert_match "$output" 'is an array; name one task'
     ar checkpoint "${array}_1"
-    assert_equal "$(checkpoints run/0)" ''
+    assert_silent checkpoints run/0
     assert_equal "$(ar latest "${array}_1")" "$(realpath run/1/latest)"
     # scancel retries for minutes here, and must not be waited for.
     ar checkpoint --timeout=80s run
@@ -112,7 +112,7 @@ END
     assert_equal "$output" "job ${array}_3 had not started, and is cancelled"
     assert_equal "$(squeue --noheader --array --jobs="$array" --states=PENDING --format=%K | paste -sd ' ')" '2 4 5'
     run -0 ar stop "$array"
-    assert_equal "$(squeue --noheader --jobs="$array")" ''
+    assert_silent squeue --noheader --jobs="$array"
     assert_equal "$(echo run/*)" 'run/0 run/1'
     for task in 0 1; do assert_exit_code "${array}_$task" 75; done
 
@@ -137,7 +137,7 @@ END
 
     run -0 ar stop run
     assert_match "$output" 'had not started, and is cancelled'
-    assert_equal "$(squeue --noheader --jobs="$array")" ''
+    assert_silent squeue --noheader --jobs="$array"
     assert_exit_code "${array}_0" 75
 }
 
@@ -227,11 +227,12 @@ END
 }
 
 @test "a run outside Slurm is shown, saved, started again and stopped" {
+    private_sandbox
     at_home autoresume run --ckpt-dir=run --ckpt-interval=off -- "${PROBE[@]}" &>run.out 3>&- &
     runner=$!
     await_shown run state training
     run -0 ar status
-    assert_match "$output" ' training .* handshake '
+    assert_match "$output" " $(field run job) +training .* handshake "
     run -0 ar checkpoint "$(field run job)"
     refute grep 'it looks every' <<<"$output"
     run -0 ar requeue run
@@ -259,5 +260,5 @@ poke_until_logged() {
     run -0 ar checkpoint "$job"
     refute grep 'it looks every' <<<"$output"
     run -0 ar stop run
-    assert_equal "$(squeue --noheader --jobs="$job")" ''
+    assert_silent squeue --noheader --jobs="$job"
 }

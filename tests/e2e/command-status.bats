@@ -103,6 +103,7 @@ has_log_grown() {
 }
 
 @test "a program that saves only on a signal is judged by its log, if it has one" {
+    private_sandbox
     program='import os, signal, time
 signal.signal(signal.SIGUSR1, lambda *_: os._exit(0))
 while not os.path.exists("speak"): time.sleep(0.05)
@@ -126,6 +127,7 @@ time.sleep(3000)'
 }
 
 @test "a running job whose coordinator has fallen silent, or has ended, needs attention" {
+    private_sandbox
     job=$(submit_run --ckpt-dir=run "${ENDLESS[@]}")
     await_shown "$job" state training
     coordinator=$(coordinator_of "$job")
@@ -184,7 +186,7 @@ time.sleep(3000)'
     assert_match "$output" "job $second saved step [0-9]+ and is back in the queue"
     assert_match "$stderr" "job $plain of $SANDBOX_USER is still on ${nodes[0]}"
     assert_state "$plain" RUNNING
-    assert_equal "$(find 'my run. 1' theirs -user root)" '' "root's files"
+    assert_silent find 'my run. 1' theirs -user root
     scancel "$plain"
     await_state "$plain" CANCELLED
     run -0 "$EXAMPLES/command/empty-node.sh" "${nodes[0]}"

@@ -8,7 +8,12 @@ at_home() {
     as_user env HOME="$WORK" "$@"
 }
 
+# A bare `status` lists all of the job user's runs, so beside other tests it says what they do.
 ar() {
+    if [[ $* =~ ^status( --[^ ]+)*$ && $SANDBOX_DIR != "$STAGE"/sandboxes/test.* ]]; then
+        echo "\`autoresume $*\` needs a cluster of the test's own" >&2
+        return 126
+    fi
     at_home autoresume "$@"
 }
 
