@@ -54,7 +54,7 @@ assert_signals_come_once() {
         send_signals "$job"
         logged "$job" '^\S+ got \d+' | sort >"got-$job"
     done
-    assert_equal "$(uniq --repeated "got-$ours")" '' "what came twice"
+    assert_silent uniq --repeated "got-$ours"
     diff "got-$plain" "got-$ours"
 }
 

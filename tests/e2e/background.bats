@@ -15,7 +15,7 @@ step_of_save() {
 @test "training goes on during a write, and a stop waits for it and then for its own" {
     job=$(submit_long -N2 --ckpt-interval=2s --wrap "srun python $JOBS/background.py")
     await_log "$job" 'trained on after save 1$' 2
-    assert_equal "$(checkpoints)" ''
+    assert_silent checkpoints
     stop_now "$job"
     await_log "$job" 'autoresume: SIGUSR1 came from outside'
     touch gate-1

@@ -31,7 +31,7 @@ assert_stays_cancelled() {
     scancel "$job"
     assert_stays_cancelled "$job"
     refute_log "$job" 'saving step'
-    assert_equal "$(checkpoints)" ''
+    assert_silent checkpoints
     # After Slurm's SIGKILL, at the end of KillWait, no trap would have run.
     assert_log "$job" '^in the trap'
     assert_log "$job" 'autoresume: .*cancelled'
@@ -52,7 +52,7 @@ assert_stays_cancelled() {
     await_log "$job" 'gate=never'
     scancel "$job"
     assert_stays_cancelled "$job"
-    assert_equal "$(checkpoints)" ''
+    assert_silent checkpoints
     assert_log "$job" '^in the trap'
 }
 

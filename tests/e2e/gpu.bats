@@ -136,7 +136,7 @@ END
     with=$(submit --auto-resume --gres=gpu:1 --wrap=true)
     await_state "$without" FAILED
     await_state "$with" COMPLETED
-    assert_equal "$(cat sruns driver/calls)" '' 'what was run'
+    assert_silent cat sruns driver/calls
 }
 
 @test "600 GB on GPUs give a first lead of 20 minutes, although two ranks share each GPU" {

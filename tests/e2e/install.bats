@@ -41,7 +41,7 @@ exported() {
     (cd source && ./configure --prefix="$prefix" --with-slurm="${slurm%/*/*}" CFLAGS=-O0 &&
         make -j2 install DESTDIR="$WORK/package") >>make.log
     [[ ! -e $prefix ]]
-    assert_equal "$(find package ! -type d ! -path "package$prefix/*")" '' "what is outside the prefix"
+    assert_silent find package ! -type d ! -path "package$prefix/*"
     mv "package$prefix" "$prefix"
     rm -rf source
     [[ -f $prefix/lib/slurm/autoresume.so && -x $prefix/bin/autoresume ]]

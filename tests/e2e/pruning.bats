@@ -132,7 +132,7 @@ END
     said=$(as_user bash -c "$command")
     assert_match "$said" 'deleted step-000000040.*deleted step-000000030.*deleted step-000000010'
     assert_equal "$(checkpoints)" '20 50 60'
-    assert_equal "$(ls -A run/.autoresume/trash)" ''
+    assert_silent ls -A run/.autoresume/trash
     autoresume prune "$job" --keep 1
     assert_equal "$(checkpoints)" '20 60'
 }

@@ -13,7 +13,7 @@ load helpers
     job=$(submit_long --wrap 'RANK=0 WORLD_SIZE=2 probe --steps 10 --save-every 10')
     await_state "$job" COMPLETED
     assert_log "$job" 'save of step 10 failed: .*rank 1 of 2 never attached.*world_size=1'
-    assert_equal "$(checkpoints)" ''
+    assert_silent checkpoints
 }
 
 @test "a save that a rank trains past fails, with the fix" {

@@ -6,7 +6,7 @@ load helpers
 assert_refused() {
     run -1 submit "${@:2}"
     assert_match "$output" "autoresume: .*$1"
-    assert_equal "$(test_jobs)" '' "the jobs that were queued"
+    assert_silent test_jobs
 }
 
 assert_bad_values_refused() {
@@ -117,7 +117,7 @@ assert_unwritable_folder_fails() {
     done
     job=$(submit_long --wrap 'srun --ckpt-dir -n1 touch ran')
     await_state "$job" FAILED
-    assert_equal "$(find . -name ran -o -name '-*')" ''
+    assert_silent find . -name ran -o -name '-*'
 }
 
 @test "an option whose value is missing swallows no script or program" {

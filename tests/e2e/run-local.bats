@@ -102,7 +102,7 @@ load run
     refused 'not below the time limit' --time=1m --ckpt-lead=2m -- touch ran
     refused 'No such file' --site-file=missing -- touch ran
     refused 'not inside a job' -- srun touch ran
-    assert_equal "$(ls)" ''
+    assert_silent ls
     run -0 autoresume run --help
     assert_match "$output" '--time=TIME.*--ckpt-dir=DIR.*--auto-resume-hang=TIME'
 }
@@ -206,7 +206,7 @@ load run
             --disable-dependency-tracking CPPFLAGS="-I$WORK/hidden" LDFLAGS="-L$WORK/hidden"
         env -u MAKEFLAGS make --silent install
     )
-    assert_equal "$(find own -name autoresume.so -o -name srun)" ''
+    assert_silent find own -name autoresume.so -o -name srun
     run -0 laptop own/bin/autoresume run --time=5m "${SHORT[@]}" -- "${PROBE[@]}" --last-attempt 1
     assert_match "$output" 'stopping at step.*attempt 1,.*finished at step'
     run -2 laptop SLURM_JOB_ID=1 own/bin/autoresume run -- true

@@ -31,7 +31,7 @@ assert_saved_again() {
     assert_log_count "$job" 'saved step 20' 2
     assert_result "$job" 25 2
     assert_equal "$(checkpoints)" '10 20'
-    assert_equal "$(find run/.autoresume/saving -type f)" '' "what is left of the killed save"
+    assert_silent find run/.autoresume/saving -type f
 }
 
 # bats test_tags=promise:1

@@ -83,7 +83,7 @@ assert_unharmed() {
         assert_match "$(grep ^CapPrm: "/proc/$pid/status")" '[[:space:]]0+$'
     done
     assert_finishes "$job" 1
-    assert_equal "$(find run ! -user "$SANDBOX_USER")" '' "others' files"
+    assert_silent find run ! -user "$SANDBOX_USER"
 }
 
 @test "the coordinator listens where srun would, and within SrunPortRange" {
