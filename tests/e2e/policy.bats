@@ -7,11 +7,6 @@ load site
 ENDLESS='probe --steps 90000 --step-ms 50'
 ONE_RESUME='probe --steps 9000 --step-ms 50 --last-attempt 1'
 
-teardown() {
-    [[ -z ${syslogd-} ]] || kill "$syslogd"
-    e2e_teardown
-}
-
 # bats test_tags=long
 @test "limits hold by partition, users hear of them, and the run can go on in a new job" {
     cat >site.yaml <<END
@@ -191,7 +186,6 @@ END
 @test "each attempt's ending goes to syslog as one JSON line, unless the site says not" {
     ((EUID == 0)) || skip "a /dev/log of the sandbox's own needs root"
     "$PYTHON" "$JOBS/syslogd.py" "$WORK/log.socket" >syslog 3>&- &
-    syslogd=$!
     await test -S log.socket
     # Only the sandbox's daemons, and so its jobs, see this /dev.
     mkdir dev

@@ -5,14 +5,6 @@
 # Under a limit of five minutes, each attempt is asked to stop after three seconds.
 SHORT=(--ckpt-dir=run --ckpt-lead=297s --ckpt-interval=off)
 
-teardown() {
-    local file
-    for file in "$WORK"/*.pid; do
-        [[ ! -f $file || -f ${file%.pid}.code ]] || kill -KILL "$(<"$file")" || true
-    done
-    e2e_teardown
-}
-
 # In a job
 
 # bare_cluster TRACKER [OPTION...]: a cluster with no plugin, for this test alone.
