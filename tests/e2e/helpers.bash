@@ -305,7 +305,7 @@ assert_equal() {
 # assert_silent COMMAND...: it succeeds, and prints nothing.
 assert_silent() {
     local printed
-    printed=$("$@") || fail "failed: $*" || return
+    printed=$(set -o pipefail && "$@") || fail "failed: $*" || return
     assert_equal "$printed" '' "the output of \`$*\`"
 }
 
