@@ -98,6 +98,8 @@ has_attempts() {
 
 # start_step JOB ATTEMPT
 start_step() {
+    # await_start is content with any rank.
+    await_log "$1" "probe\[0\]: started at step .* attempt $2," || return
     logged "$1" "probe\[0\]: started at step \K\d+(?=,.* attempt $2,)" | tail -n 1
 }
 
