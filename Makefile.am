@@ -20,14 +20,15 @@ e2e_staged =
 
 include lib/util/local.mk
 include lib/protocol/local.mk
+include lib/process/local.mk
 include lib/config/local.mk
 include lib/store/local.mk
+include lib/solo/local.mk
+include lib/slurmtools/local.mk
 include lib/survey/local.mk
 include lib/cuda/local.mk
 include lib/client/local.mk
 include plugin/local.mk
-include plugin/cli/local.mk
-include plugin/gpu/local.mk
 include contrib/local.mk
 include docs/man/local.mk
 include tests/local.mk

@@ -19,11 +19,11 @@ SOURCES = [
     "lib/client/*.c",
     "lib/cuda/loaded.c",
     "lib/protocol/*.c",
+    "lib/solo/*.c",
     "lib/store/base/*.c",
-    "lib/store/solo*.c",
     "lib/util/*.c",
 ]
-WITH_CUDA = ["lib/cuda/contexts.c", "lib/cuda/driver.c", "lib/cuda/tour.c"]
+WITH_CUDA = ["lib/cuda/contexts.c", "lib/cuda/driver.c", "lib/cuda/each_context.c"]
 WITHOUT_CUDA = ["lib/cuda/absent.c"]
 OLDEST_CUDA = 11040
 CUDA_WHEEL = "nvidia-cuda-runtime-cu12"  # NVIDIA's; only its cuda.h is used

@@ -14,7 +14,8 @@ lib_client_libautoresume_la_SOURCES = \
 	lib/client/poll.c lib/client/quick.h \
 	lib/client/run.c lib/client/run.h
 lib_client_libautoresume_la_LIBADD = \
-	lib/cuda/libcudadriver.la lib/protocol/libprotocol.la lib/store/libsolo.la lib/util/libutil.la
+	lib/cuda/libcudadriver.la lib/protocol/libprotocol.la lib/solo/libsolo.la \
+	lib/store/base/libbase.la lib/util/libutil.la
 # nodelete: a thread that waits for a hung GPU may outlive the last handle.
 lib_client_libautoresume_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/lib/client/exports.map

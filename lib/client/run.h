@@ -9,7 +9,7 @@
 #include "client/devices.h"
 #include "protocol/local.h"
 #include "protocol/page.h"
-#include "store/solo.h"
+#include "solo/solo.h"
 #include "util/fault.h"
 
 enum run_state {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "cuda/tour.h"
+#include "cuda/each_context.h"
 
 _Static_assert(sizeof(CUuuid) == CUDA_UUID_BYTES, "a UUID is copied whole");
 

@@ -5,7 +5,7 @@ if HAVE_CUDA
 lib_cuda_libcudadriver_la_SOURCES += \
 	lib/cuda/contexts.c \
 	lib/cuda/driver.c lib/cuda/driver.h \
-	lib/cuda/tour.c lib/cuda/tour.h
+	lib/cuda/each_context.c lib/cuda/each_context.h
 else
 lib_cuda_libcudadriver_la_SOURCES += lib/cuda/absent.c
 endif

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "store/base/tree.h"
-#include "store/census.h"
+#include "store/checkpoints.h"
 #include "util/files.h"
 #include "util/text.h"
 

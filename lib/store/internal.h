@@ -2,7 +2,7 @@
 #ifndef STORE_INTERNAL_H
 #define STORE_INTERNAL_H
 
-#include "store/census.h"
+#include "store/checkpoints.h"
 
 /* What a job remembers from attempt to attempt. */
 struct state {

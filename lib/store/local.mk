@@ -1,20 +1,8 @@
-# Programs link libstore.la, libsolo.la and libutil.la, in that order.
-noinst_LTLIBRARIES += lib/store/libsolo.la lib/store/libstore.la lib/store/libdigests.la
+include lib/store/base/local.mk
 
-# Needs libc only: these sources are also part of the client library.
-lib_store_libsolo_la_SOURCES = \
-	lib/store/base/durable.c lib/store/base/durable.h \
-	lib/store/base/folder.c lib/store/base/folder.h \
-	lib/store/base/names.c lib/store/base/names.h \
-	lib/store/base/publish.c lib/store/base/publish.h \
-	lib/store/base/tree.c lib/store/base/tree.h \
-	lib/store/solo.c lib/store/solo.h \
-	lib/store/solo_follow.c \
-	lib/store/solo_lead.c \
-	lib/store/solo_meeting.c lib/store/solo_meeting.h \
-	lib/store/solo_seat.c lib/store/solo_seat.h
-
+noinst_LTLIBRARIES += lib/store/libstore.la
 lib_store_libstore_la_SOURCES = \
+	lib/store/checkpoints.c lib/store/checkpoints.h \
 	lib/store/commit.c \
 	lib/store/events.c lib/store/events.h \
 	lib/store/inspect.c \
@@ -34,12 +22,11 @@ lib_store_libstore_la_SOURCES = \
 	lib/store/state.c \
 	lib/store/status.c lib/store/status.h \
 	lib/store/store.c lib/store/store.h \
-	lib/store/submission.c lib/store/submission.h \
-	lib/store/census.c lib/store/census.h
+	lib/store/submission.c lib/store/submission.h
 lib_store_libstore_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
 lib_store_libstore_la_LIBADD = $(JSON_LIBS)
 
-# Goes before libstore.la.
+noinst_LTLIBRARIES += lib/store/libdigests.la
 lib_store_libdigests_la_SOURCES = lib/store/digests.c lib/store/digests.h
 lib_store_libdigests_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS) $(XXHASH_CFLAGS)
 lib_store_libdigests_la_LIBADD = $(XXHASH_LIBS)

@@ -3,8 +3,8 @@
 #ifndef STORE_PRUNE_H
 #define STORE_PRUNE_H
 
+#include "process/readers.h"
 #include "store/store.h"
-#include "util/readers.h"
 
 #define PRUNE_KEEP_DEFAULT 2
 

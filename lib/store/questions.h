@@ -3,9 +3,9 @@
 #ifndef STORE_QUESTIONS_H
 #define STORE_QUESTIONS_H
 
+#include "process/readers.h"
 #include "store/base/names.h"
 #include "util/fault.h"
-#include "util/readers.h"
 
 int question_post(const char *dir, struct name *question, struct fault *fault);
 

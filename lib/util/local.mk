@@ -4,7 +4,5 @@ lib_util_libutil_la_SOURCES = \
 	lib/util/duration.c lib/util/duration.h \
 	lib/util/fault.c lib/util/fault.h \
 	lib/util/files.c lib/util/files.h \
-	lib/util/readers.c lib/util/readers.h \
 	lib/util/say.c lib/util/say.h \
-	lib/util/spawn.c lib/util/spawn.h \
 	lib/util/text.c lib/util/text.h

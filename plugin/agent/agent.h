@@ -6,9 +6,9 @@
 #include <signal.h>
 #include <stdbool.h>
 
-#include "agent/tree.h"
 #include "config/stage.h"
 #include "config/values.h"
+#include "process/tree.h"
 #include "protocol/contact.h"
 #include "protocol/link.h"
 #include "protocol/local.h"

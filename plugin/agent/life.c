@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "protocol/variables.h"
 #include "util/files.h"
 

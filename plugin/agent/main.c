@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "launch.h"
-#include "limit/wish.h"
+#include "launch/launch.h"
+#include "launch/wish.h"
 #include "util/duration.h"
 #include "util/files.h"
 #include "util/say.h"

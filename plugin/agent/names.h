@@ -2,7 +2,7 @@
 #ifndef AGENT_NAMES_H
 #define AGENT_NAMES_H
 
-#include "agent/tree.h"
+#include "process/tree.h"
 
 #define PROGRAM_NAME_MAX 64
 

@@ -5,7 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/names.h"
-#include "util/readers.h"
+#include "process/readers.h"
 #include "util/say.h"
 #include "util/text.h"
 

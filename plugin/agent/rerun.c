@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "agent/agent.h"
-#include "invocation.h"
-#include "launch.h"
+#include "launch/launch.h"
+#include "process/invocation.h"
 #include "util/say.h"
 #include "util/text.h"
 

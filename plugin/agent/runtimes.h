@@ -2,7 +2,7 @@
 #ifndef AGENT_RUNTIMES_H
 #define AGENT_RUNTIMES_H
 
-#include "agent/tree.h"
+#include "process/tree.h"
 
 /* Whether the process is one that keeps this signal. Says so, once for each kind. */
 bool runtimes_keep(const struct process *process, int signal, const char *node);

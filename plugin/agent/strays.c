@@ -5,7 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/names.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "protocol/variables.h"
 #include "util/files.h"
 #include "util/say.h"

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "protocol/variables.h"
 #include "util/files.h"
 #include "util/say.h"

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "laptop.h"
-#include "launch.h"
+#include "launch/launch.h"
+#include "launch/standalone.h"
 #include "util/say.h"
 #include "util/text.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/base/command.h"
 #include "config/spelling.h"
 #include "util/say.h"
 #include "util/text.h"

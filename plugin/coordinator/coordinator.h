@@ -2,8 +2,8 @@
 #ifndef COORDINATOR_COORDINATOR_H
 #define COORDINATOR_COORDINATOR_H
 
-#include "coordinator/cluster.h"
-#include "coordinator/keeper.h"
+#include "cluster/cluster.h"
+#include "coordinator/files/folders.h"
 #include "coordinator/server.h"
 #include "coordinator/worker.h"
 
@@ -60,7 +60,7 @@ int plan_make(struct job_record *job, struct fault *fault);
 
 int settings_read(struct plan *plan, const struct job_record *job, struct fault *fault);
 
-/* errands.c: the actions that take time */
+/* actions.c: the actions that take time */
 
 void errands_start(const struct action *action);
 

@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "launch.h"
+#include "launch/launch.h"
 #include "util/files.h"
 #include "util/text.h"
 

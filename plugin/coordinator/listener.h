@@ -2,7 +2,7 @@
 #ifndef COORDINATOR_LISTENER_H
 #define COORDINATOR_LISTENER_H
 
-#include "coordinator/cluster.h"
+#include "cluster/cluster.h"
 
 /* Listens as srun would, or on loopback alone if `contact->host` is that. Uses `contact->port` if
  * it is set, and else sets it. */

@@ -12,12 +12,12 @@
 #include <unistd.h>
 
 #include "coordinator/coordinator.h"
-#include "coordinator/desk/desk.h"
-#include "coordinator/digester.h"
-#include "coordinator/inquiry.h"
-#include "coordinator/rivals.h"
-#include "launch.h"
-#include "limit/watch.h"
+#include "coordinator/duplicates.h"
+#include "coordinator/files/digester.h"
+#include "coordinator/files/status_file.h"
+#include "coordinator/files/time_limit.h"
+#include "coordinator/in_use.h"
+#include "launch/launch.h"
 #include "store/base/folder.h"
 #include "util/files.h"
 #include "util/say.h"

@@ -5,14 +5,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cluster/logs.h"
 #include "config/folder.h"
 #include "coordinator/coordinator.h"
-#include "coordinator/go_on.h"
+#include "coordinator/files/go_on.h"
+#include "coordinator/files/owner_check.h"
+#include "coordinator/files/run_folder.h"
 #include "coordinator/listener.h"
-#include "coordinator/logs.h"
-#include "coordinator/owners.h"
-#include "coordinator/run_folder.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "protocol/variables.h"
 #include "util/say.h"
 #include "util/text.h"

@@ -3,7 +3,7 @@
 
 #include "config/policy.h"
 #include "coordinator/coordinator.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "util/say.h"
 #include "util/text.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "gpu/child.h"
+#include "process/child.h"
 #include "util/files.h"
 
 static bool read_report(void *context, char *line)

@@ -2,7 +2,7 @@
 #ifndef GPU_CHECK_H
 #define GPU_CHECK_H
 
-#include "gpu/verdict.h"
+#include "gpu/result.h"
 
 /* `programs` is the folder that holds our programs. The probe gets this process's environment.
  * Blocks for little more than GPU_PROBE_PATIENCE at worst, and always fills in the report. */

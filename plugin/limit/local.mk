@@ -1,7 +1,4 @@
-# Asking for the submitted time limit again; wish.h says how.
-autoresume_coordinator_SOURCES += plugin/limit/watch.c plugin/limit/watch.h plugin/limit/wish.h
-plugin_spank_autoresume_la_SOURCES += plugin/limit/hook.c plugin/limit/hook.h
-
+# Asks for the submitted time limit again; launch/wish.h says how.
 if HAVE_SLURM
 pkglibexec_PROGRAMS += autoresume-limit
 endif

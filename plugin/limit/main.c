@@ -12,8 +12,8 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "coordinator/backend/libslurm.h"
-#include "limit/wish.h"
+#include "cluster/libslurm.h"
+#include "launch/wish.h"
 #include "util/clock.h"
 #include "util/say.h"
 #include "util/text.h"

@@ -4,4 +4,3 @@ plugin_nested_libnested_la_SOURCES = \
 	plugin/nested/resubmit.c plugin/nested/resubmit.h \
 	plugin/nested/script.c plugin/nested/script.h \
 	plugin/nested/words.c plugin/nested/words.h
-nested_libs = plugin/nested/libnested.la plugin/libinvocation.la

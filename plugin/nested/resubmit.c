@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/tree.h"
-#include "invocation.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "nested/script.h"
+#include "process/invocation.h"
+#include "process/tree.h"
 #include "protocol/local.h"
 #include "protocol/variables.h"
 #include "util/files.h"

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "config/folder.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "preflight/placement.h"
 #include "store/store.h"
 #include "survey/survey.h"

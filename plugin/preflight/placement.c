@@ -6,8 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/runs/tool.h"
-#include "launch.h"
+#include "launch/launch.h"
+#include "slurmtools/tool.h"
 #include "util/say.h"
 #include "util/text.h"
 

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "invocation.h"
+#include "process/invocation.h"
 #include "util/text.h"
 
 static struct {

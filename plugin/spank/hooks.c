@@ -1,13 +1,13 @@
 /* The plugin's entry points. Those that slurmstepd calls as root register the options, carry two
- * numbers for limit/wish.h, or fork and become the user. All else of the user's is looked at as the
- * user.
+ * numbers for launch/wish.h, or fork and become the user. All else of the user's is looked at as
+ * the user.
  *
  * No hook returns an error. Under `required` that can drain a node, and under `optional` it is
  * ignored; a refusal ends the user's own process instead. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "limit/hook.h"
+#include "spank/limit.h"
 #include "spank/plugin.h"
 #include "spank/typed.h"
 #include "util/say.h"

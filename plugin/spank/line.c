@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "launch.h"
+#include "launch/launch.h"
+#include "launch/report.h"
 #include "spank/plugin.h"
-#include "spank/report.h"
 #include "util/text.h"
 
 const char *plugin_site_file = SITE_FILE;

@@ -7,8 +7,8 @@
 #include <stddef.h>
 
 #include "config/options.h"
+#include "launch/starter.h"
 #include "protocol/variables.h"
-#include "starter.h"
 
 /* Set by srun for its own tasks. */
 #define VAR_STEP_LIMIT "SLURM_AUTORESUME_STEP_LIMIT"
@@ -32,7 +32,7 @@ extern const char *plugin_flag;
 
 void line_read(int count, char **arguments);
 
-/* carry.c */
+/* option_variables.c */
 
 /* Returns NULL if the variable is unset. */
 typedef const char *variables_getter(void *context, const char *name);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "config/site.h"
-#include "gpu/variables.h"
+#include "launch/gpu_variables.h"
 #include "spank/plugin.h"
 #include "util/text.h"
 

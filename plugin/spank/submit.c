@@ -8,12 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "launch.h"
+#include "launch/launch.h"
 #include "nested/resubmit.h"
 #include "preflight/placement.h"
-#include "spank/afresh.h"
 #include "spank/command.h"
 #include "spank/plugin.h"
+#include "spank/reexec.h"
 #include "spank/typed.h"
 #include "util/say.h"
 #include "util/text.h"

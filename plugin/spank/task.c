@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "launch.h"
-#include "limit/hook.h"
-#include "limit/wish.h"
+#include "launch/launch.h"
+#include "launch/wish.h"
 #include "protocol/contact.h"
+#include "spank/limit.h"
 #include "spank/plugin.h"
 #include "util/files.h"
 #include "util/text.h"

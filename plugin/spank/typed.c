@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "launch.h"
+#include "launch/launch.h"
 #include "spank/command.h"
 #include "spank/plugin.h"
 #include "util/files.h"

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "words.h"
+#include "launch/quote.h"
 
 /* Ends the command if one of our options has taken its script or program for a value. sbatch would
  * wait for a script on standard input before it showed us that option. */

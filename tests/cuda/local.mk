@@ -1,8 +1,7 @@
 # The stand-in driver, and the programs of tests/e2e/gpu*.bats.
 cuda_test_programs = tests/cuda/gpu-probe-without-cuda
-tests_cuda_gpu_probe_without_cuda_SOURCES = $(gpu_verdict_sources) \
-	plugin/gpu/probe/absent.c plugin/gpu/probe/main.c
-tests_cuda_gpu_probe_without_cuda_LDADD = lib/util/libutil.la $(DL_LIBS)
+tests_cuda_gpu_probe_without_cuda_SOURCES = plugin/gpu/probe/absent.c plugin/gpu/probe/main.c
+tests_cuda_gpu_probe_without_cuda_LDADD = plugin/gpu/libgpu.la lib/util/libutil.la $(DL_LIBS)
 
 if HAVE_CUDA
 # Listed as a program, so that it is staged like one. Tests copy it to libcuda.so.1.

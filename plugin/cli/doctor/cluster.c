@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/doctor/doctor.h"
-#include "cli/runs/tool.h"
-#include "coordinator/backend/tracker.h"
+#include "slurmtools/tool.h"
+#include "slurmtools/tracker.h"
 #include "util/text.h"
 
 static char *ask(const char *const argv[], struct fault *fault)

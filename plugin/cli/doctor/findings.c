@@ -2,8 +2,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "cli/base/output.h"
 #include "cli/doctor/doctor.h"
-#include "cli/output.h"
 #include "util/text.h"
 
 #define ROW "%-7s  %-10s  %s%s\n"

@@ -9,8 +9,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "cli/base/output.h"
 #include "cli/doctor/doctor.h"
-#include "cli/output.h"
 #include "config/folder.h"
 #include "store/record.h"
 #include "util/files.h"

@@ -4,7 +4,7 @@
 
 #include "cli/doctor/doctor.h"
 #include "gpu/check.h"
-#include "starter.h"
+#include "launch/starter.h"
 
 /* With no plugin to say where its programs are, the command's own will do. */
 static bool find_probe(struct exam *exam)

@@ -12,8 +12,7 @@ autoresume_SOURCES += \
 	plugin/cli/doctor/preemption.c \
 	plugin/cli/doctor/requeue.c \
 	plugin/cli/doctor/rights.c \
-	plugin/cli/doctor/site.c \
-	plugin/coordinator/backend/tracker.c
+	plugin/cli/doctor/site.c
 autoresume_CPPFLAGS += -DPLUGIN_FILE='"$(libdir)/slurm/autoresume.so"'
 
 # The doctor compares these three's releases, which reach them in a flag that make does not track.

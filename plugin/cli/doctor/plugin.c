@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "cli/doctor/doctor.h"
-#include "cli/runs/tool.h"
-#include "launch.h"
-#include "spank/report.h"
+#include "launch/launch.h"
+#include "launch/report.h"
+#include "slurmtools/tool.h"
 #include "util/files.h"
 #include "util/text.h"
 

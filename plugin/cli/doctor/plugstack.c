@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/doctor/doctor.h"
-#include "spank/report.h"
+#include "launch/report.h"
 #include "util/text.h"
 
 #define DEPTH_MAX 8

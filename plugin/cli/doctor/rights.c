@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/base/become.h"
+#include "cli/base/command.h"
 #include "cli/doctor/doctor.h"
-#include "cli/runs/become.h"
 #include "util/files.h"
 #include "util/text.h"
 

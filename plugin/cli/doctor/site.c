@@ -8,7 +8,7 @@
 #include "cli/doctor/doctor.h"
 #include "config/folder.h"
 #include "config/spelling.h"
-#include "spank/report.h"
+#include "launch/report.h"
 #include "util/text.h"
 
 #define SYSLOG_SOCKET "/dev/log"

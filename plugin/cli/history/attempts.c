@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/history/history.h"
-#include "cli/runs/standing.h"
-#include "laptop.h"
+#include "cli/lookup/run_state.h"
+#include "launch/standalone.h"
 #include "util/text.h"
 
 #define CLOCK_SLACK MINUTE

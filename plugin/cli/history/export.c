@@ -1,6 +1,6 @@
 /* A history as JSON. What is unknown is null. */
+#include "cli/base/output.h"
 #include "cli/history/words.h"
-#include "cli/output.h"
 
 static json_object *object(void)
 {

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/base/output.h"
 #include "cli/history/events.h"
-#include "cli/output.h"
 #include "config/stage.h"
 #include "store/base/folder.h"
 #include "store/base/tree.h"

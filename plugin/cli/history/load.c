@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/base/command.h"
 #include "cli/history/history.h"
-#include "cli/runs/locate.h"
+#include "cli/lookup/locate.h"
 #include "store/base/folder.h"
 #include "util/say.h"
 #include "util/text.h"

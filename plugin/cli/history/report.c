@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/arguments.h"
-#include "cli/command.h"
+#include "cli/base/arguments.h"
+#include "cli/base/command.h"
+#include "cli/base/output.h"
 #include "cli/history/page.h"
-#include "cli/output.h"
-#include "cli/runs/owners.h"
+#include "cli/lookup/by_owner.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"

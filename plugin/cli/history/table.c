@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/arguments.h"
-#include "cli/command.h"
+#include "cli/base/arguments.h"
+#include "cli/base/command.h"
+#include "cli/base/output.h"
 #include "cli/history/words.h"
-#include "cli/output.h"
-#include "cli/runs/owners.h"
+#include "cli/lookup/by_owner.h"
 #include "util/say.h"
 #include "util/text.h"
 

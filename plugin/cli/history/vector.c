@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "cli/command.h"
+#include "cli/base/command.h"
 #include "util/say.h"
 
 void *vector_need(void *allocated)

@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/base/command.h"
 #include "cli/run/run.h"
-#include "cli/run/shared.h"
-#include "cli/runs/tool.h"
-#include "launch.h"
+#include "launch/launch.h"
+#include "shims/shims.h"
+#include "slurmtools/tool.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"

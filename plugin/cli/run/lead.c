@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/base/command.h"
 #include "cli/run/run.h"
-#include "gpu/variables.h"
-#include "launch.h"
+#include "launch/gpu_variables.h"
+#include "launch/launch.h"
+#include "launch/quote.h"
 #include "preflight/placement.h"
 #include "util/text.h"
-#include "words.h"
 
 static void add_typed(struct launch *launch, const struct run *run)
 {

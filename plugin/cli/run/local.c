@@ -9,11 +9,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/base/command.h"
 #include "cli/run/run.h"
-#include "cli/run/shared.h"
-#include "laptop.h"
-#include "launch.h"
+#include "launch/launch.h"
+#include "launch/standalone.h"
+#include "shims/shims.h"
 #include "util/say.h"
 #include "util/text.h"
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/base/command.h"
 #include "cli/run/run.h"
-#include "cli/run/shared.h"
-#include "launch.h"
+#include "launch/launch.h"
+#include "shims/shims.h"
 #include "util/say.h"
 
 int launch_find_program(const char *name, char path[PATH_MAX])

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "starter.h"
+#include "launch/starter.h"
 
 struct run {
     char *given[OPTION_COUNT]; /* as typed, or NULL */

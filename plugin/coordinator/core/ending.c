@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "coordinator/core/parts.h"
-#include "launch.h"
+#include "launch/launch.h"
 
 #define TRAP_PATIENCE (30 * SECOND)
 #define ANSWER_PATIENCE (10 * SECOND)

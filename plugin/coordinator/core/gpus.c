@@ -1,6 +1,6 @@
 /* After a crash or a hang: whether a GPU is at fault. Its node then counts as a dead one does. */
 #include "coordinator/core/parts.h"
-#include "gpu/verdict.h"
+#include "gpu/result.h"
 
 /* Long enough for a step to start, and for a hung device to be found out. */
 #define PATIENCE (GPU_PROBE_PATIENCE + 30 * SECOND)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "coordinator/core/parts.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "util/text.h"
 
 #define REDIAL_TIME (2 * SECOND) /* the other agents try once a second */

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "coordinator/core/parts.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "util/text.h"
 
 struct status_text status_show(int status)

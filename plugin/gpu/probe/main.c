@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "gpu/probe/trial.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "util/duration.h"
 #include "util/files.h"
 #include "util/say.h"

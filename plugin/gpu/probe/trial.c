@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "gpu/probe/device.h"
-#include "launch.h"
+#include "launch/launch.h"
 #include "util/text.h"
 
 /* Returns the driver's file if LD_LIBRARY_PATH chose it, as it does a toolkit's compat folder. */

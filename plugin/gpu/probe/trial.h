@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "gpu/verdict.h"
+#include "gpu/result.h"
 
 /* In memory that is shared with the process that waits. */
 struct trial {

@@ -1,6 +1,6 @@
 /* A stand-in for the agent's orders, signals, shells and life (plugin/agent). The lead agent's
  * child is the script's shell; any other's is a task. */
-#include "launch.h"
+#include "launch/launch.h"
 #include "sim/world.h"
 
 #define TICK (SECOND / 20)

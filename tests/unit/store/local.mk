@@ -15,7 +15,8 @@ store_test_files = \
 	tests/unit/store/support.c tests/unit/store/support.h \
 	tests/unit/store/tap.c tests/unit/store/tap.h
 store_test_flags = $(AM_CPPFLAGS) $(JSON_CFLAGS)
-store_test_libs = lib/store/libdigests.la lib/store/libstore.la lib/store/libsolo.la lib/util/libutil.la $(CMOCKA_LIBS)
+store_test_libs = lib/store/libdigests.la lib/store/libstore.la lib/solo/libsolo.la \
+	lib/store/base/libbase.la lib/process/libprocess.la lib/util/libutil.la $(CMOCKA_LIBS)
 store_test_taps = $(AM_LDFLAGS) -Wl,--wrap=fsync,--wrap=syncfs,--wrap=renameat,--wrap=unlinkat \
 	-Wl,--wrap=mkdirat,--wrap=symlinkat,--wrap=linkat,--wrap=write,--wrap=sync_file_range,--wrap=pread64
 

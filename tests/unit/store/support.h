@@ -14,8 +14,8 @@
 
 #include <cmocka.h>
 
+#include "solo/solo.h"
 #include "store/prune.h"
-#include "store/solo.h"
 #include "store/store.h"
 #include "util/text.h"
 

@@ -1,0 +1,67 @@
+/* Starts a program that inherits nothing of ours. Runs as whoever calls it. */
+#include "process/spawn.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What we inherited ourselves stays open across an exec, and may be a sign that we live: a lock, or
+ * the coordinator's watchdog. These return an error number, as posix_spawn does. */
+static int close_others(posix_spawn_file_actions_t *files)
+{
+    DIR *open = opendir("/proc/self/fd");
+    if (!open)
+        return errno;
+    int error = 0;
+    for (const struct dirent *entry; !error && (entry = readdir(open));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            error = posix_spawn_file_actions_addclose(files, fd);
+    }
+    closedir(open);
+    return error;
+}
+
+static int set_files(posix_spawn_file_actions_t *files, const struct spawn *spawn)
+{
+    int error = posix_spawn_file_actions_adddup2(files, spawn->output, STDOUT_FILENO);
+    if (!error)
+        error = posix_spawn_file_actions_adddup2(files, spawn->errors, STDERR_FILENO);
+    if (!error)
+        error = posix_spawn_file_actions_addopen(files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    return error ? error : close_others(files);
+}
+
+static void set_attributes(posix_spawnattr_t *attributes, const struct spawn *spawn)
+{
+    sigset_t none;
+    sigset_t all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_setsigmask(attributes, &none);
+    posix_spawnattr_setsigdefault(attributes, &all);
+    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                             (spawn->own_group ? POSIX_SPAWN_SETPGROUP : 0));
+}
+
+pid_t spawn_clean(const struct spawn *spawn)
+{
+    pid_t pid = -1;
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&files);
+    posix_spawnattr_init(&attributes);
+    set_attributes(&attributes, spawn);
+    int error = set_files(&files, spawn);
+    if (!error)
+        error = posix_spawnp(&pid, spawn->arguments[0], &files, &attributes, spawn->arguments,
+                             spawn->variables);
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    errno = error;
+    return error ? -1 : pid;
+}

@@ -1,0 +1,254 @@
+/* Finds our checkpoints in a folder, orders them and judges them. Runs as the user. */
+#include "store/checkpoints.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/base/publish.h"
+#include "util/files.h"
+#include "util/text.h"
+
+enum {
+    RANK_UNLISTED_OLD, /* no sequence number, and no sign of being newer than those with one */
+    RANK_SEQUENCED,
+    RANK_UNLISTED_NEW,
+    RANK_READY,
+};
+
+static int open_found(const struct census *census, const struct found *found)
+{
+    struct name name = name_of_step(found->step);
+    if (!found->ready)
+        return tree_open(census->folder->top, name.text);
+    int ready = folder_part(census->folder, PART_READY);
+    int fd = ready < 0 ? -1 : tree_open(ready, name.text);
+    files_close(ready);
+    return fd;
+}
+
+void census_describe(const struct census *census, const struct found *found,
+                     struct store_checkpoint *checkpoint)
+{
+    checkpoint->step = found ? found->step : -1;
+    checkpoint->path[0] = '\0';
+    if (found && found->ready)
+        folder_path(census->folder->path, PART_READY, name_of_step(found->step).text,
+                    checkpoint->path);
+    else if (found)
+        files_join(checkpoint->path, census->folder->path, name_of_step(found->step).text);
+}
+
+static int cannot_read(const struct census *census, const struct found *found, struct fault *fault)
+{
+    return folder_fault(fault, "cannot read %s%s%s in %s", name_of_step(found->step).text,
+                        found->reason[0] ? "/" : "", found->reason, census->folder->path);
+}
+
+static void reject(struct found *found, const char *reason)
+{
+    found->verdict = VERDICT_TORN;
+    text_copy(found->reason, sizeof found->reason, reason);
+}
+
+static int read_found(int checkpoint, struct found *found)
+{
+    found->state = manifest_read(checkpoint, &found->manifest, NULL);
+    if (found->state == RECORD_FAILED)
+        return -1;
+    found->kept = found->manifest.keep || tree_has(checkpoint, NAME_KEEP);
+    if (found->state == RECORD_DAMAGED)
+        reject(found, "its manifest " NAME_MANIFEST " is damaged");
+    else if (found->state == RECORD_GOOD && found->manifest.step != found->step)
+        reject(found, "its manifest " NAME_MANIFEST " is that of another step");
+    return 0;
+}
+
+static int append(struct census *census, const struct found *found)
+{
+    if (census->count == census->room) {
+        size_t room = 2 * census->room + 8;
+        struct found *all = realloc(census->all, room * sizeof *all);
+        if (!all)
+            return -1;
+        census->all = all;
+        census->room = room;
+    }
+    census->all[census->count++] = *found;
+    return 0;
+}
+
+/* A link or a file is not ours, whatever its name. */
+static int add(struct census *census, int64_t step, bool ready, struct fault *fault)
+{
+    struct found found = { .step = step, .ready = ready };
+    int checkpoint = open_found(census, &found);
+    if (checkpoint < 0 && tree_is_absent(errno))
+        return 0;
+    int result = checkpoint < 0 || read_found(checkpoint, &found) < 0 ? -1 : append(census, &found);
+    files_close(checkpoint);
+    return result < 0 ? cannot_read(census, &found, fault) : 0;
+}
+
+struct search {
+    struct census *census;
+    int64_t ready;
+    struct fault *fault;
+};
+
+static int add_name(void *context, int dir, const char *name)
+{
+    (void)dir;
+    const struct search *search = context;
+    int64_t step = name_to_step(name);
+    return step >= 0 && step != search->ready &&
+           add(search->census, step, false, search->fault) < 0;
+}
+
+static int descending(int64_t a, int64_t b)
+{
+    return (a < b) - (a > b);
+}
+
+static int newer_first(const void *left, const void *right)
+{
+    const struct found *a = left;
+    const struct found *b = right;
+    if (a->rank != b->rank)
+        return descending(a->rank, b->rank);
+    if (a->manifest.sequence != b->manifest.sequence)
+        return descending(a->manifest.sequence, b->manifest.sequence);
+    return descending(a->step, b->step);
+}
+
+static void order(struct census *census)
+{
+    int64_t named = publish_read_latest(census->folder);
+    bool dangling = true;
+    const struct found *last = NULL;
+    for (size_t i = 0; i < census->count; i++) {
+        const struct found *found = &census->all[i];
+        dangling &= found->step != named;
+        if (found->manifest.sequence > (last ? last->manifest.sequence : 0))
+            last = found;
+    }
+    for (size_t i = 0; i < census->count; i++) {
+        struct found *found = &census->all[i];
+        bool is_new = dangling ? !last || found->step > last->step : found->step == named;
+        if (found->ready)
+            found->rank = RANK_READY;
+        else if (found->manifest.sequence)
+            found->rank = RANK_SEQUENCED;
+        else
+            found->rank = is_new ? RANK_UNLISTED_NEW : RANK_UNLISTED_OLD;
+    }
+    if (census->count)
+        qsort(census->all, census->count, sizeof *census->all, newer_first);
+}
+
+int census_take(struct census *census, const struct folder *folder, struct fault *fault)
+{
+    *census = (struct census){ .folder = folder };
+    struct search search = { census, -1, fault };
+    int pending = publish_pending(folder, &search.ready);
+    if (pending > 0 && add(census, search.ready, true, fault) < 0)
+        return -1;
+    if (census->count == 0)
+        search.ready = -1;
+    int stopped = pending < 0 ? -1 : tree_each(folder->top, add_name, &search);
+    if (stopped < 0)
+        return folder_fault(fault, "cannot list the checkpoints in %s", folder->path);
+    if (stopped)
+        return -1;
+    order(census);
+    return 0;
+}
+
+void census_free(struct census *census)
+{
+    int error = errno;
+    free(census->all);
+    *census = (struct census){ 0 };
+    errno = error;
+}
+
+/* With no list to go by, having appeared by rename is all the proof there is. */
+static int judge_unlisted(int checkpoint, struct found *found)
+{
+    struct tree_walk walk = { 0 };
+    struct stat status;
+    if (tree_walk(checkpoint, &walk) < 0 || tree_stat(checkpoint, "", &status, AT_EMPTY_PATH) < 0)
+        return -1;
+    found->manifest.files =
+        walk.files - tree_has(checkpoint, NAME_KEEP) - tree_has(checkpoint, NAME_MANIFEST);
+    found->manifest.bytes = walk.bytes;
+    if (!found->manifest.time)
+        found->manifest.time = (msec_t)status.st_mtime * SECOND;
+    if (found->manifest.files > 0 || found->state == RECORD_NEWER)
+        return 1;
+    text_copy(found->reason, sizeof found->reason, "it holds no file");
+    return 0;
+}
+
+static int judge_listed(int checkpoint, struct found *found)
+{
+    struct manifest manifest;
+    json_object *record = NULL;
+    if (manifest_read(checkpoint, &manifest, &record) == RECORD_FAILED)
+        return -1;
+    if (!record) {
+        errno = ENOENT;
+        return -1;
+    }
+    int whole = manifest_check(checkpoint, record, found->reason);
+    int error = errno;
+    json_object_put(record);
+    errno = error;
+    return whole;
+}
+
+int census_judge(const struct census *census, struct found *found, struct fault *fault)
+{
+    if (found->verdict != VERDICT_OPEN)
+        return 0;
+    int checkpoint = open_found(census, found);
+    int whole = -1;
+    if (checkpoint >= 0 && found->state == RECORD_GOOD)
+        whole = judge_listed(checkpoint, found);
+    else if (checkpoint >= 0)
+        whole = judge_unlisted(checkpoint, found);
+    files_close(checkpoint);
+    if (whole < 0)
+        return cannot_read(census, found, fault);
+    found->verdict = whole ? VERDICT_WHOLE : VERDICT_TORN;
+    return 0;
+}
+
+int census_check(const struct census *census, struct found *found, store_check *check,
+                 void *context, struct fault *fault)
+{
+    if (!check || found->checked || found->verdict != VERDICT_WHOLE)
+        return 0;
+    struct store_checkpoint checkpoint;
+    census_describe(census, found, &checkpoint);
+    int intact = check(context, checkpoint.path, found->reason);
+    if (intact < 0)
+        return cannot_read(census, found, fault);
+    found->checked = true;
+    found->verdict = intact ? VERDICT_WHOLE : VERDICT_TORN;
+    return 0;
+}
+
+int census_newest(const struct census *census, struct found **newest, struct fault *fault)
+{
+    *newest = NULL;
+    for (size_t i = 0; i < census->count && !*newest; i++) {
+        if (census_judge(census, &census->all[i], fault) < 0)
+            return -1;
+        if (census->all[i].verdict == VERDICT_WHOLE)
+            *newest = &census->all[i];
+    }
+    return 0;
+}

@@ -1,0 +1,39 @@
+/* The subcommands of `autoresume`. Each takes its own name as argv[0] and returns the exit status.
+ */
+#ifndef CLI_BASE_COMMAND_H
+#define CLI_BASE_COMMAND_H
+
+enum status {
+    STATUS_OK = 0,
+    STATUS_NO = 1,      /* there is no such checkpoint */
+    STATUS_USAGE = 2,   /* the command line is wrong */
+    STATUS_TROUBLE = 3, /* something could not be read or written */
+};
+
+struct command {
+    const char *name;
+    const char *arguments;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+    const char *details;
+};
+
+#define JSON_HELP "  --json               print JSON\n"
+#define PATTERN_HELP "  --ckpt-pattern=GLOB  what counts as a checkpoint, as the job was told\n"
+
+extern const struct command command_latest;
+extern const struct command command_list;
+extern const struct command command_keep;
+extern const struct command command_prune;
+extern const struct command command_verify;
+extern const struct command command_stage;
+extern const struct command command_status;
+extern const struct command command_history;
+extern const struct command command_report;
+extern const struct command command_checkpoint;
+extern const struct command command_requeue;
+extern const struct command command_stop;
+extern const struct command command_doctor;
+extern const struct command command_run;
+
+#endif

@@ -1,0 +1,110 @@
+/* Spells values for people and for JSON. */
+#include "cli/base/output.h"
+
+#include <iconv.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "util/text.h"
+
+#define NANOSECONDS_PER_SECOND 1000000000
+
+struct cell output_utc(int64_t time_ns)
+{
+    struct cell cell = { "" };
+    struct tm fields;
+    time_t seconds = time_ns / NANOSECONDS_PER_SECOND;
+    if (gmtime_r(&seconds, &fields))
+        strftime(cell.text, sizeof(cell.text), "%Y-%m-%dT%H:%M:%SZ", &fields);
+    return cell;
+}
+
+struct cell output_local(int64_t time_ns)
+{
+    struct cell cell = { "" };
+    struct tm fields;
+    time_t seconds = time_ns / NANOSECONDS_PER_SECOND;
+    if (localtime_r(&seconds, &fields))
+        strftime(cell.text, sizeof(cell.text), "%Y-%m-%d %H:%M:%S", &fields);
+    return cell;
+}
+
+struct cell output_size(int64_t bytes)
+{
+    static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+    struct cell cell;
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        size /= 1024;
+    text_format(cell.text, sizeof(cell.text), "%.*f %s", unit > 0, size, units[unit]);
+    return cell;
+}
+
+static void mend_utf8(char *text)
+{
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+    if ((intptr_t)decoder == -1)
+        return;
+    for (size_t left = strlen(text); left > 0;) {
+        wchar_t decoded[64];
+        char *out = (char *)decoded;
+        size_t room = sizeof(decoded);
+        iconv(decoder, &text, &left, &out, &room);
+        if (room == sizeof(decoded))
+            *text = '?';
+    }
+    iconv_close(decoder);
+}
+
+json_object *output_string(const char *text)
+{
+    char *copy = strdup(text);
+    if (!copy)
+        return NULL;
+    mend_utf8(copy);
+    json_object *string = json_object_new_string(copy);
+    free(copy);
+    return string;
+}
+
+/* json-c leaves DEL and the C1 controls as they are, and a terminal may obey them. */
+static void print_json(json_object *value, int style)
+{
+    const char *text =
+        json_object_to_json_string_ext(value, style | JSON_C_TO_STRING_NOSLASHESCAPE);
+    for (const unsigned char *at = (const unsigned char *)text; at && *at; at++) {
+        bool c1 = *at == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f;
+        if (c1 || *at == 0x7f)
+            printf("\\u%04x", *(at += c1));
+        else
+            putchar(*at);
+    }
+    putchar('\n');
+    json_object_put(value);
+}
+
+void output_json(json_object *value)
+{
+    print_json(value, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED);
+}
+
+void output_json_line(json_object *value)
+{
+    print_json(value, JSON_C_TO_STRING_PLAIN);
+}
+
+void output_line(const char *format, ...)
+{
+    char line[2 * PATH_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    text_make_printable(line);
+    puts(line);
+}

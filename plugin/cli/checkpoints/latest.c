@@ -1,0 +1,48 @@
+/* `autoresume latest JOB|DIR`: prints the checkpoint that a job would resume from. */
+#include <stdio.h>
+
+#include "cli/base/arguments.h"
+#include "cli/base/command.h"
+#include "cli/base/output.h"
+#include "cli/lookup/by_owner.h"
+#include "cli/lookup/inventory.h"
+
+static int report(const struct inventory *inventory, bool json)
+{
+    const struct item *latest = inventory->latest;
+    inventory_say_notes(inventory);
+    if (!latest)
+        inventory_say_none(inventory);
+    if (json)
+        output_json(latest ? inventory_item_json(latest) : NULL);
+    else if (latest)
+        puts(latest->checkpoint.path);
+    return latest ? STATUS_OK : STATUS_NO;
+}
+
+static int find_latest(const struct arguments *arguments)
+{
+    struct inventory inventory;
+    int status = inventory_of_run(arguments->path, arguments->pattern, false, &inventory);
+    if (status == STATUS_OK)
+        status = report(&inventory, arguments->json);
+    inventory_free(&inventory);
+    return status;
+}
+
+static int run_latest(int argc, char **argv)
+{
+    struct arguments arguments;
+    if (arguments_read(argc, argv, "folder or job id", TAKES_JSON | TAKES_PATTERN, &arguments) < 0)
+        return STATUS_USAGE;
+    return owners_serve_one(&arguments, find_latest);
+}
+
+const struct command command_latest = {
+    "latest",
+    "JOB|DIR [--json] [--ckpt-pattern=GLOB]",
+    run_latest,
+    "Print the checkpoint that a job would resume from",
+    JSON_HELP PATTERN_HELP "\nExits 1 if there is none. Skipped checkpoints are explained on "
+                           "standard error.\n",
+};

@@ -1,0 +1,114 @@
+/* `autoresume verify JOB|DIR`: reads our checkpoints in a folder, and compares their digests. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/base/arguments.h"
+#include "cli/base/command.h"
+#include "cli/base/output.h"
+#include "cli/checkpoints/target.h"
+#include "cli/lookup/by_owner.h"
+#include "store/base/names.h"
+#include "store/digests.h"
+#include "util/say.h"
+#include "util/text.h"
+
+static void print_intact(const char *name, const struct store_entry *entry,
+                         const struct digests_tally *tally)
+{
+    if (entry->bytes > 0 && tally->checked == 0)
+        output_line("%s: unchecked: it has no digests", name);
+    else if (tally->checked < tally->total)
+        output_line("%s: partly checked: %s of %s has no digest", name,
+                    output_size(tally->total - tally->checked).text,
+                    output_size(tally->total).text);
+    else
+        output_line("%s: intact (%s)", name, output_size(tally->total).text);
+}
+
+static int verify_one(const struct store_entry *entry, const char *name)
+{
+    struct digests_tally tally = { 0 };
+    char reason[REASON_SIZE];
+    text_copy(reason, sizeof reason, entry->reason);
+    int intact = entry->whole ? digests_check(entry->path, NEVER, &tally, reason) : 0;
+    int error = errno;
+    if (intact > 0) {
+        print_intact(name, entry, &tally);
+        return STATUS_OK;
+    }
+    if (access(entry->path, F_OK) < 0 && errno == ENOENT) {
+        output_line("%s: unchecked: it has just been moved or deleted", name);
+        return STATUS_OK;
+    }
+    if (intact == 0) {
+        output_line("%s: damaged: %s", name, reason);
+        return STATUS_NO;
+    }
+    output_line("%s: unchecked: cannot read %s: %s", name, *reason ? reason : "it",
+                strerror(error));
+    return STATUS_TROUBLE;
+}
+
+struct tour {
+    size_t top_length;
+    size_t count;
+};
+
+static int verify_folder(void *context, const char *dir)
+{
+    struct tour *tour = context;
+    struct store_listing listing;
+    struct fault fault;
+    if (store_list(dir, &listing, &fault) < 0) {
+        say("%s", fault.text);
+        return STATUS_TROUBLE;
+    }
+    int status = STATUS_OK;
+    for (size_t i = 0; i < listing.count; i++) {
+        const struct store_entry *entry = &listing.entries[i];
+        int verdict = verify_one(entry, entry->path + tour->top_length + 1);
+        status = verdict > status ? verdict : status;
+        (void)fflush(stdout);
+    }
+    tour->count += listing.count;
+    store_list_free(&listing);
+    int below = target_each_below(dir, verify_folder, tour);
+    return below > status ? below : status;
+}
+
+static int verify(const struct arguments *arguments)
+{
+    char dir[PATH_MAX];
+    int status = target_find(arguments->path, dir);
+    if (status != STATUS_OK)
+        return status;
+    struct tour tour = { .top_length = strlen(dir) };
+    status = verify_folder(&tour, dir);
+    if (status != STATUS_OK || tour.count > 0)
+        return status;
+    if (name_to_step(name_last(dir)) >= 0) {
+        say("%s is one checkpoint; give the run's folder, which holds it", dir);
+        return STATUS_USAGE;
+    }
+    say("%s has no checkpoint of autoresume's; autoresume list judges other programs'", dir);
+    return STATUS_NO;
+}
+
+static int run_verify(int argc, char **argv)
+{
+    struct arguments arguments;
+    if (arguments_read(argc, argv, "folder or job id", 0, &arguments) < 0)
+        return STATUS_USAGE;
+    return owners_serve_one(&arguments, verify);
+}
+
+const struct command command_verify = {
+    "verify",
+    "JOB|DIR",
+    run_verify,
+    "Read autoresume's checkpoints in a folder, and compare their digests",
+    "It changes nothing. Exits 1 if one is damaged or there is none, and 3 if one cannot be\n"
+    "read.\n",
+};

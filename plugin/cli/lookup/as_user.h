@@ -1,0 +1,19 @@
+/* Children of root that become a user, do that user's share of an errand, and report back. */
+#ifndef CLI_LOOKUP_AS_USER_H
+#define CLI_LOOKUP_AS_USER_H
+
+#include <sys/types.h>
+
+#include "cli/lookup/by_owner.h"
+
+struct share {
+    uid_t uid;
+    gid_t gid;
+    const char *const *names;
+    size_t count;
+};
+
+/* Returns the worst exit status. An interruption is passed on to them, and a second kills them. */
+int deputies_send(const struct share *shares, size_t count, const struct errand *errand);
+
+#endif

@@ -1,0 +1,217 @@
+/* Sorts job ids and folders by their owners. This may run as root, so it learns an owner only from
+ * Slurm or from stat(), and opens nothing of a user's. */
+#include "cli/lookup/by_owner.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/base/caller.h"
+#include "cli/base/outcome.h"
+#include "cli/lookup/as_user.h"
+#include "cli/lookup/locate.h"
+#include "store/base/names.h"
+#include "util/files.h"
+#include "util/say.h"
+#include "util/text.h"
+
+#define NO_GROUP 65534
+
+struct item {
+    uid_t uid;
+    gid_t gid;
+    size_t place;
+    char name[PATH_MAX];
+};
+
+static int by_owner(const void *left, const void *right)
+{
+    const struct item *a = left;
+    const struct item *b = right;
+    if (a->uid != b->uid)
+        return a->uid < b->uid ? -1 : 1;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+static int serve_items(struct item *items, size_t count, const struct errand *errand)
+{
+    const char **names = calloc(count + 1, sizeof *names);
+    struct share *shares = calloc(count + 1, sizeof *shares);
+    size_t owners = 0;
+    int status = STATUS_TROUBLE;
+    qsort(items, count, sizeof *items, by_owner);
+    for (size_t i = 0; names && shares && i < count; i++) {
+        names[i] = items[i].name;
+        if (i == 0 || items[i].uid != items[i - 1].uid)
+            shares[owners++] = (struct share){ items[i].uid, items[i].gid, &names[i], 0 };
+        shares[owners - 1].count++;
+    }
+    if (!names || !shares)
+        say("out of memory");
+    else if (owners == 1 && shares[0].uid == caller_uid())
+        status = errand->work(names, count, errand->context);
+    else
+        status = deputies_send(shares, owners, errand);
+    free(names);
+    free(shares);
+    return status;
+}
+
+/* A job that Slurm does not tell of can only be found in root's own index. */
+static void find_job_owner(const char *name, struct item *item)
+{
+    struct queue queue = { 0 };
+    struct fault ignored;
+    if (!locate_is_local(name) && locate_ask(name, &queue, &ignored) == 0 && queue.count > 0) {
+        item->uid = (uid_t)queue.jobs[0].uid;
+        item->gid = (gid_t)queue.jobs[0].gid;
+    }
+    queue_free(&queue);
+    text_copy(item->name, sizeof item->name, name);
+}
+
+/* In a folder of root's own, which may be above the tasks of a user's array. */
+static void stat_users_task(const char *dir, struct stat *status)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(dir, &entries, locate_is_task, versionsort);
+    for (int i = 0; i < count; i++) {
+        char own[PATH_MAX];
+        if (status->st_uid == 0 &&
+            text_format(own, sizeof own, "%s/%s/" NAME_OWN, dir, entries[i]->d_name) == 0)
+            lstat(own, status);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+/* The top of the folder may be a project's, but the part that is ours was made by the job. */
+static int find_folder_owner(const char *name, struct item *item)
+{
+    char here[PATH_MAX];
+    char own[PATH_MAX];
+    struct stat status;
+    int result = *name == '/'                ? text_copy(item->name, sizeof item->name, name)
+                 : getcwd(here, sizeof here) ? files_join(item->name, here, name)
+                                             : -1;
+    if (result < 0 || files_join(own, item->name, NAME_OWN) < 0 ||
+        (lstat(own, &status) < 0 && stat(item->name, &status) < 0)) {
+        bool missing = errno == ENOENT;
+        say("cannot read %s: %s; give a job id or a run's --ckpt-dir", name, strerror(errno));
+        return missing ? STATUS_NO : STATUS_TROUBLE;
+    }
+    if (status.st_uid == 0 && access(own, F_OK) < 0)
+        stat_users_task(item->name, &status);
+    const struct passwd *user = getpwuid(status.st_uid);
+    item->uid = status.st_uid;
+    item->gid = user ? user->pw_gid : NO_GROUP;
+    return STATUS_OK;
+}
+
+static struct item *make_items(size_t count)
+{
+    struct item *items = calloc(count + 1, sizeof *items);
+    if (!items)
+        say("out of memory");
+    return items;
+}
+
+int owners_serve(const char *const *names, size_t count, const struct errand *errand)
+{
+    if (!caller_is_root())
+        return errand->work(names, count, errand->context);
+    struct item *items = make_items(count);
+    if (!items)
+        return STATUS_TROUBLE;
+    int status = STATUS_OK;
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        int result = STATUS_OK;
+        items[found] = (struct item){ .place = i };
+        if (locate_is_job(names[i]))
+            find_job_owner(names[i], &items[found]);
+        else
+            result = find_folder_owner(names[i], &items[found]);
+        found += result == STATUS_OK;
+        status = outcome_worse(status, result);
+    }
+    status = outcome_worse(status, serve_items(items, found, errand));
+    free(items);
+    return status;
+}
+
+int owners_serve_queue(const struct queue *queue, const struct errand *errand)
+{
+    struct item *items = make_items(queue->count);
+    if (!items)
+        return STATUS_TROUBLE;
+    size_t found = 0;
+    for (size_t i = 0; i < queue->count; i++) {
+        const struct queue_job *job = &queue->jobs[i];
+        if (!queue_holds_nodes(job) || (!caller_is_root() && job->uid != caller_uid()))
+            continue;
+        struct item *item = &items[found++];
+        *item = (struct item){ .uid = (uid_t)job->uid, .gid = (gid_t)job->gid, .place = i };
+        /* With "+0" it is a job's id even beside a folder of that name. */
+        if (job->task >= 0)
+            text_copy(item->name, sizeof item->name, job->label);
+        else
+            text_format(item->name, sizeof item->name, "%" PRId64 "+0", job->leader);
+    }
+    int status = serve_items(items, found, errand);
+    free(items);
+    return status;
+}
+
+struct single {
+    struct arguments arguments;
+    owners_work *work;
+};
+
+static int work_on_one(const char *const *names, size_t count, void *context)
+{
+    struct single *single = context;
+    if (count == 0)
+        return STATUS_OK; /* what is wrong with it has been said */
+    single->arguments.path = *names;
+    return single->work(&single->arguments);
+}
+
+static bool has_users_part(const char *dir, const char *name)
+{
+    char path[PATH_MAX];
+    return files_join(path, dir, name) == 0 && caller_must_avoid(path);
+}
+
+static bool is_in_users_run(const char *name)
+{
+    char dir[PATH_MAX];
+    bool found = false;
+    if (!realpath(name, dir))
+        return false;
+    for (char *end = strchr(dir, '\0'); end && !found; end = strrchr(dir, '/')) {
+        *end = '\0';
+        found = has_users_part(dir, NAME_OWN);
+    }
+    return found;
+}
+
+/* A folder that no job has used may be anybody's in name only, as in a container. */
+static bool is_a_users(const char *name)
+{
+    return is_in_users_run(name) || has_users_part(name, NAME_MANIFEST) ||
+           (access(name, F_OK) < 0 && locate_is_job(name));
+}
+
+int owners_serve_one(const struct arguments *arguments, owners_work *work)
+{
+    struct single single = { *arguments, work };
+    if (!caller_is_root() || !is_a_users(arguments->path))
+        return work(arguments);
+    return owners_serve(&arguments->path, 1,
+                        &(struct errand){ .work = work_on_one, .context = &single });
+}

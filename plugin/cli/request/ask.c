@@ -1,0 +1,244 @@
+/* `autoresume checkpoint`, `requeue` and `stop`: ask running jobs to save, and wait. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/base/arguments.h"
+#include "cli/base/interrupt.h"
+#include "cli/base/outcome.h"
+#include "cli/lookup/by_owner.h"
+#include "cli/lookup/gather.h"
+#include "cli/lookup/node.h"
+#include "cli/request/request.h"
+#include "slurmtools/tool.h"
+#include "util/say.h"
+
+/* Most answers come at once, and some take hours. So the gaps grow with the wait. */
+#define LOOK_GAP_MIN (SECOND / 10)
+#define LOOK_GAP_MAX (2 * SECOND)
+#define SLURM_GAP_MIN SECOND
+#define SLURM_GAP_MAX (30 * SECOND)
+
+/* For the jobs that Slurm is ending already: KillWait, and an epilog. */
+#define LEAVING_PATIENCE (5 * MINUTE)
+
+struct asking {
+    enum request_verb verb;
+    struct arguments arguments;
+};
+
+static msec_t gap_after(msec_t waited, msec_t least, msec_t most)
+{
+    return clock_earlier(least + waited / 10, most);
+}
+
+/* Returns whether any has yet to be answered. */
+static bool advance(struct runs *runs, struct plea *pleas, bool *for_slurm)
+{
+    bool open = false;
+    *for_slurm = false;
+    for (size_t i = 0; i < runs->count && !interrupt_count(); i++) {
+        if (!pleas[i].over)
+            plea_advance(&pleas[i], &runs->all[i]);
+        open |= !pleas[i].over;
+        *for_slurm |= !pleas[i].over && plea_waits_for_slurm(&pleas[i], &runs->all[i]);
+    }
+    return open;
+}
+
+/* One at a time, since each scancel may load the whole queue. Of very many jobs, most will have
+ * looked by themselves before their turn. */
+static void ring_next(const struct runs *runs, struct plea *pleas)
+{
+    for (size_t i = 0; i < runs->count && !interrupt_count(); i++)
+        if (plea_ring(&pleas[i], &runs->all[i]))
+            return;
+}
+
+/* A folder that cannot be read just now leaves the run as it was last seen. */
+static void look_again(struct runs *runs, const struct plea *pleas)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        struct fault ignored;
+        struct run run = runs->all[i];
+        if (pleas[i].over || standing_read(&run, &ignored) < 0)
+            continue;
+        standing_judge(&run, gather_queue(runs));
+        runs->all[i] = run;
+    }
+}
+
+static void follow(struct runs *runs, struct plea *pleas, msec_t timeout)
+{
+    msec_t began = clock_now();
+    msec_t asked = began;
+    msec_t calm = began; /* when it last waited for nothing from Slurm */
+    for (bool for_slurm; advance(runs, pleas, &for_slurm);) {
+        msec_t now = clock_now();
+        if (timeout && now - began >= timeout)
+            return;
+        ring_next(runs, pleas);
+        interrupt_sleep(gap_after(now - began, LOOK_GAP_MIN, LOOK_GAP_MAX));
+        calm = for_slurm ? calm : now;
+        if (now - asked >=
+            gap_after(now - (for_slurm ? calm : began), SLURM_GAP_MIN, SLURM_GAP_MAX)) {
+            gather_ask_slurm(runs);
+            asked = clock_now();
+        }
+        look_again(runs, pleas);
+    }
+}
+
+static int ask_runs(struct runs *runs, const struct asking *asking)
+{
+    int status = STATUS_OK;
+    struct plea *pleas = calloc(runs->count + 1, sizeof *pleas);
+    if (!pleas) {
+        say("out of memory");
+        return STATUS_TROUBLE;
+    }
+    for (size_t i = 0; i < runs->count; i++)
+        pleas[i] =
+            (struct plea){ .request.verb = asking->verb, .no_wait = asking->arguments.no_wait };
+    follow(runs, pleas, asking->arguments.timeout);
+    bool any_done = false;
+    for (size_t i = 0; i < runs->count; i++) {
+        if (!pleas[i].over)
+            plea_abandon(&pleas[i], &runs->all[i], interrupt_count() ? "interrupted" : "--timeout");
+        any_done |= pleas[i].status == STATUS_OK;
+        status = outcome_worse(status, pleas[i].status);
+    }
+    free(pleas);
+    /* In an array, some tasks have often ended. */
+    return status == STATUS_NO && any_done ? STATUS_OK : status;
+}
+
+static bool has_waiting_tasks(const struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        if (strchr(runs->all[i].where.label, '['))
+            return true;
+    return false;
+}
+
+/* An array's task may start between our look at the queue and its cancelling. */
+static int stop_latecomers(const char *const *names, size_t count, const struct asking *asking)
+{
+    struct runs runs;
+    size_t kept = 0;
+    int status = gather_named(names, count, &runs);
+    for (size_t i = 0; i < runs.count; i++)
+        if (runs.all[i].standing != STANDING_ENDED)
+            runs.all[kept++] = runs.all[i];
+    runs.count = kept;
+    status = outcome_worse(status, ask_runs(&runs, asking));
+    gather_free(&runs);
+    return status;
+}
+
+static int ask_named(const char *const *names, size_t count, void *context)
+{
+    const struct asking *asking = context;
+    struct runs runs;
+    int status = gather_named(names, count, &runs);
+    bool again = asking->verb == REQUEST_STOP && has_waiting_tasks(&runs);
+    status = outcome_worse(status, ask_runs(&runs, asking));
+    if (again && status == STATUS_OK && !asking->arguments.no_wait)
+        status = stop_latecomers(names, count, asking);
+    gather_free(&runs);
+    return asking->arguments.node && status == STATUS_NO ? OUTCOME_REFUSED : status;
+}
+
+static int ask_node(const struct asking *asking, const struct errand *errand)
+{
+    struct queue queue;
+    const struct arguments *arguments = &asking->arguments;
+    msec_t began = clock_now();
+    int status = node_jobs(arguments->node, &queue);
+    bool any = false;
+    for (size_t i = 0; i < queue.count; i++)
+        any |= queue_holds_nodes(&queue.jobs[i]);
+    if (any && asking->verb == REQUEST_REQUEUE && !arguments->force)
+        status = node_check_closed(arguments->node);
+    bool ask = status == STATUS_OK;
+    if (ask)
+        status = owners_serve_queue(&queue, errand);
+    queue_free(&queue);
+    bool empties = asking->verb != REQUEST_CHECKPOINT && !arguments->no_wait;
+    msec_t left = arguments->timeout ? began + arguments->timeout - clock_now() : LEAVING_PATIENCE;
+    if (ask && (empties || !any) && !interrupt_count())
+        status = outcome_worse(status, node_check_empty(arguments->node, empties ? left : 0));
+    return status;
+}
+
+static int run_verb(int argc, char **argv, enum request_verb verb)
+{
+    struct asking asking = { .verb = verb };
+    struct arguments *arguments = &asking.arguments;
+    unsigned takes = TAKES_MANY | TAKES_WAITING | TAKES_NODE;
+    if (arguments_read(argc, argv, "job id or folder",
+                       takes | (verb == REQUEST_REQUEUE ? TAKES_FORCE : 0), arguments) < 0)
+        return STATUS_USAGE;
+    if (!arguments->node == !arguments->count) {
+        say("%s needs job ids or folders, or else --node; see autoresume %s --help", argv[0],
+            argv[0]);
+        return STATUS_USAGE;
+    }
+    struct errand errand = {
+        .work = ask_named,
+        .context = &asking,
+        .together = true,
+        .patience = arguments->timeout ? arguments->timeout + 4 * TOOL_PATIENCE : 0,
+    };
+    interrupt_catch();
+    int status = arguments->node ? ask_node(&asking, &errand)
+                                 : owners_serve(arguments->paths, arguments->count, &errand);
+    interrupt_obey();
+    return status;
+}
+
+static int run_checkpoint(int argc, char **argv)
+{
+    return run_verb(argc, argv, REQUEST_CHECKPOINT);
+}
+
+static int run_requeue(int argc, char **argv)
+{
+    return run_verb(argc, argv, REQUEST_REQUEUE);
+}
+
+static int run_stop(int argc, char **argv)
+{
+    return run_verb(argc, argv, REQUEST_STOP);
+}
+
+#define ARGUMENTS "JOB|DIR... | --node=LIST  [--timeout=TIME] [--no-wait]"
+#define OPTIONS_HELP                                                                               \
+    "  --node=LIST          the jobs on these nodes; for root, every user's\n"                     \
+    "  --timeout=TIME       wait no longer than this\n"                                            \
+    "  --no-wait            wait only until the job has taken the request\n"
+#define EXIT_HELP                                                                                  \
+    "\nExits 0 once it is done, 1 if there is no such running job, 5 if a job did not do it,\n"    \
+    "and 6 after --timeout. A job that cannot save is left running.\n"
+
+const struct command command_checkpoint = {
+    "checkpoint",           ARGUMENTS, run_checkpoint, "Have jobs save now, and go on",
+    OPTIONS_HELP EXIT_HELP,
+};
+
+const struct command command_requeue = {
+    "requeue",
+    ARGUMENTS " [--force]",
+    run_requeue,
+    "Have jobs save, and go back in the queue",
+    OPTIONS_HELP
+    "  --force              with --node, even if the nodes are not drained\n" EXIT_HELP,
+};
+
+const struct command command_stop = {
+    "stop",
+    ARGUMENTS,
+    run_stop,
+    "Have jobs save, and end",
+    OPTIONS_HELP EXIT_HELP
+    "A stopped job has exit code 75. One that waits in the queue is cancelled.\n",
+};

@@ -1,9 +1,0 @@
-/* Tells of the jobs that a folder cannot yet know of. */
-#ifndef CLI_RUNS_NEWCOMERS_H
-#define CLI_RUNS_NEWCOMERS_H
-
-/* Names the caller's newest job that has yet to open a folder, if there is one. Until it has, a
- * folder that it was submitted for is missing, or tells of the job before. */
-void newcomers_mention(void);
-
-#endif

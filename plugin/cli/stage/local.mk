@@ -1,0 +1,2 @@
+# autoresume stage
+autoresume_SOURCES += plugin/cli/stage/stage.c

@@ -1,0 +1,19 @@
+/* Prints runs for people, and as JSON. */
+#ifndef CLI_STATUS_SHOW_H
+#define CLI_STATUS_SHOW_H
+
+#include <json.h>
+
+#include "cli/lookup/run_state.h"
+
+/* One row each for the first `rows`, and then a line for each run that needs attention. */
+void show_table(const struct run *runs, size_t count, size_t rows);
+
+/* How many rows leave the top of the table on the screen. The runs are in the table's order. */
+size_t show_rows_that_fit(const struct run *runs, size_t count);
+
+void show_one(const struct run *run);
+
+json_object *show_json(const struct run *run);
+
+#endif

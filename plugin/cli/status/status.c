@@ -1,0 +1,191 @@
+/* `autoresume status`: shows how runs stand, and which of them make no progress. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/base/arguments.h"
+#include "cli/base/caller.h"
+#include "cli/base/outcome.h"
+#include "cli/base/output.h"
+#include "cli/lookup/by_owner.h"
+#include "cli/lookup/gather.h"
+#include "cli/lookup/node.h"
+#include "cli/status/show.h"
+#include "config/folder.h"
+#include "slurmtools/tool.h"
+#include "util/duration.h"
+#include "util/say.h"
+#include "util/text.h"
+
+#define RECENT (24 * HOUR)
+#define ENDED_ROWS 10
+#define OWNER_PATIENCE (4 * TOOL_PATIENCE)
+
+/* Or'ed into a look's status while there is more to watch; it never leaves the command. */
+#define ALIVE 16
+
+static int in_order(const void *left, const void *right)
+{
+    const struct run *a = left;
+    const struct run *b = right;
+    if (standing_needs_attention(a) != standing_needs_attention(b))
+        return standing_needs_attention(a) ? -1 : 1;
+    if (a->standing != b->standing)
+        return a->standing < b->standing ? -1 : 1;
+    if (a->standing == STANDING_ENDED && a->traces.time != b->traces.time)
+        return a->traces.time > b->traces.time ? -1 : 1;
+    return strverscmp(a->where.label, b->where.label);
+}
+
+static void print_json(const struct runs *runs, bool on_one_line)
+{
+    json_object *root = json_object_new_object();
+    json_object *all = json_object_new_array();
+    for (size_t i = 0; all && i < runs->count; i++)
+        json_object_array_add(all, show_json(&runs->all[i]));
+    if (root)
+        json_object_object_add(root, "runs", all);
+    (on_one_line ? output_json_line : output_json)(root);
+}
+
+static size_t count_alive(const struct runs *runs)
+{
+    size_t alive = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        alive += runs->all[i].standing != STANDING_ENDED;
+    return alive;
+}
+
+/* What needs attention is at the top, and must not scroll away. */
+static size_t count_rows(const struct runs *runs, const struct arguments *arguments)
+{
+    if (arguments->all)
+        return runs->count;
+    size_t rows = arguments->count ? runs->count : count_alive(runs) + ENDED_ROWS;
+    size_t fitting = arguments->watch ? show_rows_that_fit(runs->all, runs->count) : rows;
+    return rows < fitting ? rows : fitting;
+}
+
+static void begin_frame(const struct arguments *arguments)
+{
+    if (!arguments->watch || arguments->json)
+        return;
+    fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
+    printf("%s, every %s\n\n", output_local(clock_wall() * 1000000).text,
+           duration_show(arguments->watch).text);
+    fflush(stdout);
+}
+
+static int show(struct runs *runs, const struct arguments *arguments)
+{
+    if (runs->count > 1)
+        qsort(runs->all, runs->count, sizeof *runs->all, in_order);
+    if (arguments->json)
+        print_json(runs, arguments->watch > 0);
+    else if (runs->count == 1 && arguments->count == 1)
+        show_one(&runs->all[0]);
+    else if (runs->count > 0)
+        show_table(runs->all, runs->count, count_rows(runs, arguments));
+    fflush(stdout);
+    return runs->count > 0 && standing_needs_attention(&runs->all[0]) ? OUTCOME_STUCK : STATUS_OK;
+}
+
+static void print_owner(void)
+{
+    struct folder_job names = { 0 };
+    folder_find_user(&names);
+    output_line("Runs of %s:", names.user);
+}
+
+static int show_named(const char *const *names, size_t count, void *context)
+{
+    struct runs runs;
+    const struct arguments *arguments = context;
+    int status = gather_named(names, count, &runs);
+    if (arguments->node && status == STATUS_NO) /* a job that does not use autoresume */
+        status = STATUS_OK;
+    if (arguments->node && !arguments->json && runs.count > 0)
+        print_owner();
+    status = outcome_worse(status, show(&runs, arguments));
+    status |= arguments->watch && count_alive(&runs) > 0 ? ALIVE : 0;
+    gather_free(&runs);
+    return status;
+}
+
+static int show_mine(const struct arguments *arguments)
+{
+    struct runs runs;
+    int status = gather_mine(arguments->all ? 0 : clock_wall() - RECENT, &runs);
+    status = outcome_worse(status, show(&runs, arguments));
+    if (runs.count == 0 && runs.others == 0 && !arguments->json)
+        say("you have no runs%s",
+            arguments->all ? "" : " from the last day; --all lists older ones");
+    if (runs.count == 0 && caller_is_root() && !arguments->json)
+        say("--node=LIST shows every user's runs on those nodes");
+    if (runs.others > 0 && !arguments->json)
+        say("not listed: %zu job%s of yours, not yet started or without autoresume; see squeue "
+            "--me",
+            runs.others, text_plural((int64_t)runs.others));
+    gather_free(&runs);
+    return status | ALIVE;
+}
+
+static int show_node(const struct errand *errand, const char *nodes)
+{
+    struct queue queue;
+    int status = node_jobs(nodes, &queue);
+    bool any = false;
+    for (size_t i = 0; i < queue.count; i++)
+        any |= queue_holds_nodes(&queue.jobs[i]) &&
+               (caller_is_root() || queue.jobs[i].uid == caller_uid());
+    if (any) {
+        status = owners_serve_queue(&queue, errand);
+    } else if (status == STATUS_OK) {
+        errand->work(NULL, 0, errand->context);
+        say("no job%s runs on %s", caller_is_root() ? "" : " of yours", nodes);
+    }
+    queue_free(&queue);
+    return status == STATUS_USAGE ? status : status | ALIVE;
+}
+
+static int look(struct arguments *arguments)
+{
+    struct errand errand = { .work = show_named, .context = arguments, .patience = OWNER_PATIENCE };
+    begin_frame(arguments);
+    if (arguments->node)
+        return show_node(&errand, arguments->node);
+    if (arguments->count > 0)
+        return owners_serve(arguments->paths, arguments->count, &errand);
+    return show_mine(arguments);
+}
+
+static int run_status(int argc, char **argv)
+{
+    struct arguments arguments;
+    if (arguments_read(argc, argv, "job id or folder",
+                       TAKES_MANY | TAKES_JSON | TAKES_WATCH | TAKES_ALL | TAKES_NODE,
+                       &arguments) < 0)
+        return STATUS_USAGE;
+    if (arguments.node && arguments.count > 0) {
+        say("status takes --node or runs, not both; leave one out");
+        return STATUS_USAGE;
+    }
+    for (;; clock_sleep(arguments.watch)) {
+        int status = look(&arguments);
+        if (!arguments.watch || !(status & ALIVE) || ferror(stdout))
+            return status & ~ALIVE;
+    }
+}
+
+const struct command command_status = {
+    "status",
+    "[JOB|DIR]... [--json] [--watch[=TIME]] [--all] [--node=LIST]",
+    run_status,
+    "Show how runs stand, and which make no progress",
+    JSON_HELP
+    "  --watch[=TIME]       look again every 10s or TIME, until the named runs have ended\n"
+    "  --all                also list the runs that ended more than a day ago\n"
+    "  --node=LIST          the runs on these nodes; for root, every user's\n"
+    "\nWith no JOB or DIR it lists your runs. Exits 4 if one is stuck, silent or lost.\n",
+};

@@ -1,0 +1,97 @@
+/* Hands each question about the cluster to Slurm or, outside a job, to its stand-in. Then libslurm
+ * is never initialised, so it looks for no slurm.conf. Runs as the job's user. */
+#include "cluster/cluster.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cluster/backend.h"
+#include "cluster/logs.h"
+#include "launch/launch.h"
+
+const char *cluster_lead(void)
+{
+    return launch_value(LAUNCH_ROLE);
+}
+
+bool cluster_is_local(void)
+{
+    return !strcmp(cluster_lead(), ROLE_LOCAL);
+}
+
+static const struct backend *backend(void)
+{
+#ifdef HAVE_SLURM
+    if (!cluster_is_local())
+        return &backend_slurm;
+#endif
+    return &backend_local;
+}
+
+static int no_queue(struct fault *fault)
+{
+    return fault_set(fault, EPERM, "there is no queue on this machine");
+}
+
+int cluster_load(struct cluster *cluster, struct fault *fault)
+{
+    return backend()->load(cluster, fault);
+}
+
+int cluster_load_job(uint32_t id, struct job_record *record, struct fault *fault)
+{
+    if (backend()->load_job(id, record, fault) < 0)
+        return -1;
+    if (record->view.state == JOB_IS_REQUEUED)
+        logs_set_aside(id);
+    return 0;
+}
+
+int cluster_hides_job(uint32_t id, struct fault *fault)
+{
+    return backend()->hides_job ? backend()->hides_job(id, fault) : 0;
+}
+
+int cluster_allow_requeue(uint32_t id, struct fault *fault)
+{
+    return backend()->allow_requeue ? backend()->allow_requeue(id, fault) : no_queue(fault);
+}
+
+int cluster_requeue(uint32_t id, uint32_t restarts, struct job_record *record, struct fault *fault)
+{
+    if (!backend()->requeue)
+        return no_queue(fault);
+    /* Beforehand, since a script that has no agent above it takes us along when it is signalled. */
+    logs_set_aside(id);
+    int result = backend()->requeue(id, restarts, record, fault);
+    if (result < 0 ? errno == EPERM : record->view.state != JOB_IS_REQUEUED)
+        logs_put_back();
+    return result;
+}
+
+int cluster_hasten(uint32_t id, const struct job_record *record, msec_t gap, struct fault *fault)
+{
+    return backend()->hasten ? backend()->hasten(id, record, gap, fault) : no_queue(fault);
+}
+
+bool cluster_node_answers(const char *node)
+{
+    return !backend()->node_answers || backend()->node_answers(node);
+}
+
+msec_t cluster_grace(const char *partition)
+{
+    return backend()->partition ? backend()->partition(partition).grace : NEVER;
+}
+
+msec_t cluster_default_limit(const char *partition)
+{
+    return backend()->partition ? backend()->partition(partition).default_limit : 0;
+}
+
+void cluster_exclude(uint32_t id, const struct job_record *record, const char *nodes,
+                     cluster_note *note)
+{
+    if (backend()->exclude)
+        backend()->exclude(id, record, nodes, note);
+}

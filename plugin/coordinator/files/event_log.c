@@ -1,0 +1,110 @@
+/* The events of the run's history, and each attempt's line in the system's log. Runs as the job's
+ * user. */
+#include <string.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "coordinator/coordinator.h"
+#include "coordinator/files/status_file.h"
+#include "store/events.h"
+#include "util/text.h"
+
+static void append(const char *dir, json_object *record)
+{
+    event_append(dir, record);
+    json_object_put(record);
+}
+
+static void add_whereabouts(json_object *record, const struct whereabouts *where)
+{
+    if (where->array_job >= 0) {
+        record_set_number(record, "array_job", where->array_job);
+        record_set_number(record, "array_task", where->array_task);
+    }
+    record_set_prose(record, "name", where->name);
+    record_set_prose(record, "nodes", where->nodes);
+    record_set_number(record, "node_count", where->node_count);
+    record_set_number(record, "gpus", where->gpus);
+    record_set_number(record, "queued_ms", where->queued);
+    record_set_number(record, "began_ms", where->began);
+}
+
+void journal_record(const char *dir, const char *event, int64_t step, const char *detail)
+{
+    json_object *record = event_new(&coordinator.keeper.job, event, step, detail);
+    if (!strcmp(event, "start") || !strcmp(event, "refused"))
+        add_whereabouts(record, desk_whereabouts());
+    append(dir, record);
+}
+
+void journal_commit(const char *dir, const struct action *commit, msec_t length, int64_t bytes)
+{
+    json_object *record = event_new(&coordinator.keeper.job, "commit", commit->step, "");
+    record_set_number(record, "began_ms", clock_wall() - length);
+    record_set_number(record, "took_ms", length);
+    record_set_flag(record, "background", commit->background);
+    record_set_flag(record, "for_stop", commit->for_stop);
+    record_set_number(record, "bytes", bytes);
+    record_set_prose(record, "reason", commit->text);
+    append(dir, record);
+}
+
+static json_object *ending_of(const struct whereabouts *where, const struct conclusion *conclusion,
+                              const char *detail)
+{
+    struct store_job job = { .id = (uint32_t)where->job, .attempt = (uint32_t)where->attempt };
+    text_copy(job.cluster, sizeof job.cluster, where->cluster);
+    json_object *record = event_new(&job, "ended", conclusion->step, detail);
+    record_set_prose(record, "ending", conclusion->ending);
+    record_set_flag(record, "resumes", conclusion->resumes);
+    if (*conclusion->stage)
+        record_set_prose(record, "stage", conclusion->stage);
+    if (conclusion->saved_step >= 0)
+        record_set_number(record, "saved_step", conclusion->saved_step);
+    return record;
+}
+
+/* JSON escapes line ends, so nothing that a user has named can forge a second line. */
+static void send_to_syslog(json_object *record, const struct whereabouts *where)
+{
+    add_whereabouts(record, where);
+    record_set_number(record, "uid", getuid());
+    record_set_prose(record, "dir", coordinator.plan.dir);
+    const char *line =
+        coordinator.plan.syslog && !coordinator.plan.local ? record_line(record) : NULL;
+    if (line) {
+        openlog("autoresume", LOG_PID, LOG_USER);
+        syslog(LOG_INFO, "%s", line);
+    }
+    json_object_put(record);
+}
+
+void journal_conclude(const struct conclusion *conclusion, const char *detail)
+{
+    append(coordinator.plan.dir, ending_of(desk_whereabouts(), conclusion, detail));
+}
+
+void journal_syslog(const struct conclusion *conclusion, const char *detail)
+{
+    send_to_syslog(ending_of(desk_whereabouts(), conclusion, detail), desk_whereabouts());
+}
+
+void journal_open(void)
+{
+    static struct run_status last;
+    struct fault ignored;
+    const struct whereabouts *now = desk_whereabouts();
+    if (coordinator.plan.taking_over || status_read(coordinator.plan.dir, &last, &ignored) <= 0 ||
+        !strcmp(last.progress.state, "ended") || last.where.job < 0 || last.where.attempt < 0)
+        return;
+    struct conclusion conclusion = { .ending = "vanished",
+                                     .resumes = last.where.job == now->job &&
+                                                last.where.attempt < now->attempt,
+                                     .step = last.progress.step,
+                                     .saved_step = last.progress.checkpoint_step };
+    text_copy(conclusion.stage, sizeof conclusion.stage, last.progress.stage);
+    json_object *record = ending_of(&last.where, &conclusion, "");
+    record_set_number(record, "time_ms", last.time);
+    event_append(coordinator.plan.dir, record);
+    send_to_syslog(record, &last.where);
+}

@@ -1,0 +1,328 @@
+/* The file work for the job's folder and its stages' folders. Runs as the job's user. */
+#include "coordinator/files/folders.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "util/files.h"
+#include "util/say.h"
+#include "util/text.h"
+
+#define STOP_FILE "STOP"
+#define MEGABYTE 1e6
+
+__attribute__((format(printf, 2, 3))) static void note(const struct keeper *keeper,
+                                                       const char *format, ...)
+{
+    char line[SAY_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    keeper->hooks.note(keeper->hooks.context, line);
+}
+
+struct store *keeper_store(const struct keeper *keeper, unsigned folder)
+{
+    return keeper->folders[folder] ? keeper->folders[folder]->store : NULL;
+}
+
+static bool has_stop(const char *dir, char path[PATH_MAX])
+{
+    struct stat status;
+    return *dir && files_join(path, dir, STOP_FILE) == 0 && lstat(path, &status) == 0;
+}
+
+static bool find_stop(const struct keeper *keeper)
+{
+    char path[PATH_MAX];
+    bool found = has_stop(keeper->common, path);
+    for (unsigned i = 0; i < FOLDERS_MAX && !found; i++)
+        found = keeper->folders[i] && has_stop(keeper->folders[i]->dir, path);
+    return found;
+}
+
+void keeper_obey_stop(struct keeper *keeper)
+{
+    char path[PATH_MAX];
+    for (unsigned i = 0; i < FOLDERS_MAX; i++) {
+        if (keeper->folders[i] && has_stop(keeper->folders[i]->dir, path) && remove(path) < 0)
+            note(keeper, "cannot remove %s: %s; remove it before you go on", path, strerror(errno));
+    }
+    if (has_stop(keeper->common, path))
+        note(keeper, "%s stays, for the array's other tasks; remove it before you go on", path);
+}
+
+static void check_space(const struct keeper *keeper, struct kept_folder *kept, int64_t bytes)
+{
+    struct statvfs disk;
+    if (statvfs(kept->dir, &disk) < 0 || disk.f_blocks == 0)
+        return;
+    double room = (double)disk.f_bavail * (double)disk.f_frsize;
+    if (room < (double)bytes && !kept->short_of_space)
+        note(keeper,
+             "WARNING: %s has %.1f MB free, and the last checkpoint took %.1f MB; free some space, "
+             "or the next save will fail",
+             kept->dir, room / MEGABYTE, (double)bytes / MEGABYTE);
+    kept->short_of_space = room < (double)bytes;
+}
+
+static bool is_same_folder(const char *one, const char *other)
+{
+    struct stat a;
+    struct stat b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static void check_lightning_in(struct keeper *keeper, const char *shared)
+{
+    DIR *dir = keeper->warned_of_lightning || is_same_folder(shared, keeper->plan->dir)
+                   ? NULL
+                   : opendir(shared);
+    const struct dirent *entry = NULL;
+    while (dir && (entry = readdir(dir)) && fnmatch("hpc_ckpt_*.ckpt", entry->d_name, 0) != 0)
+        continue;
+    if (entry)
+        note(keeper,
+             "WARNING: %s is in %s, outside this run's folder. Without our callback, Lightning "
+             "loads any such file, "
+             "whichever job wrote it, so other jobs there may start from each other's weights; set "
+             "the Trainer's default_root_dir to $AUTORESUME_CKPT_DIR",
+             entry->d_name, shared);
+    keeper->warned_of_lightning |= entry != NULL;
+    if (dir)
+        closedir(dir);
+}
+
+static void check_lightning(struct keeper *keeper)
+{
+    check_lightning_in(keeper, keeper->work_dir);
+    check_lightning_in(keeper, keeper->common);
+}
+
+/* The job's folder, or that of the stage in which a further dir= has its run. */
+static const struct kept_folder *find_parent(const struct keeper *keeper,
+                                             const struct kept_folder *kept)
+{
+    size_t length = (size_t)(strrchr(kept->dir, '/') - kept->dir);
+    for (unsigned i = 1; i < FOLDERS_MAX; i++) {
+        const struct kept_folder *other = keeper->folders[i];
+        if (other && strlen(other->dir) == length && !strncmp(other->dir, kept->dir, length))
+            return other;
+    }
+    return keeper->folders[0];
+}
+
+/* What an earlier run of the folder left below it is no part of this one. */
+static int renew_stage(const struct keeper *keeper, struct kept_folder *kept, bool *renewed,
+                       struct fault *fault)
+{
+    const struct kept_folder *root = keeper->folders[0];
+    const struct store *above = find_parent(keeper, kept)->store;
+    if (!above)
+        return fault_set(fault, EBADF, "cannot open the folder above %s", kept->dir);
+    const char *run = store_run_id(above);
+    const char *parent = kept->selection.parent_run;
+    *renewed = *parent ? strcmp(parent, run) != 0 : root->selection.afresh;
+    if (*renewed && (store_start_afresh(kept->store, fault) < 0 ||
+                     store_recall(kept->store, &kept->memory, &kept->selection, fault) < 0))
+        return -1;
+    return text_copy(kept->selection.parent_run, sizeof kept->selection.parent_run, run);
+}
+
+/* Sets `fresh` if other programs' checkpoints that are there now are to be passed over. */
+static int take_over(struct keeper *keeper, struct kept_folder *kept, const char *stage,
+                     bool *fresh, struct fault *fault)
+{
+    const char *from = *stage ? "latest" : keeper->from;
+    text_format(kept->dir, sizeof kept->dir, "%s%s%s", keeper->plan->dir, *stage ? "/" : "", stage);
+    kept->store = store_open(kept->dir, from, &keeper->job, &keeper->hooks, fault);
+    if (!kept->store)
+        return -1;
+    submission_record(kept->store, &keeper->submission);
+    int known = store_recall(kept->store, &kept->memory, &kept->selection, fault);
+    if (known < 0)
+        return -1;
+    if (*stage)
+        return renew_stage(keeper, kept, fresh, fault);
+    /* Slurm also counts a start that failed before the script, as in a node's prolog. */
+    bool first = keeper->plan->attempt == 0 || store_is_first_visit(kept->store);
+    *fresh = !known && first && strcmp(from, "latest") != 0;
+    kept->selection.afresh |= *fresh && !strcmp(from, "none");
+    return 0;
+}
+
+/* It forgets all but its place among the run's stages. */
+static int start_stage_afresh(struct kept_folder *kept, struct fault *fault)
+{
+    if (store_start_afresh(kept->store, fault) < 0)
+        return -1;
+    struct selection selection = { 0 };
+    text_copy(selection.parent_run, sizeof selection.parent_run, kept->selection.parent_run);
+    kept->selection = selection;
+    kept->memory = (struct memory){ .revision = kept->memory.revision };
+    return 0;
+}
+
+static bool has_own(const struct kept_folder *kept)
+{
+    return *store_latest(kept->store)->path && !store_offers_start(kept->store);
+}
+
+static int fall_back(const struct keeper *keeper, struct kept_folder *kept, struct fault *fault)
+{
+    const struct survey_checkpoint *bad = lookout_choose(&kept->lookout, &kept->selection, NULL);
+    kept->memory.reject = false;
+    kept->memory.fell_back = true;
+    kept->memory.load_crashes = 0;
+    if (bad && !has_own(kept)) {
+        kept->selection.rejected = bad->mtime_ns;
+        note(keeper,
+             "the program has twice died soon after it was offered %s; that stays where it "
+             "is, and the one before it is offered",
+             bad->name);
+    }
+    /* First, or a kill in between would have the next attempt reject a second one. */
+    if (store_remember(kept->store, &kept->memory, &kept->selection, fault) < 0)
+        return -1;
+    return has_own(kept) ? store_reject_latest(kept->store, fault) : 0;
+}
+
+/* Our own commits outrank all others; --ckpt-from=PATH holds until the program has saved. */
+static void choose(const struct keeper *keeper, struct kept_folder *kept, struct opening *opening)
+{
+    const struct store_checkpoint *own = store_latest(kept->store);
+    struct lookout *lookout = &kept->lookout;
+    const struct survey_checkpoint *other =
+        has_own(kept) ? NULL : lookout_choose(lookout, &kept->selection, NULL);
+    bool explain = !has_own(kept) && !keeper->plan->taking_over &&
+                   lookout_newest_stamp(lookout) > kept->selection.since;
+    for (size_t i = 0; explain && i < survey_note_count(lookout->survey); i++)
+        note(keeper, "%s", survey_note(lookout->survey, i));
+    lookout_offer(lookout, other);
+    if (other)
+        text_copy(kept->selection.family, sizeof kept->selection.family, other->family);
+
+    *opening = (struct opening){
+        .dir = kept->dir,
+        .run_id = store_run_id(kept->store),
+        .staging = store_staging(kept->store),
+        .latest = own->path,
+        .latest_step = own->step,
+        .checkpoint = other ? other->path : own->path,
+        .step = other ? other->step : own->step,
+        .ours = !other && *own->path,
+        .is_start = !other && store_offers_start(kept->store),
+        .has_older = other ? lookout_choose(lookout, &kept->selection, other) != NULL
+                           : store_has_older(kept->store),
+        .stalls = store_stalls(kept->store),
+        .memory = kept->memory,
+    };
+    lookout_describe(lookout, &kept->selection, &opening->sight);
+    opening->sight.stop_file = find_stop(keeper);
+}
+
+int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struct opening *opening,
+                struct fault *fault)
+{
+    if (!keeper->folders[folder] &&
+        !(keeper->folders[folder] = calloc(1, sizeof(struct kept_folder))))
+        return fault_errno(fault, "cannot open a folder");
+    struct kept_folder *kept = keeper->folders[folder];
+    bool fresh = false;
+    if (!kept->store && take_over(keeper, kept, stage, &fresh, fault) < 0)
+        return -1;
+
+    fresh |= kept->memory.renew;
+    if (kept->memory.renew && start_stage_afresh(kept, fault) < 0)
+        return -1;
+    if (claim_read(kept->dir, store_run_id(kept->store), &kept->memory.claim) < 0)
+        return fault_errno(fault, "cannot read whose folder %s is", kept->dir);
+    kept->claim = kept->memory.claim;
+
+    msec_t began = clock_now();
+    /* With a checkpoint of our own to offer, what else is in the folder does not matter. */
+    if (lookout_open(&kept->lookout, kept->dir, keeper->plan->settings.pattern,
+                     kept->selection.family, fault) < 0 &&
+        (!kept->lookout.survey || !has_own(kept)))
+        return -1;
+    msec_t took = clock_now() - began;
+    if (fresh && (kept->selection.since = lookout_newest_stamp(&kept->lookout)))
+        note(keeper,
+             "starting afresh: the other checkpoints in %s stay where they are, and will not be "
+             "offered",
+             kept->dir);
+    if (kept->memory.reject && fall_back(keeper, kept, fault) < 0)
+        return -1;
+    choose(keeper, kept, opening);
+    opening->sight.took = took;
+    if (!has_own(kept))
+        check_lightning(keeper);
+    check_space(keeper, kept, kept->memory.save_bytes);
+    return 0;
+}
+
+int keeper_look(struct keeper *keeper, unsigned folder, enum look look, struct sight *sight,
+                struct fault *fault)
+{
+    struct kept_folder *kept = keeper->folders[folder];
+    msec_t began = clock_now();
+    sight->stop_file = find_stop(keeper);
+    if (look == LOOK_BRIEF) {
+        check_space(keeper, kept, kept->memory.save_bytes);
+        return 0;
+    }
+    /* A format that cannot prove itself whole counts only once a scan finds it unchanged. */
+    for (int scan = 0; scan < (look == LOOK_AT_REST ? 2 : 1); scan++) {
+        if (survey_scan(kept->lookout.survey, fault) < 0)
+            return -1;
+    }
+    lookout_describe(&kept->lookout, &kept->selection, sight);
+    sight->took = clock_now() - began;
+    if (look == LOOK_AT_REST)
+        check_lightning(keeper);
+    return 0;
+}
+
+static int record_claim(struct kept_folder *kept, struct fault *fault)
+{
+    if (kept->claim.path == kept->memory.claim.path)
+        return 0;
+    if (claim_write(kept->dir, store_run_id(kept->store), &kept->memory.claim) < 0)
+        return fault_errno(fault, "cannot write to %s", kept->dir);
+    kept->claim = kept->memory.claim;
+    return 0;
+}
+
+void keeper_remember(struct keeper *keeper, unsigned folder, const struct memory *memory,
+                     int stalls)
+{
+    struct kept_folder *kept = keeper->folders[folder];
+    struct fault fault;
+    kept->memory = *memory;
+    bool failed = record_claim(kept, &fault) < 0 ||
+                  (folder == 0 && stalls != store_stalls(kept->store) &&
+                   store_set_stalls(kept->store, stalls, &fault) < 0) ||
+                  store_remember(kept->store, memory, &kept->selection, &fault) < 0;
+    if (failed && !kept->forgetful)
+        note(keeper, "what this attempt has learned is not recorded: %s", fault.text);
+    kept->forgetful = failed;
+}
+
+void keeper_close(struct keeper *keeper)
+{
+    for (unsigned i = 0; i < FOLDERS_MAX; i++) {
+        store_close(keeper_store(keeper, i));
+        if (keeper->folders[i])
+            keeper->folders[i]->store = NULL;
+    }
+}

@@ -1,0 +1,45 @@
+/* The file work for the job's folder and its stages' folders. One thread at a time may use it. */
+#ifndef COORDINATOR_FILES_FOLDERS_H
+#define COORDINATOR_FILES_FOLDERS_H
+
+#include "coordinator/files/watcher.h"
+#include "store/submission.h"
+
+struct kept_folder {
+    char dir[PATH_MAX];
+    struct store *store;
+    struct lookout lookout;
+    struct memory memory;
+    struct selection selection;
+    struct claim claim; /* as it is on disk */
+    bool short_of_space;
+    bool forgetful; /* the last try to remember failed */
+};
+
+struct keeper {
+    const struct plan *plan;
+    char from[VALUE_MAX];   /* latest, none, or absolute */
+    char common[VALUE_MAX]; /* an array's, or empty */
+    char work_dir[PATH_MAX];
+    bool warned_of_lightning;
+    struct store_job job;
+    struct submission submission;
+    struct store_hooks hooks;
+    struct kept_folder *folders[FOLDERS_MAX];
+};
+
+/* The texts in `opening` and `sight` last until the keeper's next call for that folder. */
+int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struct opening *opening,
+                struct fault *fault);
+int keeper_look(struct keeper *keeper, unsigned folder, enum look look, struct sight *sight,
+                struct fault *fault);
+
+void keeper_remember(struct keeper *keeper, unsigned folder, const struct memory *memory,
+                     int stalls);
+void keeper_obey_stop(struct keeper *keeper);
+void keeper_close(struct keeper *keeper);
+
+/* NULL if the folder could not be opened. */
+struct store *keeper_store(const struct keeper *keeper, unsigned folder);
+
+#endif

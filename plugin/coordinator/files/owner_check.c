@@ -1,0 +1,185 @@
+/* Asks whoever can tell whether a folder's earlier owner lives. Runs as the job's user. */
+#include "coordinator/files/owner_check.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/lookup/last_events.h"
+#include "coordinator/coordinator.h"
+#include "launch/launch.h"
+#include "launch/standalone.h"
+#include "slurmtools/queue.h"
+#include "store/base/names.h"
+#include "store/status.h"
+#include "util/duration.h"
+#include "util/say.h"
+#include "util/text.h"
+
+#define SLURM_PATIENCE (10 * MINUTE)
+#define OWNER_GRACE (3 * SECOND) /* a script that resubmits itself is just ending */
+#define OWNER_GAP SECOND
+#define REFRESHES_MISSED 3
+
+enum answer {
+    ANSWER_FAILED = -1,
+    ANSWER_ENDED,
+    ANSWER_ALIVE,
+    ANSWER_HIDDEN, /* Slurm may have the job, and does not show it to this user */
+    ANSWER_NONE    /* there is nobody to ask */
+};
+
+/* Whether the owner's id means the owner on that cluster. A federation's job is named after its
+ * origin, wherever it runs. */
+static bool is_known_on(const struct store_job *owner, const char *cluster)
+{
+    return !strcmp(owner->cluster, cluster) ||
+           (cluster_is_federated(owner->id) && !laptop_is_cluster(owner->cluster));
+}
+
+static enum answer explain_absence(uint32_t id, struct fault *fault)
+{
+    int hidden = cluster_hides_job(id, fault);
+    return hidden < 0 ? ANSWER_FAILED : hidden ? ANSWER_HIDDEN : ANSWER_ENDED;
+}
+
+static enum answer ask_slurm(uint32_t id, struct fault *fault)
+{
+    static struct job_record job;
+    for (msec_t began = clock_now();; clock_sleep(OWNER_GAP)) {
+        msec_t waited = clock_now() - began;
+        if (cluster_load_job(id, &job, fault) < 0) {
+            enum answer answer = errno == ESRCH ? explain_absence(id, fault) : ANSWER_FAILED;
+            if (answer != ANSWER_FAILED || errno != EAGAIN || waited > SLURM_PATIENCE)
+                return answer;
+        } else if (job.waits_or_runs) {
+            if (waited >= OWNER_GRACE)
+                return ANSWER_ALIVE;
+        } else if (!job.completing || waited > 2 * coordinator.cluster.kill_wait) {
+            return ANSWER_ENDED;
+        }
+    }
+}
+
+static enum answer find_in_queue(const struct queue *queue, const struct store_job *owner)
+{
+    const struct queue_job *job = queue_find(queue, owner->id);
+    if (job && job->phase != QUEUE_ENDED && is_known_on(owner, job->cluster))
+        return ANSWER_ALIVE;
+    if (strcmp(queue_cluster(queue), owner->cluster) != 0)
+        return ANSWER_NONE;
+    if (job)
+        return ANSWER_ENDED;
+    return queue_may_hide(owner->user) ? ANSWER_HIDDEN : ANSWER_NONE;
+}
+
+/* From outside a job, as on a login node. Through squeue, since libslurm ends a program that has no
+ * slurm.conf. A controller that is down may have the job in its queue. */
+static enum answer ask_squeue(const struct store_job *owner, struct fault *fault)
+{
+    char jobs[32];
+    struct queue queue;
+    text_format(jobs, sizeof jobs, "--jobs=%" PRIu32, owner->id);
+    if (queue_ask(jobs, &queue, fault) == 0) {
+        enum answer answer = find_in_queue(&queue, owner);
+        queue_free(&queue);
+        return answer;
+    }
+    if (errno != ETIMEDOUT && !strstr(fault->text, "slurm controller") &&
+        !strstr(fault->text, "timed out"))
+        return ANSWER_NONE;
+    return fault_set(fault, EAGAIN,
+                     "%s. Try again later or, if you know that the job is over, with no squeue in "
+                     "PATH",
+                     fault->text);
+}
+
+static enum answer ask(const struct store_job *owner, struct fault *fault)
+{
+    char here[sizeof owner->cluster];
+    laptop_cluster(here, sizeof here, launch_value(LAUNCH_HOST));
+    if (laptop_is_cluster(owner->cluster))
+        return laptop_is_running(owner->id)    ? ANSWER_ALIVE
+               : !strcmp(owner->cluster, here) ? ANSWER_ENDED
+                                               : ANSWER_NONE;
+    if (cluster_is_local())
+        return ask_squeue(owner, fault);
+    if (!is_known_on(owner, coordinator.cluster.name))
+        return ANSWER_NONE;
+    enum answer answer = ask_slurm(owner->id, fault);
+    /* Another cluster's job that is not found may be another federation's. */
+    bool elsewhere = strcmp(owner->cluster, coordinator.cluster.name) != 0;
+    return answer == ANSWER_ENDED && elsewhere ? ANSWER_NONE : answer;
+}
+
+static bool read_status(const struct store_job *owner, struct run_status *status)
+{
+    struct fault ignored;
+    return status_read(coordinator.plan.dir, status, &ignored) > 0 &&
+           status->where.job == owner->id && is_known_on(owner, status->where.cluster);
+}
+
+static void tell_where(const struct store_job *owner)
+{
+    char line[SAY_MAX];
+    struct run_status status;
+    if (!laptop_is_cluster(owner->cluster) || !read_status(owner, &status))
+        return;
+    text_format(line, sizeof line,
+                "job %" PRIu32 " is an autoresume run outside Slurm, process %" PRId64 " on %s",
+                owner->id, status.where.pid, status.where.host);
+    errands_say(line);
+}
+
+static enum answer judge_by_status(const struct store_job *owner)
+{
+    char line[SAY_MAX];
+    struct run_status status;
+    bool known = read_status(owner, &status);
+    if (known && !strcmp(status.progress.state, "ended") && laptop_is_cluster(owner->cluster))
+        return ANSWER_ENDED;
+    msec_t left = known && strcmp(status.progress.state, "ended") != 0
+                      ? status.time + REFRESHES_MISSED * status.refresh - clock_wall()
+                      : 0;
+    if (left > 0)
+        text_format(line, sizeof line,
+                    "the folder was last used on %s, which we cannot ask, and its status is still "
+                    "fresh. If that job has died, the folder is free in %s",
+                    owner->cluster, duration_show(left).text);
+    else if (cluster_is_local() || laptop_is_cluster(owner->cluster))
+        text_format(line, sizeof line,
+                    "the folder was last used by job %" PRIu32 " on %s, which shows no sign of "
+                    "life; taking it over",
+                    owner->id, owner->cluster);
+    else
+        text_copy(line, sizeof line,
+                  "the folder was last used on another cluster, which we cannot ask; taking it "
+                  "over. A job that still runs there will be refused its next save");
+    errands_say(line);
+    return left > 0 ? ANSWER_ALIVE : ANSWER_ENDED;
+}
+
+/* Silence is no evidence: a job that Slurm requeued may wait for days, and writes nothing. */
+static enum answer judge_by_events(const struct store_job *owner, struct fault *fault)
+{
+    struct traces traces;
+    traces_read(coordinator.plan.dir, owner->id, &traces);
+    if (traces.ended && is_known_on(owner, traces.cluster))
+        return ANSWER_ENDED;
+    return fault_set(fault, EBUSY,
+                     "Slurm hides other users' jobs, and this one has recorded no end. Ask its "
+                     "user; if it is over, delete " NAME_OWN "/owner in that folder");
+}
+
+int owners_is_alive(void *context, const struct store_job *owner, struct fault *fault)
+{
+    (void)context;
+    enum answer answer = ask(owner, fault);
+    if (answer == ANSWER_HIDDEN)
+        answer = judge_by_events(owner, fault);
+    if (answer == ANSWER_NONE)
+        answer = judge_by_status(owner);
+    if (answer == ANSWER_ALIVE)
+        tell_where(owner);
+    return answer;
+}

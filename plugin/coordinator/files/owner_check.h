@@ -1,0 +1,10 @@
+/* Whether a folder's earlier owner still has a claim to it. */
+#ifndef COORDINATOR_FILES_OWNER_CHECK_H
+#define COORDINATOR_FILES_OWNER_CHECK_H
+
+#include "store/store.h"
+
+/* The store's `alive` hook. It may block for minutes. */
+int owners_is_alive(void *context, const struct store_job *owner, struct fault *fault);
+
+#endif

@@ -1,0 +1,173 @@
+/* Prunes the job's folders, and tells the log. Runs as the job's user. */
+#include "coordinator/files/pruner.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/base/output.h"
+#include "coordinator/coordinator.h"
+#include "coordinator/in_use.h"
+#include "launch/quote.h"
+#include "store/prune.h"
+#include "store/questions.h"
+#include "util/text.h"
+
+/* What the attempt knows of one folder. Once made, it is the pruning worker's. */
+struct ground {
+    char dir[PATH_MAX];
+    char token[TOKEN_SIZE];
+    char stage[PATH_MAX]; /* " in NAME", or empty */
+    atomic_bool queued;
+    bool surveyed; /* for other jobs' checkpoints */
+    int64_t *told; /* the steps that the log has a reason for */
+    size_t told_count;
+    int64_t due_count;
+    int64_t due_bytes;
+};
+
+struct round {
+    struct task task;
+    struct ground *ground;
+    bool job_is_over;
+};
+
+static struct ground *grounds[FOLDERS_MAX];
+
+static void find_readers(void *context, struct readers *readers)
+{
+    (void)context;
+    inquiry_ask(readers);
+}
+
+static bool tell_once(struct ground *ground, int64_t step)
+{
+    for (size_t i = 0; i < ground->told_count; i++) {
+        if (ground->told[i] == step)
+            return false;
+    }
+    int64_t *told = reallocarray(ground->told, ground->told_count + 1, sizeof *told);
+    if (told) {
+        ground->told = told;
+        told[ground->told_count++] = step;
+    }
+    return true;
+}
+
+static void tell_result(void *context, const struct prune_result *result)
+{
+    struct ground *ground = context;
+    struct name name = name_of_step(result->step);
+    bool spared = result->fate == PRUNE_SPARED || result->fate == PRUNE_UNSURE;
+    if (result->fate == PRUNE_DELETED)
+        errands_tell("deleted %s%s, since --ckpt-keep=%" PRId64 " and there are newer ones",
+                     name.text, ground->stage, coordinator.plan.settings.keep);
+    else if (spared && tell_once(ground, result->step))
+        errands_tell("keeping %s%s: %s", name.text, ground->stage, result->why);
+}
+
+static void count_due(void *context, const struct prune_result *result)
+{
+    struct ground *ground = context;
+    if (result->fate != PRUNE_DELETED || result->bytes < 0)
+        return;
+    ground->due_count++;
+    ground->due_bytes += result->bytes < INT64_MAX - ground->due_bytes ? result->bytes : 0;
+}
+
+/* Just after the job's own pruning, whatever the command would delete is another job's. */
+static void tell_if_due(struct ground *ground, struct prune_plan plan)
+{
+    struct fault ignored;
+    struct words dir = { 0 };
+    char keep[32] = "";
+    plan.token = NULL;
+    plan.dry_run = true;
+    plan.report = count_due;
+    if (prune_folder(&plan, &ignored) < 0 || ground->due_count == 0)
+        return;
+    words_add(&dir, ground->dir);
+    if (plan.keep != PRUNE_KEEP_DEFAULT)
+        text_format(keep, sizeof keep, " --keep %" PRId64, plan.keep);
+    errands_tell("a job deletes only its own checkpoints, and earlier jobs have left %" PRId64
+                 " (%s) that %s no longer needed; to delete: autoresume prune %s%s",
+                 ground->due_count, output_size(ground->due_bytes).text,
+                 ground->due_count == 1 ? "is" : "are", dir.text, keep);
+}
+
+static void prune(struct task *task)
+{
+    const struct round *round = (struct round *)task;
+    struct ground *ground = round->ground;
+    struct fault fault;
+    struct prune_plan plan = { .dir = ground->dir,
+                               .keep = coordinator.plan.settings.keep,
+                               .job = &coordinator.keeper.job,
+                               .job_is_over = round->job_is_over,
+                               .token = ground->token,
+                               .find_readers = find_readers,
+                               .report = tell_result,
+                               .context = ground };
+    ground->queued = false;
+    if (prune_folder(&plan, &fault) < 0)
+        errands_tell("cannot prune: %s", fault.text);
+    errands_empty_trash(ground->dir);
+    if (ground->due_count == 0 && (!ground->surveyed || round->job_is_over))
+        tell_if_due(ground, plan);
+    ground->surveyed = true;
+}
+
+static struct ground *make_ground(const struct kept_folder *kept, unsigned folder)
+{
+    struct ground *ground = calloc(1, sizeof *ground);
+    if (!ground)
+        return NULL;
+    text_copy(ground->dir, sizeof ground->dir, kept->dir);
+    text_copy(ground->token, sizeof ground->token, store_token(kept->store));
+    if (folder > 0)
+        text_format(ground->stage, sizeof ground->stage, " in %s", name_last(kept->dir));
+    return ground;
+}
+
+void pruner_start(unsigned folder, bool job_is_over)
+{
+    const struct store *store = keeper_store(&coordinator.keeper, folder);
+    if (coordinator.plan.settings.keep <= STORE_KEEP_ALL || !store || !*store_latest(store)->path)
+        return;
+    if (!grounds[folder])
+        grounds[folder] = make_ground(coordinator.keeper.folders[folder], folder);
+    struct ground *ground = grounds[folder];
+    /* A round that has yet to begin will see this commit too. */
+    if (!ground || (ground->queued && !job_is_over))
+        return;
+    struct round *round = malloc(sizeof *round);
+    if (!round)
+        return;
+    *round = (struct round){ { .work = prune }, ground, job_is_over };
+    ground->queued = true;
+    worker_submit(&coordinator.workers[WORKER_PRUNE], &round->task);
+}
+
+static void answer_questions(struct task *task)
+{
+    (void)task;
+    struct name question;
+    while (question_find(coordinator.plan.dir, &question)) {
+        struct readers readers = { 0 };
+        inquiry_ask(&readers);
+        if (question_answer(coordinator.plan.dir, &question, &readers) < 0)
+            return;
+    }
+}
+
+void pruner_look_for_questions(void)
+{
+    struct name question;
+    struct task *task =
+        question_find(coordinator.plan.dir, &question) ? malloc(sizeof *task) : NULL;
+    if (!task)
+        return;
+    *task = (struct task){ .work = answer_questions };
+    worker_submit(&coordinator.workers[WORKER_PRUNE], task);
+}

@@ -1,0 +1,75 @@
+/* The status file, the mailbox and the index of jobs. Runs as the job's user. */
+#include "coordinator/files/status_file.h"
+
+#include <pwd.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "coordinator/coordinator.h"
+#include "launch/launch.h"
+#include "store/registry.h"
+#include "util/text.h"
+
+static struct whereabouts where;
+
+void desk_open(const struct job_record *job)
+{
+    const struct plan *plan = &coordinator.plan;
+    where = (struct whereabouts){ .job = plan->job,
+                                  .attempt = plan->attempt,
+                                  .array_job = job->in_array ? (int64_t)job->array_id : -1,
+                                  .array_task = job->in_array ? (int64_t)job->task_id : -1,
+                                  .node_count = job->node_count,
+                                  .gpus = job->gpus,
+                                  .pid = getppid(),
+                                  .queued = job->submitted * SECOND,
+                                  .began = job->started ? job->started * SECOND : clock_wall() };
+    text_copy(where.cluster, sizeof where.cluster, coordinator.keeper.job.cluster);
+    text_copy(where.name, sizeof where.name, job->name);
+    text_copy(where.nodes, sizeof where.nodes, job->nodes);
+    text_copy(where.lead, sizeof where.lead, cluster_lead());
+    /* A script can give each task's srun or autoresume run another --ckpt-dir. */
+    if (!strcmp(cluster_lead(), ROLE_BATCH) && !*launch_value(LAUNCH_BY_COMMAND))
+        text_copy(where.array_dir, sizeof where.array_dir, coordinator.keeper.common);
+    text_copy(where.host, sizeof where.host, launch_value(LAUNCH_HOST));
+}
+
+const struct whereabouts *desk_whereabouts(void)
+{
+    return &where;
+}
+
+/* A job that cannot, as where homes are read-only on the nodes, is still found through Slurm. */
+static void join_index(void)
+{
+    char room[4096];
+    struct passwd entry;
+    struct passwd *user = NULL;
+    struct fault ignored;
+    const char *home = launch_value(LAUNCH_HOME);
+    if (*home != '/' && getpwuid_r(getuid(), &entry, room, sizeof room, &user) == 0 && user)
+        home = user->pw_dir;
+    registry_add(home, where.cluster, where.job, coordinator.plan.dir, &ignored);
+}
+
+int desk_report(const struct progress *progress, struct request found[REQUESTS_MAX])
+{
+    static bool joined;
+    const char *dir = coordinator.plan.dir;
+    struct fault ignored; /* a folder that cannot be written is told of where it matters */
+    struct run_status status = {
+        .time = clock_wall(), .refresh = REPORT_REFRESH, .where = where, .progress = *progress
+    };
+    msec_t *times[] = { &status.progress.advanced, &status.progress.checkpoint_time,
+                        &status.progress.next_request, &status.progress.limit };
+    msec_t drift = status.time - coordinator_now();
+    for (size_t i = 0; i < COUNT_OF(times) && llabs(drift) > SECOND; i++)
+        *times[i] += *times[i] ? drift : 0;
+    if (!progress->patience)
+        status.output = output_grown_at(status.time);
+    status_write(dir, &status, &ignored);
+    if (!joined)
+        join_index();
+    joined = true;
+    return requests_collect(dir, where.job, where.attempt, found, REQUESTS_MAX);
+}

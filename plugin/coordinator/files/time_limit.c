@@ -1,0 +1,177 @@
+/* Tells backfill's cut of the time limit from one that was made on purpose, and remembers the
+ * difference in the run's folder. Runs as the job's user, in the coordinator's files worker. */
+#include "coordinator/files/time_limit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "coordinator/coordinator.h"
+#include "launch/launch.h"
+#include "launch/wish.h"
+#include "store/base/names.h"
+#include "store/record.h"
+#include "util/duration.h"
+#include "util/files.h"
+#include "util/say.h"
+#include "util/text.h"
+
+#define FILE_NAME "limit.json"
+#define NO_LIMIT (365 * 24 * HOUR) /* what backfill makes of none */
+
+/* As the last attempt to write it left them. */
+struct limits {
+    int64_t attempt; /* -1 if this job has left none */
+    msec_t given;
+    msec_t wanted;
+};
+
+static int wish_file = -1; /* stays so for a job that cannot be cut */
+static bool backfilled;
+static struct limits limits = { .attempt = -1 };
+
+static msec_t limit_of(const struct job_record *job)
+{
+    return clock_earlier(job->view.length, NO_LIMIT);
+}
+
+void limit_begin(const struct job_record *job)
+{
+    int64_t fd;
+    if (!job->may_be_cut || text_to_number(launch_value(LAUNCH_WISH), INT_MAX, &fd) < 0)
+        return;
+    wish_file = (int)fd;
+    backfilled = job->backfilled;
+    limits.given = limit_of(job);
+}
+
+static int open_own_folder(void)
+{
+    char path[PATH_MAX];
+    return files_join(path, coordinator.plan.dir, NAME_OWN) < 0
+               ? -1
+               : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Returns 0 if it is not known. */
+static msec_t submitted_limit(void)
+{
+    msec_t limit = 0;
+    const char *text = launch_value(LAUNCH_SUBMITTED_LIMIT);
+    if (!*launch_value(LAUNCH_SUBMISSION))
+        return 0;
+    if (!*text)
+        limit = cluster_default_limit(coordinator.partition);
+    else if (duration_parse(text, &limit) < 0 || limit == 0)
+        limit = NO_LIMIT;
+    return clock_earlier(limit, NO_LIMIT);
+}
+
+static struct limits recall(void)
+{
+    char submission[128];
+    json_object *record = NULL;
+    int dir = open_own_folder();
+    record_read(dir, FILE_NAME, &record);
+    files_close(dir);
+    record_text(record, "submission", submission, sizeof submission);
+    struct limits before = { .attempt = record_number(record, "attempt", -1),
+                             .given = record_number(record, "given_ms", 0),
+                             .wanted = record_number(record, "wanted_ms", 0) };
+    bool ours = record_number(record, "job", -1) == coordinator.plan.job &&
+                !strcmp(submission, launch_value(LAUNCH_SUBMISSION));
+    json_object_put(record);
+    return ours ? before : (struct limits){ .attempt = -1, .wanted = submitted_limit() };
+}
+
+static void remember(void)
+{
+    char line[SAY_MAX];
+    struct wish wish = { (uint32_t)(limits.given / MINUTE), (uint32_t)(limits.wanted / MINUTE) };
+    json_object *record = record_new();
+    record_set_number(record, "job", coordinator.plan.job);
+    record_set_text(record, "submission", launch_value(LAUNCH_SUBMISSION));
+    record_set_number(record, "attempt", limits.attempt);
+    record_set_number(record, "given_ms", limits.given);
+    record_set_number(record, "wanted_ms", limits.wanted);
+    int dir = open_own_folder();
+    if (pwrite(wish_file, &wish, sizeof wish, 0) < 0 ||
+        record_replace(dir, FILE_NAME, record) < 0) {
+        text_format(line, sizeof line,
+                    "cannot note the job's time limit (%s), so a later attempt may get another",
+                    strerror(errno));
+        errands_say(line);
+    }
+    files_close(dir);
+    json_object_put(record);
+}
+
+/* A limit that is lowered is meant to stay; one that is raised leaves the wish as it was. */
+static void take_change(msec_t limit)
+{
+    if (limit < limits.given || limit > limits.wanted)
+        limits.wanted = limit;
+    limits.given = limit;
+}
+
+static void tell_of_start(const struct limits *before)
+{
+    char line[SAY_MAX] = "";
+    struct duration_text given = duration_show(limits.given);
+    if (limits.given < limits.wanted)
+        text_format(line, sizeof line,
+                    "backfill has cut the time limit to %s, under --time-min; after a requeue, %s "
+                    "is asked for again",
+                    given.text, duration_show(limits.wanted).text);
+    else if (limits.given < before->wanted)
+        text_format(line, sizeof line,
+                    "the time limit is %s, and not %s; that was not backfill's doing, so it stays",
+                    given.text, duration_show(before->wanted).text);
+    else if (before->attempt >= 0 && before->given < before->wanted)
+        text_format(line, sizeof line, "the time limit is back at %s", given.text);
+    if (*line)
+        errands_say(line);
+}
+
+void limit_open(void)
+{
+    if (wish_file < 0)
+        return;
+    msec_t given = limits.given;
+    struct limits before = limits = recall();
+    if (before.attempt == coordinator.plan.attempt) { /* we take over from another coordinator */
+        take_change(given);
+    } else {
+        bool cut = given < before.wanted && (backfilled || given == before.given);
+        limits = (struct limits){ .attempt = coordinator.plan.attempt,
+                                  .given = given,
+                                  .wanted = cut ? before.wanted : given };
+        tell_of_start(&before);
+    }
+    remember();
+}
+
+struct sighting {
+    struct task task;
+    msec_t limit;
+};
+
+static void take_sighting(struct task *task)
+{
+    msec_t limit = ((struct sighting *)task)->limit;
+    if (limits.attempt < 0 || limit == limits.given)
+        return;
+    take_change(limit);
+    remember();
+}
+
+void limit_notice(const struct job_record *job)
+{
+    struct sighting *sighting = wish_file >= 0 ? malloc(sizeof *sighting) : NULL;
+    if (!sighting)
+        return;
+    *sighting = (struct sighting){ .task.work = take_sighting, .limit = limit_of(job) };
+    worker_submit(&coordinator.workers[WORKER_FILES], &sighting->task);
+}

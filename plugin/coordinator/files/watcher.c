@@ -1,0 +1,135 @@
+/* Tells what is new among the checkpoints that other programs write. Runs as the job's user. */
+#include "coordinator/files/watcher.h"
+
+#include <string.h>
+
+#include "util/text.h"
+
+int lookout_open(struct lookout *lookout, const char *dir, const char *pattern, const char *family,
+                 struct fault *fault)
+{
+    survey_destroy(lookout->survey);
+    *lookout = (struct lookout){ .survey = survey_create(dir, pattern, family, fault) };
+    return lookout->survey ? survey_scan(lookout->survey, fault) : -1;
+}
+
+int64_t lookout_newest_stamp(const struct lookout *lookout)
+{
+    int64_t newest = 0;
+    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
+        if (survey_at(lookout->survey, i)->mtime_ns > newest)
+            newest = survey_at(lookout->survey, i)->mtime_ns;
+    }
+    return newest;
+}
+
+static bool qualifies(const struct survey_checkpoint *checkpoint, const struct selection *selection)
+{
+    return checkpoint && checkpoint->usable && checkpoint->mtime_ns > selection->since &&
+           checkpoint->mtime_ns != selection->rejected;
+}
+
+const struct survey_checkpoint *lookout_choose(const struct lookout *lookout,
+                                               const struct selection *selection,
+                                               const struct survey_checkpoint *except)
+{
+    const struct survey_checkpoint *best = survey_offer(lookout->survey);
+    if (best != except && qualifies(best, selection))
+        return best;
+    const struct survey_checkpoint *other = NULL;
+    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
+        if (checkpoint == except || !qualifies(checkpoint, selection))
+            continue;
+        if (best && !strcmp(checkpoint->family, best->family))
+            return checkpoint;
+        other = other ? other : checkpoint;
+    }
+    return other;
+}
+
+void lookout_offer(struct lookout *lookout, const struct survey_checkpoint *offered)
+{
+    text_copy(lookout->family, sizeof lookout->family, offered ? offered->family : "");
+    text_copy(lookout->offered_family, sizeof lookout->offered_family, lookout->family);
+    lookout->offered_step = offered ? offered->step : -1;
+    lookout->opened_stamp = lookout_newest_stamp(lookout);
+}
+
+static const char *find_regress(const struct lookout *lookout, const struct survey_checkpoint *best)
+{
+    /* Once it has gone beyond the offer it has loaded it, whatever older files it then touches. */
+    if (best && best->mtime_ns > lookout->opened_stamp && best->step > lookout->offered_step)
+        return NULL;
+    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
+        if (checkpoint->usable && checkpoint->mtime_ns > lookout->opened_stamp &&
+            checkpoint->step >= 0 && checkpoint->step < lookout->offered_step &&
+            !strcmp(checkpoint->family, lookout->offered_family))
+            return checkpoint->name;
+    }
+    return NULL;
+}
+
+static bool is_new_high(const struct lookout *lookout, const struct survey_checkpoint *checkpoint)
+{
+    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
+        const struct survey_checkpoint *old = survey_at(lookout->survey, i);
+        if (old->usable && old->mtime_ns <= lookout->opened_stamp &&
+            old->step >= checkpoint->step && !strcmp(old->family, checkpoint->family))
+            return false;
+    }
+    return true;
+}
+
+/* The offer keeps to one family, but a script may have gone on to a second program. */
+static bool other_has_advanced(const struct lookout *lookout, const struct survey_checkpoint *best)
+{
+    const struct survey_checkpoint *newest = best;
+    for (size_t i = 0; best && i < survey_count(lookout->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
+        if (checkpoint->usable && checkpoint->step >= 0 && checkpoint->mtime_ns > newest->mtime_ns)
+            newest = checkpoint;
+    }
+    return best && best->mtime_ns <= lookout->opened_stamp &&
+           newest->mtime_ns > lookout->opened_stamp && strcmp(newest->family, best->family) != 0 &&
+           is_new_high(lookout, newest);
+}
+
+/* Lightning goes back to its last hpc_ckpt file whatever is newer, so there a lower step says
+ * nothing against the program. Returns the newest file's stamp in such a folder, else 0. */
+static int64_t lightning_stamp(const struct lookout *lookout)
+{
+    int64_t newest = 0;
+    bool found = false;
+    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
+        found |= checkpoint->usable && strstr(checkpoint->name, "hpc_ckpt_");
+        if (checkpoint->usable && checkpoint->mtime_ns > newest)
+            newest = checkpoint->mtime_ns;
+    }
+    return found ? newest : 0;
+}
+
+void lookout_describe(struct lookout *lookout, const struct selection *selection,
+                      struct sight *sight)
+{
+    const struct survey_checkpoint *best = lookout_choose(lookout, selection, NULL);
+    const struct survey_marker *finished = survey_finished(lookout->survey);
+    sight->surveyed = true;
+    sight->finished_stamp = finished ? finished->mtime_ns : 0;
+    sight->writing = survey_writing(lookout->survey);
+    sight->regress = find_regress(lookout, best);
+    sight->stamp = best ? best->mtime_ns : 0;
+    sight->step = best ? best->step : -1;
+    sight->name = best ? best->name : "";
+    sight->new_family = best && strcmp(best->family, lookout->family) != 0;
+    sight->advanced = other_has_advanced(lookout, best);
+    if (best && lightning_stamp(lookout)) {
+        sight->stamp = lightning_stamp(lookout);
+        sight->step = -1;
+        sight->regress = NULL;
+    }
+    if (best)
+        text_copy(lookout->family, sizeof lookout->family, best->family);
+}

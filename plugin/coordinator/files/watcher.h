@@ -1,0 +1,35 @@
+/* Tells what is new among the checkpoints that other programs write in one folder. */
+#ifndef COORDINATOR_FILES_WATCHER_H
+#define COORDINATOR_FILES_WATCHER_H
+
+#include "coordinator/core/attempt.h"
+#include "survey/survey.h"
+
+struct lookout {
+    struct survey *survey;
+    char family[PATH_MAX];         /* of the last one reported */
+    char offered_family[PATH_MAX]; /* empty if none of them was offered */
+    int64_t offered_step;
+    int64_t opened_stamp; /* the newest that there was when it was offered */
+};
+
+/* Makes the first scan. */
+int lookout_open(struct lookout *lookout, const char *dir, const char *pattern, const char *family,
+                 struct fault *fault);
+
+/* The newest stamp of any candidate, whole or not; 0 if there is none. */
+int64_t lookout_newest_stamp(const struct lookout *lookout);
+
+/* The one to resume from, other than `except`; or NULL. */
+const struct survey_checkpoint *lookout_choose(const struct lookout *lookout,
+                                               const struct selection *selection,
+                                               const struct survey_checkpoint *except);
+
+/* Notes which one the program was given. Takes NULL. */
+void lookout_offer(struct lookout *lookout, const struct survey_checkpoint *offered);
+
+/* Fills in what the last scan found. The texts last until the next scan. */
+void lookout_describe(struct lookout *lookout, const struct selection *selection,
+                      struct sight *sight);
+
+#endif

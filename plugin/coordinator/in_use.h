@@ -1,0 +1,16 @@
+/* Asks the job's nodes which checkpoints their processes are using. */
+#ifndef COORDINATOR_IN_USE_H
+#define COORDINATOR_IN_USE_H
+
+#include "coordinator/core/attempt.h"
+#include "process/readers.h"
+
+/* For one worker. Waits for every node that has an agent, or sets `incomplete`. */
+void inquiry_ask(struct readers *readers);
+
+/* These are for the main thread. */
+void inquiry_take(const struct event *event);
+void inquiry_welcome(uint32_t peer);
+void inquiry_turn(void);
+
+#endif

@@ -1,0 +1,37 @@
+/* What the health probe finds. It prints one line, "WORD: TEXT", and exits with the verdict. */
+#ifndef GPU_RESULT_H
+#define GPU_RESULT_H
+
+#include "util/clock.h"
+
+#define PROGRAM_GPU_PROBE "autoresume-gpu-probe"
+
+/* Without persistence mode, a healthy driver takes many seconds to bring up a node's devices. */
+#define GPU_PROBE_PATIENCE MINUTE
+
+/* With --in-step the line is GPU_LINE_MARK "NODE WORD: TEXT", and the exit code 0. */
+#define GPU_LINE_MARK PROGRAM_GPU_PROBE ": "
+
+#define GPU_TEXT_MAX 1024
+
+enum gpu_verdict {
+    GPU_HEALTHY = 0,
+    GPU_FAULTY = 1,
+    GPU_UNTESTED = 2, /* no sign of a fault, but a device was full or taken, or the probe failed */
+    GPU_ABSENT = 3,   /* no driver, or no device that this process may use */
+};
+
+struct gpu_report {
+    enum gpu_verdict verdict;
+    char text[GPU_TEXT_MAX]; /* printable, on one line */
+};
+
+void gpu_report_set(struct gpu_report *report, enum gpu_verdict verdict, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+const char *gpu_verdict_word(enum gpu_verdict verdict);
+
+/* Reads the probe's line. Fails with EINVAL for any other. */
+int gpu_report_parse(struct gpu_report *report, const char *line);
+
+#endif

@@ -1,0 +1,10 @@
+noinst_LTLIBRARIES += plugin/launch/liblaunch.la
+plugin_launch_liblaunch_la_SOURCES = \
+	plugin/launch/gpu_variables.h \
+	plugin/launch/launch.h \
+	plugin/launch/quote.c plugin/launch/quote.h \
+	plugin/launch/report.h \
+	plugin/launch/standalone.c plugin/launch/standalone.h \
+	plugin/launch/starter.c plugin/launch/starter.h \
+	plugin/launch/wish.h
+plugin_launch_liblaunch_la_CPPFLAGS = $(AM_CPPFLAGS) -DPROGRAMS_DIR='"$(pkglibexecdir)"'
