@@ -18,12 +18,11 @@ COMMANDS = {
     "ln -s /usr/share/autoresume/": ("tests/packages/deb.bats", "ln -s /usr/share/autoresume/"),
     "pip install .": ("contrib/python/tests/test_packaging.py", '"pip", "install"'),
     "sbatch loop.sbatch torch_loop.py": ("tests/e2e/loops.bats", "loop.sbatch torch_loop.py"),
-    "sbatch loop.sbatch accelerate_loop.py": ("tests/e2e/loops.bats", "accelerate_loop.py"),
     "--ckpt-dir=out venv.sbatch": ("tests/e2e/examples-scripts.bats", "--ckpt-dir=out venv.sbatch"),
     "scancel --signal=USR1 --batch": ("tests/e2e/background.bats", "scancel --signal=USR1 --batch"),
 }
 # These pages tell how to run and write the tests.
-ABOUT_TESTS = ("docs/assurance.md", "docs/sandbox.md")
+ABOUT_TESTS = ("CONTRIBUTING.md", "docs/testing.md")
 
 
 def files_below(*folders):

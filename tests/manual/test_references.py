@@ -45,9 +45,7 @@ def test_every_option_is_described(page):
     assert missing(options(), page) == []
 
 
-@pytest.mark.parametrize(
-    "pages", [["command.md", "history.md", "doctor.md", "run.md"], ["man/autoresume.1"]]
-)
+@pytest.mark.parametrize("pages", [["command.md", "admin.md"], ["man/autoresume.1"]])
 def test_every_command_and_its_options_are_described(pages):
     commands = re.findall(r"^  ([a-z]+) ", help_of(), re.MULTILINE)
     assert "status" in commands
@@ -55,12 +53,12 @@ def test_every_command_and_its_options_are_described(pages):
     assert missing({*commands, *flags} - options(), *pages) == []
 
 
-@pytest.mark.parametrize("page", ["c.md", "man/autoresume.3"])
-def test_every_call_is_described(page):
-    assert missing(names_in("lib/client/exports.map", r"(autoresume_\w+);"), page) == []
+def test_every_call_is_described():
+    calls = names_in("lib/client/exports.map", r"(autoresume_\w+);")
+    assert missing(calls, "man/autoresume.3") == []
 
 
-@pytest.mark.parametrize("page", ["site.md", "man/autoresume.yaml.5"])
+@pytest.mark.parametrize("page", ["admin.md", "man/autoresume.yaml.5"])
 def test_every_key_of_the_sample_is_described(page):
     # Below the top level, a key with no value is the name of a partition or a QOS.
     keys = names_in("contrib/examples/autoresume.yaml", r"^(?: +(?=\w+: \S))?(\w+):")

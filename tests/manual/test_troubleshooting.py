@@ -44,9 +44,9 @@ def quotes():
     lines = (ROOT / "docs/troubleshooting.md").read_text().splitlines()
     rows = [line.split(" | ") for line in lines if line.startswith("| ")]
     found = {}
-    for message, cause, fix in rows:
+    for message, advice in rows:
         texts = re.findall("`([^`]+)`", message)
-        assert texts or (message, cause, fix) == ("| Message", "Cause", "Fix |")
+        assert texts or (message, advice) == ("| Message", "What to know |")
         found |= {t: re.compile(".+".join(map(re.escape, t.split("...")))) for t in texts}
     return found
 
