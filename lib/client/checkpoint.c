@@ -3,8 +3,12 @@
 #include <inttypes.h>
 
 #include "client/run.h"
+#include "protocol/constants.h"
 #include "store/base/durable.h"
 #include "util/text.h"
+
+_Static_assert(SAVE_FLAG_KEEP == AUTORESUME_KEEP && SAVE_FLAG_BACKGROUND == AUTORESUME_BACKGROUND,
+               "the flags go to the agent as they are");
 
 #define ASKED_PATIENCE (2 * MINUTE)
 

@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += lib/protocol/libprotocol.la
 lib_protocol_libprotocol_la_SOURCES = \
 	lib/protocol/claim.c lib/protocol/claim.h \
+	lib/protocol/constants.h \
 	lib/protocol/contact.c lib/protocol/contact.h \
 	lib/protocol/link.c lib/protocol/link.h \
 	lib/protocol/local.c lib/protocol/local.h \

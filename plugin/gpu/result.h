@@ -2,12 +2,9 @@
 #ifndef GPU_RESULT_H
 #define GPU_RESULT_H
 
-#include "util/clock.h"
+#include "protocol/constants.h"
 
 #define PROGRAM_GPU_PROBE "autoresume-gpu-probe"
-
-/* Without persistence mode, a healthy driver takes many seconds to bring up a node's devices. */
-#define GPU_PROBE_PATIENCE MINUTE
 
 /* With --in-step the line is GPU_LINE_MARK "NODE WORD: TEXT", and the exit code 0. */
 #define GPU_LINE_MARK PROGRAM_GPU_PROBE ": "

@@ -5,13 +5,12 @@
 
 #include <stdlib.h>
 
+#include "protocol/constants.h"
+
 #define PROGRAM_AGENT "autoresume-agent"
 #define PROGRAM_COORDINATOR "autoresume-coordinator"
 #define PROGRAM_PREFLIGHT "autoresume-preflight"
 #define PROGRAM_TASK "autoresume-task" /* gives a task its agent where there is no plugin */
-
-/* The exit code of a run that stopped unfinished: EX_TEMPFAIL. */
-#define EXIT_UNFINISHED 75
 
 /* What is being run or submitted: one of the ROLE words. */
 #define LAUNCH_ROLE "role"
