@@ -1,11 +1,11 @@
 /* Reads a process's command from /proc, and runs it again. Runs as the user. */
 #include "process/invocation.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "util/proc.h"
 #include "util/text.h"
 
 static void append(struct strings *strings, const char *text)
@@ -16,32 +16,26 @@ static void append(struct strings *strings, const char *text)
     strings->at[strings->count] = NULL;
 }
 
-static void read_strings(struct strings *strings, pid_t pid, const char *part, const char *skip)
+struct reading {
+    struct strings *strings;
+    const char *left_out;
+};
+
+static bool take(void *context, const char *text)
 {
-    char path[64];
-    text_format(path, sizeof path, "/proc/%d/%s", pid, part);
-    FILE *file = fopen(path, "re");
-    char *text = NULL;
-    size_t size = 0;
-    while (file && getdelim(&text, &size, '\0', file) > 0) {
-        if (!skip || !text_starts_with(text, skip) || text[strlen(skip)] != '=')
-            append(strings, text);
-    }
-    free(text);
-    if (file)
-        fclose(file);
+    const struct reading *reading = context;
+    if (!reading->left_out || !text_value_of(text, reading->left_out))
+        append(reading->strings, text);
+    return false;
 }
 
-/* /proc has the environment that the process started with, whatever it has set since. */
 void invocation_read(struct invocation *invocation, pid_t pid, const char *name)
 {
-    char link[64];
     *invocation = (struct invocation){ 0 };
-    text_format(link, sizeof link, "/proc/%d/exe", pid);
-    if (readlink(link, invocation->program, sizeof invocation->program - 1) < 0)
+    if (process_read_link(pid, "exe", invocation->program, sizeof invocation->program) < 0)
         return;
-    read_strings(&invocation->arguments, pid, "cmdline", NULL);
-    read_strings(&invocation->environment, pid, "environ", name);
+    process_each_string(pid, "cmdline", take, &(struct reading){ &invocation->arguments, NULL });
+    process_each_string(pid, "environ", take, &(struct reading){ &invocation->environment, name });
 }
 
 void invocation_run(struct invocation *invocation, const char *variable)

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/files.h"
+#include "util/proc.h"
 #include "util/text.h"
 
 #define STEP "/step-"
@@ -56,10 +56,9 @@ static void scan_link(struct readers *readers, int dir, const char *name)
     add_folders_of(readers, file);
 }
 
-static void scan_descriptors(struct readers *readers, const char *process)
+static void scan_descriptors(struct readers *readers, pid_t pid)
 {
-    char path[PATH_MAX];
-    DIR *dir = files_join(path, process, "fd") < 0 ? NULL : opendir(path);
+    DIR *dir = opendir(process_path(pid, "fd").text);
     if (!dir)
         return;
     scan_link(readers, dirfd(dir), "../cwd");
@@ -68,10 +67,9 @@ static void scan_descriptors(struct readers *readers, const char *process)
     closedir(dir);
 }
 
-static void scan_maps(struct readers *readers, const char *process)
+static void scan_maps(struct readers *readers, pid_t pid)
 {
-    char path[PATH_MAX];
-    FILE *maps = files_join(path, process, "maps") < 0 ? NULL : fopen(path, "re");
+    FILE *maps = fopen(process_path(pid, "maps").text, "re");
     if (!maps)
         return;
     char *line = NULL;
@@ -85,13 +83,10 @@ static void scan_maps(struct readers *readers, const char *process)
 }
 
 /* On another node, its number may be a reader's. */
-static bool is_coordinator(const char *process)
+static bool is_coordinator(pid_t pid)
 {
-    char path[PATH_MAX];
-    char name[32];
-    return files_join(path, process, "comm") == 0 &&
-           files_read_start(path, name, sizeof name) > 0 &&
-           text_starts_with(name, "autoresume-coor");
+    struct process process;
+    return process_read(pid, &process) == 0 && text_starts_with(process.name, "autoresume-coor");
 }
 
 void readers_scan(struct readers *readers, pid_t coordinator)
@@ -101,15 +96,13 @@ void readers_scan(struct readers *readers, pid_t coordinator)
     if (!all)
         return;
     for (const struct dirent *entry; (entry = readdir(all));) {
-        char process[PATH_MAX];
         int64_t pid = 0;
         if (text_to_number(entry->d_name, INT_MAX, &pid) < 0)
             continue;
-        files_join(process, "/proc", entry->d_name);
-        if (pid == coordinator && is_coordinator(process))
+        if (pid == coordinator && is_coordinator((pid_t)pid))
             continue;
-        scan_descriptors(readers, process);
-        scan_maps(readers, process);
+        scan_descriptors(readers, (pid_t)pid);
+        scan_maps(readers, (pid_t)pid);
     }
     closedir(all);
 }

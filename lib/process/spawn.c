@@ -1,31 +1,29 @@
 /* Starts a program that inherits nothing of ours. Runs as whoever calls it. */
 #include "process/spawn.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
 #include <unistd.h>
 
+#include "util/proc.h"
+
+struct closing {
+    posix_spawn_file_actions_t *files;
+    int error;
+};
+
 /* What we inherited ourselves stays open across an exec, and may be a sign that we live: a lock, or
- * the coordinator's watchdog. These return an error number, as posix_spawn does. */
-static int close_others(posix_spawn_file_actions_t *files)
+ * the coordinator's watchdog. */
+static void close_on_spawn(void *context, int fd)
 {
-    DIR *open = opendir("/proc/self/fd");
-    if (!open)
-        return errno;
-    int error = 0;
-    for (const struct dirent *entry; !error && (entry = readdir(open));) {
-        int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
-            error = posix_spawn_file_actions_addclose(files, fd);
-    }
-    closedir(open);
-    return error;
+    struct closing *closing = context;
+    if (!closing->error && fcntl(fd, F_GETFD) == 0)
+        closing->error = posix_spawn_file_actions_addclose(closing->files, fd);
 }
 
+/* Returns an error number, as posix_spawn does. */
 static int set_files(posix_spawn_file_actions_t *files, const struct spawn *spawn)
 {
     int error = posix_spawn_file_actions_adddup2(files, spawn->output, STDOUT_FILENO);
@@ -33,7 +31,8 @@ static int set_files(posix_spawn_file_actions_t *files, const struct spawn *spaw
         error = posix_spawn_file_actions_adddup2(files, spawn->errors, STDERR_FILENO);
     if (!error)
         error = posix_spawn_file_actions_addopen(files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    return error ? error : close_others(files);
+    struct closing closing = { files, error };
+    return process_each_descriptor(close_on_spawn, &closing) < 0 ? errno : closing.error;
 }
 
 static void set_attributes(posix_spawnattr_t *attributes, const struct spawn *spawn)

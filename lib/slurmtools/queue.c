@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/base/caller.h"
+#include "process/caller.h"
 #include "slurmtools/tool.h"
 #include "util/text.h"
 

@@ -54,6 +54,13 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+const char *text_value_of(const char *setting, const char *name)
+{
+    size_t length = strlen(name);
+    return strncmp(setting, name, length) == 0 && setting[length] == '=' ? setting + length + 1
+                                                                         : NULL;
+}
+
 int text_to_number(const char *text, int64_t most, int64_t *number)
 {
     if (!text || !*text || text[strspn(text, "0123456789")]) {
@@ -72,36 +79,53 @@ int text_to_number(const char *text, int64_t most, int64_t *number)
     return 0;
 }
 
-/* U+202A to U+202E and U+2066 to U+2069, which would reorder the rest of the line. */
-static bool turns_text(const unsigned char *at)
+size_t text_character_length(const char *text)
 {
-    return at[0] == 0xe2 && ((at[1] == 0x80 && at[2] >= 0xaa && at[2] <= 0xae) ||
-                             (at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9));
-}
-
-/* How many bytes follow in the UTF-8 character that begins here; 0 if none does. */
-static size_t tail_length(const unsigned char *at)
-{
-    size_t length = *at > 0xf4 ? 0 : *at >= 0xf0 ? 3 : *at >= 0xe0 ? 2 : *at >= 0xc2;
-    for (size_t i = 1; i <= length; i++)
+    const unsigned char *at = (const unsigned char *)text;
+    if (at[0] < 0x80)
+        return 1;
+    if (at[0] < 0xc2 || at[0] > 0xf4)
+        return 0;
+    size_t length = 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
+    for (size_t i = 1; i < length; i++) {
         if ((at[i] & 0xc0) != 0x80)
             return 0;
-    return length;
+    }
+    bool overlong = (at[0] == 0xe0 && at[1] < 0xa0) || (at[0] == 0xf0 && at[1] < 0x90);
+    bool no_character = (at[0] == 0xed && at[1] >= 0xa0) || (at[0] == 0xf4 && at[1] >= 0x90);
+    return overlong || no_character ? 0 : length;
+}
+
+/* A byte that begins no character counts as Latin-1, as some terminals take it. */
+static uint32_t code_point(const char *text, size_t length)
+{
+    uint32_t code = (unsigned char)*text & (length > 1 ? 0x7f >> length : 0xff);
+    for (size_t i = 1; i < length; i++)
+        code = code << 6 | (text[i] & 0x3f);
+    return code;
+}
+
+static bool is_control(uint32_t code)
+{
+    return code < ' ' || (code >= 0x7f && code <= 0x9f);
+}
+
+static bool reorders_line(uint32_t code)
+{
+    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
 void text_make_printable(char *text)
 {
-    for (unsigned char *at = (unsigned char *)text; *at; at++) {
-        if (*at == '\n' || *at == '\t')
-            *at = ' ';
-        else if (*at < ' ' || (*at >= 0x7f && *at <= 0x9f))
-            *at = '?';
-        else if (*at == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f) /* C1 controls in UTF-8 */
-            at[0] = at[1] = '?';
-        else if (turns_text(at))
-            at[0] = at[1] = at[2] = '?';
-        else
-            at += tail_length(at);
+    while (*text) {
+        size_t length = text_character_length(text);
+        length = length ? length : 1;
+        uint32_t code = code_point(text, length);
+        if (code == '\n' || code == '\t')
+            *text = ' ';
+        else if (is_control(code) || reorders_line(code))
+            memset(text, '?', length);
+        text += length;
     }
 }
 

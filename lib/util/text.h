@@ -18,8 +18,14 @@ int text_append(char *out, size_t size, const char *format, ...)
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* The VALUE of NAME=VALUE, or NULL if it sets another name. */
+const char *text_value_of(const char *setting, const char *name);
+
 /* Reads decimal digits and nothing else. Fails with EINVAL, or ERANGE above `most`. */
 int text_to_number(const char *text, int64_t most, int64_t *number);
+
+/* The length of the UTF-8 character that begins here, or 0 if these bytes are none. */
+size_t text_character_length(const char *text);
 
 /* Replaces control characters, so that a user's text cannot forge a line or drive a terminal. */
 void text_make_printable(char *text);

@@ -3,7 +3,6 @@
  * can kill. So the step dies as the site wants, and another pair judges the attempt while the job
  * is still running. They run where Slurm runs a task's epilog, and as the user. This file runs as
  * root, and reads only the kernel's files. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <signal.h>
@@ -16,6 +15,7 @@
 #include "spank/plugin.h"
 #include "util/clock.h"
 #include "util/files.h"
+#include "util/proc.h"
 #include "util/text.h"
 
 /* Well within UnkillableStepTimeout, after which Slurm would drain the node. */
@@ -52,17 +52,9 @@ static bool was_killed_whole(spank_t spank)
 /* slurmstepd's standard error is the job's log. Its other files are none of the user's. */
 static int keep_only_log(void)
 {
-    DIR *fds = opendir("/proc/self/fd");
-    const struct dirent *entry;
-    if (!fds)
+    if (process_close_descriptors(-1, -1) < 0)
         return -1;
-    while ((entry = readdir(fds))) {
-        int64_t fd;
-        if (text_to_number(entry->d_name, INT32_MAX, &fd) == 0 && fd != STDERR_FILENO &&
-            fd != dirfd(fds))
-            close((int)fd);
-    }
-    closedir(fds);
+    close(STDIN_FILENO);
     return open("/dev/null", O_RDONLY) == STDIN_FILENO ? dup2(STDERR_FILENO, STDOUT_FILENO) : -1;
 }
 
