@@ -25,7 +25,7 @@ AC_MSG_RESULT([${cuda_prefix:-no}])
 AS_IF([test -n "$cuda_prefix"],
   [AS_IF([test "$cuda_include" != /usr/include], [CUDA_CPPFLAGS="-isystem $cuda_include"])],
   [test -z "$with_cuda"],
-  [AC_MSG_WARN([without cuda.h, GPUs are neither checked before a save nor probed; see docs/gpus.md])],
+  [AC_MSG_WARN([without cuda.h, GPUs are neither checked before a save nor probed; see docs/admin.md])],
   [test "$with_cuda" != no],
   [AC_MSG_ERROR([found no include/cuda.h of CUDA 11.4 or later; give --with-cuda the toolkit's prefix, such as /usr/local/cuda])])
 AC_SUBST([CUDA_CPPFLAGS])
