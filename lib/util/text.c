@@ -140,6 +140,18 @@ int text_random(char *out, size_t size)
     return 0;
 }
 
+struct size_text text_size(int64_t bytes)
+{
+    static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+    struct size_text shown;
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        size /= 1024;
+    text_format(shown.text, sizeof shown.text, "%.*f %s", unit > 0, size, units[unit]);
+    return shown;
+}
+
 const char *text_plural(int64_t count)
 {
     return count == 1 ? "" : "s";

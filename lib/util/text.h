@@ -38,6 +38,13 @@ uint64_t text_fnv1a(const char *data, size_t size);
 /* Positive, and the same in every release: it is stored. */
 int64_t text_hash(const char *data, size_t size);
 
+struct size_text {
+    char text[32];
+};
+
+/* "812 B", "1.5 GiB". */
+struct size_text text_size(int64_t bytes);
+
 /* "s" unless count is 1. */
 const char *text_plural(int64_t count);
 

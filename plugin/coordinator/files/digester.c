@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "cli/base/output.h"
 #include "coordinator/coordinator.h"
 #include "store/base/names.h"
 #include "store/digests.h"
@@ -70,9 +69,8 @@ static void record_all(struct task *task)
                          fault.text);
         else if (unfinished && must_pause())
             errands_tell("%s: %s of %s has no digest, since the attempt ends first",
-                         name_last(entry->checkpoint),
-                         output_size(tally.total - tally.covered).text,
-                         output_size(tally.total).text);
+                         name_last(entry->checkpoint), text_size(tally.total - tally.covered).text,
+                         text_size(tally.total).text);
         drop(entry);
     }
 }
@@ -120,14 +118,14 @@ int digester_check(void *context, const char *checkpoint, char reason[REASON_SIZ
     int intact = digests_check(checkpoint, clock_now() + budget, &tally, reason);
     if (intact <= 0 || tally.checked == tally.total)
         return intact;
-    struct cell unchecked = output_size(tally.total - tally.checked);
+    struct size_text unchecked = text_size(tally.total - tally.checked);
     if (tally.checked < tally.covered)
         errands_tell("%s: %s of %s is unchecked but for its size, since a check may take %s; "
                      "autoresume verify reads all of it",
-                     name_last(checkpoint), unchecked.text, output_size(tally.total).text,
+                     name_last(checkpoint), unchecked.text, text_size(tally.total).text,
                      duration_show(budget).text);
     else
         errands_tell("%s: %s of %s is unchecked but for its size, since it has no digest",
-                     name_last(checkpoint), unchecked.text, output_size(tally.total).text);
+                     name_last(checkpoint), unchecked.text, text_size(tally.total).text);
     return intact;
 }

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/base/output.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/in_use.h"
 #include "launch/quote.h"
@@ -92,7 +91,7 @@ static void tell_if_due(struct ground *ground, struct prune_plan plan)
         text_format(keep, sizeof keep, " --keep %" PRId64, plan.keep);
     errands_tell("a job deletes only its own checkpoints, and earlier jobs have left %" PRId64
                  " (%s) that %s no longer needed; to delete: autoresume prune %s%s",
-                 ground->due_count, output_size(ground->due_bytes).text,
+                 ground->due_count, text_size(ground->due_bytes).text,
                  ground->due_count == 1 ? "is" : "are", dir.text, keep);
 }
 
