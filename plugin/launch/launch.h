@@ -79,6 +79,9 @@
 #define LAUNCH_WORK_DIR "work-dir"
 #define LAUNCH_ARRAY "array"
 #define LAUNCH_NO_REQUEUE "no-requeue"
+#define LAUNCH_PARTITIONS "partitions" /* parted by commas */
+#define LAUNCH_QOS "qos"
+#define LAUNCH_IN_JOB "in-job" /* set for an srun that asks for no allocation */
 
 /* In the job's environment: the path of its batch script. */
 #define VAR_SCRIPT "SLURM_AUTORESUME_SCRIPT"

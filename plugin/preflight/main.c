@@ -160,7 +160,7 @@ static int settle_folder(const struct settings *settings, struct fault *fault)
  * before. Its coordinator will say what the site now allows. */
 static bool is_under_way(void)
 {
-    return getenv(PLACEMENT_IN_JOB) || getenv(VAR_RERUN);
+    return getenv(LAUNCH_IN_JOB) || getenv(VAR_RERUN);
 }
 
 static int read_site(struct site *site, struct fault *fault)

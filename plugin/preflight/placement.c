@@ -43,9 +43,9 @@ static int ask_default_partition(struct fault *fault)
 /* The job of an srun may be in another partition on each attempt, and its folder must not move. */
 static int find_partitions(const struct site *site, struct fault *fault)
 {
-    if (getenv(PLACEMENT_IN_JOB))
+    if (getenv(LAUNCH_IN_JOB))
         return 0;
-    text_copy(partitions, sizeof partitions, launch_value(PLACEMENT_PARTITIONS));
+    text_copy(partitions, sizeof partitions, launch_value(LAUNCH_PARTITIONS));
     bool decides_folder =
         !options_given(OPTION_DIR) && has_rule(site, SCOPE_PARTITION, false, OPTION_DIR);
     if (*partitions || (!decides_folder && !has_rule(site, SCOPE_PARTITION, true, -1)))
@@ -64,7 +64,7 @@ int placement_resolve(struct policy *policy, const struct site *site, struct fau
     if (find_partitions(site, fault) < 0)
         return -1;
     text_format(first, sizeof first, "%.*s", (int)strcspn(partitions, ","), partitions);
-    policy_resolve(policy, site, first, launch_value(PLACEMENT_QOS));
+    policy_resolve(policy, site, first, launch_value(LAUNCH_QOS));
     return 0;
 }
 
@@ -82,7 +82,7 @@ static void remark(const struct site *site, const struct policy *policy, enum li
                    const struct settings *settings)
 {
     char effect[96] = "";
-    const char *qos = launch_value(PLACEMENT_QOS);
+    const char *qos = launch_value(LAUNCH_QOS);
     bool qos_is_open = (!*qos || strchr(qos, ',')) && has_rule(site, SCOPE_QOS, true, (int)id);
     if (id == LIMIT_RESUME)
         text_copy(effect, sizeof effect, ", where the job will save before its limit and end");
@@ -100,7 +100,7 @@ void placement_remark(const struct site *site, const struct settings *settings)
     bool said_for_all[LIMIT_COUNT] = { false };
     for (char *rest = partitions, *name; (name = strsep(&rest, ","));) {
         struct policy policy;
-        policy_resolve(&policy, site, name, launch_value(PLACEMENT_QOS));
+        policy_resolve(&policy, site, name, launch_value(LAUNCH_QOS));
         for (enum limit_id id = 0; id < LIMIT_COUNT; id++) {
             if (!binds(&policy, id, settings))
                 continue;

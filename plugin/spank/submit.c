@@ -10,7 +10,6 @@
 
 #include "launch/launch.h"
 #include "nested/resubmit.h"
-#include "preflight/placement.h"
 #include "spank/command.h"
 #include "spank/plugin.h"
 #include "spank/reexec.h"
@@ -79,11 +78,11 @@ static void run_preflight(char pinned[VALUE_MAX])
         add_option(&launch, LAUNCH_LIMIT, "time");
     add_option(&launch, LAUNCH_NAME, "job-name");
     add_option(&launch, LAUNCH_WORK_DIR, "chdir");
-    add_option(&launch, PLACEMENT_PARTITIONS, "partition");
-    add_option(&launch, PLACEMENT_QOS, "qos");
+    add_option(&launch, LAUNCH_PARTITIONS, "partition");
+    add_option(&launch, LAUNCH_QOS, "qos");
     launch_add_search_path(&launch, "PATH", getenv("PATH")); /* for sinfo */
     if (!strcmp(role(), ROLE_SRUN)) {
-        launch_add(&launch, PLACEMENT_IN_JOB, srun_is_in_job() ? "1" : NULL);
+        launch_add(&launch, LAUNCH_IN_JOB, srun_is_in_job() ? "1" : NULL);
         launch_add(&launch, VAR_RERUN, getenv(VAR_RERUN));
     }
     if (!strcmp(role(), ROLE_BATCH)) {
