@@ -58,7 +58,7 @@ requeue_by_hand() {
     watchful_sandbox 20
     job=$(submit_short job.sh)
     records_of "$job" 3 >ours.txt
-    assert_log_count "$job" 'autoresume: requeueing' 2
+    assert_event "$job" 2 requeue detail=timeout
     diff by-hand.txt ours.txt
     cat ours.txt
     assert_equal "$(grep -c '^REQUEUED|.*|a|00:05:00|2|.*|in order$' ours.txt)" 2

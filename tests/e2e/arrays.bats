@@ -77,7 +77,7 @@ check_heterogeneous() {
     job=$(submit --auto-resume --ckpt-lead=48s --ckpt-interval=off \
         --time="$1" --nodelist="${nodes[0]}" : --time="$2" --ntasks=2 --nodelist="${nodes[1]}" \
         go-on.sh srun --het-group=0,1 "${PROBE[@]}")
-    await log_has "$job" 'saved by 3 ranks .* before the limit'
+    await_said "$job" saved ranks=3 rest='.*@before_limit'
     touch finish
     await_heterogeneous_restart "$job"
     await has_state "$job" $'COMPLETED\nCOMPLETED'

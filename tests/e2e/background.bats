@@ -17,13 +17,14 @@ step_of_save() {
     await_log "$job" 'trained on after save 1$' 2
     assert_silent checkpoints
     stop_now "$job"
-    await_log "$job" 'autoresume: SIGUSR1 came from outside'
+    await_said "$job" outside_signal signal=USR1
     touch gate-1
     await_log "$job" 'save 2 is of step [0-9]+, for signal$' 2
     first=$(step_of_save "$job" 1)
     last=$(step_of_save "$job" 2)
     assert_equal "$(checkpoints)" "$first"
-    refute_log "$job" 'SystemExit|requeueing'
+    refute_log "$job" SystemExit
+    refute_event "$job" requeue
     touch gate-2
     await_state "$job" COMPLETED
 
@@ -37,10 +38,10 @@ step_of_save() {
     touch gate-{1,2}
     job=$(submit_long -N2 --ckpt-interval=1s --wrap "srun python $JOBS/background.py --fail 1")
     await_log "$job" 'save 2 raised: .*OSError: no room today' 2
-    await_log "$job" 'autoresume: step [0-9]+ saved by 2 ranks'
+    await_said "$job" saved ranks=2
     second=$(step_of_save "$job" 2)
     assert_equal "$(checkpoints)" "$second"
-    assert_log "$job" 'autoresume: .*abandoned: rank 1 on .*: OSError: no room today'
+    await_event "$job" abandoned detail='rank 1 on .*: OSError: no room today'
 }
 
 @test "unasked saves that follow each other without a pause do not keep a stop from its turn" {
@@ -91,7 +92,7 @@ step_of_save() {
     cp "$EXAMPLES"/background.{py,sbatch} .
     export GLOO_SOCKET_IFNAME=lo
     job=$(submit_short --ckpt-keep=all background.sbatch --steps 90 --step-ms 100 --save-every 20)
-    await_log "$job" 'autoresume: requeueing'
+    await_event "$job" requeue
     lift_limit "$job"
     DEADLINE=300 await_state "$job" COMPLETED
     plain=$(submit_long --ckpt-dir=plain background.sbatch --steps 90)

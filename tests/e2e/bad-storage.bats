@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A checkpoint folder that fills or blocks. Each is a file system of the test's own, at `disk`.
+# Such a folder may lose events, so the log is the witness.
 
 load helpers
 load faults
@@ -41,7 +42,7 @@ thaw() {
     job=$(submit --auto-resume --ckpt-dir=disk/run --ckpt-keep=all go-on.sh probe --steps 40 \
         --save-every 10 --save-bytes 3000000 --at step,step=25:gate=warned \
         --at step,step=35:gate=roomy)
-    await_log "$job" '^autoresume: .* free'
+    await_said "$job" low_space
     touch warned
     await_log "$job" 'at step of step 35'
     assert_log "$job" 'save of step 30 failed: No space left'
@@ -59,7 +60,7 @@ thaw() {
         go-on.sh "${PROBE[@]}" --at 'saved,once:run=cat /dev/zero >disk/ballast')
     await_requeue "$job"
     rm disk/ballast
-    assert_log "$job" 'abandoned.*No space left'
+    await_said "$job" abandoned why='.*No space left'
     refute_log "$job" 'TIME LIMIT'
     assert_resumed_from_last "$job"
     assert_finishes "$job" 2
@@ -88,7 +89,7 @@ check_stuck_save() {
     job=$(submit --nodes=2 --time=1 --auto-resume --ckpt-lead=20s go-on.sh srun "${PROBE[@]}" \
         --save-every 10 --steps 500 --at save,step=20,rank=1,attempt=0:hang)
     await_requeue "$job"
-    assert_log "$job" 'the checkpoint is not done'
+    await_said "$job" last_call what=@save_not_done
     refute_log "$job" 'TIME LIMIT'
     STEPS=500 assert_finishes "$job" 2
     assert_equal "$(start_step "$job" 1)" 10
@@ -174,7 +175,7 @@ END
     await_state "$job" COMPLETED
     refute dd if=/dev/zero of=disk/ballast status=none
     job=$(submit_long --ckpt-dir=disk/run --wrap='probe --steps 20')
-    await_log "$job" 'No space left.*trying again'
+    await_said "$job" folder_retry why='No space left.*'
     rm disk/ballast
     await_state "$job" COMPLETED
     assert_log "$job" 'started at step 10,'
@@ -192,7 +193,7 @@ END
 EXT4_IOC_SHUTDOWN = 0x8004587D
 fcntl.ioctl(os.open("disk", os.O_RDONLY), EXT4_IOC_SHUTDOWN, bytes(4))'
     scontrol release "$job"
-    await_log "$job" 'Input/output error.*trying again'
+    await_said "$job" 'folder_retry|name_retry' why='Input/output error.*'
     # A copy is mounted over it, so that the folder is never missing.
     cp disk.img mended.img
     mount -o loop mended.img disk
@@ -210,6 +211,6 @@ fcntl.ioctl(os.open("disk", os.O_RDONLY), EXT4_IOC_SHUTDOWN, bytes(4))'
     job=$(submit_long --time=1 --ckpt-dir=disk/run --wrap='probe --steps 20')
     await_state "$job" FAILED
     assert_exit_code "$job" 75
-    assert_log "$job" 'No space left.*trying again for 30 s'
+    assert_said "$job" folder_retry why='No space left.*' time='30 s'
     assert_equal "$(checkpoints disk/run)" 10
 }

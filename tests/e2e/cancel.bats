@@ -34,14 +34,14 @@ assert_stays_cancelled() {
     assert_silent checkpoints
     # After Slurm's SIGKILL, at the end of KillWait, no trap would have run.
     assert_log "$job" '^in the trap'
-    assert_log "$job" 'autoresume: .*cancelled'
+    assert_said "$job" cancelled
 }
 
 @test "scancel while the ranks are still to agree" {
     write_train --at step,rank=1:gate=never
     job=$(submit_short -N2 train.sh)
     await_log "$job" 'gate=never'
-    await_log "$job" 'autoresume: .*time limit is'
+    await_said "$job" limit_near
     scancel "$job"
     assert_stays_cancelled "$job"
 }
@@ -99,7 +99,7 @@ END
 @test "scancel after the requeue" {
     write_train
     job=$(submit_short -N2 train.sh)
-    await_log "$job" 'autoresume: requeueing'
+    await_event "$job" requeue
     await_state "$job" PENDING
     scancel "$job"
     await_state "$job" CANCELLED

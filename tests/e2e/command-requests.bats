@@ -17,25 +17,24 @@ load command
 
     # This would have squeue pass the job over.
     run -0 --separate-stderr at_home SQUEUE_PARTITION=other autoresume requeue "$job"
-    assert_match "$output" "^job $job saved step ([0-9]+) and is back in the queue\$"
-    step=${BASH_REMATCH[1]}
+    assert_equal "${#lines[@]}" 1
+    step=$(saved_step "$output" "$job" back_in_queue)
     assert_match "$stderr" "^autoresume: job $job: asked"
     assert_attempts "$job" 2
     await_start "$job" 1 2
     assert_equal "$(start_step "$job" 1)" "$step"
 
     run -0 --separate-stderr ar stop run
-    assert_match "$output" "^job $job saved step ([0-9]+) and has stopped"
-    step=${BASH_REMATCH[1]}
+    step=$(saved_step "${lines[0]}" "$job" has_stopped)
     assert_state "$job" FAILED
     assert_exit_code "$job" 75
     refute_log "$job" 'script: went on'
     assert_equal "$(field "$job" state)" stopped
     assert_equal "$(requests)" 0
     run -0 ar stop "$job"
-    assert_match "$output" 'is over already \(stopped\)'
+    assert_says "$output" over_already state=stopped
     run -1 ar checkpoint "$job"
-    assert_match "$output" 'is not running'
+    assert_says "$output" not_running
 
     next=$(submit_run --ckpt-dir=run --nodes=2 go-on.sh srun "${PROBE[@]}" --collective)
     assert_finishes "$next" 1
@@ -47,7 +46,7 @@ load command
     job=$(submit_run --ckpt-dir=run go-on.sh saver.py --on USR1 --steps 100000)
     await_log "$job" 'saver: starts'
     run -5 ar checkpoint "$job"
-    assert_match "$output" 'did not save: the program saves on a signal'
+    assert_says "$output" did_not verb=save why=@saves_on_signal
     refute_log "$job" 'got SIG'
     run -0 ar requeue "$job"
     await_log "$job" 'saver: starts from step [1-9]'
@@ -67,7 +66,7 @@ END
     job=$(submit_run --ckpt-dir=run train.sh)
     await_shown "$job" way watch
     run -0 ar stop --no-wait "$job"
-    assert_match "$output" 'has taken the request'
+    assert_says "$output" taken
     run -6 ar stop --timeout=3s "$job"
     assert_state "$job" RUNNING
     touch next
@@ -86,12 +85,12 @@ END
     await_shown "$silent" way none
     run -5 --separate-stderr ar stop "$silent" "$plain" "$failing" "$good" 999999 "$good"
     assert_equal "${#lines[@]}" 2
-    assert_match "${lines[0]}" "^job $good saved step [0-9]+ and has stopped\$"
-    assert_match "${lines[1]}" '^to go on: .* sbatch --ckpt-dir=run '
-    assert_match "$stderr" "job $silent did not stop: "
-    assert_match "$stderr" "job $failing did not stop: "
-    assert_match "$stderr" "found no folder of job $plain"
-    assert_match "$stderr" 'no job 999999 is known'
+    saved_step "${lines[0]}" "$good" has_stopped
+    assert_says "${lines[1]}" go_on command='.* sbatch --ckpt-dir=run '
+    assert_says "$(grep "job $silent " <<<"$stderr")" did_not verb=stop
+    assert_says "$(grep "job $failing " <<<"$stderr")" did_not verb=stop
+    assert_says "$stderr" no_folder job="$plain"
+    assert_says "$stderr" unknown_job job=999999
     for job in "$silent" "$plain" "$failing"; do assert_state "$job" RUNNING; done
 }
 
@@ -100,7 +99,7 @@ END
     await_start "${array}_0"
     await_start "${array}_1"
     run -2 ar latest "$array"
-    assert_match "$output" 'is an array; name one task'
+    assert_says "$output" is_array job="$array"
     ar checkpoint "${array}_1"
     assert_silent checkpoints run/0
     assert_equal "$(ar latest "${array}_1")" "$(realpath run/1/latest)"
@@ -109,7 +108,7 @@ END
     [[ -n $(checkpoints run/0) ]]
 
     run -0 ar stop "${array}_3"
-    assert_equal "$output" "job ${array}_3 had not started, and is cancelled"
+    assert_equal "$output" "job ${array}_3 $(text_of unstarted_cancelled)"
     assert_equal "$(squeue --noheader --array --jobs="$array" --states=PENDING --format=%K | paste -sd ' ')" '2 4 5'
     run -0 ar stop "$array"
     assert_silent squeue --noheader --jobs="$array"
@@ -128,7 +127,7 @@ END
     await_shown "${sweep}_0" state training
     at_home cp -a run copy
     run -0 ar status copy
-    assert_match "$output" "job ${array}_.* may use another folder, and is left out"
+    assert_says "$output" left_out job="${array}_.*"
     run -0 ar stop seed0
     for job in "$array" "$sweep"; do
         [[ -n $(squeue --noheader --jobs="$job" --states=PENDING) ]]
@@ -136,7 +135,7 @@ END
     scancel "$sweep"
 
     run -0 ar stop run
-    assert_match "$output" 'had not started, and is cancelled'
+    assert_says "$output" unstarted_cancelled
     assert_silent squeue --noheader --jobs="$array"
     assert_exit_code "${array}_0" 75
 }
@@ -145,7 +144,7 @@ END
     array=$(submit --array=0-3%1 --wrap='sleep 3000')
     await_state "${array}_0" RUNNING
     run -1 ar stop "$array"
-    assert_match "$output" "found no folder of job ${array}_0"
+    assert_says "$output" no_folder job="${array}_0"
     assert_equal "$(squeue --noheader --array --jobs="$array" | wc -l)" 4
 }
 
@@ -157,7 +156,7 @@ END
     kill -STOP "$coordinator"
     run -6 ar stop --timeout=1s "$job"
     kill -CONT "$coordinator"
-    assert_match "$output" 'the request is withdrawn'
+    assert_says "$output" withdrawn
     assert_equal "$(requests)" 0
 
     # As root this goes through a child, which has to be told too.
@@ -168,11 +167,11 @@ END
     status=0
     wait "$asker" || status=$?
     assert_equal "$status" 130
-    grep 'interrupted); it has taken the request' asked.log
+    assert_says "$(<asked.log)" not_waited_for why=interrupted rest='it @taken'
 
     # A new coordinator finds it in the folder.
     kill -KILL "$(coordinator_of "$job")"
-    await_log "$job" 'the coordinator has died'
+    await_said "$job" coordinator_died
     touch open
     await_start "$job" 1
     assert_resumed_from_last "$job"
@@ -182,16 +181,16 @@ END
     need_root 'scontrol suspend'
     job=$(submit_run --hold --ckpt-dir=run "${ENDLESS[@]}")
     run -0 ar requeue "$job"
-    assert_match "$output" 'waits in the queue, and has nothing to save'
+    assert_says "$output" nothing_to_save
     assert_equal "$(field "$job" state) $(field "$job" dir)" 'held None'
     run -3 ar latest "$job"
-    assert_match "$output" 'has not started'
+    assert_says "$output" not_started job="$job"
 
     scontrol release "$job"
     await_start "$job"
     scontrol suspend "$job"
     run -5 ar checkpoint "$job"
-    assert_match "$output" 'is suspended'
+    assert_says "$output" suspended
     assert_equal "$(field "$job" state) $(requests)" 'suspended 0'
     scontrol resume "$job"
 
@@ -199,9 +198,9 @@ END
     await_state "$job" 'PENDING|REQUEUE_HOLD'
     at_home cp -R run copy
     run -1 ar stop copy
-    assert_match "$output" 'only a copy of its folder'
+    assert_says "$output" only_a_copy
     run -0 ar stop "$job"
-    assert_match "$output" 'was waiting in the queue, and is cancelled'
+    assert_says "$output" waiting_cancelled
     assert_state "$job" CANCELLED
 }
 
@@ -210,7 +209,7 @@ END
     runner=$!
     await_shown run way handshake
     run -0 ar checkpoint "$(field run job)"
-    assert_match "$output" 'saved step [0-9]+ and goes on'
+    saved_step "$output" '\S+' goes_on
     run -0 ar stop run
     status=0
     wait "$runner" || status=$?
@@ -222,7 +221,7 @@ END
     await_start "$job"
     await_shown "$job" way handshake
     run -0 at_home PATH=/nowhere "$STAGE/bin/autoresume" stop "$job"
-    assert_match "$output" 'saved step [0-9]+ and has stopped'
+    saved_step "$output" "$job" has_stopped
     await_state "$job" FAILED
 }
 
@@ -234,9 +233,9 @@ END
     run -0 ar status
     assert_match "$output" " $(field run job) +training .* handshake "
     run -0 ar checkpoint "$(field run job)"
-    refute grep 'it looks every' <<<"$output"
+    refute_says "$output" not_woken
     run -0 ar requeue run
-    assert_match "$output" 'saved step [0-9]+ and starts again'
+    saved_step "$output" '\S+' starts_again
     await grep -q 'started at step [1-9].* attempt 1,' run.out
     run -0 ar stop run
     status=0
@@ -258,7 +257,7 @@ poke_until_logged() {
     await_shown "$job" state training
     assert_equal "$(field "$job+1" job)" "$job+0"
     run -0 ar checkpoint "$job"
-    refute grep 'it looks every' <<<"$output"
+    refute_says "$output" not_woken
     run -0 ar stop run
     assert_silent squeue --noheader --jobs="$job"
 }

@@ -45,7 +45,7 @@ cluster_with_gpus() {
     run -0 at_home "$EXAMPLES/command/if-stuck.sh"
     assert_match "$output" "STUCK.*scontrol requeue $stuck"
     run -5 ar checkpoint "$stuck"
-    assert_match "$output" 'did not save: the program seems to hang'
+    assert_says "$output" did_not verb=save why=@seems_to_hang
 
     touch open
     await_shown "$stuck" state training
@@ -65,7 +65,8 @@ cluster_with_gpus() {
     own_cluster "$(best_tracker)"
     first=$(submit_run --hold --ckpt-dir=run --wrap=true)
     run -1 ar status run
-    assert_match "$output" "cannot read run.*your job $first has yet to open a folder"
+    assert_match "$output" 'cannot read run'
+    assert_says "$output" newcomer job="$first"
     scontrol release "$first"
     await_state "$first" COMPLETED
     run -0 --separate-stderr ar status run
@@ -73,10 +74,11 @@ cluster_with_gpus() {
 
     second=$(submit_run --hold --ckpt-dir=run --wrap=true)
     run -0 ar stop run
-    assert_match "$output" "your job $second has yet to open a folder.*job $first is over already"
+    assert_says "$output" newcomer job="$second"
+    assert_says "$(grep "job $first " <<<"$output")" over_already
     run -0 ar stop "$second"
     run -1 ar status "$second"
-    assert_match "$output" "job $second is CANCELLED and never started"
+    assert_says "$output" never_started job="$second" state=CANCELLED
 }
 
 # age_status MINUTES [STATE]: as if the status had been written that long ago.
@@ -111,8 +113,8 @@ print("a step", flush=True)
 time.sleep(3000)'
     job=$(submit_run --ckpt-dir=run --error=errors go-on.sh "$PYTHON" -S -c "$program")
     mute=$(submit_run --ckpt-dir=mute --output=/dev/null go-on.sh "$PYTHON" -S -c "$program")
-    await_shown "$job" remark '.* judged by its log'
-    await_shown "$mute" remark '.* cannot be told'
+    await_shown "$job" remark ".* $(text_of judged_by_log)"
+    await_shown "$mute" remark ".* $(text_of cannot_be_judged)"
     before=$(log_growth "$job")
     assert_equal "$(log_growth "$job")" "$before"
     touch speak
@@ -138,7 +140,7 @@ time.sleep(3000)'
     assert_match "$output" "! $job +SILENT .*! job $job has written no status for [0-9]+ min"
     assert_equal "$(field run state) $(field run needs_attention)" 'silent True'
     run -5 ar stop "$job"
-    assert_match "$output" 'has no coordinator that answers'
+    assert_says "$output" no_coordinator
     assert_equal "$(requests)" 0
 
     age_status 0 ended
@@ -175,22 +177,23 @@ time.sleep(3000)'
     run -0 autoresume history "$second"
     assert_match "$output" "Folder $WORK/theirs/run"
     run -3 ar stop "$second"
-    assert_match "$output" "job $second belongs to"
+    assert_says "$output" not_yours job="$second"
     run -2 autoresume requeue --node=no-such-node
     run -5 autoresume requeue --node="${nodes[0]}"
-    assert_match "$output" "${nodes[0]} is not drained"
+    assert_says "$output" not_drained node="${nodes[0]}"
     assert_attempts "$first" 1
 
     run -5 --separate-stderr "$EXAMPLES/command/empty-node.sh" "${nodes[0]}"
-    assert_match "$output" "job $first saved step [0-9]+ and is back in the queue"
-    assert_match "$output" "job $second saved step [0-9]+ and is back in the queue"
-    assert_match "$stderr" "job $plain of $SANDBOX_USER is still on ${nodes[0]}"
+    saved_step "$output" "$first" back_in_queue
+    saved_step "$output" "$second" back_in_queue
+    assert_says "$stderr" still_on job="$plain" user="$SANDBOX_USER" node="${nodes[0]}"
     assert_state "$plain" RUNNING
     assert_silent find 'my run. 1' theirs -user root
     scancel "$plain"
     await_state "$plain" CANCELLED
     run -0 "$EXAMPLES/command/empty-node.sh" "${nodes[0]}"
-    assert_equal "$output" "no job runs on ${nodes[0]}"
+    assert_says "$output" node_empty node="${nodes[0]}\$"
+    assert_equal "${#lines[@]}" 1
 
     for job in "$first" "$second"; do
         scontrol update JobId="$job" ExcNodeList=
@@ -274,13 +277,14 @@ opens_nothing() {
     scontrol requeuehold "$job"
     await_log "$job" 'at save of step'
     run -5 ar stop --node="${nodes[0]}" --timeout=1s
-    assert_match "$output" "job $job of $SANDBOX_USER is still on"
+    assert_says "$output" still_on job="$job" user="$SANDBOX_USER"
     ar stop --node="${nodes[0]}" &>asked.log 3>&- &
     asker=$!
-    await grep -q "waiting for job $job to leave" asked.log
+    waiting=$(pattern_of waiting_to_leave job="$job")
+    await has_lines 1 "$waiting" asked.log
     touch open
     wait "$asker"
-    assert_log "$job" 'saved by 1 rank'
+    assert_said "$job" saved ranks=1
 }
 
 # bats test_tags=long
@@ -294,7 +298,7 @@ opens_nothing() {
     assert_match "$output" "$job +running .* s ago"
     assert_match "$(ar latest "$job")" "^$WORK/run/step-"
     run -5 ar requeue "$job"
-    assert_match "$output" 'began under release 0.1, which takes no requests'
+    assert_says "$output" old_release
     assert_attempts "$job" 1
     scontrol requeue "$job"
     await_start "$job" 1
@@ -308,10 +312,11 @@ opens_nothing() {
     await_shown "$job" state training
     "$SANDBOX" down "$SANDBOX_DIR" ctld
     run -3 ar status
-    assert_match "$output" "squeue .*going by the folders alone.*$job +training"
+    assert_says "$output" folders_alone why='squeue .*'
+    assert_match "$output" "$job +training"
     run -3 ar latest 999999
     run -0 ar checkpoint run
-    assert_match "$output" 'saved step [0-9]+ and goes on'
+    saved_step "$output" "$job" goes_on
 }
 
 @test "the installed completion offers the caller's jobs, and nodes" {

@@ -10,7 +10,7 @@ load command
     await_shown "$job" way watch
     run -0 ar stop --no-wait "$job"
     scontrol requeue "$job"
-    await_log "$job" 'started again, but autoresume stop was given'
+    await_event "$job" refused detail=@stop_given
     await_state "$job" FAILED
     assert_exit_code "$job" 75
     assert_log_count "$job" 'saver: starts' 1
@@ -21,10 +21,10 @@ load command
 
 @test "a request to a job that hangs is refused, and says what can be done" {
     job=$(submit_run --ckpt-dir=run --auto-resume-hang=2s "${ENDLESS[@]}" --at step,step=5:hang)
-    await_log "$job" 'seems to hang'
+    await_event "$job" hang
     for verb in checkpoint requeue stop; do
         run -5 ar "$verb" --timeout=60s "$job"
-        assert_match "$output" 'seems to hang.*scancel'
+        assert_says "$output" seems_to_hang
     done
     assert_state "$job" RUNNING
 }
@@ -32,10 +32,10 @@ load command
 @test "a stage that cannot save refuses requests, whatever the stages before it have done" {
     write_script train.sh <<<'autoresume stage first -- true; autoresume stage second -- sleep 3000'
     job=$(submit_run --ckpt-dir=run train.sh)
-    await_log "$job" 'stage second starts'
+    ONLY_IN=run/second await_event "$job" start
     for verb in checkpoint requeue stop; do
         run -5 ar "$verb" --timeout=60s "$job"
-        assert_match "$output" 'nothing can be saved yet'
+        assert_says "$output" no_way_yet
     done
     assert_state "$job" RUNNING
 }
@@ -47,7 +47,7 @@ load command
     assert_equal "$(field "$job" steps_per_second)" None
     for verb in stop checkpoint; do
         run -5 ar "$verb" "$job"
-        assert_match "$output" 'the program has ended, and what the script runs now has no way'
+        assert_says "$output" program_has_ended
     done
     assert_state "$job" RUNNING
 }
@@ -57,11 +57,11 @@ load command
         autoresume stage c -- sleep 3000 & wait'
     job=$(submit_run --ckpt-dir=run train.sh "${PROBE[@]}")
     await_log "$job" 'started at step' 2
-    await_log "$job" 'stage c starts'
+    ONLY_IN=run/c await_event "$job" start
     run -0 ar stop "$job"
     assert_log_count "$job" 'stopping at step' 2
-    assert_equal "$(logged "$job" 'WARNING: stage \K\w+(?= runs beside)')" c
-    assert_equal "$(cat run/{a,b}/.autoresume/events.jsonl | grep -c '"for_stop": \?true')" 2
+    assert_equal "$(said "$job" stage_unasked stage='?')" c
+    assert_event "$job" 2 commit for_stop=true
 }
 
 @test "a program that ends on the signal without saving is not said to have saved" {
@@ -76,6 +76,6 @@ EOS
     await_log "$job" '^listening'
     await_shown "$job" checkpoint_step 1
     run -0 ar stop "$job"
-    assert_match "$output" 'no new checkpoint was seen'
-    refute grep 'saved step' <<<"$output"
+    assert_says "$output" saved_nothing
+    refute_says "$output" saved_and
 }

@@ -37,6 +37,14 @@ await_shown() {
     await shows "$@"
 }
 
+# saved_step TEXT JOB OUTCOME: the step that a request's answer names. OUTCOME is a code.
+saved_step() {
+    local saved outcome
+    saved=$(pattern_of saved_and step='?') && outcome=$(pattern_of "$3") || return
+    grep -P "^job $2 .*$outcome\$" <<<"$1" | grep -oP "$saved" | grep -x '[0-9]*' ||
+        fail "job $2 has not answered with a step and '$3': $1"
+}
+
 # requests [DIR]: how many files the mailbox holds.
 requests() {
     find "${1:-run}/.autoresume" -path '*/requests/*' -type f | wc -l

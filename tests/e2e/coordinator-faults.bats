@@ -14,11 +14,11 @@ submit_pair() {
 
 kill_coordinator() {
     local pid deaths
-    deaths=$(count_log "$job" 'the coordinator has (died|failed)')
+    deaths=$(count_said "$job" 'coordinator_died|coordinator_given_up')
     await_job "$job" coordinator_of "$job"
     pid=$(coordinator_of "$job")
     kill -"${1:-KILL}" "$pid"
-    await_log "$job" 'the coordinator has (died|failed)' $((deaths + 1))
+    await_said "$job" $((deaths + 1)) 'coordinator_died|coordinator_given_up'
 }
 
 assert_stops_cleanly() {
@@ -59,7 +59,7 @@ is_waiting_for_its_agent() {
 # bats test_tags=long
 @test "it is killed in a vote, when one rank has reached the step and the other has not" {
     submit_pair --time=1 --ckpt-lead=52s -- --at step,step=5,rank=1:gate=open
-    await_log "$job" 'asking for a checkpoint'
+    await_said "$job" asking
     await is_waiting_for_its_agent "$(probe_pid "$job" 0)"
     kill_coordinator
     touch open
@@ -119,8 +119,8 @@ check_killed_at() {
 # bats test_tags=promise:7
 @test "when it keeps dying, training goes on, and the log says what is lost" {
     submit_pair -- --collective --save-every 2000
-    until log_has "$job" 'goes on unprotected'; do kill_coordinator; done
-    assert_log "$job" 'failed 9 times.*no checkpoint will be asked for.*not be requeued'
+    for _ in {1..9}; do kill_coordinator; done
+    assert_said "$job" 1 coordinator_given_up times=9
     assert_finishes "$job" 1
     assert_equal "$(autoresume latest run)" "$WORK/run/step-000004000"
 }
@@ -131,7 +131,7 @@ controller_goes_down() {
     end=$(epoch_of "$job" EndTime)
     "$SANDBOX" down "$SANDBOX_DIR" ctld
     await log_has "$job" 'stopping at step' 2
-    await log_has "$job" 'trying again'
+    await has_said "$job" requeue_retry
 }
 
 # bats test_tags=long

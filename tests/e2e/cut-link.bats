@@ -76,7 +76,7 @@ check_cut_at_deadline() {
 # bats test_tags=long
 @test "a link that stays cut is reported, and training goes on to its end" {
     submit_and_cut reset
-    await_log "$job" "on ${nodes[1]} cannot reach the coordinator.*unprotected"
+    await_said "$job" link_lost node="${nodes[1]}"
     await_training
     assert_finishes "$job" 1
 }

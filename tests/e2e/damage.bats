@@ -33,7 +33,7 @@ END
     assert_match "$output" "$bad: damaged: hole .*step-0*$good: intact"
     scontrol release "$job"
     await_state "$job" COMPLETED
-    assert_log "$job" "skipping $bad: hole .*digest.*resuming from step-0*$good\$"
+    assert_said "$job" skipping name="$bad" why='hole .*digest.*' instead="@resuming_from step-0*$good\$"
     assert_log "$job" "started at step $good,"
     assert_result "$job" 100000
     [[ -d $(echo "run/.autoresume/aside/$bad".*) ]]
@@ -77,7 +77,7 @@ json.dump(manifest, open(".autoresume.json", "w"))
 END
     job=$(submit_long --time=1 --wrap='echo "offered $AUTORESUME_CHECKPOINT"')
     await_state "$job" COMPLETED
-    assert_log "$job" '^autoresume: step-000000001: .* of 1.0 TiB is unchecked.*autoresume verify'
+    assert_said "$job" unchecked name=step-000000001 size='1.0 TiB'
     assert_log "$job" 'offered .*step-000000001'
 }
 

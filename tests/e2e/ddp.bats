@@ -20,13 +20,13 @@ assert_resumes() {
     heavy
     write_script train.sh <<<"export OMP_NUM_THREADS=1"$'\n'"$1"
     job=$(submit_short "${@:2}" train.sh)
-    await_log "$job" 'autoresume: requeueing'
+    await_event "$job" requeue
     lift_limit "$job"
     unbroken=$(unbroken_result)
     await_state "$job" COMPLETED
 
     assert_min_attempts "$job" 2
-    step=$(logged "$job" 'autoresume: step \K\d+(?= saved by 1 rank )')
+    step=$(said "$job" saved step='?' ranks=1)
     assert_log_count "$job" "^started at step ${step%%$'\n'*}\$" 1
     assert_log_count "$job" '^started at step 0$' 1
     assert_log_count "$job" "^$unbroken\$" 1
@@ -46,13 +46,13 @@ assert_resumes() {
 
     # 45 s of training, which two attempts of 20 s cannot finish.
     job=$(submit --time=5 --ckpt-lead=280s --ckpt-interval=off ddp.sbatch --steps 300 --step-ms 150)
-    DEADLINE=400 await_log "$job" 'autoresume: requeueing' 2
+    DEADLINE=400 await_event "$job" 2 requeue
     lift_limit "$job"
     DEADLINE=300 await_state "$job" COMPLETED
 
     assert_min_attempts "$job" 3
     assert_equal "$(job_field "$job" NumNodes)" 2
-    saved=$(logged "$job" 'autoresume: step \K\d+(?= saved by 2 ranks)')
+    saved=$(said "$job" saved step='?' ranks=2)
     started=$(logged "$job" '^started at step \K\d+')
     assert_equal "$started" $'0\n'"$saved" "the steps that the attempts started at"
     assert_log_count "$job" "^$unbroken\$" 1

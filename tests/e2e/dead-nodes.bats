@@ -61,7 +61,7 @@ check_death() {
     truncate --size=1 run/step-000000030/rank-0
     await_state "$job" COMPLETED
     assert_equal "$(start_step "$job" 1)" 20
-    assert_log "$job" 'skipping step-000000030'
+    assert_said "$job" skipping name=step-000000030
     assert_right_result "$job" 50
 }
 
@@ -73,12 +73,13 @@ check_death() {
     dead=$(probe_node "$job" 1)
     kill_node "$dead"
     await_requeue "$job"
-    await_log "$job" "requeueing .*$dead"
+    await_said "$job" resuming how=@requeueing rest=", @fault_laid_on $dead"
     # Slurm cannot finish cleaning up until the node is back, or known to be down.
     "$SANDBOX" up "$SANDBOX_DIR" "$dead"
     assert_resumed_from_last "$job"
     assert_equal "$(excluded_from "$job")" "$dead spare"
-    refute_log "$job" "again in place\$|attempt 1, node $dead"
+    refute_event "$job" rerun
+    refute_log "$job" "attempt 1, node $dead"
     assert_finishes "$job" 2
 }
 
@@ -143,7 +144,7 @@ submit_crasher() {
     assert_equal "$(excluded_from "$job")" "${nodes[1]}"
     first=$job
     submit_crasher --nodes=3
-    assert_log "$job" "not excluding ${nodes[1]}"
+    assert_said "$job" not_excluded node="${nodes[1]}"
     await_rows "$job" 3
     assert_equal "$(sacct --allusers --allocations --noheader --format=JobID | sort -nu | xargs)" \
         "$first $job" 'the jobs in the records'

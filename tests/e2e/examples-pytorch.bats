@@ -32,7 +32,7 @@ assert_trained_once() {
 
 # assert_only_ranks_signalled JOB SIGNAL PROGRAM
 assert_only_ranks_signalled() {
-    assert_log_count "$1" "^autoresume: sent $2 to $3 \(pid [^,]*, $3 \(pid [^,]*$" 1
+    assert_said "$1" 1 signal_sent signal="${2#SIG}" whom="$3 \(pid [^,]*, $3 \(pid [^,]*"
     assert_log_count "$1" '^handler runs in rank 0' 1
     assert_log_count "$1" '^handler runs in rank 1' 1
     refute_log "$1" '^handler runs in a worker'
@@ -43,8 +43,8 @@ assert_only_ranks_signalled() {
 @test "selfsup.sbatch resumes as one job, although its trap resubmits" {
     job=$(submit_example --ckpt-dir=out/run1 selfsup.sbatch)
     assert_trained_once "$job"
-    assert_log "$job" '^autoresume: attempt 1 .* resumes .*/out/run1/weights/model_epoch[0-9]+.pth$'
-    assert_log_count "$job" '^autoresume: .*autoresume continues the job' 1
+    assert_event "$job" start attempt=1 detail='.*/out/run1/weights/model_epoch\d+.pth'
+    assert_said "$job" 1 resubmit_dropped why=@we_continue
 }
 
 # bats test_tags=long
@@ -58,7 +58,7 @@ assert_only_ranks_signalled() {
 # bats test_tags=long
 @test "selfsup.sbatch saves and stops after touch STOP, and its trap adds no job" {
     job=$(submit_example --ckpt-dir=out/run1 selfsup.sbatch)
-    await_log "$job" '^autoresume: attempt 0'
+    await_event "$job" start attempt=0
     as_user touch out/run1/STOP
     await_given_up "$job"
     last=$(from_log "$job" '^epoch \K\d+' | tail -n 1)
@@ -104,13 +104,13 @@ assert_lightning_resumed() {
 @test "lightning.sbatch requeues itself, and is continued once" {
     job=$(submit_example lightning.sbatch --root out)
     assert_lightning_resumed "$job"
-    assert_log "$job" '^autoresume: attempt 1 .* resumes .*/out/.*\.ckpt$'
-    refute_log "$job" '^autoresume: .*(WARNING|other jobs)'
+    assert_event "$job" start attempt=1 detail='.*/out/.*\.ckpt'
+    refute_said "$job" warning
 }
 
 # bats test_tags=long
 @test "lightning.sbatch is warned when its checkpoint lands where other jobs would load it" {
     job=$(submit_example lightning.sbatch)
     assert_lightning_resumed "$job"
-    assert_log "$job" '^autoresume: .*hpc_ckpt.*default_root_dir'
+    assert_said "$job" shared_hpc_ckpt name='hpc_ckpt.*'
 }

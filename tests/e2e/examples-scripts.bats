@@ -27,7 +27,7 @@ clean_the_environment() {
 resume_in_container() {
     job=$(submit_example container.sbatch)
     assert_trained_once "$job"
-    assert_log "$job" '^autoresume: sent SIGUSR1 to on_signal.py \(pid [^,]*$'
+    assert_said "$job" signal_sent signal=USR1 whom='on_signal.py \(pid [^,]*'
 }
 
 resume_handshake_in_container() {
@@ -75,8 +75,8 @@ resume_handshake_in_container() {
     as_user "$PYTHON" -m venv --without-pip .venv
     job=$(submit --time=1 --auto-resume --ckpt-dir=out venv.sbatch)
     await_one_resume "$job"
-    assert_log "$job" '^autoresume: checkpoints come every .* the next would not fit'
-    assert_log "$job" '^autoresume: attempt 1 .* resumes from step 2: .*/out/epoch_0002.pt$'
+    assert_said "$job" last_that_fits
+    assert_event "$job" start attempt=1 step=2 detail='.*/out/epoch_0002.pt'
     assert_epochs "$job" 3
     assert_done_once "$job"
 }
@@ -89,8 +89,13 @@ resume_handshake_in_container() {
 }
 
 assert_deadline_fell_in_preparation() {
-    assert_equal "$(from_log "$1" 'time limit is|prepared the data|sent SIGUSR1' | head -n 3 | xargs)" \
-        "time limit is prepared the data sent SIGUSR1" "the order of events"
+    local near sent first
+    near=$(pattern_of limit_near)
+    sent=$(pattern_of signal_sent signal=USR1)
+    mapfile -t first < <(from_log "$1" "$near|prepared the data|$sent")
+    assert_says "${first[0]}" limit_near
+    assert_equal "${first[1]}" 'prepared the data'
+    assert_says "${first[2]}" signal_sent signal=USR1
 }
 
 # bats test_tags=long
@@ -105,7 +110,7 @@ assert_deadline_fell_in_preparation() {
     make_checkpoints out 10
     job=$(submit_example two-steps.sbatch --seconds 600)
     await_requeue "$job"
-    await_log "$job" '^autoresume: attempt 1 .* resumes from step 10'
+    await_event "$job" start attempt=1 step=10
     refute_log "$job" '^(prepared|epoch|training is done)'
 }
 
@@ -113,7 +118,7 @@ assert_deadline_fell_in_preparation() {
     job=$(submit_example stages.sbatch)
     assert_trained_once "$job"
     assert_log_count "$job" '^prepared the data' 1
-    assert_log "$job" '^autoresume: stage train resumes from .*/out/train/model_epoch[0-9]+.pth$'
+    ONLY_IN=out/train assert_event "$job" start detail='.*/out/train/model_epoch\d+.pth'
 }
 
 # bats test_tags=long
@@ -128,5 +133,5 @@ assert_deadline_fell_in_preparation() {
     job=$(submit_example --ckpt-signal=B:USR1 trap.sbatch)
     assert_trained_once "$job"
     assert_log_count "$job" '^the script passes the signal on' 1
-    assert_log "$job" '^autoresume: sent SIGUSR1 to the batch script'
+    assert_said "$job" signal_sent signal=USR1 whom='@script.*'
 }

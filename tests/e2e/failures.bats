@@ -23,7 +23,7 @@ starts_of() {
     await_state "$job" FAILED
     assert_exit_code "$job" 7
     assert_attempts "$job" 1
-    assert_log "$job" 'with failure in --auto-resume-on it would be resumed'
+    assert_said "$job" failure_is_off
 }
 
 check_crash() {
@@ -49,7 +49,7 @@ check_crash() {
     await_state "$job" FAILED
     assert_exit_code "$job" 7
     assert_equal "$(starts_of "$job")" '0 20 20'
-    assert_log "$job" 'two attempts in a row made no progress'
+    assert_event "$job" end detail=@stalled
     assert_equal "$(autoresume latest run)" "$WORK/run/step-000000020"
 }
 
@@ -66,7 +66,7 @@ check_crash() {
     assert_completes "$job" 4
     assert_log_count "$job" 'at load of step 20' 2
     assert_equal "$(starts_of "$job")" '0 10'
-    assert_log "$job" '^autoresume: .*step-000000020.*aside'
+    assert_said "$job" set_aside name=step-000000020 aside=aside
     [[ -s $(echo run/.autoresume/aside/step-000000020*/rank-0) ]]
 }
 
@@ -95,7 +95,7 @@ check_stage_in_place() {
         "${SAVER[@]}" --collective --at step,step=25,rank=1,once:kill=11)
     assert_completes "$job" 1
     assert_equal "$(starts_of "$job")" '0 20'
-    assert_log_count "$job" 'running stage train again in place' 1
+    ONLY_IN=run/train assert_event "$job" 1 rerun detail=failure
     assert_log_count "$job" 'script: went on' 1
 }
 
@@ -139,6 +139,6 @@ END
     job=$(submit --time=1 --ckpt-lead=30s "${ON[@]}" go-on.sh autoresume stage train -- \
         "${SAVER[@]}" --at save,step=10:sleep=16000 --at step,step=15,once:exit=1)
     assert_completes "$job" 2
-    assert_log "$job" 'not run again in place, since too little time is left'
+    assert_said "$job" not_in_place stage=train why=@little_time
     assert_log_count "$job" 'script: went on' 1
 }

@@ -22,7 +22,7 @@ seconds_to_begin() {
 requeue_during_save() {
     job=$(submit --auto-resume --ckpt-dir=run --time=1 --ckpt-lead=50s \
         --wrap "$TRAIN --at save:gate=gate")
-    await_log "$job" 'checkpoint is not done'
+    await_said "$job" last_call what=@save_not_done
     await has_restarted "$job"
 }
 
@@ -32,7 +32,7 @@ has_restarted() {
 
 @test "the next attempt starts long before Slurm's delay is over" {
     job=$(submit_short --wrap "$TRAIN")
-    await_log "$job" 'autoresume: requeueing'
+    await_event "$job" requeue
     DEADLINE=90 await_state "$job" COMPLETED
     assert_attempts "$job" 2
     assert_result "$job" 9000
@@ -41,7 +41,7 @@ has_restarted() {
 @test "unless the site asks for fast_requeue, the job waits as Slurm has it" {
     slow_sandbox
     job=$(submit_short --wrap "$TRAIN")
-    await_log "$job" 'autoresume: requeueing'
+    await_event "$job" requeue
     await_state "$job" PENDING
     (($(seconds_to_begin "$job") > 90))
 }
@@ -94,7 +94,7 @@ user_rpcs() {
     for try in {1..5}; do
         before=$(user_rpcs)
         job=$(submit_short -N3 -n12 --ckpt-dir="run-$try" --wrap "$step --steps 9000")
-        await_log "$job" 'autoresume: requeueing'
+        await_event "$job" requeue
         await_state "$job" PENDING
         scancel "$job"
         ours=$(($(user_rpcs) - before - plain))
@@ -104,10 +104,10 @@ user_rpcs() {
 
     echo 'poll_interval: 3s' >"$SANDBOX_DIR/autoresume.yaml"
     job=$(submit_long -N3 -n12 --ckpt-dir=polled --ckpt-interval=2s --wrap "$step --steps 9000")
-    await_log "$job" 'saved by 12 ranks'
+    await_said "$job" saved ranks=12
     began=$SECONDS
     before=$(user_rpcs)
-    await_log "$job" 'saved by 12 ranks' 9
+    await_said "$job" 9 saved ranks=12
     ours=$(($(user_rpcs) - before))
     ((ours >= 1 && ours <= (SECONDS - began) / 3 + 2)) ||
         fail "$ours calls in $((SECONDS - began)) s"

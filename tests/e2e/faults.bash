@@ -63,22 +63,24 @@ clock_has_passed() {
     ((EPOCHSECONDS > $1))
 }
 
-# What a job's log tells
+# What a job's log and its events tell
 
 await_start() {
     await_log "$1" "started at step .* attempt ${2:-0}," "${3:-1}"
 }
 
 await_commit() {
-    await_log "$1" '^autoresume: step [0-9]+ saved' "${2:-1}"
+    await_event "$1" "${2:-1}" commit
 }
 
 await_further_commit() {
-    await_commit "$1" $(($(count_log "$1" '^autoresume: step [0-9]+ saved') + ${2:-1}))
+    local commits
+    commits=$(count_events "$1" commit)
+    await_commit "$1" $((commits + ${2:-1}))
 }
 
 await_requeue() {
-    await_job "$1" has_attempts "$1" "${2:-2}"
+    await_attempts "$1" "${2:-2}"
 }
 
 # The backfill scheduler sleeps for minutes unless some job has changed.
@@ -90,10 +92,6 @@ poke_until_started() {
     log_has "$1" 'started at step .* attempt 1,' && return
     scontrol update JobId="$1" Comment="$SECONDS"
     false
-}
-
-has_attempts() {
-    (($(attempts_of "$1") >= $2))
 }
 
 # start_step JOB ATTEMPT
@@ -116,8 +114,7 @@ coordinator_of() {
 
 # The step that was committed last before an attempt began.
 last_commit_before() {
-    sed "/^autoresume: attempt $2 /q" "$(log_of "$1")" |
-        grep -aoP '^autoresume: step \K\d+(?= saved)' | tail -n 1
+    event_values "$1" step commit attempt="$(seq -s '|' 0 $(($2 - 1)))" | last_line
 }
 
 # Assertions
@@ -127,7 +124,7 @@ assert_resumed_from_last() {
     local attempt=${2:-1} committed
     await_log "$1" "probe\[0\]: started at step .* attempt $attempt,"
     committed=$(last_commit_before "$1" "$attempt")
-    # A commit may be cut off between its rename and its line in the log.
+    # A commit may be cut off between its rename and its event.
     ((${committed:-0} > 0 && $(start_step "$1" "$attempt") >= committed)) ||
         fail "job $1 committed step '$committed', and resumed from $(start_step "$1" "$attempt")"
 }
@@ -139,7 +136,7 @@ assert_saved_first() {
     await_log "$1" "probe\[0\]: started at step .* attempt $attempt,"
     saved=$(start_step "$1" "$attempt")
     if [[ $2 == timeout ]] && log_has "$1" "probe\[0\]: saving step $saved \(interval\)"; then
-        assert_log "$1" 'time limit is .* away|has passed its time limit'
+        assert_said "$1" 'limit_near|limit_passed'
         assert_log "$1" "probe\[0\]: stopping at step $saved\$"
     else
         assert_log "$1" "probe\[0\]: saving step $saved \(($2)\)"
@@ -164,7 +161,7 @@ await_completion() {
     case $(stale_grace "$1") in
     CANCEL) state=PREEMPTED ;;
     REQUEUE)
-        await_log "$1" 'has already run to its end, so it is not run again'
+        await_said "$1" already_finished
         attempts=$((attempts + 1))
         ;;
     esac
@@ -187,9 +184,9 @@ assert_finishes() {
 # never the 0 with which a program obeys our stop.
 assert_held_from_slurms_term() {
     local seen early=''
-    seen=$(logged "$1" '^(autoresume: \Kattempt \d+|script: went on after status \K\d+)')
+    seen=$(logged "$1" '^script: (\Kbelow|went on after status \K\d+)')
     [[ $SANDBOX_PROCTRACK == cgroup ]] || early="( ${2:-1(37|38|43)})?"
-    assert_match "${seen//$'\n'/ }" "^attempt 0$early attempt 1 0\$"
+    assert_match "${seen//$'\n'/ }" "^below$early below 0\$"
 }
 
 assert_ranks_gone() {

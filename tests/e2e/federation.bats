@@ -76,7 +76,7 @@ sibling_has_row() {
     ask_for_requeue
     assert_resumed_from_last "$job" 2
     assert_finishes "$job" 3
-    refute_log "$job" 'was cancelled|did not go through'
+    refute_said "$job" 'cancelled|requeue_retry'
     assert_equal "$(sibling_rows | grep -c REQUEUED)" 2 'the number of requeued rows'
 }
 
@@ -84,8 +84,8 @@ sibling_has_row() {
     start_on_sibling
     scontrol requeue "$job"
     assert_resumed_from_last "$job"
-    refute_log "$job" 'was cancelled'
-    assert_log "$job" 'Slurm has requeued the job'
+    refute_said "$job" cancelled
+    await_said "$job" requeued_by_slurm
 }
 
 # cancel_behind_requeue COMMAND...: the origin is stopped, so that the cancel falls between our look
@@ -103,7 +103,7 @@ cancel_behind_requeue() {
     kill -CONT "$controller"
     await sibling_has_row CANCELLED
     await has_ended_everywhere
-    assert_log "$job" 'the job was cancelled, so it is not requeued'
+    await_said "$job" cancelled
     refute_log "$job" 'attempt 1,'
 }
 
@@ -113,7 +113,7 @@ is_calling_origin() {
 }
 
 has_timed_out() {
-    log_has "$job" 'the requeue did not go through'
+    has_said "$job" requeue_retry
 }
 
 @test "a cancel that the origin has yet to hear of is not undone by our requeue" {
@@ -139,7 +139,7 @@ has_ended_everywhere() {
     await_start "$job" 1
     await has_state "$job" REVOKED
     run ! as_user autoresume run --ckpt-dir=copy -- true
-    assert_match "$output" "job $job on cluster sandbox is using"
+    assert_says "$output" folder_in_use job="$job on cluster sandbox"
     touch finish
     await has_ended_everywhere
     assert_state "$job" REVOKED

@@ -30,14 +30,14 @@ mount_disk() {
 
 # printed NAME: the command in that log.
 printed() {
-    logged "$1" '^autoresume: to go on: \K.*'
+    said "$1" go_on command='?'
 }
 
 # stop_run NAME [JOB]: sets $step and $command.
 stop_run() {
     await log_has "$1" 'started at step'
     ar stop "${2:-$1}"
-    await log_has "$1" '^autoresume: to go on: '
+    await has_said "$1" go_on
     step=$(logged "$1" 'stopping at step \K\d+')
     command=$(printed "$1")
 }
@@ -80,7 +80,7 @@ assert_goes_on() {
     await_log "$job" 'started at step'
     run -0 --separate-stderr ar stop "$job"
     command=$(printed "$job")
-    assert_equal "${lines[1]}" "to go on: $command"
+    assert_equal "$(grep -oP "^$(pattern_of go_on command='?')" <<<"${lines[1]}")" "$command"
     assert_equal "$(field "$job" go_on)" "$command"
     ar status "$job" | grep -Fx "To go on      $command"
 
@@ -134,7 +134,7 @@ END
     mount_disk -o loop disk.img
     python -c 'import fcntl, os; fcntl.ioctl(os.open("disk", os.O_RDONLY), 0x8004587D, bytes(4))'
     scontrol release "$job"
-    await_log "$job" 'cannot read .*Input/output error.*trying again'
+    await_said "$job" name_retry why='cannot read .*Input/output error.*'
     cp disk.img mended.img
     mount_disk -o loop mended.img
     await_log "$job" "loaded $WORK/disk/run-$job/step-"
@@ -236,7 +236,7 @@ END
         write_script train.sh <<<"$starter $TRAINER"
         job=$(at_home sbatch --parsable --open-mode=append train.sh)
         stop_run "$job"
-        more=$(logged "$job" 'to go on: submit the job again, with \K.*(?= after the other options of (autoresume run|srun)$)')
+        more=$(said "$job" go_on_with what=@submit_the_job options='?' starter='(autoresume run|srun)$')
         command="cd $WORK && MORE='$more' sbatch train.sh"
         assert_goes_on
     done

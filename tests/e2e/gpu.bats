@@ -27,7 +27,7 @@ END
 }
 
 assert_excluded() {
-    await_log "$1" "^autoresume: excluded $2 from the next attempt"
+    await_said "$1" excluded node="$2"
     assert_equal "$(job_field "$1" ExcNodeList)" "$2" 'the excluded nodes'
 }
 
@@ -48,10 +48,10 @@ request_is_within() {
     bad=$(logged "$job" 'rank 1: training from step 0 on \K\S+')
     steer "cuCtxSynchronize.1@$bad" 214
     await_log "$job" 'training from step [1-9]' 2
-    assert_log "$job" "^autoresume: .* was abandoned: rank 1 on $bad: its GPU 1 reports CUDA_ERROR_ECC"
+    assert_event "$job" abandoned detail="rank 1 on $bad: its GPU 1 reports CUDA_ERROR_ECC.*"
     assert_log "$job" '^rank 0: (begin|commit) failed: .*CUDA_ERROR_ECC'
-    assert_log "$job" "^autoresume: $bad failed the GPU probe: GPU 1 \(Stand-in at 0000:11:00.0\) could not run a kernel"
-    assert_log "$job" '^autoresume: the GPU probe passed on 1 of 2 nodes$'
+    assert_said "$job" gpu_failed node="$bad" why='GPU 1 \(Stand-in at 0000:11:00.0\) could not run a kernel'
+    assert_said "$job" gpus_passed passed=1 nodes=2 rest='s$'
     assert_excluded "$job" "$bad"
     assert_log_count "$job" "training from step $(last_commit_before "$job" 1) on" 2
     refute_log "$job" "training from step [1-9][0-9]* on $bad"
@@ -67,7 +67,7 @@ request_is_within() {
     steer "cuCtxSynchronize@${nodes[1]}" hang
     job=$(submit_long --nodes=2 --gres=gpu:1 --auto-resume-on=hang --auto-resume-hang=10s \
         go-on.sh srun "${PROBE[@]}" --save-every 10 --at step,step=15,attempt=0:hang)
-    await_log "$job" "^autoresume: ${nodes[1]} failed the GPU probe: GPU 0 .* hangs: it did not run a kernel within 1 min"
+    await_said "$job" gpu_failed node="${nodes[1]}" why='GPU 0 .* hangs: it did not run a kernel within 1 min'
     assert_excluded "$job" "${nodes[1]}"
     assert_resumed_from_last "$job"
     refute_log "$job" "attempt 1, node ${nodes[1]}"
@@ -82,7 +82,7 @@ srun gpu-rank use=0 train=/
 END
     job=$(submit --auto-resume --time=1 --ckpt-lead=30s --nodes=2 --gres=gpu:1 train.sh)
     await_state "$job" COMPLETED
-    assert_log "$job" '^autoresume: .*abandoned: rank 1 on .*: its GPU 0 did not finish its work within'
+    assert_event "$job" abandoned detail='rank 1 on .*: its GPU 0 did not finish its work within.*'
     assert_log_count "$job" 'training from step 1 ' 4
     refute_log "$job" 'DUE TO TIME LIMIT'
     assert_attempts "$job" 2
@@ -97,7 +97,7 @@ END
         # shellcheck disable=SC2086 # These are several options.
         job=$(submit_long ${request#* } --wrap='exit 7')
         await_state "$job" FAILED
-        assert_log "$job" '^autoresume: the GPU probe passed on 2 of 2 nodes$'
+        assert_said "$job" gpus_passed passed=2 nodes=2 rest='s$'
         assert_equal "$(calls_to cuLaunchKernel)" "${request%% *}" "the devices tried for $request"
         assert_exit_code "$job" 7
         assert_attempts "$job" 1
@@ -106,7 +106,7 @@ END
     steer "devices@${nodes[0]}" 1
     job=$(submit_long --nodes=2 --gpus=3 --wrap='exit $((AUTORESUME_ATTEMPT == 0))')
     assert_excluded "$job" "${nodes[0]}"
-    assert_log_count "$job" "^autoresume: ${nodes[0]} failed the GPU probe: the CUDA driver finds 0 of the 1 GPU" 1
+    assert_said "$job" 1 gpu_failed node="${nodes[0]}" why='the CUDA driver finds 0 of the 1 GPU'
 }
 
 @test "no node is blamed for full GPUs, for a fault that all share, or for an srun that fails" {
@@ -114,19 +114,21 @@ END
     steer "cuMemAlloc@${nodes[1]}" 2
     job=$(submit_long --nodes=2 --gres=gpu:1 --wrap='exit 7')
     await_state "$job" FAILED
-    assert_log "$job" "passed on 1 of 2 nodes; 1 could not be tested \(${nodes[1]}: .*OUT_OF_MEMORY"
+    assert_said "$job" gpus_passed passed=1 nodes=2 rest=s@gpus_untested
+    assert_said "$job" gpus_untested count=1 why="${nodes[1]}: .*OUT_OF_MEMORY.*"
     assert_attempts "$job" 1
 
     steer cuInit 999
     job=$(submit_long --nodes=2 --gres=gpu:1 --wrap='exit 7')
     await_state "$job" FAILED
-    assert_log "$job" 'passed on 0 of 2 nodes; as all fail alike, .* no node is blamed'
+    assert_said "$job" gpus_passed passed=0 nodes=2 rest='s; @gpus_alike'
     assert_attempts "$job" 1
 
     write_script bin/srun <<<'echo "srun: error: not today"; exit 1'
     job=$(submit_long --nodes=2 --gres=gpu:1 --wrap='exit 7')
     await_state "$job" FAILED
-    assert_log "$job" 'passed on 0 of 2 nodes; 2 did not answer \(srun: error: not today\)'
+    assert_said "$job" gpus_passed passed=0 nodes=2 rest=s@gpus_silent
+    assert_said "$job" gpus_silent count=2 why='srun: error: not today'
     assert_exit_code "$job" 7
 }
 

@@ -55,7 +55,7 @@ job_id() {
     export STEPS=$((stopped + 5))
     job=$(follow_manual README.md 'sbatch --auto-resume' | job_id)
     await_state "$job" COMPLETED
-    assert_log "$job" "resumes from step $stopped:"
+    assert_event "$job" start step="$stopped"
     assert_log "$job" "^$(unbroken_result "$STEPS")$"
     assert_done_once "$job"
 
@@ -69,7 +69,7 @@ job_id() {
     await_state "$job" FAILED
     assert_log "$job" ValueError
     refute_log "$job" 'training is done'
-    assert_match "$(as_user autoresume status run1)" 'State +failed'
+    assert_match "$(as_user autoresume status run1 --json)" '"state": "failed"'
 }
 
 # bats test_tags=long
@@ -104,7 +104,7 @@ job_id() {
     kill -KILL "$(trainer_pid)"
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
-    assert_log "$job" 'running stage train again in place'
+    assert_event "$job" rerun detail=failure
     assert_log "$job" "^$(unbroken_result 150)$"
 }
 

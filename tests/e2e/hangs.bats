@@ -11,14 +11,14 @@ SAVER=(probe --steps 50 --save-every 10 --collective)
 assert_blames() {
     local node
     node=$(logged "$1" "probe\[$2\]: started at .* node \K[^,]+" | head -n 1)
-    assert_log "$1" "seems to hang; rank $2 on $node stopped first"
+    assert_event "$1" hang detail="$(pattern_of stopped_first rank="$2" node="$node").*"
 }
 
 assert_recovers() {
     await_state "$1" COMPLETED
     assert_right_result "$1" 50
     assert_log "$1" 'probe\[0\]: started at step 20,'
-    assert_log_count "$1" 'seems to hang' 1
+    assert_event "$1" 1 hang
     assert_log_count "$1" 'script: went on' 1
     assert_attempts "$1" "$2"
     assert_ranks_gone "$1"
@@ -60,7 +60,7 @@ check_hang() {
 @test "a rank that has crashed and left the others waiting is the one named" {
     job=$(submit --nodes=3 "${ON[@]}" go-on.sh srun "${SAVER[@]}" --at step,step=25,rank=1,once:exit=1)
     assert_recovers "$job" 2
-    assert_log "$job" 'seems to hang; rank 1 '
+    assert_blames "$job" 1
 }
 
 # bats test_tags=long
@@ -79,16 +79,16 @@ check_hang() {
         --at save,step=10,rank=0:sleep=10000 --at step,step=25,rank=1:busy=10000)
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
-    refute_log "$job" 'seems to hang'
+    refute_event "$job" hang
 }
 
 @test "with hang off, a hang gets one warning and nothing else" {
     job=$(submit --nodes=2 --auto-resume --auto-resume-hang=3s go-on.sh srun "${SAVER[@]}" \
         --at step,step=25,rank=1:gate=warned --at step,step=25,rank=1:sleep=8000)
-    await_log "$job" 'seems to hang.*With hang in --auto-resume-on'
+    await_said "$job" hang rest='.*@hang_is_off'
     touch warned
     await_state "$job" COMPLETED
     assert_blames "$job" 1
-    assert_log_count "$job" 'seems to hang' 1
+    assert_event "$job" 1 hang
     assert_attempts "$job" 1
 }

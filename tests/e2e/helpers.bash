@@ -6,8 +6,15 @@
 #
 # In bats, `! command` fails no test: use refute. Nor does a failure inside "$(...)" when that is
 # an argument: assign it first.
+#
+# What the product has done is read from its events (events.bash), --json or Slurm's record, and
+# else from its words by their codes (messages.bash). The _log helpers are for all other lines.
+# An assert_ looks once, and the product writes its log, its events and its answers each in their
+# own time: until the job has ended, use await_.
 
 bats_require_minimum_version 1.5.0
+load "${BASH_SOURCE[0]%/*}/messages"
+load "${BASH_SOURCE[0]%/*}/events"
 
 : "${STAGE:?run these tests with tests/e2e/run}"
 export EXAMPLES=$STAGE/examples JOBS=$STAGE/jobs PLUGIN=$STAGE/lib/slurm/autoresume.so
@@ -197,12 +204,26 @@ has_state() {
 
 # Unlike has_state, this waits out COMPLETING, during which a job may still be requeued.
 has_ended() {
-    has_state "$1" 'COMPLETED|FAILED|CANCELLED|TIMEOUT|PREEMPTED|NODE_FAIL|OUT_OF_MEMORY'
+    if [[ $1 == [0-9]* ]]; then
+        has_state "$1" 'COMPLETED|FAILED|CANCELLED|TIMEOUT|PREEMPTED|NODE_FAIL|OUT_OF_MEMORY'
+    else
+        [[ -f $WORK/$1.code ]] # see start, in run.bash
+    fi
 }
 
 # count_log JOB PATTERN: how many lines match. Patterns are extended regular expressions.
 count_log() {
     { cat "$WORK/slurm-$1.out" 2>/dev/null || true; } | { grep -acE -- "$2" || (($? == 1)); }
+}
+
+# count_lines PERL_PATTERN FILE...: a file may be missing.
+count_lines() {
+    grep -hsaP -- "$@" | wc -l
+}
+
+# has_lines LEAST PERL_PATTERN FILE...
+has_lines() {
+    if (($1 == 1)); then grep -qsaP -- "${@:2}"; else (($(count_lines "${@:2}") >= $1)); fi
 }
 
 # log_has JOB PATTERN [TIMES]
@@ -217,6 +238,11 @@ log_has() {
 # logged JOB PATTERN: prints what a Perl pattern matches in the log, and fails if that is nothing.
 logged() {
     grep -aoP -- "$2" "$(log_of "$1")" || fail "job $1's log has no line like '$2'"
+}
+
+# The last line of standard input. Unlike tail, it fails if there is none.
+last_line() {
+    tail -n 1 | grep .
 }
 
 # checkpoints [DIR]: the steps that have a checkpoint in DIR (run/), on one line.
@@ -253,7 +279,7 @@ await() {
 # await_job JOB COMMAND...: as await, but fails as soon as the job has ended without it.
 await_job() {
     await holds_or_ended "$@" || return
-    "${@:2}" || fail "job $1 ended $(job_state "$1") before: ${*:2}"
+    "${@:2}" || fail "job $1 ended $(job_state "$1" 2>/dev/null) before: ${*:2}"
 }
 
 # Asks Slurm only once a second, since many tests wait at once.
@@ -267,6 +293,15 @@ holds_or_ended() {
 # await_log JOB PATTERN [TIMES]
 await_log() {
     await_job "$1" log_has "$@"
+}
+
+# await_attempts JOB COUNT: by Slurm's record, so a requeue is over, and so are the script's traps.
+await_attempts() {
+    await_job "$1" has_attempts "$@"
+}
+
+has_attempts() {
+    (($(attempts_of "$1") >= $2))
 }
 
 # await_state JOB STATE: STATE may be a choice, as in 'FAILED|TIMEOUT'.
@@ -312,6 +347,15 @@ assert_silent() {
 # assert_match TEXT PATTERN
 assert_match() {
     [[ $1 =~ $2 ]] || fail "no match for '$2' in: $1"
+}
+
+# assert_counted COUNTER JOB [COUNT] ARGUMENT...: COUNTER prints COUNT, or else more than 0.
+assert_counted() {
+    local counter=$1 job=$2 expected='' count
+    [[ $3 != [0-9]* ]] || { expected=$3 && shift; }
+    count=$("$counter" "$job" "${@:3}") || return
+    [[ $count == "$expected" ]] || [[ -z $expected && $count != 0 ]] ||
+        fail "job $job has '${*:3}' $count times, not ${expected:-1 or more}"
 }
 
 assert_state() {
@@ -360,7 +404,7 @@ refute_log() {
 
 # probe_pid JOB [RANK]: the pid of that rank in its latest start.
 probe_pid() {
-    grep -aoP "probe\[${2:-0}\]: started .*, pid \K\d+" "$(log_of "$1")" | tail -n 1 | grep .
+    grep -aoP "probe\[${2:-0}\]: started .*, pid \K\d+" "$(log_of "$1")" | last_line
 }
 
 # assert_result JOB STEPS [RANKS]: each rank finished once, with an unbroken run's result.

@@ -33,7 +33,7 @@ shows() {
             --at ready,attempt=1,rank=0:touch=loaded --at step,step=45,attempt=1:gate=requeued')
     await_job "$job" shows "$job" '^1 .* 20-44\+ .* running '
     scontrol requeue "$job"
-    await_log "$job" 'Slurm has requeued the job'
+    await_said "$job" requeued_by_slurm
     as_user touch requeued
     await_state "$job" COMPLETED
     await shows "$job" ' finished '

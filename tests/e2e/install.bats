@@ -53,7 +53,7 @@ exported() {
 
     PLUGIN=$prefix/lib/slurm/autoresume.so private_sandbox
     job=$(submit_short "$EXAMPLES/trainer.sbatch" --steps 80 --step-ms 100)
-    await_log "$job" 'autoresume: requeueing'
+    await_event "$job" requeue
     lift_limit "$job"
     await_state "$job" COMPLETED
     assert_log_count "$job" "^$unbroken\$" 1

@@ -28,12 +28,12 @@ train_unbroken() {
 # assert_resumes SCRIPT [ARGUMENT...]: sets `job`.
 assert_resumes() {
     job=$(submit_short "$@" --step-ms 100)
-    await_log "$job" 'autoresume: requeueing' 2
+    await_event "$job" 2 requeue
     lift_limit "$job"
     await_state "$job" COMPLETED
 
     assert_min_attempts "$job" 3
-    log_has "$job" 'autoresume: step [0-9]+ saved by 2 ranks' 2
+    await_said "$job" 2 saved ranks=2
     resumed=$(logged "$job" '^(step \d+: loss|result:) .*')
     assert_equal "$resumed" "$unbroken" "the list of steps, losses and results"
     assert_log_count "$job" '^training finished' 1

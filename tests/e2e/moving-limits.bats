@@ -11,7 +11,7 @@ load faults
     await_state "$job" RUNNING
     await_log "$job" 'script: below agent'
     scontrol update JobId="$job" TimeLimit=10
-    await_log "$job" 'the time limit has moved'
+    await_said "$job" limit_moved
     await clock_has_passed $(($(epoch_of "$job" StartTime) + 25))
     assert_finishes "$job" 1
     refute_log "$job" 'saving step'
@@ -24,8 +24,8 @@ load faults
     await_start "$job"
     scontrol update JobId="$job" TimeLimit=1
     await_requeue "$job"
-    assert_log "$job" 'the time limit has moved'
-    assert_log "$job" 'saved by 1 rank .* before the limit'
+    await_said "$job" limit_moved
+    await_said "$job" saved ranks=1 rest='.*@before_limit'
     assert_finishes "$job" 2
     assert_saved_first "$job" timeout
 }
@@ -37,7 +37,7 @@ load faults
     await_log "$job" 'at save of step'
     step=$(logged "$job" 'at save of step \K\d+')
     scontrol update JobId="$job" TimeLimit=5
-    await_log "$job" "the job's time limit is .* away"
+    await_said "$job" limit_near whose=job
     touch open
     await_requeue "$job"
     assert_finishes "$job" 2
@@ -57,7 +57,7 @@ time_out_unannounced() {
     scontrol update JobId="$job" EndTime=now+1
     await_requeue "$job"
     scontrol update JobId="$job" TimeLimit=5
-    assert_log "$job" 'has passed its time limit'
+    await_said "$job" limit_passed
     assert_resumed_from_last "$job"
     assert_state "$dependent" PENDING
     assert_finishes "$job" 2
@@ -87,7 +87,8 @@ check_suspension() {
     await_requeue "$job"
     assert_finishes "$job" 2
     assert_saved_first "$job" timeout
-    refute_log "$job" 'seems to hang|coordinator has died'
+    refute_event "$job" hang
+    refute_said "$job" coordinator_died
     saved_at=$(stat --format=%Y run/latest/rank-0)
     ((saved_at >= end - 42 && saved_at < end)) || fail "saved $((end - saved_at)) s before the limit"
 }
@@ -118,7 +119,7 @@ check_suspension() {
 @test "a step's own --time is a deadline too" {
     job=$(submit --time=30 --auto-resume --ckpt-lead=52s go-on.sh srun --time=1 "${PROBE[@]}")
     await_requeue "$job"
-    assert_log "$job" "the step's time limit is .* away"
+    await_said "$job" limit_near whose=step
     assert_finishes "$job" 2
     assert_saved_first "$job" timeout
     assert_log_count "$job" 'script: went on' 1
@@ -129,7 +130,8 @@ check_suspension() {
     job=$(submit --time=UNLIMITED --auto-resume --ckpt-lead=50s --ckpt-interval=2s \
         go-on.sh "${PROBE[@]}")
     await_commit "$job" 2
-    refute_log "$job" 'time limit|stopping at'
+    refute_said "$job" 'limit_near|limit_passed|limit_moved'
+    refute_log "$job" 'stopping at'
     scontrol update JobId="$job" TimeLimit=1
     await_requeue "$job"
     assert_finishes "$job" 2
@@ -142,7 +144,7 @@ check_suspension() {
         go-on.sh "${PROBE[@]}")
     await_log "$job" 'script: below agent'
     scontrol update JobId="$job" TimeLimit=UNLIMITED
-    await_log "$job" 'the time limit has moved: there is none now'
+    await_said "$job" limit_moved how=@no_limit
     await clock_has_passed $(($(epoch_of "$job" StartTime) + 25))
     assert_finishes "$job" 1
     refute_log "$job" 'saving step'

@@ -26,7 +26,7 @@ END
     job=$(submit_short train.sh)
     assert_one_continuation "$job"
     assert_log_count "$job" '^the trap got status 0' 1
-    assert_log "$job" '^autoresume: .*autoresume continues the job'
+    assert_said "$job" resubmit_dropped why=@we_continue
 }
 
 @test "a trap that resubmits the script by name, with our options, gives one continuation" {
@@ -52,7 +52,7 @@ write_trap() {
 assert_all_dropped() {
     await_requeue "$job"
     assert_only_job "$job"
-    assert_log_count "$job" '^autoresume: .*no new job is submitted' "$(count_log "$job" '^trying line')"
+    assert_said "$job" "$(count_log "$job" '^trying line')" resubmit_dropped
     assert_log "$job" '^the trap has ended'
     assert_one_continuation "$job"
 }
@@ -113,7 +113,7 @@ touch done
 END
     job=$(submit_short <train.sh)
     assert_one_continuation "$job"
-    assert_log "$job" 'no new job is submitted'
+    assert_said "$job" resubmit_dropped
 }
 
 @test "a script that resubmits itself from below a wrapper gives one continuation" {
@@ -160,7 +160,7 @@ printf '%s\n' a b | while read -r name; do sbatch --parsable eval.sh "$name" >>i
 END
     job=$(submit_short train.sh)
     await_one_resume "$job"
-    refute_log "$job" 'no new job is submitted'
+    refute_said "$job" resubmit_dropped
     assert_equal "$(wc -l <ids)" 8 "the number of jobs"
     while read -r child; do
         await_state "$child" 'COMPLETED'

@@ -30,8 +30,9 @@ users_files() {
     before=$(users_files)
     offered
     assert_offered "$WORK/run/weights/model_epoch100.pth"
-    assert_log "$job" '^autoresume: skipping weights/model_epoch200.pth: .+; resuming from .*100.pth'
-    assert_log "$job" '^autoresume: skipping weights/model_epoch300.pth: .+; resuming from .*100.pth'
+    for torn in weights/model_epoch{200,300}.pth; do
+        assert_said "$job" skipping_foreign name="$torn" why='.+; @resuming_from .*100.pth'
+    done
     assert_equal "$(users_files)" "$before"
 }
 
@@ -39,14 +40,14 @@ users_files() {
     offered
     assert_offered ''
     [[ -d run ]]
-    refute_log "$job" WARNING
+    refute_said "$job" warning
 }
 
 @test "--ckpt-pattern chooses between competing kinds of checkpoint" {
     make_checkpoints run/student 5
     make_checkpoints run/teacher 7
     offered
-    assert_log "$job" '^autoresume: several kinds of checkpoint compete.*--ckpt-pattern'
+    assert_said "$job" competing
     offered --ckpt-pattern='student/*.pth'
     assert_offered "$WORK/run/student/model_epoch5.pth"
 }
@@ -73,7 +74,7 @@ END
     await_one_resume "$job"
     assert_log "$job" '^saver: starts from step 0 '
     assert_resumed "$job"
-    refute_log "$job" 'does not load|no progress'
+    refute_said "$job" 'never_loads|no_progress|stalled'
     assert_equal "$(cksum run/model_epoch1000.pth)" "$before"
 }
 
@@ -93,8 +94,8 @@ END
 END
     job=$(submit_short train.sh)
     await_one_resume "$job"
-    assert_log_count "$job" '^autoresume: WARNING' 1
-    assert_log "$job" '^autoresume: WARNING: attempt 1 .*STARTS FROM NOTHING.*--ckpt-dir'
+    assert_said "$job" 1 warning
+    assert_said "$job" from_nothing what='attempt 1 .*'
 }
 
 @test "a folder name with spaces, quotes and \$ reaches a --cleanenv container unchanged" {
@@ -131,7 +132,7 @@ END
     mv run elsewhere
     await scontrol requeue "$job"
     await_state "$job" COMPLETED
-    assert_log "$job" '^autoresume: WARNING: attempt 1 .*STARTS FROM NOTHING.*all nodes share'
+    assert_said "$job" from_no_folder what='attempt 1 .*'
 }
 
 # bats test_tags=long
@@ -144,6 +145,6 @@ esac
 END
     job=$(submit_short train.sh)
     await_state "$job" COMPLETED
-    assert_log "$job" '^autoresume: attempt 3 .*pre_epoch'
-    refute_log "$job" 'no progress'
+    assert_event "$job" start attempt=3 detail='.*pre_epoch.*'
+    refute_said "$job" 'no_progress|stalled'
 }

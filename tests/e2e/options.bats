@@ -50,10 +50,10 @@ END
     job=$(submit train.sh)
     await_state "$job" COMPLETED
     assert_attempts "$job" 3
-    assert_log_count "$job" 'autoresume: attempt [012] of job' 3
-    assert_log "$job" 'autoresume: attempt 0 .* resumes from step 7'
-    assert_log "$job" 'autoresume: .*\(periodic\)'
-    assert_log "$job" 'resume 2 of 7'
+    assert_said "$job" 3 attempt attempt='[012]' job="$job"
+    assert_event "$job" start attempt=0 step=7
+    assert_event "$job" commit reason=interval
+    assert_said "$job" resuming number=2 max=7
     assert_match "$(checkpoints in-line)" '^[0-9]+$'
     assert_equal "$(grep -c 'started at step' step.log)" 3
     assert_equal "$(grep -c 'started at step 7,' step.log)" 1
@@ -165,7 +165,7 @@ END
     id=$(logged "$job" '^run id \S+')
     job=$(submit_long train.sh --steps 20 2>said)
     await_state "$job" COMPLETED
-    assert_match "$(<said)" 'autoresume: .*resum'
+    assert_says "$(<said)" holds_run
     assert_log "$job" 'started at step 10,'
     assert_log "$job" "^$id\$"
 }

@@ -44,7 +44,7 @@ load faults
     job=$(submit --auto-resume go-on.sh "${PROBE[@]}")
     await_state "$job" COMPLETED
     scontrol requeue "$job"
-    await_log "$job" 'already run to its end'
+    await_said "$job" already_finished
     await_state "$job" COMPLETED
     assert_exit_code "$job" 0
     assert_attempts "$job" 2
@@ -59,19 +59,19 @@ load faults
     assert_finishes "$job" 2
 }
 
-# check_refused_start REASON
+# check_refused_start CODE
 check_refused_start() {
     scontrol requeue "$job"
     await_state "$job" FAILED
     assert_exit_code "$job" 75
-    assert_log "$job" "started again, but $1"
+    assert_event "$job" refused detail="@$1"
 }
 
 @test "a STOP file ends a job that Slurm has requeued" {
     job=$(submit --auto-resume --ckpt-dir=run go-on.sh "${PROBE[@]}")
     await_start "$job"
     as_user touch run/STOP
-    check_refused_start 'there is a STOP file'
+    check_refused_start stop_file
     assert_log_count "$job" 'script: below agent' 1
     [[ ! -e run/STOP ]]
 }
@@ -81,6 +81,6 @@ check_refused_start() {
     await_start "$job"
     scontrol requeue "$job"
     await_start "$job" 1
-    check_refused_start '--auto-resume-max is used up'
+    check_refused_start max_used_up
     assert_log_count "$job" 'script: below agent' 2
 }

@@ -11,9 +11,13 @@ submit_to_run() {
 # assert_refused JOB OWNER
 assert_refused() {
     await_state "$1" FAILED
-    assert_log "$1" "^autoresume: job $2 is using $WORK/run"
+    assert_said "$1" folder_in_use job="$2" dir="$WORK/run"
     refute_log "$1" 'script: below agent'
     assert_attempts "$1" 1
+}
+
+has_started_or_ended() {
+    log_has "$1" 'started at step' || has_ended "$1"
 }
 
 @test "a second job is refused before its script runs, and told who has the folder" {
@@ -59,7 +63,7 @@ assert_refused() {
 @test "of several jobs that start at once, exactly one gets the folder" {
     for _ in 1 2 3 4; do rivals+=("$(submit_to_run --hold)"); done
     scontrol release "$(IFS=, && echo "${rivals[*]}")"
-    for job in "${rivals[@]}"; do await_log "$job" 'started at step|is using'; done
+    for job in "${rivals[@]}"; do await has_started_or_ended "$job"; done
     owner=$(grep -l 'started at step' slurm-*.out | tr -dc '0-9\n')
     assert_match "$owner" '^[0-9]+$'
     for job in "${rivals[@]}"; do
@@ -77,7 +81,7 @@ ls /proc/self/fd >>"$WORK/inherited"
 exec $(command -v squeue) "\$@"
 SCRIPT
     run ! as_user env PATH="$WORK/bin:$PATH" autoresume run --ckpt-dir=run -- true
-    assert_match "$output" "job $owner on cluster .* is using"
+    assert_says "$output" folder_in_use job="$owner on cluster .*"
     # The last is that of ls itself.
     assert_equal "$(xargs <inherited)" 'SigBlk: 0000000000000000 0 1 2 3'
 }

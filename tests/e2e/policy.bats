@@ -34,6 +34,7 @@ END
     submit_long --hold -p free,debug --ckpt-dir=either --wrap true 2>either.said
     submit --hold -p debug --ckpt-dir=once --wrap true 2>once.said
 
+    # What sbatch tells the user is the subject here.
     cap='the site allows at most 1 resume, in place of --auto-resume-max=50'
     ban='the site forbids resuming in partition debug'
     total='the site allows 1(\.0)? s for all attempts together in partition brief'
@@ -43,15 +44,15 @@ END
     assert_match "$(<either.said)" "10 h .* partition free.*$ban"
     assert_equal "$(<moved.said)$(<once.said)" ''
 
-    assert_ends_unfinished "$capped" 2 "the site's limit on resumes" "main-$capped"
+    assert_ends_unfinished "$capped" 2 @site_resumes_used_up "main-$capped"
     assert_log_count "$capped" "$cap" 2
     assert_ends_unfinished "$debug" 1 "$ban" debug
-    assert_log "$debug" "^autoresume: $ban, so the job keeps"
+    assert_said "$debug" keeps_folder why="$ban"
     assert_ends_unfinished "$moved" 1 "$ban" "main-$moved"
-    assert_ends_unfinished "$brief" 1 "the site's limit on a job's total time" brief
+    assert_ends_unfinished "$brief" 1 @site_time_used_up brief
     assert_log "$brief" "$total"
     await_state "$free" COMPLETED
-    assert_log "$free" 'resume 2 of 7'
+    assert_said "$free" resuming number=2 max=7
 
     next=$(submit_long --ckpt-dir=debug --wrap 'probe --steps 9000')
     await_state "$next" COMPLETED
@@ -66,7 +67,7 @@ END
     await_state "$job" FAILED
     assert_exit_code "$job" 75
     assert_attempts "$job" 2
-    assert_log "$job" "started again, but the site's limit on a job's total time is used up"
+    assert_event "$job" refused detail=@site_time_used_up
 }
 
 @test "the off switch refuses new jobs, and those that wait or run lose nothing" {
@@ -89,19 +90,18 @@ END
         'srun --auto-resume' 'salloc --auto-resume'; do
         read -ra words <<<"$command"
         run -1 as_user "${words[@]}" true
-        assert_match "$output" '^autoresume: the site has switched autoresume off'
+        assert_says "${lines[0]}" site_off
     done
     plain=$(submit --auto-resume=0 --wrap 'srun echo ran' 2>said)
     await_state "$plain" COMPLETED
     assert_equal "$(<said)$(<"$(log_of "$plain")")" ran
 
-    off='the site has switched autoresume off'
-    assert_ends_unfinished "$queued" 1 "$off" queued
+    assert_ends_unfinished "$queued" 1 @site_off queued
     assert_log "$queued" "^folder $WORK/queued\$"
-    assert_ends_unfinished "$running" 2 "$off" running
+    assert_ends_unfinished "$running" 2 @site_off running
     refute_log "$running" 'later line'
     await_state "$by_step" FAILED
-    assert_log "$by_step" "not resuming, since $off"
+    assert_said "$by_step" not_resuming why=@site_off
     assert_equal "$(checkpoints by-step)" "$(logged "$by_step" 'saved step \K\d+')"
 
     site_file <<<'enabled: true'
@@ -159,7 +159,7 @@ END
     await_state "$theirs" COMPLETED
     assert_log "$theirs" '^OTHER_PLUGIN=1$'
     refute_log "$theirs" '^[^=]*AUTORESUME_|^autoresume:'
-    assert_ends_unfinished "$once" 1 'it was submitted without --ckpt-resume' once
+    assert_ends_unfinished "$once" 1 "$(pattern_of unasked option=ckpt-resume)" once
 }
 
 @test "an salloc from before a rename keeps its option, and a bad name takes nobody's" {

@@ -47,8 +47,8 @@ assert_all_finish() {
     for job in "${stepped[@]}" "${plain[@]}"; do
         assert_finishes "$job" 2
         assert_held_from_slurms_term "$job"
-        assert_log "$job" '^autoresume: .*preempt'
-        refute_log "$job" 'a preempted job gets only'
+        assert_said "$job" 'preempted|requeued_by_slurm'
+        refute_said "$job" short_grace
         assert_ranks_gone "$job"
     done
     assert_no_node_drained
@@ -240,7 +240,7 @@ check_signal_way() {
     await_start "$job" 1
     assert_log "$job" 'at save of step .*: hang'
     assert_equal "$(start_step "$job" 1)" 2000
-    assert_log "$job" '^autoresume: a save has taken .* a preempted job gets only 3 ?s'
+    await_said "$job" short_grace grace='3 ?s'
     assert_finishes "$job" 2
 }
 
@@ -272,7 +272,7 @@ check_signal_way() {
         assert_exit_code "$job" 75
     fi
     assert_attempts "$job" 1
-    assert_log "$job" 'not resuming, since --auto-resume-on does not list preempt'
+    assert_event "$job" end detail=@preempt_unlisted
     refute_log "$job" 'script: went on'
     autoresume latest run
 }
@@ -301,6 +301,6 @@ check_signal_way() {
     scancel "$urgent"
     await_state "$job" RUNNING
     await_further_commit "$job" 3
-    refute_log "$job" 'being preempted'
+    refute_said "$job" preempted
     assert_finishes "$job" 1
 }

@@ -27,7 +27,7 @@ assert_job_refused() {
     local job
     job=$(submit_as_colleague)
     await_state "$job" FAILED
-    assert_log "$job" "cannot tell whether job $owner still uses $WORK/run: .*\.autoresume/owner"
+    assert_said "$job" owner_unknown job="$owner" dir="$WORK/run" why='.*@owner_hidden'
     refute_log "$job" 'taken over'
 }
 
@@ -40,7 +40,7 @@ assert_job_admitted() {
 
 assert_command_refused() {
     run ! as_colleague autoresume run --ckpt-dir=run -- true
-    assert_match "$output" "cannot tell whether job $owner still uses $WORK/run: .*\.autoresume/owner"
+    assert_says "$output" owner_unknown job="$owner" dir="$WORK/run" why='.*@owner_hidden'
 }
 
 # Its status and events then say nothing of a requeue or an ending.

@@ -42,7 +42,7 @@ END
     job=$(submit_long train.sh)
     await_state "$job" COMPLETED
     assert_equal "$(checkpoints)" '30 40 50'
-    assert_log_count "$job" '^autoresume: keeping step-000000050.*furthest' 1
+    assert_said "$job" 1 keeping name=step-000000050 why=@furthest
 }
 
 # bats test_tags=promise:2,promise:8
@@ -51,8 +51,8 @@ END
         --at 'saved,step=10:run=ln -s step-000000010 run/best'")
     await_state "$job" COMPLETED
     assert_equal "$(checkpoints)" '10 50 60'
-    assert_log_count "$job" '^autoresume: keeping step-000000010.*run/best' 1
-    assert_equal "$(logged "$job" '^autoresume: deleted step-0*\K\d+' | sort -n | paste -sd ' ')" '20 30 40'
+    assert_said "$job" 1 keeping name=step-000000010 why="$(pattern_of linked link='.*run/best')"
+    assert_equal "$(said "$job" deleted name='?' | sort | xargs)" "$(echo step-0000000{2,3,4}0)"
 }
 
 @test "a checkpoint that is open or mapped on any node stays until it is let go" {
@@ -72,7 +72,7 @@ END
     touch looked
     await_state "$job" COMPLETED
     assert_equal "$(checkpoints)" '50 60'
-    assert_log_count "$job" '^autoresume: keeping step-0000000[12]0.*in use' 2
+    assert_said "$job" 2 keeping name='step-0000000[12]0' why=@in_use
 }
 
 @test "the checkpoint that an attempt was offered stays until the attempt is over" {
@@ -112,7 +112,7 @@ END
     kill -STOP "$agent"
     touch stopped
     await_log "$job" 'saved step 40'
-    await_log "$job" '^autoresume: keeping step-000000010.*not known'
+    await_said "$job" keeping name=step-000000010 why=@use_unknown
     assert_equal "$(checkpoints)" '10 20 30 40'
     kill -CONT "$agent"
     touch read
@@ -124,13 +124,13 @@ END
     job=$(run_chain 20 40 60)
     assert_equal "$(checkpoints)" '10 20 30 40 50 60'
     as_user ln -s "$WORK/run/step-000000020/rank-0" run/best
-    command=$(logged "$job" '^autoresume: .*earlier jobs.*: \Kautoresume prune .*')
+    command="autoresume prune $(said "$job" prune_hint arguments='?')"
 
-    said=$(as_user bash -c "$command --dry-run")
-    assert_match "$said" 'would delete step-000000040.*keeping step-000000020.*run/best'
+    printed=$(as_user bash -c "$command --dry-run")
+    assert_match "$printed" 'would delete step-000000040.*keeping step-000000020.*run/best'
     assert_equal "$(checkpoints)" '10 20 30 40 50 60'
-    said=$(as_user bash -c "$command")
-    assert_match "$said" 'deleted step-000000040.*deleted step-000000030.*deleted step-000000010'
+    printed=$(as_user bash -c "$command")
+    assert_match "$printed" 'deleted step-000000040.*deleted step-000000030.*deleted step-000000010'
     assert_equal "$(checkpoints)" '20 50 60'
     assert_silent ls -A run/.autoresume/trash
     autoresume prune "$job" --keep 1
@@ -150,8 +150,8 @@ END
     apart=(unshare --pid --fork --mount-proc)
     ((EUID == 0)) || apart+=(--map-current-user)
     "${apart[@]}" true || skip "this host gives ordinary users no namespaces"
-    said=$("${apart[@]}" autoresume prune run --keep=1)
-    assert_match "$said" "keeping step-000000040.*in use.*keeping step-000000020.*in use"
+    printed=$("${apart[@]}" autoresume prune run --keep=1)
+    assert_match "$printed" "keeping step-000000040.*in use.*keeping step-000000020.*in use"
     assert_equal "$(checkpoints)" '20 40 60'
     touch read
     await_state "$job" COMPLETED

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Python programs in a job whose disk fills.
+# Python programs in a job whose disk fills. It may lose events, so the log is the witness.
 
 load helpers
 load faults
@@ -17,8 +17,6 @@ teardown() {
     ! mountpoint --quiet disk || umount --lazy disk
 }
 
-WENT_ON='^autoresume: training goes on without a checkpoint of step'
-
 # What is pruned meanwhile would give room again, so the jobs keep all.
 fill() {
     refute dd if=/dev/zero of=disk/ballast status=none
@@ -31,12 +29,12 @@ srun --kill-on-bad-exit python "$JOBS/filling.py"
 echo "the line after"
 END
     job=$(submit_long -N2 --ckpt-dir=disk/run --ckpt-keep=all --ckpt-interval=1s train.sh)
-    await_log "$job" 'saved by 2 ranks'
+    await_said "$job" saved ranks=2
     fill
-    await_log "$job" "$WENT_ON.*No space left" 2
-    saves=$(count_log "$job" 'saved by 2 ranks')
+    await_said "$job" 2 trains_on why='.*No space left'
+    saves=$(count_said "$job" saved ranks=2)
     rm disk/ballast
-    await_log "$job" 'saved by 2 ranks' $((saves + 1))
+    await_said "$job" $((saves + 1)) saved ranks=2
     refute_log "$job" Traceback
     assert_attempts "$job" 1
 }
@@ -60,11 +58,11 @@ echo "the line after"
 END
     job=$(submit -N2 --time=1 --auto-resume --ckpt-lead=25s --ckpt-dir=disk/run --ckpt-keep=all \
         --ckpt-interval=1s train.sh)
-    await_log "$job" 'saved by 2 ranks'
+    await_said "$job" saved ranks=2
     fill
     await_requeue "$job"
     rm disk/ballast
-    assert_log "$job" "$WENT_ON"
+    await_said "$job" trains_on
     refute_log "$job" 'the line after|Traceback|TIME LIMIT'
     await_log "$job" '^rank . starts at step [1-9]' 2
 }
@@ -76,9 +74,9 @@ END
     use_loopback_ranks
     job=$(submit_long --ckpt-dir=disk/run --ckpt-keep=all --ckpt-interval=1s \
         transformers_train.sbatch --epochs=5 --batch-ms=200)
-    await_log "$job" 'saved by 2 ranks'
+    await_said "$job" saved ranks=2
     fill
-    await_log "$job" "$WENT_ON" 3
+    await_said "$job" 3 trains_on
     rm disk/ballast
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
@@ -96,11 +94,11 @@ END
     export MASTER_PORT GLOO_SOCKET_IFNAME=lo
     job=$(submit_long --ckpt-dir=disk/run --ckpt-keep=all --ckpt-interval=1s jax_orbax.sbatch \
         --steps 100000 --step-ms 100)
-    await_log "$job" 'saved by 2 ranks'
+    await_said "$job" saved ranks=2
     fill
-    await_log "$job" 'some ranks have not left it'
+    await_log "$job" "$(text_of ranks_left_behind)"
     await_log "$job" '^OSError: .*No space left'
-    refute_log "$job" "$WENT_ON"
+    refute_said "$job" trains_on
 }
 
 # bats test_tags=long
@@ -111,5 +109,5 @@ STUCK=1 srun --kill-on-bad-exit python "$JOBS/filling.py"
 END
     job=$(submit_long -N2 --ckpt-dir=disk/run --ckpt-interval=1s train.sh)
     await_state "$job" FAILED
-    assert_log "$job" 'some ranks have not left it'
+    assert_log "$job" "$(text_of ranks_left_behind)"
 }

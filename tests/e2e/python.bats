@@ -57,6 +57,6 @@ atexit"
     job=$(submit_long -N2 --ckpt-interval=1s --wrap "srun python $JOBS/api.py workers")
     await_state "$job" COMPLETED
     assert_log_count "$job" ': a (fork|spawn) worker is supervised: False$' 4
-    assert_log "$job" 'autoresume: step [0-9]+ saved by 2 ranks'
+    assert_said "$job" saved ranks=2
     assert_log_count "$job" ': asked for interval$' 2
 }

@@ -40,5 +40,5 @@ controller_knows_qos() {
     assert_ends_unfinished "$named" 1 "$ban" named
     assert_ends_unfinished "$moved" 1 "$ban" moved
     await_state "$long" COMPLETED
-    assert_log "$long" 'resume 1 of 1000\)'
+    assert_said "$long" resuming number=1 max=1000
 }

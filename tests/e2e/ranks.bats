@@ -75,7 +75,7 @@ END
     await_state "$job" COMPLETED
     assert_log_count "$job" 'forked child: poll 0, supervised 0, begin: .*not a rank' 2
     assert_log_count "$job" 'save of step 5 failed: .*not a rank' 2
-    assert_log_count "$job" 'autoresume: step [0-9]+ saved by 2 ranks' 1
+    assert_said "$job" 1 saved ranks=2
     assert_attempts "$job" 2
     assert_result "$job" 9000 2
 }
@@ -101,5 +101,5 @@ srun bash -c 'AUTORESUME_SOCKET=of-another-host probe --steps 10 --save-every 10
 END
     job=$(submit_long -N2 train.sh)
     await_state "$job" COMPLETED
-    assert_log "$job" 'autoresume: step 10 saved by 2 ranks'
+    assert_said "$job" saved step=10 ranks=2
 }

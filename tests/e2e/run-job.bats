@@ -23,13 +23,13 @@ assert_one_agent_above() {
         "${PROBE[@]:1}" --collective --last-attempt 2)
     await_state "$job" COMPLETED
     assert_attempts "$job" 3
-    refute_log "$job" 'attempt [01] of job'
+    refute_said "$job" attempt attempt='[01]'
     cat "slurm-$job.out".{0,1} "slurm-$job.out" >slurm-all.out
     assert_result all "$STEPS" 3
-    assert_log_count all 'saved by 3 ranks' 2
+    assert_said all 2 saved ranks=3
     assert_log all "probe\[2\]: stopping at step $(start_step all 2)\$"
     assert_log_count all 'script: went on' 1
-    refute_log all WARNING
+    refute_said all warning
 }
 
 # bats test_tags=long
@@ -48,7 +48,7 @@ assert_one_agent_above() {
     for job in "${jobs[@]}"; do
         await_state "$job" COMPLETED
         assert_attempts "$job" 2
-        assert_log_count "$job" 'saved by 3 ranks' 1
+        assert_said "$job" 1 saved ranks=3
         assert_log "$job" "$result"
         refute test -e "slurm-$job.out.0"
     done
@@ -89,7 +89,7 @@ wait
 END
     job=$(submit --time=5 --array=7 train.sh)
     await_state "$job" COMPLETED
-    assert_log_count "$job" 'WARNING: another command of this job' 1
+    assert_said "$job" 1 watched_separately
     run -0 as_user autoresume history b/7
     assert_match "$output" "Job ${job}_7 on"
 }
@@ -139,7 +139,7 @@ END
     await_start "$truncated" 1
     grep -q "probe\[0\]: stopping at step $(start_step "$truncated" 1)\$" "slurm-$truncated.out.0"
     assert_resumed_from_last "$exposed"
-    assert_log "$exposed" 'a preemption without grace would end the script'
+    assert_said "$exposed" no_exec
     for job in "${jobs[@]}" "$truncated" "$exposed"; do assert_finishes "$job" 2; done
 }
 
@@ -168,10 +168,11 @@ END
     assert_log "$job" '^mended: autoresume-agen'
     assert_log "$job" '^explicit: autoresume-agen'
     assert_log "$job" '^twice: autoresume-agen'
-    assert_log_count "$job" 'watched over already' 1
+    assert_said "$job" 1 watched_already
     assert_log "$job" '^code 7'
     assert_log "$job" '^refused [1-9]'
-    refute_log "$job" '^never|WARNING'
+    refute_log "$job" '^never'
+    refute_said "$job" warning
     assert_equal "$(paste -sd ' ' nested.out)" "0 $(command -v srun)"
 }
 
@@ -183,7 +184,7 @@ END
     write_script show <<<'echo "$1 $(</proc/$PPID/comm)"'
     parts=$(submit --nodes=2 --wrap='exec autoresume run -- srun -N1 -n1 ./show a : -N 1 -n 1 ./show b')
     await_state "$job" COMPLETED
-    assert_log "$job" "the step's time limit is"
+    assert_said "$job" limit_near whose=step
     assert_result "$job" "$STEPS"
     await_state "$parts" COMPLETED
     assert_log_count "$parts" '^[ab] autoresume-agen' 2
@@ -197,7 +198,7 @@ END
     await_state "$after" FAILED
     assert_log_count "$after" 'autoresume run goes before srun' 1
     refute test -e ran -o -e run
-    await_log "$stray" 'WARNING: an srun .* its tasks have no agents'
+    await_said "$stray" bare_srun
     await_start "$direct"
     assert_one_agent_above "$(probe_pid "$direct")"
 }
@@ -205,9 +206,12 @@ END
 @test "no plugin: under salloc and inside a step, it saves and says why it cannot resume" {
     common_bare_cluster
     run -75 as_user salloc --time=5 --nodes=2 autoresume run "${SHORT[@]}" -- srun "${PROBE[@]}"
-    assert_match "$output" 'saved by 2 ranks.*cannot requeue an allocation from salloc'
+    assert_says "$output" saved ranks=2
+    assert_says "$output" not_resuming why=@under_salloc
     run -75 as_user srun --time=5 go-on.sh autoresume run "${SHORT[@]}" --ckpt-dir=in -- "${PROBE[@]}"
-    assert_match "$output" 'saved by 1 rank.*inside a step.*went on after status 75'
+    assert_says "$output" saved ranks=1
+    assert_says "$output" not_resuming why='@inside_step.*'
+    assert_match "$output" 'went on after status 75'
 }
 
 @test "no plugin: checkpoint, requeue and stop reach a job that has no step" {
@@ -226,7 +230,7 @@ END
         assert_log "$job" "stopping at step $(start_step "$job" 1)\$"
         as_user autoresume stop "$job"
         await_state "$job" FAILED
-        assert_log_count "$job" 'saved by 1 rank' 3
+        assert_said "$job" 3 saved ranks=1
         refute_log "$job" 'later line|went on'
     done
     assert_exit_code "${jobs[0]}" 75
@@ -248,7 +252,7 @@ END
     [[ -n $(checkpoints "site-$by_site") && ! -e autoresume-$by_site ]]
     await_start "$named" 1
     assert_resumed_from_last "$named"
-    refute_log "$named" 'the folder holds a run'
+    refute_said "$named" holds_run
 }
 
 @test "no plugin: a job that resumes in another partition keeps its folder" {
@@ -281,8 +285,8 @@ END
     for job in "$alone" "$both"; do
         await_state "$job" COMPLETED
         assert_result "$job" "$STEPS" 2
-        refute_log "$job" WARNING
+        refute_said "$job" warning
     done
-    assert_log "$both" "watched over already, with the folder $WORK/run"
+    assert_said "$both" watched_already dir="$WORK/run"
     refute test -e other
 }

@@ -31,7 +31,7 @@ load run
     ln -s "$STAGE/programs/trainer" .
     start a ./laptop.sh --steps 250 --step-ms 100
     await_code a 0
-    assert_log a 'starting the command again'
+    assert_event a requeue detail=timeout
     result=$(laptop trainer --steps 250 --step-ms 0 | grep '^result: ')
     assert_log a "$result"
 }
@@ -45,14 +45,14 @@ load run
     start signal "$@" --time=5m "${SHORT[@]}" -- go-on.sh saves-on.py USR1
     start trap "$@" --time=5m --ckpt-lead=290s --ckpt-dir=trap --ckpt-signal=B:USR1 -- ./trap.sh
     start watch "$@" --time=20s --ckpt-dir=watch -- ./watched.sh
-    await_line signal 'listening from step [1-9]'
-    await_line trap 'listening from step [1-9]'
+    await_log signal 'listening from step [1-9]'
+    await_log trap 'listening from step [1-9]'
     touch finish
     await_code watch 0
     assert_log watch "^from $WORK/watch/state-1.txt"
     await test -f signal.code -a -f trap.code
     assert_log_count signal 'went on after status 0' 1
-    assert_log trap 'sent SIGUSR1 to the batch script'
+    assert_said trap signal_sent signal=USR1 whom='@script.*'
 }
 
 # bats test_tags=long
@@ -60,10 +60,10 @@ load run
     start polite autoresume run --time=10s -- bash -c 'trap "exit 0" TERM; sleep 600 & wait'
     start deaf autoresume run --time=10s -- bash -c 'trap "" TERM; echo "pid $$"; exec sleep 600'
     await_code polite 75
-    assert_log polite 'time is up, but no program has attached'
-    assert_log_count polite '^autoresume: attempt' 1
+    assert_said polite nothing_to_resume
+    assert_said polite 1 attempt
     await_code deaf 75
-    assert_log deaf 'killing it'
+    assert_said deaf killing
     is_gone "$(logged deaf '^pid \K\d+')"
 }
 
@@ -82,7 +82,7 @@ load run
         probe --steps 9 --step-ms 0 --save-every 4 --at step,step=6,once:exit=9
     assert_match "$output" 'started at step 4, .* attempt 1,.*finished at step 9'
     run -9 laptop autoresume run --auto-resume-on=failure -- bash -c 'exit 9'
-    assert_match "$output" 'two attempts in a row made no progress'
+    assert_says "$output" not_resuming why=@stalled
     run -75 laptop autoresume run --time=5m "${SHORT[@]}" --auto-resume=0 -- "${PROBE[@]}"
     assert_match "$output" 'started at step 8,.*stopping at step'
 }
@@ -110,28 +110,29 @@ load run
 @test "a laptop's folder has one owner, and a crash leaves no lock" {
     set -- autoresume run --ckpt-dir=run --ckpt-interval=1s -- "${PROBE[@]}"
     start first "$@"
-    await_line first 'step [0-9]+ saved'
+    await_commit first
     run -1 laptop "$@"
-    assert_match "$output" "process $(<first.pid) on .*is using $WORK/run"
+    assert_says "$output" owner_outside_slurm pid="$(<first.pid)"
+    assert_says "$output" folder_in_use dir="$WORK/run"
     run -0 laptop autoresume run --ckpt-dir=other -- autoresume run --ckpt-dir=inner -- true
-    assert_match "$output" "watched over already, with the folder $WORK/other"
+    assert_says "$output" watched_already dir="$WORK/other"
     refute test -e inner
 
     # A coordinator's death is no end of the claim.
     pkill -KILL --parent "$(<first.pid)" --full autoresume-coordinator
-    await_line first 'starting another'
+    await_said first coordinator_died
     run -1 laptop "$@"
-    await_line first 'step [0-9]+ saved' $(($(count_log first 'step [0-9]+ saved') + 2))
+    await_further_commit first 2
 
     kill -KILL "$(<first.pid)"
     await is_gone "$(probe_pid first)"
     run -0 laptop autoresume history run
     assert_match "$output" ' vanished '
     start second "$@"
-    await_line second 'started at step [1-9]'
+    await_log second 'started at step [1-9]'
     kill -TERM "$(<second.pid)"
     await_code second 143
-    assert_log_count second '^autoresume: attempt' 1
+    assert_said second 1 attempt
 }
 
 @test "a laptop run and a Slurm job do not take each other's folder" {
@@ -139,21 +140,22 @@ load run
     await_commit "$job"
     mkdir no-squeue
     run -1 laptop PATH="$WORK/no-squeue" "$STAGE/bin/autoresume" run --ckpt-dir=run -- /bin/true
-    assert_match "$output" "its status is still fresh.*job $job on cluster .* is using"
+    assert_says "$output" owner_fresh
+    assert_says "$output" folder_in_use job="$job on cluster .*"
 
     # In the queue it shows no sign of life, but a login node can ask.
     scontrol requeuehold "$job"
     await_state "$job" PENDING
     run -1 as_user autoresume run --ckpt-dir=run -- true
-    assert_match "$output" "job $job on cluster .* is using"
+    assert_says "$output" folder_in_use job="$job on cluster .*"
     scancel "$job"
     await_state "$job" CANCELLED
 
     start a env SLURM_CONF="$SLURM_CONF" autoresume run --ckpt-dir=run -- "${PROBE[@]}"
-    await_line a 'started at step [1-9]'
+    await_log a 'started at step [1-9]'
     job=$(submit_long go-on.sh "${PROBE[@]}")
     await_state "$job" FAILED
-    assert_log "$job" "outside Slurm, process $(<a.pid) on"
+    assert_said "$job" owner_outside_slurm pid="$(<a.pid)"
     touch finish
     await_code a 0
     assert_result a "$STEPS"
@@ -161,20 +163,21 @@ load run
 
 @test "status, history, checkpoint, requeue and stop work on a laptop run" {
     start a autoresume run --ckpt-dir=run -- go-on.sh "${PROBE[@]}"
-    await_line a 'started at step'
+    await_log a 'started at step'
     run -0 laptop autoresume checkpoint run
-    refute grep -q "it looks every" <<<"$output" # it was woken
-    assert_equal "$(checkpoints)" "$(logged a 'step \K\d+(?= saved)')"
+    refute_says "$output" not_woken # it was woken
+    step=$(event_values a step commit reason=command)
+    assert_equal "$(checkpoints)" "$step"
     run -0 laptop autoresume status run
     assert_match "$output" 'State +(training|saving).*Way +handshake'
     laptop autoresume requeue run
-    await_line a 'started at step .* attempt 1,'
+    await_log a 'started at step .* attempt 1,'
     assert_log a "stopping at step $(start_step a 1)\$"
     kill -USR1 "$(<a.pid)"
-    await_line a 'started at step .* attempt 2,'
+    await_log a 'started at step .* attempt 2,'
     laptop autoresume stop run
     await_code a 75
-    assert_log_count a 'saved by 1 rank' 4
+    assert_said a 4 saved ranks=1
     refute_log a 'went on'
     run -0 laptop autoresume history run
     assert_match "$output" ' requeue .* stop .*3 attempts'
@@ -187,7 +190,7 @@ load run
 @test "under nohup, a hang-up does not end a laptop run" {
     start a nohup autoresume run --time=5m "${SHORT[@]}" -- \
         "${PROBE[@]}" --last-attempt 1 --at save,once:gate=go
-    await_line a 'at save of step'
+    await_log a 'at save of step'
     kill -HUP "$(<a.pid)"
     touch go
     await_code a 0

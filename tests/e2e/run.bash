@@ -44,16 +44,6 @@ start() {
     await test -s "$1.pid"
 }
 
-# await_line NAME PATTERN [TIMES]
-await_line() {
-    await has_line_or_ended "$@"
-    log_has "$@" || fail "$1 ended with no line like '$2'"
-}
-
-has_line_or_ended() {
-    [[ -f $1.code ]] || log_has "$@"
-}
-
 # await_code NAME CODE
 await_code() {
     await test -f "$1.code"

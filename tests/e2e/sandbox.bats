@@ -226,18 +226,3 @@ assert_loopback_only() {
     run -1 "$SANDBOX" start "$SANDBOX_DIR"
     assert_match "$output" 'is running'
 }
-
-@test "the log assertions fail when they should" {
-    job=$(submit --wrap='echo one; echo one; exit 3')
-    await_state "$job" FAILED
-    assert_log_count "$job" '^one$' 2
-    assert_exit_code "$job" 3
-    assert_attempts "$job" 1
-    refute assert_log "$job" two
-    refute refute_log "$job" one
-    refute refute_log 0 one
-    refute await_log "$job" one 3
-    refute await_state "$job" COMPLETED
-    refute assert_attempts "$job" 2
-    DEADLINE=0 refute await false
-}

@@ -103,7 +103,7 @@ END
     job=$(submit_long -N3 train.sh --steps 30 --save-every 10 --at save,step=20,rank=2:abort)
     await_state "$job" COMPLETED
     assert_log_count "$job" 'probe\[[01]\]: save of step 20 failed: .*rank 2 .*told to abort' 2
-    assert_log "$job" 'autoresume: .*step 20 was abandoned: rank 2 .*told to abort'
+    assert_event "$job" abandoned step=20 detail='rank 2 .*told to abort.*'
     assert_equal "$(checkpoints)" '10 30'
     assert_result "$job" 30 3
 }
@@ -125,7 +125,7 @@ srun bash -c 'exec strace -o "calls-$SLURM_PROCID" -e trace=fsync,fdatasync,sync
 END
     job=$(submit_long -N3 --ntasks-per-node=3 traced.sh)
     await_state "$job" COMPLETED
-    assert_log "$job" 'autoresume: step 100 saved by 9 ranks'
+    assert_said "$job" saved step=100 ranks=9
     assert_equal "$(grep -hoE '^\w+\(' calls-* | paste -sd ' ')" 'syncfs( syncfs('
 }
 
@@ -154,7 +154,7 @@ sandbox_with_small_disk() {
     await_state "$job" COMPLETED
     assert_log_count "$job" 'save of step 20 failed: .*No space left on device' 2
     assert_log_count "$job" 'save of step 30 failed: .*No space left on device' 2
-    assert_log_count "$job" 'autoresume: .*abandoned: .*No space left on device' 2
+    assert_said "$job" 2 abandoned why='.*No space left on device'
 
     next=$(submit --wrap 'rm disk/filler')
     await_state "$next" COMPLETED

@@ -31,7 +31,9 @@ assert_unharmed() {
     await_further_commit "$job" 2
     assert_equal "$(coordinator_of "$job")" "$coordinator" 'the coordinator'
     assert_finishes "$job" 1
-    refute_log "$job" 'abandoned|stopping at|coordinator has'
+    refute_event "$job" abandoned
+    refute_said "$job" 'coordinator_died|coordinator_given_up'
+    refute_log "$job" 'stopping at|save of step .* failed'
 }
 
 # bats test_tags=promise:6
@@ -140,7 +142,7 @@ END
     await_log "$job" '^holding' 2
     coordinator=$(coordinator_of "$job")
     touch crowded
-    await_log "$job" 'saved by 2 ranks'
+    await_said "$job" saved ranks=2
     assert_unharmed
 }
 
@@ -155,7 +157,7 @@ END
     coordinator=$(coordinator_of "$job")
     await_further_commit "$job" 6
     touch enough
-    await_log "$job" 'stage wild has succeeded'
+    ONLY_IN=autoresume-$job/wild await_event "$job" finished
     assert_unharmed
 }
 

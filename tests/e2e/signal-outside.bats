@@ -16,7 +16,7 @@ END
 
 assert_stopped_and_resumed() {
     await_one_resume "$job"
-    assert_log "$job" '^autoresume: SIGUSR1 came from outside'
+    assert_said "$job" outside_signal signal=USR1
     assert_log_count "$job" '^saver: got SIGUSR1' 1
     refute_log "$job" '^worker: got'
     assert_resumed "$job"
@@ -52,7 +52,7 @@ assert_stopped_and_resumed() {
     private_sandbox --proctrack=linuxproc
     start_training srun saver.py --on USR1 --gate gate
     as_user scancel --signal=USR1 "$job"
-    await_log "$job" '^autoresume: sent SIGUSR1'
+    await_event "$job" signal
     touch gate
     assert_stopped_and_resumed
 }
@@ -82,7 +82,7 @@ END
 @test "the stop is called off when the program saves and carries on" {
     start_training saver.py --on USR1 --then go-on
     as_user scancel --signal=USR1 --batch "$job"
-    await_log "$job" '^autoresume: .*the stop is called off'
+    await_said "$job" called_off
     assert_log_count "$job" '^saver: saved' 1
     touch enough
     await_state "$job" COMPLETED
@@ -93,7 +93,7 @@ END
 @test "a signal that no program handles kills nothing, and the log says so" {
     start_training srun saver.py
     as_user scancel --signal=USR1 --full "$job"
-    await_log "$job" '^autoresume: no program handles SIGUSR1'
+    await_said "$job" no_handler signal=USR1
     touch enough
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
@@ -109,5 +109,5 @@ END
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
     assert_log_count "$job" '^saver: got SIGUSR2' 1
-    refute_log "$job" 'came from outside'
+    refute_said "$job" outside_signal
 }

@@ -20,7 +20,7 @@ END
 
 @test "a program started without srun is signalled, and the log names it" {
     assert_reached_through
-    assert_log "$job" '^autoresume: sent SIGUSR1 to saver.py \(pid [0-9]+ on box[0-9]+-[123]\)'
+    assert_said "$job" signal_sent signal=USR1 whom='saver.py \(pid \d+ on box\d+-[123]\)'
 }
 
 @test "a program that the script has become by exec is signalled" {
@@ -94,7 +94,7 @@ END
     done
     assert_signalled "$job" "${pids[@]}"
     for node in $SANDBOX_NODES; do
-        assert_log "$job" "^autoresume: sent SIGUSR1 .* on $node\)"
+        assert_event "$job" signal detail=".* on $node\).*"
     done
     assert_resumed "$job" rank0
     assert_done_once "$job"
@@ -110,7 +110,7 @@ saver.py --on USR1 --workers 2 --gate gate | tee train.log
 END
     job=$(submit_short train.sh)
     await_log "$job" '^saver: got SIGUSR1'
-    await_log "$job" '^autoresume: sent SIGUSR1'
+    await_event "$job" signal
     refute is_gone "$(<sleep.pid)"
     deaf=$(saver_pid "$job" deaf)
     refute is_gone "$deaf"
@@ -133,11 +133,12 @@ END
     job=$(submit_short train.sh)
     await_log "$job" '^quick: saved'
     await is_gone "$(saver_pid "$job" quick)"
-    await_log "$job" '^autoresume: sent SIGUSR1'
+    await_event "$job" signal
     touch gate
     await_one_resume "$job"
     assert_signalled "$job" "$(saver_pid "$job" quick)" "$(saver_pid "$job" slow)"
-    assert_equal "$(from_log "$job" 'slow: saved|requeueing' | xargs)" "slow: saved requeueing"
+    requeueing=$(text_of requeueing)
+    assert_equal "$(from_log "$job" "slow: saved|$requeueing" | xargs)" "slow: saved $requeueing"
     assert_resumed "$job" slow
     assert_done_once "$job"
 }
@@ -158,7 +159,8 @@ END
 @test "with --ckpt-signal=none a handler is not signalled, and its checkpoints are watched" {
     job=$(submit_short --ckpt-signal=none --wrap 'saver.py --on USR1 --save-at 4')
     await_one_resume "$job"
-    refute_log "$job" '^saver: got|sent SIG'
+    refute_log "$job" '^saver: got'
+    refute_event "$job" signal
     assert_resumed "$job"
 }
 
@@ -182,7 +184,7 @@ saver.py --on USR1 --dir own --file last.pt --resume "$(ls own/last.pt 2>/dev/nu
 END
     job=$(submit --time=1 --auto-resume --ckpt-lead=52s train.sh)
     await_one_resume "$job"
-    assert_log "$job" '^autoresume: .*saved somewhere of its own'
+    assert_said "$job" trusted
     assert_resumed "$job"
 }
 

@@ -43,7 +43,8 @@ assert_only_saver_signalled() {
     write_beside <<<'node idle.js'
     job=$(submit_short train.sh)
     assert_only_saver_signalled
-    assert_log "$job" "^autoresume: node \(pid $(grep -oP 'pid \K\d+' idle-0) on .* does not get SIGUSR1: .*debugger"
+    pid=$(grep -oP 'pid \K\d+' idle-0)
+    assert_said "$job" signal_spared name=node pid="$pid" signal=USR1 why='.*@opens_debugger'
 }
 
 # bats test_tags=promise:6
@@ -83,10 +84,10 @@ END
     job=$(submit_long train.sh)
     await_log "$job" '^idle'
     as_user scancel --signal=USR1 --batch "$job"
-    await_log "$job" 'no program handles SIGUSR1|^Debugger'
+    await_said "$job" no_handler signal=USR1
     refute_log "$job" '^Debugger'
     as_user scancel --signal=USR1 --full "$job"
-    await_log "$job" 'no program handles SIGUSR1|^Debugger' 2
+    await_said "$job" 2 no_handler signal=USR1
     refute_log "$job" '^Debugger'
 }
 
@@ -97,7 +98,7 @@ END
     job=$(submit_long train.sh)
     await_log "$job" '^idle'
     as_user scancel --signal=USR1 --batch "$job"
-    await_log "$job" 'no program handles SIGUSR1|^Debugger'
+    await_said "$job" no_handler signal=USR1
     refute_log "$job" '^Debugger'
 }
 
@@ -118,14 +119,14 @@ END
     job=$(submit_short --ckpt-signal=USR1 --ckpt-pattern='state-*.txt' --wrap 'srun node train.js')
     await_one_resume "$job"
     assert_log_count "$job" '^node saved' 1
-    refute_log "$job" 'does not get SIG'
+    refute_said "$job" signal_spared
 }
 
 @test "make keeps USR1, so its recipe gets it, and the next recipe waits for the run's end" {
     printf 'all:\n\tsaver.py --on USR1\n\t@echo training is done\n' >Makefile
     job=$(submit_short --wrap 'MAKEFLAGS= make')
     assert_only_saver_signalled
-    assert_log "$job" '^autoresume: make .* does not get SIGUSR1'
+    assert_said "$job" signal_spared name=make signal=USR1
 }
 
 @test "so does GNU parallel, which does not take the stopped command for done" {

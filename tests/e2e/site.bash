@@ -24,13 +24,15 @@ site_file() {
     mv "$SANDBOX_DIR"/autoresume.{new,yaml}
 }
 
-# assert_ends_unfinished JOB ATTEMPTS REASON FOLDER: its last save is there for a new job.
+# assert_ends_unfinished JOB ATTEMPTS REASON FOLDER: its last save is there for a new job. REASON is a
+# pattern for the detail of its end.
 assert_ends_unfinished() {
     local step
     await_state "$1" FAILED
     assert_exit_code "$1" 75
     assert_attempts "$1" "$2"
-    assert_log "$1" "autoresume: not resuming, since $3"
+    assert_event "$1" end detail="$3"
+    assert_said "$1" not_resuming why="$3"
     step=$(logged "$1" 'saved step \K\d+' | tail -n 1)
     assert_match "$(checkpoints "$4")" "(^| )$step\$"
 }

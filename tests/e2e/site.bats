@@ -19,11 +19,11 @@ END
     await_state "$job" COMPLETED
     await_state "$own" COMPLETED
 
-    assert_log "$job" '\(periodic\)'
-    assert_log "$job" 'resume 1 of 7'
+    assert_event "$job" commit reason=interval
+    assert_said "$job" resuming number=1 max=7
     assert_equal "$(checkpoints "site/$SANDBOX_USER-$job")" 9000
-    refute_log "$own" '\(periodic\)'
-    assert_log "$own" 'resume 1 of 5'
+    refute_event "$own" commit reason=interval
+    assert_said "$own" resuming number=1 max=5
     assert_equal "$(checkpoints)" '3000 6000 9000'
 }
 
@@ -64,7 +64,7 @@ END
     await_state "$step" COMPLETED
     assert_equal "$(checkpoints step)" 100
     await_state "$job" COMPLETED
-    assert_log "$job" 'autoresume: .*autoresume.yaml, line .* no site limits'
+    assert_said "$job" site_file_ignored why='autoresume.yaml, line .*'
     assert_result "$job" 9000
 }
 

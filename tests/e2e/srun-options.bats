@@ -149,25 +149,25 @@ check_free_standing() {
     refute_log tty 'saving step'
 }
 
-# check_cannot_resume WHY COMMAND...
+# check_cannot_resume CODE COMMAND...
 check_cannot_resume() {
     in_terminal "${@:2}" "${PROBE[@]}"
     await_exit
     assert_equal "$status" 75
-    assert_log tty "not resuming, since .*$1"
-    assert_log tty "to go on: cd $WORK && srun --ckpt-dir=run --auto-resume --ckpt-lead=52s "
+    assert_said tty not_resuming why="@$1.*"
+    assert_said tty go_on command="cd $WORK && srun --ckpt-dir=run --auto-resume --ckpt-lead=52s "
     assert_log tty "stopping at step $(autoresume latest run | grep -oP 'step-0*\K\d+$')\b"
     assert_allocations 1
 }
 
 @test "srun --pty saves, says why it cannot resume, and exits 75" {
-    check_cannot_resume '(pty|terminal)' srun --pty --auto-resume --ckpt-dir=run "${SHORT[@]}"
+    check_cannot_resume has_pty srun --pty --auto-resume --ckpt-dir=run "${SHORT[@]}"
 }
 
 @test "so does srun --auto-resume under salloc" {
-    check_cannot_resume salloc salloc --time=1 srun --auto-resume --ckpt-dir=run --ckpt-lead=52s
+    check_cannot_resume under_salloc salloc --time=1 srun --auto-resume --ckpt-dir=run --ckpt-lead=52s
 }
 
 @test "so does a plain srun under salloc --auto-resume" {
-    check_cannot_resume salloc salloc --auto-resume --ckpt-dir=run "${SHORT[@]}" srun
+    check_cannot_resume under_salloc salloc --auto-resume --ckpt-dir=run "${SHORT[@]}" srun
 }

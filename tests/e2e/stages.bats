@@ -21,11 +21,11 @@ END
     await_state "$job" COMPLETED
     assert_attempts "$job" 3
     assert_log_count "$job" '^preparing' 1
-    assert_log_count "$job" '^autoresume: stage prepare has already succeeded' 2
+    assert_said "$job" 2 stage_skipped stage=prepare
     for stage in pretrain finetune; do
         assert_log_count "$job" "^$stage: starts" 2
         assert_resumed "$job" "$stage"
-        assert_log "$job" "^autoresume: stage $stage resumes from .*/run/$stage/model_epoch"
+        ONLY_IN=run/$stage assert_event "$job" start detail=".*/run/$stage/model_epoch.*"
     done
     assert_done_once "$job"
 }

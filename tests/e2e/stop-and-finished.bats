@@ -16,11 +16,11 @@ END
 # bats test_tags=long
 @test "STOP: the program saves at the deadline, the job fails with 75, and a new job goes on" {
     first=$(submit_short train.sh --on USR1)
-    await_log "$first" '^autoresume: attempt 0'
+    await_event "$first" start attempt=0
     as_user touch run/STOP
     await_given_up "$first"
-    assert_log "$first" '^autoresume: not resuming, since there is a STOP file'
-    assert_log "$first" "^autoresume: to go on: cd $WORK && sbatch --ckpt-dir=run "
+    assert_event "$first" end detail=@stop_file
+    assert_said "$first" go_on command="cd $WORK && sbatch --ckpt-dir=run "
     refute_log "$first" '^training is done'
     [[ ! -e run/STOP ]]
 
@@ -44,7 +44,7 @@ END
     as_user touch run/STOP
     job=$(submit_long train.sh --on USR1)
     await_log "$job" '^saver: starts'
-    assert_log "$job" '^autoresume: there is a STOP file'
+    await_said "$job" last_attempt
     rm run/STOP
     as_user scancel --signal=USR1 --batch "$job"
     await_one_resume "$job"
@@ -72,7 +72,7 @@ submit_array() {
     array=$(submit_array)
     for task in 0 1; do
         await_given_up "${array}_$task"
-        assert_log "${array}_$task" '^autoresume: not resuming, since there is a STOP file'
+        assert_event "${array}_$task" end detail=@stop_file
         autoresume latest "run/$task"
     done
     [[ -e run/STOP ]]
@@ -92,7 +92,7 @@ submit_array() {
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
     assert_log "$job" '^saver: got SIGUSR1'
-    assert_log "$job" '^autoresume: .*\*\.finished'
+    assert_said "$job" finished_file
     assert_done_once "$job"
 }
 

@@ -8,7 +8,7 @@ TRAINER='probe --steps 9000 --step-ms 50'
 assert_unfinished() {
     await_state "$1" FAILED
     assert_exit_code "$1" 75
-    assert_log "$1" "^autoresume: to go on: cd $WORK && sbatch --ckpt-dir=run "
+    assert_said "$1" go_on command="cd $WORK && sbatch --ckpt-dir=run "
     refute_log "$1" '^the next line'
 }
 
@@ -32,8 +32,8 @@ END
 trap of attempt 1
 the next line, on attempt 2
 trap of attempt 2"
-    assert_log_count "$job" 'autoresume: step [0-9]+ saved by 3 ranks .* before the limit' 2
-    assert_log_count "$job" 'autoresume: requeueing \(resume [12] of 100\)' 2
+    assert_said "$job" 2 saved ranks=3 rest='.*@before_limit'
+    assert_said "$job" 2 resuming how=@requeueing number='[12]' max=100
     assert_log_count "$job" 'saving step [0-9]+ \(timeout\)' 6
 }
 
@@ -84,7 +84,7 @@ END
 @test "a script that ends by itself after the deadline is not requeued" {
     write_script train.sh <<<"$TRAINER --last-attempt 0 --at ready:gate=go; echo the next line"
     job=$(submit_short train.sh)
-    await_log "$job" 'autoresume: .*time limit is'
+    await_said "$job" limit_near
     touch go
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
@@ -97,8 +97,8 @@ END
     after=$(submit --dependency="afterok:$job" --wrap true)
     assert_unfinished "$job"
     assert_attempts "$job" 2
-    assert_log "$job" 'autoresume: .*--auto-resume-max is used up'
-    assert_log_count "$job" 'autoresume: step [0-9]+ saved' 2
+    assert_event "$job" end detail=@max_used_up
+    assert_event "$job" 2 commit
     assert_state "$after" PENDING
 
     steps=$(checkpoints)
@@ -113,7 +113,7 @@ END
     job=$(submit --ckpt-dir=run --time=5 --ckpt-lead=295s --ckpt-interval=off train.sh)
     assert_unfinished "$job"
     assert_attempts "$job" 1
-    assert_log "$job" 'autoresume: .*without --auto-resume'
+    assert_event "$job" end detail="$(pattern_of unasked option=auto-resume)"
     assert_match "$(checkpoints)" '^[0-9]+$'
 }
 
@@ -123,8 +123,8 @@ END
     job=$(submit_short train.sh)
     assert_unfinished "$job"
     assert_attempts "$job" 3
-    assert_log_count "$job" 'autoresume: this attempt made no progress' 1
-    assert_log "$job" 'autoresume: .*two attempts in a row made no progress'
+    assert_said "$job" 1 no_progress
+    assert_said "$job" not_resuming why='@stalled.*'
 }
 
 # bats test_tags=long
@@ -135,7 +135,7 @@ END
     job=$(submit_short train.sh)
     DEADLINE=300 await_state "$job" COMPLETED
     assert_attempts "$job" 5
-    assert_log_count "$job" 'autoresume: this attempt made no progress' 2
+    assert_said "$job" 2 no_progress
 }
 
 # bats test_tags=long
@@ -145,7 +145,7 @@ END
     await_state "$job" COMPLETED
     assert_attempts "$job" 2
     # The line tells the time that was left, which a busy machine can only lessen.
-    assert_log "$job" "autoresume: the job's time limit is ([89]|1[0-5])(\\.[0-9])? s away"
+    assert_said "$job" limit_near whose=job left='([89]|1[0-5])(\.\d)? s'
     assert_result "$job" 9000
 }
 

@@ -53,7 +53,7 @@ assert_own_run() {
     assert_attempts "$job" 2
     assert_log "$job" 'started at step 0, .* attempt 0'
     assert_log "$job" "loaded $WORK/$2/step-"
-    assert_log "$job" "^autoresume: $WORK/$1 holds the run of another job"
+    assert_said "$job" other_jobs_folder dir="$WORK/$1"
     assert_result "$job" 9000
     assert_equal "$(field "$job" dir)" "$WORK/$2"
     assert_match "$(ar latest "$job")" "^$WORK/$2/step-"
@@ -121,7 +121,7 @@ older_run() {
     await_log "$job" 'started at step' 2
     assert_log "$job" "loaded $WORK/autoresume-$job/step-"
     ar stop "$job"
-    assert_log "$job" "to go on: submit the job again, with --ckpt-dir=autoresume-$job after the other options of sbatch"
+    assert_said "$job" go_on_with what=@submit_the_job options="--ckpt-dir=autoresume-$job" starter=sbatch
 }
 
 @test "list and latest go by the job's --ckpt-pattern, in the job and after it" {

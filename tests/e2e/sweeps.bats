@@ -13,7 +13,7 @@ loads() {
 interrupt() {
     await_job "$1" test -e "${3:-run/$2}/step-000000003"
     as_user scancel --signal=USR1 --batch "$1"
-    await_log "$1" '^autoresume: requeueing'
+    await_event "$1" requeue
     touch finish
 }
 
@@ -32,7 +32,7 @@ RESUMED_SWEEP='seed1 loaded nothing,seed2 loaded nothing,seed1 loaded seed1,seed
     interrupt "$job" seed2
     await_state "$job" COMPLETED
     assert_equal "$(loads "$job")" "$RESUMED_SWEEP"
-    stopped=$(logged "$job" '^autoresume: step \K\d+(?= saved.*, in seed2$)' | tail -n 1)
+    stopped=$(ONLY_IN=run/seed2 event_values "$job" step commit attempt=0 | last_line)
     assert_log "$job" "^seed2 loaded seed2 at step $stopped in $WORK/run/seed2\$"
     assert_equal "$(cat run/{.,seed2,seed3}/latest/model)" seed1seed2seed3
     run -0 as_user autoresume verify run

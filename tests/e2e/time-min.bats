@@ -24,8 +24,7 @@ await_cut() {
 
 # The backfill scheduler sleeps for minutes unless some job has changed.
 poke_until_committed() {
-    sed -n "/^autoresume: attempt $1 /,\$p" "$(log_of "$job")" 2>/dev/null |
-        grep -q 'step [0-9]* saved' && return
+    event_values "$job" step commit attempt="$1" &>/dev/null && return
     scontrol update JobId="$job" Comment="$SECONDS"
     false
 }
@@ -65,10 +64,10 @@ requeue_by_us() {
     await has_running_row
     requeue_by_us
     await waits_with 00:30:00
-    assert_log "$job" 'backfill has cut .* 30 min is asked for again'
+    await_said "$job" limit_cut wanted='30 min'
     scontrol update JobId="$job" TimeMin=30 # or backfill might cut it again
     set_partitions UP
-    await_log "$job" 'the time limit is back at 30 min'
+    await_said "$job" limit_back limit='30 min'
     second=$(job_field "$job" Partition)
     touch finish
     await_completion "$job" 2
@@ -112,9 +111,9 @@ has_no_cgroup() {
     start_cut --time=30
     # No limit can be lowered below --time-min, which is all that backfill may have given.
     scontrol update JobId="$job" TimeLimit=20
-    await_log "$job" 'the time limit has moved'
+    await_said "$job" limit_moved
     as_user scontrol update JobId="$job" TimeLimit=12
-    await_log "$job" 'the time limit has moved' 2
+    await_said "$job" 2 limit_moved
     requeue_by_us
     await waits_with 00:12:00
     reserve_in 8
@@ -122,7 +121,7 @@ has_no_cgroup() {
     await_cut 1
     requeue_by_us
     await waits_with 00:12:00
-    assert_log "$job" 'backfill has cut .* 12 min is asked for again'
+    await_said "$job" limit_cut wanted='12 min'
 }
 
 # bats test_tags=long
@@ -136,5 +135,5 @@ has_no_cgroup() {
     requeue_by_us
     await_start "$job" 1
     assert_equal "$(job_field "$job" TimeLimit)" 00:10:00
-    assert_log "$job" "the time limit is 10 min, and not 30 min; that was not backfill's doing"
+    await_said "$job" limit_stays given='10 min' wanted='30 min'
 }

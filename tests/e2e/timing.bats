@@ -19,13 +19,13 @@ SAY_LIMIT='echo "limit $(date -d "$(squeue -h -j "$SLURM_JOB_ID" -o %e)" +%s)"'
 @test "in the handshake way an early save sets the first lead, and the next attempt keeps it" {
     # The guess of 15 s would not do for this save.
     job=$(submit_minute --wrap 'srun probe --steps 9000 --step-ms 100 --save-ms 12000')
-    await_log "$job" 'autoresume: requeueing' 2
+    await_event "$job" 2 requeue
 
     reasons=$(logged "$job" 'saving step \d+ \(\K\w+')
     assert_equal "${reasons%%$'\n'*}" interval
     assert_log_count "$job" 'saving step [0-9]+ \(interval\)' 1
-    assert_log_count "$job" 'time limit is (1[7-9]|2[0-9]|30) s away' 2
-    refute_log "$job" 'checkpoint is not done'
+    assert_said "$job" 2 limit_near left='(1[7-9]|2[0-9]|30) s'
+    refute_said "$job" save_not_done
     (($(remembered save_ms) >= 12000 && $(remembered save_count) >= 2))
 }
 
@@ -34,13 +34,13 @@ SAY_LIMIT='echo "limit $(date -d "$(squeue -h -j "$SLURM_JOB_ID" -o %e)" +%s)"'
     write_script train.sh <<<"$SAY_LIMIT"'
         srun probe --steps 9000 --step-ms 100 --save-every 20 --at "asked:run=date +asked=%s"'
     job=$(submit_minute --ckpt-interval=off train.sh)
-    await_log "$job" 'autoresume: requeueing'
+    await_event "$job" requeue
     limit=$(logged "$job" '^limit \K\d+' | head -n 1)
     asked=$(logged "$job" '^asked=\K\d+' | head -n 1)
     # The stop's own save and step have moved these a little since the lead was worked out.
     most=$(((3 * $(remembered save_ms) + 3 * $(remembered step_ms)) / 1000 + 11))
     ((limit - asked <= most)) || fail "asked $((limit - asked)) s ahead, and not $most s at most"
-    refute_log "$job" 'checkpoint is not done'
+    refute_said "$job" save_not_done
 }
 
 # bats test_tags=long
@@ -50,9 +50,9 @@ trap 'sleep 14; echo "$SECONDS" >"run/state-$((AUTORESUME_ATTEMPT + 1)).txt"; ex
 while :; do sleep 0.2; done
 END
     job=$(submit_minute --ckpt-pattern='state-*.txt' --ckpt-signal=B:USR1 save.sh)
-    await_log "$job" 'autoresume: requeueing' 2
+    await_event "$job" 2 requeue
 
-    assert_log_count "$job" 'a longer --ckpt-lead would give it time' 1
+    assert_said "$job" 1 last_call
     [[ -f run/state-2.txt ]]
     (($(remembered save_ms) >= 14000))
 }
@@ -63,9 +63,10 @@ END
     job=$(submit_minute --ckpt-interval=off --wrap 'srun probe --steps 9000 --step-ms 500 \
         --at step,step=2:busy=1200 --at step,step=6:busy=1200 --at step,step=10:busy=20000 \
         --at step,step=14:busy=20000')
-    await_log "$job" 'autoresume: requeueing'
+    await_event "$job" requeue
 
-    assert_log "$job" 'a busy stretch of .* follows step 13, .*saving first'
+    await_said "$job" busy_stretch step=13
     assert_equal "$(checkpoints)" 13
-    refute_log "$job" 'at step of step 14: busy|checkpoint is not done'
+    refute_log "$job" 'at step of step 14: busy'
+    refute_said "$job" save_not_done
 }

@@ -18,11 +18,11 @@ submit_cut() {
 
 # cross_two_limits JOB: it ends well, and only its last attempt runs the lines after the training.
 cross_two_limits() {
-    await_log "$1" 'autoresume: requeueing' 2
+    await_event "$1" 2 requeue
     lift_limit "$1"
     await_state "$1" COMPLETED
     assert_min_attempts "$1" 3
-    assert_attempts "$1" $(($(count_log "$1" 'autoresume: requeueing') + 1))
+    assert_attempts "$1" $(($(count_events "$1" requeue) + 1))
     assert_log_count "$1" '^result: ' 1
     assert_log_count "$1" '^training finished' 1
     grep -qE '"busy_ms": ?[1-9]' run/.autoresume/memory.json || fail "no evaluation was busy"
@@ -43,7 +43,7 @@ assert_unbroken_result() {
 # Each attempt but the first started where the one before had stopped.
 assert_lightning_went_on() {
     local saved started
-    saved=$(logged "$1" 'autoresume: step \K\d+(?= saved by 2 ranks)')
+    saved=$(said "$1" saved step='?' ranks=2)
     started=$(logged "$1" '^started at step \K\d+')
     assert_equal "$started"$'\n'24 $'0\n'"$saved" "the steps that the attempts started and ended at"
 }
@@ -59,15 +59,15 @@ hide_transformers() {
 assert_lightning_resumes_under_srun() {
     echo "another job's" >hpc_ckpt_1.ckpt
     job=$(submit_cut lightning_fit.sbatch --epochs=4)
-    await_log "$job" 'autoresume: requeueing' 2
+    await_event "$job" 2 requeue
     lift_limit "$job"
     # What `#SBATCH --signal=SIGUSR1@90` sends, as Lightning's manual advises.
     await_log "$job" '^started at step' 3
     scancel --signal=USR1 "$job"
-    await_log "$job" 'autoresume: requeueing' 3
+    await_event "$job" 3 requeue
     cross_two_limits "$job"
     assert_lightning_went_on "$job"
-    assert_log_count "$job" '^autoresume: not loading hpc_ckpt_1.ckpt' 1
+    assert_said "$job" 1 foreign_hpc_ckpt name=hpc_ckpt_1.ckpt
     refute_log "$job" 'auto-requeue'
     assert_equal "$(echo hpc_ckpt*)" hpc_ckpt_1.ckpt
     rm hpc_ckpt_1.ckpt

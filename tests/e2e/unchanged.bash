@@ -12,7 +12,7 @@ submit_long() {
 
 # Waits for the first requeue, and gives the next attempt all the time that a busy host may need.
 await_requeue() {
-    await_log "$1" '^autoresume: .*(requeueing|back in the queue|Slurm has requeued)'
+    await_attempts "$1" 2
     await scontrol update JobId="$1" TimeLimit=120
 }
 
@@ -46,17 +46,17 @@ assert_resumed() {
         ${BASH_REMATCH[1]} == "${BASH_REMATCH[2]}" ]] || fail "$name did not resume: $events"
 }
 
-# assert_signalled JOB PID...: the log names these processes, and no others.
+# assert_signalled JOB PID...: these processes were sent the signal, and no others.
 assert_signalled() {
     local named
-    named=$(from_log "$1" '^autoresume: sent SIG.*' | grep -oP 'pid \K\d+' | sort -n | xargs)
+    named=$(event_values "$1" detail signal | grep -oP 'pid \K\d+' | sort -n | xargs)
     assert_equal "$named" "$(printf '%s\n' "${@:2}" | sort -n | xargs)" "the list of signalled pids"
 }
 
 # assert_done_once JOB: the script's last line ran once, and in the last attempt.
 assert_done_once() {
     assert_log_count "$1" '^training is done$' 1
-    assert_equal "$(from_log "$1" '^(training is done|autoresume: attempt \d+)' | tail -n 1)" \
+    assert_equal "$(from_log "$1" "^(training is done|autoresume: $(pattern_of attempt))" | tail -n 1)" \
         "training is done" "the last of the attempts' starts and the script's ends"
 }
 

@@ -17,7 +17,8 @@ assert_resumes_whole() {
     assert_finishes "$1" 2
     assert_saved_first "$1" timeout
     assert_log_count "$1" 'started at step' 4
-    refute_log "$1" 'probe.*(failed|error)|unprotected'
+    refute_log "$1" 'probe.*(failed|error)'
+    refute_said "$1" unprotected
 }
 
 # bats test_tags=long
@@ -43,7 +44,8 @@ assert_resumes_whole() {
     await_further_commit "$job" 2
     assert_finishes "$job" 2
     assert_saved_first "$job" timeout
-    refute_log "$job" 'probe.*(failed|error)|unprotected'
+    refute_log "$job" 'probe.*(failed|error)'
+    refute_said "$job" unprotected
     run -0 as_user autoresume history run
     assert_match "$output" 'In all: +2 attempts'
     grep -F "$run_id" run/latest/.autoresume.json
@@ -60,7 +62,7 @@ assert_resumes_whole() {
     step=$(logged "$job" 'at save of step \K\d+')
     upgrade
     kill -KILL "$(coordinator_of "$job")"
-    await_log "$job" 'the coordinator has died'
+    await_said "$job" coordinator_died
     touch open
     await_log "$job" "saved step $step\$" 2
     await_further_commit "$job" 2

@@ -10,7 +10,7 @@ teardown() {
 # assert_agreed JOB RANKS SAVES
 assert_agreed() {
     local rank asked saved committed last
-    committed=$(logged "$1" 'autoresume: step \K\d+(?= saved by '"$2"' ranks)')
+    committed=$(said "$1" saved step='?' ranks="$2")
     assert_equal "$(sort -u <<<"$committed" | wc -l)" "$3" "job $1's number of checkpoints"
     for ((rank = 0; rank < $2; rank++)); do
         asked=$(logged "$1" "probe\\[$rank\\]: saving step \\K\\d+")
@@ -20,7 +20,8 @@ assert_agreed() {
     done
     last=${committed##*$'\n'}
     assert_result "$1" "$last" "$2"
-    refute_log "$1" 'abandoned|failed|error|starting another'
+    refute_said "$1" 'abandoned|coordinator_died'
+    refute_log "$1" 'failed|error'
 }
 
 # A job asks at most once a second, so ten of them share the work. The ranks' jitter decides where

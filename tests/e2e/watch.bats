@@ -19,7 +19,7 @@ submit_watched() {
 # Checkpoints come at 20 s and 40 s; the third would come at the limit.
 assert_stopped_after_second_checkpoint() {
     await_one_resume "$1"
-    assert_log "$1" '^autoresume: checkpoints come every .* the next would not fit'
+    assert_said "$1" last_that_fits
     assert_log "$1" '^saver: starts from step 160 '
     assert_done_once "$1"
 }
@@ -55,15 +55,16 @@ END
 @test "with a checkpoint but no rhythm, the job is requeued just before the limit" {
     job=$(submit_watched train.sh saver.py --save-at 4)
     await_one_resume "$job"
-    refute_log "$job" 'checkpoints come every|DUE TO TIME LIMIT'
-    assert_log "$job" '^autoresume: no program has attached, and none handles SIGUSR1'
+    refute_said "$job" last_that_fits
+    refute_log "$job" 'DUE TO TIME LIMIT'
+    assert_said "$job" watching nobody=@none_handles signal=USR1
     assert_resumed "$job"
     assert_done_once "$job"
 }
 
 @test "a program that finishes after the deadline, but before the limit, is not requeued" {
     job=$(submit_short train.sh saver.py --save-at 4)
-    await_log "$job" '^autoresume: .*watching .* for checkpoints'
+    await_said "$job" watching
     touch enough
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
@@ -75,7 +76,7 @@ END
     job=$(submit_watched train.sh saver.py)
     await_state "$job" TIMEOUT
     assert_attempts "$job" 1
-    assert_log "$job" '^autoresume: .*no checkpoint was seen in .*/run\..*--ckpt-pattern'
+    assert_said "$job" nothing_to_resume dir='.*/run'
     refute_log "$job" '^training is done'
 }
 
@@ -84,7 +85,7 @@ END
     before=$(cksum run/model_epoch{900,1000}.pth)
     job=$(submit_long train.sh saver.py --resume '' --save-every 4)
     await_given_up "$job"
-    assert_log "$job" '^autoresume: .*below .*model_epoch1000.pth.*saves, but does not load'
+    assert_said "$job" never_loads offered='.*model_epoch1000.pth'
     refute_log "$job" '^training is done'
     assert_equal "$(cksum run/model_epoch{900,1000}.pth)" "$before"
 }
@@ -94,7 +95,7 @@ END
     job=$(submit_short --ckpt-lead=45s train.sh saver.py --resume '' --on USR1 --save-at 2)
     await_requeue "$job"
     await_given_up "$job" 2
-    assert_log "$job" '^autoresume: .*saves, but does not load'
+    assert_said "$job" never_loads
 }
 
 # bats test_tags=long

@@ -46,7 +46,7 @@ assert_resumed_after_oom() {
     write_hungry
     submit_hungry --auto-resume-on=failure
     assert_resumed_after_oom
-    assert_log "$job" '^autoresume: .*out of memory'
+    assert_said "$job" out_of_memory
     others=$(find run ! -user "$SANDBOX_USER")
     assert_equal "$others" '' "what the job's user does not own"
 }
@@ -63,12 +63,12 @@ assert_resumed_after_oom() {
     touch eat
     await_job "$job" has_state "$job" OUT_OF_MEMORY
     assert_attempts "$job" 1
-    assert_log "$job" '^autoresume: .*with failure in --auto-resume-on it would be resumed'
+    assert_said "$job" failure_is_off
 }
 
 @test "a job that always runs out of memory is given up after two attempts" {
     job=$(submit_long --mem=64M --auto-resume-on=failure --auto-resume-max=3 --wrap 'tail /dev/zero')
-    await_log "$job" 'not resuming, since two attempts in a row made no progress'
+    await_said "$job" not_resuming why=@stalled
     await_job "$job" has_state "$job" OUT_OF_MEMORY
     assert_attempts "$job" 2
 }
@@ -79,7 +79,7 @@ assert_resumed_after_oom() {
     as_user scancel --batch "$job"
     await has_ended "$job"
     assert_attempts "$job" 1
-    refute_log "$job" 'out of memory'
+    refute_said "$job" out_of_memory
 }
 
 @test "a job without our options ends OUT_OF_MEMORY, with no word of ours" {
