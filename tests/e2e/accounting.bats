@@ -75,13 +75,12 @@ requeue_by_hand() {
     job=$(submit_short job.sh)
     DEADLINE=400 records_of "$job" 3 >ours.txt
     cat ours.txt
-    if ! slurm_is_at_least 26.05; then
-        assert_equal "$(grep -c '^REQUEUED|.*|a,b|.*|eligible after its start$' ours.txt)" 2
-        grep -qx 'CPU-seconds that sreport misses: [1-9][0-9]*' ours.txt
-    fi
     if slurm_is_at_least 25.11; then
         assert_equal "$(scripts_of 2)" 'prolog epilog prolog epilog prolog epilog'
     else
         assert_match "$(scripts_of 2)" 'epilog epilog'
     fi
+    ! slurm_is_at_least 26.05 || does_not_apply "from Slurm 26.05 its rows are not known to be false"
+    assert_equal "$(grep -c '^REQUEUED|.*|a,b|.*|eligible after its start$' ours.txt)" 2
+    grep -qx 'CPU-seconds that sreport misses: [1-9][0-9]*' ours.txt
 }

@@ -17,11 +17,11 @@ submit_array() {
 
 # check_resumes_alone INDEX
 check_resumes_alone() {
-    array=$(submit_array --array=0-2 --time=30 --ckpt-lead=50s --ckpt-dir=run --ckpt-interval=off \
+    array=$(submit_array --array=0-2 --time=30 --ckpt-lead=290s --ckpt-dir=run --ckpt-interval=off \
         go-on.sh "${PROBE[@]}")
     for index in 0 1 2; do await_start "${array}_$index"; done
     assert_equal "$(job_field "${array}_2" JobId)" "$array"
-    scontrol update JobId="${array}_$1" TimeLimit=1
+    bring_deadline "${array}_$1"
     await_requeue "${array}_$1"
     for index in 0 1 2; do
         assert_finishes "${array}_$index" $((index == $1 ? 2 : 1))

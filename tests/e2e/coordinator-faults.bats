@@ -31,12 +31,12 @@ assert_stops_cleanly() {
 
 check_restart() {
     common_cluster "$1"
-    submit_pair --time=30 --ckpt-lead=45s --ckpt-interval=2s -- --collective
+    submit_pair --time=30 --ckpt-lead=285s --ckpt-interval=2s -- --collective
     await_commit "$job"
     kill_coordinator
     await_further_commit "$job" 2
     assert_log_count "$job" 'started at step' 2
-    scontrol update JobId="$job" TimeLimit=1
+    bring_deadline "$job"
     await_requeue "$job"
     assert_finishes "$job" 2
     assert_log "$job" "stopping at step $(start_step "$job" 1)\$"
@@ -58,7 +58,7 @@ is_waiting_for_its_agent() {
 
 # bats test_tags=long
 @test "it is killed in a vote, when one rank has reached the step and the other has not" {
-    submit_pair --time=1 --ckpt-lead=52s -- --at step,step=5,rank=1:gate=open
+    submit_pair --time=5 --ckpt-lead=292s --ckpt-interval=off -- --at step,step=5,rank=1:gate=open
     await_said "$job" asking
     await is_waiting_for_its_agent "$(probe_pid "$job" 0)"
     kill_coordinator
@@ -68,7 +68,7 @@ is_waiting_for_its_agent() {
 
 # check_killed_at POINT: rank 1 waits at that point of the stop's save.
 check_killed_at() {
-    submit_pair --time=1 --ckpt-lead=52s -- --collective --at "$1,rank=1,attempt=0:gate=open"
+    submit_pair --time=5 --ckpt-lead=292s --ckpt-interval=off -- --collective --at "$1,rank=1,attempt=0:gate=open"
     await_log "$job" "at $1 of step"
     kill_coordinator
     touch open

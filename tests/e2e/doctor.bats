@@ -22,15 +22,6 @@ teardown() {
     done
     assert_finding "ok plugin: sbatch loads $(realpath "$PLUGIN"), release $release for Slurm $series"
 
-    if [[ $SANDBOX_PROCTRACK == cgroup ]]; then
-        echo 'SignalChildrenProcesses=Yes # for MPI' >>"$SANDBOX_DIR/cgroup.conf"
-        doctor 0
-        assert_finding 'warning tracker: SignalChildrenProcesses .* => set .*=no in cgroup.conf'
-        sed -i 's/^Signal/#&/' "$SANDBOX_DIR/cgroup.conf"
-        doctor 0
-        assert_finding 'ok tracker: '
-    fi
-
     plugstack
     doctor 1
     assert_finding 'problem plugin: sbatch does not load it => add to /.*/plugstack.conf: optional /'
@@ -119,12 +110,11 @@ teardown() {
     assert_finding 'warning preemption: in partition hasty .* has 2(\.0)? s .*below .* => raise'
     assert_finding 'warning preemption: in partition kind .* every 2 min => set `poll_interval: 30s`'
     refute grep -E 'partition (main|safe)' <<<"$output"
-    if slurm_is_at_least 24.05 && ! slurm_is_at_least 26.05; then
+    if slurm_is_at_least 24.05 && ! slurm_is_at_least 26.05.5; then
         assert_finding 'warning preemption: in partition final .* PREEMPTED.* => use PreemptMode='
-    elif ! slurm_is_at_least 24.05; then
+    else
         assert_finding 'ok preemption: in partition final '
     fi
-    [[ -w /dev/log ]] || assert_finding 'warning syslog: .* => run journald'
 
     await_state "$job" COMPLETED
     site_file <<<$'poll_interval: 30s\nsyslog: false'
@@ -182,14 +172,36 @@ END
     rm "$SANDBOX_DIR/autoresume.yml"
     doctor 0
     assert_finding 'ok site: there is no .*, so the built-in values hold'
-    [[ ! $(stat --file-system --format=%T .) =~ ^(ext|xfs|btrfs|overlay) ]] ||
-        assert_finding "warning folder: $WORK is on this machine's own disk"
 
     "$SANDBOX" down "$SANDBOX_DIR" ctld
     sed -i 's/^MessageTimeout=.*/MessageTimeout=1/' "$SANDBOX_DIR/slurm.conf"
     doctor 1
     assert_finding 'problem slurm: Slurm does not answer: .* => see that slurmctld'
     assert_finding 'ok plugin: '
+}
+
+@test "doctor: a cgroup.conf that has Slurm signal every process" {
+    need_tracker cgroup
+    private_sandbox --proctrack=cgroup
+    echo 'SignalChildrenProcesses=Yes # for MPI' >>"$SANDBOX_DIR/cgroup.conf"
+    doctor 0
+    assert_finding 'warning tracker: SignalChildrenProcesses .* => set .*=no in cgroup.conf'
+    sed -i 's/^Signal/#&/' "$SANDBOX_DIR/cgroup.conf"
+    doctor 0
+    assert_finding 'ok tracker: '
+}
+
+@test "doctor: a machine with no syslog" {
+    [[ ! -w /dev/log ]] || does_not_apply "this machine has a /dev/log"
+    doctor 0
+    assert_finding 'warning syslog: .* => run journald'
+}
+
+@test "doctor: a folder on the machine's own disk" {
+    [[ $(stat --file-system --format=%T .) =~ ^(ext|xfs|btrfs|overlay) ]] ||
+        does_not_apply "$STAGE is not on a disk"
+    doctor 0
+    assert_finding "warning folder: $WORK is on this machine's own disk"
 }
 
 @test "doctor: the wait after a requeue, and fast_requeue where it does no harm" {

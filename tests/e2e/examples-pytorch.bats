@@ -61,7 +61,7 @@ assert_only_ranks_signalled() {
     await_event "$job" start attempt=0
     as_user touch out/run1/STOP
     await_given_up "$job"
-    last=$(from_log "$job" '^epoch \K\d+' | tail -n 1)
+    last=$(from_log "$job" '^epoch \K\d+' | last_line)
     assert_equal "$(autoresume latest out/run1)" "$WORK/out/run1/weights/model_epoch$last.pth"
     refute_log "$job" '^training is done'
     assert_only_job "$job"

@@ -13,9 +13,10 @@ slow_sandbox() {
 
 TRAIN='probe --steps 9000 --step-ms 50 --last-attempt 1'
 
-# seconds_to_begin JOB
-seconds_to_begin() {
-    echo $(($(date -d "$(job_field "$1" EligibleTime)" +%s) - $(date +%s)))
+# seconds_to JOB FIELD: from its requeue, which Slurm records as a new submission.
+seconds_to() {
+    local -x SLURM_TIME_FORMAT=%s
+    echo $(($(job_field "$1" "$2") - $(job_field "$1" SubmitTime)))
 }
 
 # Leaves $job requeued by its coordinator at the last call, with the save still at its gate.
@@ -23,17 +24,14 @@ requeue_during_save() {
     job=$(submit --auto-resume --ckpt-dir=run --time=1 --ckpt-lead=50s \
         --wrap "$TRAIN --at save:gate=gate")
     await_said "$job" last_call what=@save_not_done
-    await has_restarted "$job"
-}
-
-has_restarted() {
-    (($(attempts_of "$1") == 2))
+    await_attempts "$job" 2
 }
 
 @test "the next attempt starts long before Slurm's delay is over" {
     job=$(submit_short --wrap "$TRAIN")
     await_event "$job" requeue
-    DEADLINE=90 await_state "$job" COMPLETED
+    await_state "$job" COMPLETED
+    (($(seconds_to "$job" StartTime) < 90))
     assert_attempts "$job" 2
     assert_result "$job" 9000
 }
@@ -43,7 +41,7 @@ has_restarted() {
     job=$(submit_short --wrap "$TRAIN")
     await_event "$job" requeue
     await_state "$job" PENDING
-    (($(seconds_to_begin "$job") > 90))
+    (($(seconds_to "$job" EligibleTime) > 90))
 }
 
 @test "a requeue that someone else made is not hastened" {
@@ -51,7 +49,7 @@ has_restarted() {
     await_log "$job" 'started at step'
     scontrol requeue "$job"
     await_state "$job" PENDING
-    (($(seconds_to_begin "$job") > 90))
+    (($(seconds_to "$job" EligibleTime) > 90))
 }
 
 @test "a hold that was put on the running job stays" {
@@ -71,7 +69,7 @@ has_restarted() {
     sleep 0.2 # the coordinator trusts what it has seen of the job for half as long
     touch gate
     await_state "$job" PENDING
-    (($(seconds_to_begin "$job") > 3000))
+    (($(seconds_to "$job" EligibleTime) > 3000))
 }
 
 # Calls that the job user made of the controller.

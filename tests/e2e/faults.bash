@@ -98,17 +98,17 @@ poke_until_started() {
 start_step() {
     # await_start is content with any rank.
     await_log "$1" "probe\[0\]: started at step .* attempt $2," || return
-    logged "$1" "probe\[0\]: started at step \K\d+(?=,.* attempt $2,)" | tail -n 1
+    logged "$1" "probe\[0\]: started at step \K\d+(?=,.* attempt $2,)" | last_line
 }
 
 # probe_node JOB RANK: where that rank last started.
 probe_node() {
-    logged "$1" "probe\[$2\]: started at .* node \K[^,]+" | tail -n 1
+    logged "$1" "probe\[$2\]: started at .* node \K[^,]+" | last_line
 }
 
 coordinator_of() {
     local agent
-    agent=$(logged "$1" 'script: below agent \K\d+' | tail -n 1)
+    agent=$(logged "$1" 'script: below agent \K\d+' | last_line)
     pgrep --parent "$agent" --full autoresume-coordinator
 }
 
@@ -169,9 +169,15 @@ await_completion() {
     assert_attempts "$1" "$attempts"
 }
 
+# bring_deadline JOB: for a job with a lead of nearly five minutes. However long it has taken to get
+# here, it then has minutes in which to save.
+bring_deadline() {
+    scontrol update JobId="$1" TimeLimit=5
+}
+
 # assert_finishes JOB ATTEMPTS: lets it finish. The script's later line has then run just once.
 assert_finishes() {
-    has_ended "$1" || lift_limit "$1" || has_ended "$1"
+    lift_limit "$1"
     touch "$WORK/finish"
     await_completion "$1" "$2"
     assert_right_result "$1"

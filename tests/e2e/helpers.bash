@@ -98,9 +98,10 @@ describe_jobs() {
 
 # Sandboxes
 
-# slurm_is_at_least YEAR.MONTH
+# slurm_is_at_least YEAR.MONTH[.PATCH]
 slurm_is_at_least() {
-    [[ $(sinfo --version) =~ ([0-9]+)\.([0-9]+) ]] && ((BASH_REMATCH[1] * 100 + 10#${BASH_REMATCH[2]} >= ${1/./}))
+    [[ $(sinfo --version) =~ [0-9]+\.[0-9.]+ ]] &&
+        printf '%s\n' "$1" "${BASH_REMATCH[0]}" | sort --version-sort --check=quiet
 }
 
 # private_sandbox [OPTION...]: in setup_file, gives the file a cluster of its own; in a test, that
@@ -131,10 +132,20 @@ heavy() {
     done
 }
 
+# free_port: the first of a hundred that no other test is given, however much later it binds them.
 free_port() {
     local port
-    until port=$((10000 + RANDOM % 10000)) && [[ -z $(ss -Htan "sport = $port") ]]; do :; done
-    echo "$port"
+    for port in $(seq 10000 100 19900 | shuf); do
+        mkdir "$STAGE/locks/port-$port" 2>/dev/null || continue
+        [[ -n $(ss -Htan "sport >= :$port and sport < :$((port + 100))") ]] || { echo "$port" && return; }
+    done
+    fail 'no port is free'
+}
+
+# does_not_apply WHY: for a check that has no meaning on this Slurm or host. It ends the test, so
+# such a check is a test of its own, or the last of one.
+does_not_apply() {
+    skip "does not apply: $1"
 }
 
 # Has a job's `python` start ranks that meet on the loopback, and gives them time to.
@@ -174,9 +185,14 @@ submit_long() {
     submit --auto-resume --ckpt-dir=run --time=60 "$@"
 }
 
-# lift_limit JOB: lets a short job's next attempt run to its end.
+# lift_limit JOB [MINUTES]: lets a short job's next attempt run to its end, if it has not yet.
 lift_limit() {
-    scontrol update JobId="$1" TimeLimit=60
+    await is_lifted_or_ended "$1" "${2:-60}"
+}
+
+# Slurm may refuse for a moment after a requeue.
+is_lifted_or_ended() {
+    scontrol update JobId="$1" TimeLimit="$2" || has_ended "$1"
 }
 
 # write_script NAME: makes a bash script of standard input, in the work folder.
@@ -217,6 +233,7 @@ count_log() {
 }
 
 # count_lines PERL_PATTERN FILE...: a file may be missing.
+# shellcheck disable=SC2126 # grep -c counts file by file
 count_lines() {
     grep -hsaP -- "$@" | wc -l
 }
@@ -247,6 +264,7 @@ last_line() {
 
 # checkpoints [DIR]: the steps that have a checkpoint in DIR (run/), on one line.
 checkpoints() {
+    [[ -d ${1:-run} ]] || fail "there is no folder ${1:-run}" || return
     find "${1:-run}" -maxdepth 1 -name 'step-*' -printf '%f\n' | sort | sed 's/^step-0*\(.\)/\1/' |
         paste -sd ' '
 }
@@ -320,6 +338,7 @@ reached_or_ended() {
 }
 
 is_gone() {
+    [[ $1 =~ ^[0-9]+$ ]] || fail "'$1' is no pid" || return 126
     [[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
 }
 
@@ -329,7 +348,8 @@ refute() {
     local status=0
     "$@" || status=$?
     ((status != 0)) || fail "should have failed: $*" || return
-    ((status != 126 && status != 127)) || fail "could not run: $*"
+    ((status != 126 && status != 127)) || fail "could not run: $*" || return
+    [[ ! $1 =~ ^(grep|cmp|diff)$ ]] || ((status == 1)) || fail "could not look: $*"
 }
 
 # assert_equal ACTUAL EXPECTED [WHAT]

@@ -82,4 +82,7 @@ in_product() {
     refute await_state "$job" COMPLETED
     refute assert_attempts "$job" 2
     DEADLINE=0 refute await false
+    refute refute grep one no-such-file
+    refute refute is_gone ''
+    refute assert_silent checkpoints no-such-folder
 }

@@ -39,7 +39,7 @@ shows() {
     await shows "$job" ' finished '
 
     saves=$(count_log "$job" 'probe\[0\]: saved step')
-    resumed=$(logged "$job" 'probe\[0\]: started at step \K\d+' | tail -n 1)
+    resumed=$(logged "$job" 'probe\[0\]: started at step \K\d+' | last_line)
     expect "$job" <<END
 crash, requeued, last = attempts
 assert column("ending") == ["failure", "requeue", "finished"]

@@ -63,9 +63,7 @@ assert_resumes() {
 
 # bats test_tags=framework:jax
 @test "JAX with Orbax ends as an unbroken run" {
-    until MASTER_PORT=$((10000 + RANDOM % 10000)) && [[ -z $(ss -Htan "sport = $MASTER_PORT") ]]; do
-        :
-    done
+    MASTER_PORT=$(free_port)
     export MASTER_PORT
     train_unbroken jax_orbax.sbatch --steps $STEPS
     assert_resumes jax_orbax.sbatch --steps $STEPS

@@ -19,10 +19,10 @@ load faults
 
 @test "a limit that is lowered brings the checkpoint forward" {
     common_cluster "$(best_tracker)"
-    job=$(submit --time=30 --auto-resume --ckpt-lead=50s --ckpt-interval=off \
+    job=$(submit --time=30 --auto-resume --ckpt-lead=290s --ckpt-interval=off \
         go-on.sh "${PROBE[@]}")
     await_start "$job"
-    scontrol update JobId="$job" TimeLimit=1
+    bring_deadline "$job"
     await_requeue "$job"
     await_said "$job" limit_moved
     await_said "$job" saved ranks=1 rest='.*@before_limit'
@@ -36,7 +36,7 @@ load faults
         go-on.sh "${PROBE[@]}" --at save,once:gate=open)
     await_log "$job" 'at save of step'
     step=$(logged "$job" 'at save of step \K\d+')
-    scontrol update JobId="$job" TimeLimit=5
+    bring_deadline "$job"
     await_said "$job" limit_near whose=job
     touch open
     await_requeue "$job"
@@ -127,12 +127,12 @@ check_suspension() {
 
 @test "a job with no limit makes periodic checkpoints, and is stopped once it is given one" {
     common_cluster "$(best_tracker)"
-    job=$(submit --time=UNLIMITED --auto-resume --ckpt-lead=50s --ckpt-interval=2s \
+    job=$(submit --time=UNLIMITED --auto-resume --ckpt-lead=290s --ckpt-interval=2s \
         go-on.sh "${PROBE[@]}")
     await_commit "$job" 2
     refute_said "$job" 'limit_near|limit_passed|limit_moved'
     refute_log "$job" 'stopping at'
-    scontrol update JobId="$job" TimeLimit=1
+    bring_deadline "$job"
     await_requeue "$job"
     assert_finishes "$job" 2
     assert_log "$job" "stopping at step $(start_step "$job" 1)\$"

@@ -107,7 +107,7 @@ END
     site_file <<<'enabled: true'
     next=$(submit_long --ckpt-dir=running --wrap 'probe --steps 9000')
     await_state "$next" COMPLETED
-    assert_log "$next" "started at step $(logged "$running" 'saved step \K\d+' | tail -n 1),"
+    assert_log "$next" "started at step $(logged "$running" 'saved step \K\d+' | last_line),"
     assert_result "$next" 9000
 }
 

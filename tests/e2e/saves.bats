@@ -77,7 +77,7 @@ END
         kill_job "$job"
 
         # A commit may be durable before a rank has said so.
-        said=$(logged "$job" 'saved step \K\d+' | sort -n | tail -n 1)
+        said=$(logged "$job" 'saved step \K\d+' | sort -n | last_line)
         newest=$(checkpoints)
         newest=${newest##* }
         ((newest >= said))

@@ -18,7 +18,7 @@ END
 
 read_addresses() {
     IFS=, read -r socket secret _ port _ <addresses
-    agent=$(logged "$job" 'script: below agent \K\d+' | tail -n 1)
+    agent=$(logged "$job" 'script: below agent \K\d+' | last_line)
     coordinator=$(coordinator_of "$job")
     assert_match "$(ss -Hltnp "sport = :$port")" "pid=$coordinator,"
 }
@@ -68,7 +68,9 @@ assert_unharmed() {
     scontrol show job "$job" >record
     ps --ppid "$agent" -p "$agent" -ww -o args= >commands
     grep -q autoresume-agent commands
-    refute grep -rsF "$secret" commands record run "$(log_of "$job")" "$SANDBOX_DIR/log"
+    # Not by grep's status, which tells of a pruned file rather than of a match.
+    found=$(grep -rlsF "$secret" commands record run "$(log_of "$job")" "$SANDBOX_DIR/log" || true)
+    assert_equal "$found" '' 'what holds the secret'
     scontrol requeue "$job"
     await_start "$job" 1
     read_addresses
@@ -89,9 +91,10 @@ assert_unharmed() {
 }
 
 @test "the coordinator listens where srun would, and within SrunPortRange" {
-    own_cluster "$(best_tracker)" --conf=SrunPortRange=19000-19099
+    lowest=$(free_port)
+    own_cluster "$(best_tracker)" --conf="SrunPortRange=$lowest-$((lowest + 99))"
     start_job
-    ((port >= 19000 && port <= 19099))
+    ((port >= lowest && port <= lowest + 99))
     assert_equal "$(ss -Hltn "sport = :$port" | awk '{ print $4 }')" "127.0.0.1:$port"
 }
 

@@ -33,7 +33,7 @@ assert_ends_unfinished() {
     assert_attempts "$1" "$2"
     assert_event "$1" end detail="$3"
     assert_said "$1" not_resuming why="$3"
-    step=$(logged "$1" 'saved step \K\d+' | tail -n 1)
+    step=$(logged "$1" 'saved step \K\d+' | last_line)
     assert_match "$(checkpoints "$4")" "(^| )$step\$"
 }
 

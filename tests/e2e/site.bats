@@ -78,7 +78,7 @@ END
 }
 
 @test "the coordinator listens as srun does: in SrunPortRange, and here on loopback only" {
-    first=$((15000 + RANDOM % 4000))
+    first=$(free_port)
     private_sandbox --conf="SrunPortRange=$first-$((first + 49))"
     job=$(submit_long -N2 --wrap 'echo "agent $PPID"; srun probe --save-every 100 --at exit:hang')
     await_log "$job" hang 2

@@ -81,9 +81,8 @@ END
 
 check_free_standing() {
     common_cluster "$1"
-    in_terminal srun --nodes=2 --auto-resume "${SHORT[@]}" "${PROBE[@]}"
+    in_terminal srun --nodes=2 --auto-resume "${SHORT[@]}" "${PROBE[@]}" --last-attempt 2
     await_screen 'started at step .* attempt 2,' 2
-    touch finish
     await_exit
     assert_equal "$status" 0
     assert_right_result tty

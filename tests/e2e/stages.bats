@@ -58,7 +58,7 @@ END
     await_one_resume "$job"
     stopped=$(from_log "$job" '^stopped at step \K\d+')
     assert_equal "$(from_log "$job" '^started at step \K\d+' | xargs)" "0 0 $stopped"
-    assert_equal "$(autoresume latest run/first | grep -c /second/)" 0
+    run -1 autoresume latest run/first
     assert_match "$(autoresume latest run/second)" "^$WORK/run/second/step-"
 }
 

@@ -13,7 +13,7 @@ submit_long() {
 # Waits for the first requeue, and gives the next attempt all the time that a busy host may need.
 await_requeue() {
     await_attempts "$1" 2
-    await scontrol update JobId="$1" TimeLimit=120
+    lift_limit "$1" 120
 }
 
 await_one_resume() {

@@ -7,11 +7,11 @@ load releases
 
 # Its probe is built on its library, and stands for a program in an old container.
 old_probe=("$OLD/probe" "${PROBE[@]:1}" --collective)
-pair=(--nodes=2 --time=30 --auto-resume --ckpt-lead=45s --ckpt-interval=2s)
+pair=(--nodes=2 --time=30 --auto-resume --ckpt-lead=285s --ckpt-interval=2s)
 
 # assert_resumes_whole JOB: it saves at its limit, goes on from that step, and ends right.
 assert_resumes_whole() {
-    scontrol update JobId="$1" TimeLimit=1
+    bring_deadline "$1"
     await_requeue "$1"
     await_start "$1" 1 2
     assert_finishes "$1" 2
@@ -34,7 +34,7 @@ assert_resumes_whole() {
     run as_user autoresume status "$job"
     assert_match "$output" "$WORK/run"
 
-    scontrol update JobId="$job" TimeLimit=1
+    bring_deadline "$job"
     await_requeue "$job"
     lift_limit "$job"
     await_start "$job" 1 2
@@ -115,7 +115,7 @@ assert_resumes_whole() {
     await_commit "$job"
     assert_release new "$(coordinator_of "$job")"
     install_release "$OLD/root"
-    scontrol update JobId="$job" TimeLimit=1
+    bring_deadline "$job"
     await_requeue "$job"
     lift_limit "$job"
     await_start "$job" 1 2
