@@ -68,7 +68,8 @@ is_waiting_for_its_agent() {
 
 # check_killed_at POINT: rank 1 waits at that point of the stop's save.
 check_killed_at() {
-    submit_pair --time=5 --ckpt-lead=292s --ckpt-interval=off -- --collective --at "$1,rank=1,attempt=0:gate=open"
+    submit_pair --time=5 --ckpt-lead=292s --ckpt-interval=off -- --collective \
+        --at "$1,rank=1,attempt=0:gate=open"
     await_log "$job" "at $1 of step"
     kill_coordinator
     touch open

@@ -112,7 +112,7 @@ job_id() {
 @test "the manual's train.c builds as the manual says, and resumes" {
     pc=$(find "$STAGE/root" -name autoresume.pc)
     export PKG_CONFIG_PATH=${pc%/*} PKG_CONFIG_SYSROOT_DIR=$STAGE/root LD_LIBRARY_PATH=$STAGE/lib
-    follow_manual docs/c.md 'pkg-config --cflags'
+    follow_manual docs/library.md 'pkg-config --cflags'
     job=$(submit_short --wrap './train 150')
     await_one_resume "$job"
     assert_log "$job" "^$(unbroken_result 150 | cut -c1-40)"

@@ -159,12 +159,14 @@ exec "$PYTHON" "$JOBS/loopback_rank.py" "$@"
 END
 }
 
+# Skips a test that starts jobs/own-network, unless the job user can.
 need_own_network() {
     as_user own-network true || skip "this host gives ordinary users no namespaces"
 }
 
 # Jobs
 
+# as_user [NAME=VALUE...] COMMAND...: runs it as the job user.
 as_user() {
     "$SANDBOX" run "$SANDBOX_DIR" -- "$@"
 }
@@ -201,6 +203,7 @@ write_script() {
     chmod 755 "$WORK/$1"
 }
 
+# log_of JOB: the path of its log.
 log_of() {
     echo "$WORK/slurm-$1.out"
 }

@@ -77,7 +77,8 @@ requeue_by_us() {
     while IFS='|' read -r eligible start; do
         ((eligible <= start)) || fail "an attempt was eligible only after its start"
     done < <(rows_of "$job" Eligible,Start)
-    [[ $SANDBOX_PROCTRACK == cgroup ]] || does_not_apply "all else holds, but there is no cgroup to outlast the job"
+    [[ $SANDBOX_PROCTRACK == cgroup ]] ||
+        does_not_apply "all else holds, but there is no cgroup to outlast the job"
     await has_no_cgroup
 }
 
