@@ -1,18 +1,27 @@
 # Writes the sandbox's configuration.
 # shellcheck disable=SC2154 # contrib/sandbox sets the variables.
 
-# Takes five ports below the ephemeral range. The pid picks them, so that starts which run at the
-# same moment, and cannot yet see each other's ports, still differ.
+# Starts that run at the same moment cannot yet see each other's ports. So each holds a folder of
+# this name and its first port, until its daemons listen.
+port_claim=/tmp/autoresume-sandbox-port
+
+# Claims five ports below the ephemeral range.
 free_ports() {
     local try port
     for ((try = 0; try < 100; try++)); do
         port=$((20000 + ($$ + try * 997) % 2400 * 5))
+        mkdir "$port_claim.$port" 2>/dev/null || continue
         if [[ -z $(ss -Htan "sport >= :$port and sport < :$((port + 5))") ]]; then
             echo "$port"
             return
         fi
+        rmdir "$port_claim.$port"
     done
     die "found no five free ports between 20000 and 32000"
+}
+
+release_ports() {
+    rmdir "$port_claim.$port" || true
 }
 
 default_conf() {

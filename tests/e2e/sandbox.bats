@@ -176,6 +176,13 @@ assert_loopback_only() {
     await_state "$outer" RUNNING
 }
 
+@test "starts that overlap get different ports, even if their pids would pick the same" {
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    run -0 bash -ec 'source "$0.d/config.bash"
+        for port in $(free_ports; free_ports); do echo "$port"; release_ports; done' "$SANDBOX"
+    assert_equal "$(sort -u <<<"$output" | grep -c '^[0-9]*$')" 2 'the number of different ports'
+}
+
 @test "a node dies with its jobs and comes back, while the others live" {
     start_box
     read -ra nodes <<<"$SANDBOX_NODES"
