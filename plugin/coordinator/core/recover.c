@@ -65,6 +65,7 @@ void recover_save(struct attempt *a, struct folder *f)
         return;
     /* The folder is made when a rank asks for it: this save may have been published already. */
     save_open(a, f, told->save, told->step, told->reason);
+    f->save.began = a->began; /* or earlier, so it answers no request that we have taken */
     for (int i = 0; i < f->size; i++) {
         const struct told *other = &f->ranks[i].told;
         /* All ranks must get the same answer, and some have had theirs. */
