@@ -315,6 +315,8 @@ void agent_obey(struct agent *agent, const struct message *order)
         done.a = order->type == MSG_PROBE    ? count_handlers(agent, order)
                  : order->type == MSG_SIGNAL ? signal_handlers(agent, order)
                                              : sweep(agent, order);
+        if (done.a && order->type == MSG_SIGNAL)
+            done.b = 1 + (world.scenario.differs ? agent - world.agents : 0);
         message_set_text(&done, done.a && order->type == MSG_SIGNAL ? "the program" : "");
         uplink_send(agent, done);
         break;
@@ -322,6 +324,8 @@ void agent_obey(struct agent *agent, const struct message *order)
         uplink_abandon(agent);
         break;
     case MSG_FINISH:
+        if (*message_field(order, 0))
+            slurm_rerun();
         agent_exit(agent, order->a >= 0        ? EXITED((int)order->a)
                           : agent->child_ended ? agent->child_status
                                                : SIGKILL);

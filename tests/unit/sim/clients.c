@@ -67,7 +67,8 @@ static void reply_to(struct client *client, const struct message *reply)
 
 static void relay(struct client *client, struct message request)
 {
-    bool has_reply = request.type != MSG_MISSED && request.type != MSG_ABORT;
+    bool has_reply =
+        request.type != MSG_MISSED && request.type != MSG_ABORT && request.type != MSG_BUSY;
     request.slot = client->slot;
     if (request.type == MSG_ATTACH || request.type == MSG_STAGE_OPEN)
         request.step = FINGERPRINT;
@@ -148,14 +149,23 @@ static void publish(struct client *client, enum message_type request, uint32_t v
         rank_wake(client->task);
 }
 
+static void report_step(const struct client *client, uint32_t vote)
+{
+    struct message report = { .type = MSG_STEP,
+                              .slot = client->slot,
+                              .id = vote,
+                              .step = client->page.step,
+                              .a = client->page.busy,
+                              .b = client->task && client->task->state == TASK_HUNG };
+    message_set_text(&report, world.plan.gpus ? "4000000000" : "");
+    uplink_send(client->agent, report);
+}
+
 static void obey(struct client *client, const struct message *order)
 {
     struct sim_page *page = &client->page;
     if (order->type == MSG_HOLD || order->type == MSG_GLANCE)
-        uplink_send(client->agent, (struct message){ .type = MSG_STEP,
-                                                     .slot = client->slot,
-                                                     .id = order->id,
-                                                     .step = page->step });
+        report_step(client, order->id);
     if (order->type == MSG_HOLD)
         page->patience = order->a;
     if (order->type == MSG_TARGET)

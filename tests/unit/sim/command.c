@@ -16,6 +16,7 @@ void command_start(int64_t offered)
     script->command_offered = offered;
     script->tasks_left = s->tasks;
     script->broken = script->has_died = false;
+    slurm_limit_step();
     for (int rank = 0; rank < s->tasks; rank++) {
         struct task *task = &world.tasks[rank];
         int node = rank % s->nodes;
@@ -40,6 +41,7 @@ static void end_command(void *unused)
     (void)unused;
     TRACE("the command ends with status %#x", script->command_status);
     script->command_runs = script->broken = false;
+    script->step_timer = (struct timer){ 0 };
     script_command_ended(script->command_status);
     agent_tend(LEAD);
 }

@@ -65,6 +65,7 @@ static void act(void *unused, const struct action *action)
     REQUIRE(c->actions++ < ACTIONS_MAX, "no loop is endless: one event gives ever more actions");
     if (c->dying)
         return;
+    digest_action(action);
     check_action(action);
     switch (action->type) {
     case ACTION_SEND:
@@ -81,6 +82,9 @@ static void act(void *unused, const struct action *action)
                                                  : action->type == ACTION_LOAD_JOB ? "about the job"
                                                                                    : "about nodes");
         slurm_ask(action);
+        break;
+    case ACTION_HASTEN:
+        REQUIRE(world.plan.fast_requeue != TIME_OFF, "promise 5: a requeue is hastened unasked");
         break;
     case ACTION_CHECK_GPUS:
         agenda_inside(NULL, now + delay(chance(90) ? 3 * SECOND : action->length), answer_for_gpus,

@@ -49,6 +49,8 @@ static void take_out(struct shelf *shelf, int index)
 
 void disk_add(struct shelf *shelf, struct checkpoint checkpoint)
 {
+    if (checkpoint.step != disk_newest(shelf))
+        shelf->deaths = 0;
     for (int i = shelf->count - 1; i >= 0; i--) {
         if (shelf->checkpoints[i].step != checkpoint.step)
             continue;
@@ -56,7 +58,6 @@ void disk_add(struct shelf *shelf, struct checkpoint checkpoint)
         take_out(shelf, i);
     }
     shelf->checkpoints[shelf->count++] = checkpoint;
-    shelf->deaths = 0;
     if (checkpoint.step > shelf->best)
         note_progress();
     shelf->best = later(shelf->best, checkpoint.step);
@@ -104,7 +105,7 @@ static void commit(struct shelf *shelf, const struct action *action, struct even
 static struct sight look(const struct shelf *shelf, bool survey)
 {
     struct sight sight = { .stop_file = world.disk.stop_file, .surveyed = survey, .step = -1 };
-    if (!survey || world.scenario.program == PROGRAM_HANDSHAKE)
+    if (!survey || world.scenario.program == PROGRAM_HANDSHAKE || world.scenario.saves_elsewhere)
         return sight;
     sight.stamp = shelf->stamp;
     sight.finished_stamp = shelf->finished_stamp;
@@ -135,7 +136,7 @@ static void open_shelf(struct shelf *shelf, struct event *event)
         memory->reject = false;
         memory->fell_back = true;
     }
-    shelf->offered = disk_newest(shelf);
+    shelf->offered = world.scenario.saves_elsewhere ? -1 : disk_newest(shelf);
     shelf->stamp_at_open = shelf->stamp;
     opening =
         (struct opening){ .dir = "/run",

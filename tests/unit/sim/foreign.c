@@ -64,6 +64,8 @@ void foreign_start(void *subject)
     } else if (task->rank > 0) {
         task_enter(task, TASK_FOLLOWING);
     } else {
+        if (world.scenario.saves_elsewhere)
+            world.script.command_offered = disk_newest(disk_shelf());
         check_offer(world.script.command_offered);
         task->step = world.scenario.forgets ? 0 : later(world.script.command_offered, 0);
         if (!task_meets_bug(task, true))

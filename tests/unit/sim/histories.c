@@ -3,6 +3,8 @@
  *   histories.test                  seeds 1 to 100,000 (20,000 under the sanitizers)
  *   histories.test FIRST COUNT      other seeds
  *   histories.test SEED             tells that one history
+ *   histories.test --digest         prints the digests, to be kept in tests/unit/sim/digests
+ *   histories.test --digest FIRST   prints one for each of 1,000 seeds, to compare two builds
  *   histories.test --until TEXT     stops at the first failure whose text has that in it */
 #include <inttypes.h>
 #include <setjmp.h>
@@ -24,6 +26,7 @@
 #define HISTORIES 100000
 #endif
 
+#define BATCH 1000 /* seeds with one digest */
 #define KINDS_MAX 32
 #define KIND_LENGTH 72
 #define FAILURES_MAX 2000
@@ -38,6 +41,7 @@ static int64_t first = 1;
 static int64_t count = HISTORIES;
 static int64_t seed;
 static struct kind kinds[KINDS_MAX];
+static uint64_t digests[HISTORIES / BATCH];
 
 static int tell_history(int64_t chosen)
 {
@@ -58,6 +62,16 @@ static int search(const char *wanted)
         }
     }
     printf("none of %d histories fails so\n", HISTORIES);
+    return 0;
+}
+
+static int print_digests(int64_t last, int64_t batch)
+{
+    for (seed = first; seed <= last; seed++) {
+        history_run((uint64_t)seed);
+        if (seed % batch == 0)
+            printf("%" PRId64 " %016" PRIx64 "\n", seed - batch + 1, history_take_digest());
+    }
     return 0;
 }
 
@@ -82,6 +96,8 @@ static void every_history_keeps_the_promises(void **state)
         failures += failure != NULL;
         if (failure)
             note_failure(failure);
+        if (seed % BATCH == 0 && seed <= HISTORIES)
+            digests[seed / BATCH - 1] = history_take_digest();
     }
     if (failures > 0)
         tell_history(kinds[0].first_seed);
@@ -107,7 +123,25 @@ static void the_histories_reach_every_mishap_and_ending(void **state)
     }
     assert_true(tally.completed > tally.unfinished);
     assert_true(tally.cancelled > 0 && tally.unfinished > 0);
-    assert_true(tally.commits > 0 && tally.requeues > 0);
+    assert_true(tally.commits > 0 && tally.requeues > 0 && tally.reruns > 0);
+}
+
+static void no_decision_has_changed(void **state)
+{
+    (void)state;
+    FILE *recorded = fopen(DIGESTS_FILE, "re");
+    assert_non_null(recorded);
+    for (size_t batch = 0; batch < COUNT_OF(digests) && (int64_t)(batch + 1) * BATCH < seed;
+         batch++) {
+        char line[64];
+        char found[64];
+        text_format(found, sizeof found, "%zu %016" PRIx64 "\n", batch * BATCH + 1, digests[batch]);
+        if (!fgets(line, sizeof line, recorded) || strcmp(line, found) != 0)
+            fail_msg("a decision has changed in the %d seeds from %zu. If that is meant, write the "
+                     "output of --digest to %s",
+                     BATCH, batch * BATCH + 1, DIGESTS_FILE);
+    }
+    fclose(recorded);
 }
 
 #ifdef __SANITIZE_ADDRESS__
@@ -122,12 +156,19 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_history_keeps_the_promises),
         cmocka_unit_test(the_histories_reach_every_mishap_and_ending),
+        cmocka_unit_test(no_decision_has_changed),
     };
     if (argc == 3 && !strcmp(argv[1], "--until"))
         return search(argv[2]);
+    if (argc == 2 && !strcmp(argv[1], "--digest"))
+        return print_digests(HISTORIES, BATCH);
+    if (argc == 3 && !strcmp(argv[1], "--digest") &&
+        text_to_number(argv[2], INT32_MAX, &first) == 0)
+        return print_digests(first + BATCH - 1, 1);
     if (argc > 3 || (argc > 1 && text_to_number(argv[1], INT64_MAX / 2, &first) < 0) ||
         (argc > 2 && text_to_number(argv[2], INT64_MAX / 2, &count) < 0)) {
-        fprintf(stderr, "usage: %s [SEED | FIRST COUNT | --until TEXT]\n", argv[0]);
+        fprintf(stderr, "usage: %s [SEED | FIRST COUNT | --digest [FIRST] | --until TEXT]\n",
+                argv[0]);
         return 2;
     }
 #ifdef __SANITIZE_ADDRESS__
@@ -135,5 +176,7 @@ int main(int argc, char **argv)
 #endif
     seed = first;
     setvbuf(stdout, NULL, _IOLBF, 0);
+    if (first != 1) /* no digests are recorded for those */
+        cmocka_set_skip_filter("no_decision_has_changed");
     return argc == 2 ? tell_history(first) : cmocka_run_group_tests(tests, NULL, NULL);
 }

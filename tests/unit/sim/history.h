@@ -35,7 +35,7 @@ enum mishap {
 /* Sums over all histories so far. */
 struct tally {
     int64_t events; /* given to the state machine */
-    int64_t attempts, commits, requeues;
+    int64_t attempts, commits, requeues, reruns;
     int64_t completed, cancelled, unfinished;
     int64_t mishaps[MISHAP_COUNT];
 };
@@ -43,6 +43,9 @@ struct tally {
 extern struct tally tally;
 
 const char *mishap_name(enum mishap mishap);
+
+/* A hash of every action that the coordinators have taken since it was last asked for. */
+uint64_t history_take_digest(void);
 
 /* Returns NULL, or the promise that was broken. */
 const char *history_run(uint64_t seed);

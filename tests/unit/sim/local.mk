@@ -1,6 +1,6 @@
 check_PROGRAMS += tests/unit/sim/histories.test
 TESTS += tests/unit/sim/histories.test tests/unit/sim/planted-bugs
-EXTRA_DIST += tests/unit/sim/planted-bugs
+EXTRA_DIST += tests/unit/sim/digests tests/unit/sim/planted-bugs
 
 tests_unit_sim_histories_test_SOURCES = \
 	tests/unit/sim/agenda.c tests/unit/sim/agenda.h \
@@ -9,6 +9,7 @@ tests_unit_sim_histories_test_SOURCES = \
 	tests/unit/sim/command.c \
 	tests/unit/sim/coordinator.c \
 	tests/unit/sim/desk.c \
+	tests/unit/sim/digest.c \
 	tests/unit/sim/disk.c \
 	tests/unit/sim/foreign.c \
 	tests/unit/sim/histories.c \
@@ -23,7 +24,8 @@ tests_unit_sim_histories_test_SOURCES = \
 	tests/unit/sim/trace.c tests/unit/sim/trace.h \
 	tests/unit/sim/uplink.c \
 	tests/unit/sim/world.h
-tests_unit_sim_histories_test_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/unit $(CMOCKA_CFLAGS)
+tests_unit_sim_histories_test_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/unit $(CMOCKA_CFLAGS) \
+	-DDIGESTS_FILE='"$(top_srcdir)/tests/unit/sim/digests"'
 tests_unit_sim_histories_test_LDADD = plugin/coordinator/libcore.la $(common_libs) $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/unit/sim/requests.test

@@ -60,6 +60,10 @@ static bool strike_through_slurm(enum mishap mishap)
 {
     if (!controller_can_act() || (world.slurm.in_grace && mishap <= MISHAP_PREEMPT))
         return false;
+    bool needs_batch = mishap == MISHAP_REQUEUE || mishap == MISHAP_REQUEUE_FORBIDDEN;
+    bool needs_slurm = mishap != MISHAP_SCANCEL && mishap < MISHAP_STRAY_TERM;
+    if ((needs_batch && !scenario_is_batch()) || (needs_slurm && world.plan.local))
+        return false;
     bool cancels = chance(30);
     switch (mishap) {
     case MISHAP_LIMIT_MOVED:

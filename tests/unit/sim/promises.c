@@ -49,10 +49,15 @@ void check_action(const struct action *action)
     REQUIRE(!c->finishing, "the coordinator acts after its last word");
     if (action->type == ACTION_REMEMBER)
         check_memory(action);
-    if (action->type == ACTION_RECORD && !strcmp(action->text, "end"))
+    if (action->type == ACTION_RECORD &&
+        (!strcmp(action->text, "end") || !strcmp(action->text, "refused")))
         text_copy(world.truth.attempt.ending, sizeof world.truth.attempt.ending, action->detail);
-    if (action->type != ACTION_REQUEUE)
+    bool reruns = action->type == ACTION_FINISH && action->message && action->message->length > 0;
+    if (action->type != ACTION_REQUEUE && !reruns)
         return;
+    REQUIRE(world.plan.again == (reruns ? AGAIN_RERUN : AGAIN_REQUEUE),
+            "promise 4: a further attempt is asked for in a way that this job does not have");
+    REQUIRE(!*world.plan.allowance.no_resume, "a job that the site does not let resume does");
     REQUIRE(!c->told_cancelled, "promise 4: a job that is known to be cancelled is requeued");
     REQUIRE(!world.desk.stopped, "promise 4: a job that was stopped is requeued");
     REQUIRE(world.plan.settings.resume, "promise 4: a job without --auto-resume is requeued");
@@ -116,6 +121,10 @@ void check_committed(const struct task *task, const struct message *committed)
 
 void check_next_line(void)
 {
+    /* An srun that leads has no shell of ours above it, and a cancel leaves it its own exit code.
+     */
+    world.truth.attempt.misled |=
+        !scenario_is_batch() && !world.plan.local && world.truth.cancelled_at;
     REQUIRE(disk_shelf()->trained || world.truth.attempt.misled,
             "promise 3: the script's next line runs after an unfinished program");
 }
@@ -126,7 +135,10 @@ void check_script_start(void)
     truth->attempt.script_ran = true;
     REQUIRE(!truth->remembered_finish, "promise 4: a script that has run to its end is run again");
     REQUIRE(truth->script_runs++ <= world.plan.settings.max, "promise 4: the cap is exceeded");
-    REQUIRE(truth->barren_and_calm < STALLS_MAX || truth->lasting_excuse || world.scenario.forgets,
+    /* With no --ckpt-dir, a program that ends on our signal is believed to have saved. */
+    bool believed = !world.plan.dir_given && world.scenario.program == PROGRAM_SIGNAL;
+    REQUIRE(truth->barren_and_calm < STALLS_MAX || truth->lasting_excuse || believed ||
+                world.scenario.forgets,
             "promise 4: attempts without progress go on");
 }
 
@@ -166,9 +178,11 @@ static void check_nothing_lost(void)
     const struct scenario *s = &world.scenario;
     const struct plan *plan = &world.plan;
     const struct task *first = world.tasks;
-    msec_t needed = 3 * s->step_time + (2 + s->background) * s->write_time + 8 * SECOND;
-    bool roomy = plan->settings.lead >= needed && plan->kill_wait >= needed &&
-                 plan->settings.lead + s->start_time + 5 * SECOND <= s->limit;
+    msec_t needed =
+        3 * s->step_time + (2 + s->background) * s->write_time + s->busy_time + 8 * SECOND;
+    bool roomy =
+        plan->settings.lead >= needed && plan->kill_wait >= needed &&
+        plan->settings.lead + s->start_time + 5 * SECOND <= clock_earlier(s->limit, s->step_limit);
     if (!roomy || s->program == PROGRAM_WATCH || !s->coupled || s->carries_on || s->forgets ||
         (s->program == PROGRAM_SIGNAL && !plan->settings.signal.number) ||
         (plan->signals_reach_all && world.truth.attempt.troubled) || disk_shelf()->trained)
@@ -193,6 +207,8 @@ void check_attempt_end(void)
     struct truth *truth = &world.truth;
     const struct scenario *s = &world.scenario;
     bool calm = !truth->attempt.troubled && truth->attempt.script_ran;
+    /* Below a script, a slow folder may not have got the count of stalls before we were killed. */
+    calm &= !world.plan.below_script || world.coordinator.disk_until <= now;
     bool brisk = s->net_time + s->disk_time + s->slurm_time < SECOND / 4;
     if (brisk && !truth->attempt.harmed && truth->attempt.script_ran) {
         if (truth->cancelled_at)
@@ -217,6 +233,15 @@ static bool may_end_unfinished(void)
         return true;
     if (!settings->resume || !(settings->on & 1U << REASON_TIMEOUT) ||
         world.slurm.restarts > settings->max)
+        return true;
+    const struct allowance *site = &world.plan.allowance;
+    bool is_over_time = site->total_time > 0 && now - DAWN >= site->total_time;
+    if (world.plan.again == AGAIN_NEVER || *site->no_resume || is_over_time)
+        return true;
+    /* Progress that we cannot see does not count. */
+    if (world.scenario.saves_elsewhere &&
+        (text_starts_with(truth->attempt.ending, "two attempts") ||
+         text_starts_with(truth->attempt.ending, "nothing to")))
         return true;
     return truth->lasting_excuse || truth->attempt.excuse || truth->attempt.resubmitted ||
            world.scenario.forgets || truth->barren >= STALLS_MAX || !truth->has_saved;

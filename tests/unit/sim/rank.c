@@ -23,10 +23,26 @@ static bool await_writer(struct task *task, agenda_call *then)
     return task->writing;
 }
 
+static void end_busy_stretch(void *subject)
+{
+    struct task *task = subject;
+    task->client.page.busy = false;
+    if (!task->alone)
+        client_send(&task->client, (struct message){ .type = MSG_BUSY,
+                                                     .step = task->step,
+                                                     .a = world.scenario.busy_time });
+    task_work(task, task->step_time, end_step);
+}
+
 static void train_on(void *subject)
 {
     struct task *task = subject;
-    if (task->step < world.scenario.steps) {
+    int64_t every = world.scenario.busy_every;
+    bool has_polled = task->client.page.step == task->step;
+    if (task->step < world.scenario.steps && has_polled && every && task->step % every == 0) {
+        task->client.page.busy = true;
+        task_work(task, world.scenario.busy_time, end_busy_stretch);
+    } else if (task->step < world.scenario.steps) {
         task_work(task, task->step_time, end_step);
     } else if (!await_writer(task, train_on)) {
         disk_shelf()->trained = true;
@@ -274,7 +290,9 @@ void rank_start(void *subject)
 {
     struct task *task = subject;
     struct message attach = { .type = MSG_ATTACH, .a = task->rank, .b = world.scenario.tasks };
-    message_set_text(&attach, script_stage_name());
+    static struct fields room;
+    message_add(&attach, &room, "%s", script_stage_name());
+    message_add(&attach, &room, "%s", world.scenario.names_dir ? "/own" : "");
     client_connect(&task->client, task->agent, task, hear);
     call(task, attach);
 }

@@ -29,6 +29,37 @@ static void draw_program(struct scenario *s)
     s->step_time = between(SECOND / 2, 4 * SECOND);
     s->write_time = chance(8) ? between(5 * SECOND, 25 * SECOND) : between(1, 2 * SECOND);
     s->trap_time = chance(70) ? 0 : delay(40 * SECOND);
+    s->busy_every = s->program == PROGRAM_HANDSHAKE && chance(15) ? between(2, 9) : 0;
+    s->busy_time = s->busy_every ? between(SECOND, 15 * SECOND) : 0;
+    s->names_dir = chance(20);
+    s->differs = chance(10);
+}
+
+bool scenario_is_batch(void)
+{
+    return world.scenario.entry <= ENTRY_RUN;
+}
+
+static void draw_entry(struct plan *plan, struct scenario *s)
+{
+    s->entry = chance(75) ? ENTRY_SBATCH : (enum entry)between(ENTRY_RUN, ENTRY_LOCAL);
+    plan->again = scenario_is_batch()        ? AGAIN_REQUEUE
+                  : s->entry == ENTRY_SALLOC ? AGAIN_NEVER
+                                             : AGAIN_RERUN;
+    plan->why_never = "it is salloc's";
+    plan->below_script = s->entry == ENTRY_RUN;
+    plan->local = s->entry == ENTRY_LOCAL;
+    plan->dir_given = chance(85);
+    s->saves_elsewhere = !plan->dir_given && s->program != PROGRAM_HANDSHAKE && chance(70);
+    if (plan->local) {
+        s->srun = false;
+        s->kills_on_bad_exit = true;
+        s->nodes = 1;
+    } else if (!scenario_is_batch()) {
+        s->srun = true;
+        s->stages = 0;
+        s->trap_time = 0;
+    }
 }
 
 static void draw_settings(struct settings *settings, struct scenario *s)
@@ -43,7 +74,8 @@ static void draw_settings(struct settings *settings, struct scenario *s)
     settings->max = chance(15) ? between(1, 3) : 12;
     settings->signal.number = chance(80) ? SIGUSR1 : chance(75) ? SIGTERM : 0;
     settings->signal.script = s->program == PROGRAM_SIGNAL && !s->stages &&
-                              settings->signal.number == SIGUSR1 && chance(20);
+                              s->entry == ENTRY_SBATCH && settings->signal.number == SIGUSR1 &&
+                              chance(20);
     s->resubmits = settings->signal.script && chance(50);
     settings->on = ON(REASON_TIMEOUT) | ON(REASON_PREEMPT);
     if (chance(55))
@@ -59,10 +91,17 @@ static void draw_site(struct plan *plan, struct scenario *s)
     s->disk_time = chance(75) ? 40 : 1500;
     s->slurm_time = chance(75) ? 40 : 1500;
     s->requeues_in_grace = chance(50);
-    plan->signals_reach_all = chance(20);
+    plan->signals_reach_all = !plan->local && chance(20);
     plan->poll_interval = chance(50) ? 2 * MINUTE : 10 * SECOND;
     plan->kill_wait = chance(50) ? 30 * SECOND : 15 * SECOND;
-    plan->grace = NEVER;
+    plan->grace = chance(90) ? NEVER : 0;
+    plan->fast_requeue = chance(20) ? 2 * SECOND : TIME_OFF;
+    bool may_limit_step = s->srun && s->entry == ENTRY_SBATCH;
+    s->step_limit = may_limit_step && chance(10) ? between(20 * SECOND, 60 * SECOND) : NEVER;
+    plan->allowance.max_is_capped = chance(20);
+    plan->allowance.total_time = chance(5) ? between(30 * SECOND, 2 * MINUTE) : 0;
+    if (chance(2))
+        text_copy(plan->allowance.no_resume, sizeof plan->allowance.no_resume, "the site says so");
     plan->gpus = chance(30);
     s->bad_gpu = chance(30);
 }
@@ -70,6 +109,8 @@ static void draw_site(struct plan *plan, struct scenario *s)
 static void describe(const struct scenario *s, const struct plan *plan)
 {
     static const char *const programs[] = { "handshake", "signal", "watch" };
+    static const char *const entries[] = { "sbatch", "autoresume run in a job", "srun", "salloc",
+                                           "autoresume run" };
     const struct settings *settings = &plan->settings;
     trace_line("a %s-way program in %d stages: %d tasks on %d nodes, srun=%d -K=%d coupled=%d "
                "collective_save=%d waits_for_dead=%d carries_on=%d marks_finish=%d forgets=%d",
@@ -80,6 +121,10 @@ static void describe(const struct scenario *s, const struct plan *plan)
                " ms%s; trap %" PRId64 " ms",
                s->steps, s->step_time, s->save_every, s->write_time,
                s->background ? " in the background" : "", s->trap_time);
+    trace_line("started by %s; dir_given=%d saves_elsewhere=%d step limit %" PRId64
+               "; busy for %" PRId64 " ms every %" PRId64 " steps",
+               entries[s->entry], plan->dir_given, s->saves_elsewhere,
+               s->step_limit == NEVER ? 0 : s->step_limit, s->busy_time, s->busy_every);
     trace_line("resume=%d on=%#x max=%" PRId64 " lead=%" PRId64 " interval=%" PRId64
                " hang=%" PRId64 " signal=%s%d; limit %" PRId64 ", KillWait %" PRId64 ", %s",
                settings->resume, settings->on, settings->max, settings->lead, settings->interval,
@@ -92,13 +137,13 @@ void scenario_draw(void)
 {
     struct plan *plan = &world.plan;
     draw_program(&world.scenario);
+    draw_entry(plan, &world.scenario);
     draw_settings(&plan->settings, &world.scenario);
     draw_site(plan, &world.scenario);
     text_copy(plan->dir, sizeof plan->dir, "/run");
     text_copy(plan->node, sizeof plan->node, node_names[0]);
-    plan->dir_given = true;
     plan->job = plan->first_job = 7;
-    plan->again = AGAIN_REQUEUE;
+    world.slurm.refuses = !scenario_is_batch();
     if (tracing)
         describe(&world.scenario, plan);
 }

@@ -75,7 +75,7 @@ void script_command_ended(int status)
 static void start_line(void)
 {
     struct script *script = &world.script;
-    struct message open = { .type = MSG_STAGE_OPEN, .b = 1 };
+    struct message open = { .type = MSG_STAGE_OPEN, .a = 1 + script->line, .b = 1 };
     script->state = SHELL_WAITING;
     if (!world.scenario.stages) {
         command_start(script->offered);

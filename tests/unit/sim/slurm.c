@@ -4,7 +4,7 @@
 #include "sim/world.h"
 
 static const char *const state_names[] = { "PENDING",   "RUNNING",   "TIMEOUT", "PREEMPTED",
-                                           "CANCELLED", "COMPLETED", "FAILED" };
+                                           "CANCELLED", "COMPLETED", "FAILED",  "NODE_FAIL" };
 
 static void set_state(enum slurm_state state)
 {
@@ -83,12 +83,23 @@ void slurm_launch(void *unused)
     agent_start(LEAD, 0, NULL);
 }
 
+/* A script with no agent dies of Slurm's SIGTERM, and the rest of its step is killed. */
+static void end_bare_script(void *unused)
+{
+    (void)unused;
+    excuse("SIGTERM ended the script above autoresume run");
+    world.truth.attempt.harmed = true;
+    slurm_batch_ended(SIGTERM);
+}
+
 /* Under linuxproc a signal reaches every process of the step. */
 static void deliver(struct agent *agent, int signal)
 {
     if (!agent->alive)
         return;
     agent_signal(agent, signal);
+    if (agent == LEAD && signal == SIGTERM && world.plan.below_script)
+        agenda_inside(NULL, now + delay(SECOND), end_bare_script, NULL);
     if (!world.plan.signals_reach_all || signal != SIGTERM)
         return;
     if (agent == LEAD) {
@@ -126,9 +137,10 @@ void slurm_signal(bool steps, bool batch, int signal)
     agenda_call *call = signal == SIGTERM   ? deliver_term
                         : signal == SIGCONT ? deliver_cont
                                             : deliver_usr1;
+    bool lead_is_inside = scenario_is_batch() || world.plan.local;
     EACH_AGENT(agent)
     {
-        if (agent->alive && (agent == LEAD ? batch : steps))
+        if (agent->alive && (agent == LEAD ? batch && lead_is_inside : steps))
             agenda_inside(NULL, now + delay(world.scenario.net_time), call, agent);
     }
 }
@@ -142,13 +154,42 @@ void slurm_end_job(enum slurm_state state)
     slurm->killing = true;
     slurm->limit_timer = (struct timer){ 0 };
     slurm_signal(true, true, SIGTERM);
-    agenda_outside(&slurm->kill_timer, now + world.plan.kill_wait, free_nodes, NULL);
+    /* Outside a batch job, the lead agent outlives the job. */
+    agenda_outside(&slurm->kill_timer, now + world.plan.kill_wait,
+                   scenario_is_batch() ? free_nodes : command_kill, NULL);
+}
+
+static void end_step(void *unused)
+{
+    TRACE("slurm: the step has passed its limit");
+    excuse("the step ran into its own limit");
+    world.truth.attempt.stray_term = world.truth.attempt.troubled = true;
+    slurm_signal(true, false, SIGTERM);
+    agenda_inside(&world.script.step_timer, now + world.plan.kill_wait, command_kill, unused);
+}
+
+void slurm_limit_step(void)
+{
+    if (world.scenario.step_limit == NEVER)
+        return;
+    world.script.step_end = now + world.scenario.step_limit;
+    agenda_inside(&world.script.step_timer, world.script.step_end + delay(30 * SECOND), end_step,
+                  NULL);
+}
+
+/* The next attempt is another job, which a cancel of this one does not reach. */
+void slurm_rerun(void)
+{
+    tally.reruns++;
+    world.truth.cancelled_at = 0;
+    set_state(SLURM_PENDING);
 }
 
 void slurm_suspend(msec_t length)
 {
     struct slurm *slurm = &world.slurm;
     slurm->start += length;
+    world.truth.attempt.harmed |= world.script.step_end != 0; /* that limit is not seen to move */
     set_end(slurm->end == NEVER ? NEVER : later(slurm->end, now) + length);
     agenda_suspend_inside(now + length);
     slurm_signal(true, true, SIGCONT);
@@ -176,7 +217,7 @@ static void notice_dead_node(void *unused)
 {
     struct slurm *slurm = &world.slurm;
     if (slurm->state == SLURM_RUNNING)
-        slurm_end_job(slurm->refuses ? SLURM_FAILED : SLURM_PENDING);
+        slurm_end_job(slurm->refuses ? SLURM_NODE_FAIL : SLURM_PENDING);
     if (slurm->dead[0])
         free_nodes(unused);
 }
@@ -221,7 +262,7 @@ struct job_view slurm_view(void)
         [SLURM_PENDING] = JOB_IS_REQUEUED,    [SLURM_RUNNING] = JOB_IS_RUNNING,
         [SLURM_TIMEOUT] = JOB_IS_TIMED_OUT,   [SLURM_PREEMPTED] = JOB_IS_PREEMPTED,
         [SLURM_CANCELLED] = JOB_IS_CANCELLED, [SLURM_COMPLETED] = JOB_IS_CANCELLED,
-        [SLURM_FAILED] = JOB_IS_CANCELLED,
+        [SLURM_FAILED] = JOB_IS_CANCELLED,    [SLURM_NODE_FAIL] = JOB_IS_NODE_FAILED,
     };
     const struct slurm *slurm = &world.slurm;
     return (struct job_view){ .state = states[slurm->state],
@@ -252,7 +293,7 @@ static void answer(void *subject)
 static void requeue(struct event *event)
 {
     enum slurm_state state = world.slurm.state;
-    if (state != SLURM_RUNNING && state != SLURM_TIMEOUT && state != SLURM_PREEMPTED)
+    if (state == SLURM_PENDING || (state >= SLURM_CANCELLED && state <= SLURM_FAILED))
         return;
     event->final = world.slurm.refuses;
     if (event->final) {
@@ -298,5 +339,9 @@ static void serve(void *subject)
 
 void slurm_ask(const struct action *action)
 {
-    agenda_inside(NULL, travel(), serve, errand_create(action));
+    msec_t arrives = travel();
+    /* Below a script, the folder is written first, for two seconds at the most. */
+    if (action->type == ACTION_REQUEUE && world.plan.below_script)
+        arrives = later(arrives, clock_earlier(world.coordinator.disk_until + 1, now + 2 * SECOND));
+    agenda_inside(NULL, arrives, serve, errand_create(action));
 }

@@ -19,6 +19,7 @@ void uplink_start(struct agent *agent)
     struct message hello = { .type = MSG_HELLO,
                              .a = agent == LEAD,
                              .b = agent->pause,
+                             .step = agent == LEAD ? 0 : world.script.step_end,
                              .id = (uint32_t)agent->reason,
                              .text = text,
                              .length = sizeof text };

@@ -25,8 +25,18 @@ enum program {
     PROGRAM_WATCH
 };
 
+/* How the run was started. The first two are batch jobs. */
+enum entry {
+    ENTRY_SBATCH,
+    ENTRY_RUN,    /* autoresume run, in a script that has no agent */
+    ENTRY_SRUN,   /* with an allocation of its own for each attempt */
+    ENTRY_SALLOC, /* an srun in one allocation */
+    ENTRY_LOCAL,  /* autoresume run, with no Slurm */
+};
+
 struct scenario {
     enum program program;
+    enum entry entry;
     int stages; /* 0: one plain command */
     int tasks;
     int nodes;
@@ -40,6 +50,9 @@ struct scenario {
     bool marks_finish;    /* with a *.finished file */
     bool forgets;         /* it saves, but never loads */
     bool resubmits;       /* the script's trap calls sbatch */
+    bool names_dir;       /* it attaches with a dir= */
+    bool saves_elsewhere; /* with no --ckpt-dir, where we do not look */
+    bool differs;         /* its tasks have different command lines */
     bool requeues_in_grace;
     bool bad_gpu; /* every check finds one, wherever the job runs */
     int64_t steps;
@@ -47,8 +60,10 @@ struct scenario {
     int64_t keep_every;
     int64_t bug_step;    /* it crashes there every time; 0: nowhere */
     int64_t poison_step; /* checkpoints from there on kill the program that loads them */
-    msec_t start_time, step_time, write_time, trap_time;
+    int64_t busy_every;  /* a busy stretch follows these steps; 0: none */
+    msec_t start_time, step_time, write_time, trap_time, busy_time;
     msec_t limit;
+    msec_t step_limit;                      /* srun's own --time, or NEVER */
     msec_t net_time, disk_time, slurm_time; /* the longest usual delays */
 };
 
@@ -64,6 +79,7 @@ struct sim_page {
     enum message_type request; /* MSG_HOLD, MSG_TARGET or 0 */
     msec_t patience;
     int64_t target;
+    bool busy;
 };
 
 enum client_kind {
@@ -177,8 +193,9 @@ struct script {
     bool has_died;
     int64_t offered; /* AUTORESUME_CHECKPOINT's step, or -1 */
     int64_t command_offered;
+    msec_t step_end; /* or 0 */
     struct client stage, sbatch;
-    struct timer timer, command_timer;
+    struct timer timer, command_timer, step_timer;
 };
 
 struct connection {
@@ -251,6 +268,7 @@ enum slurm_state {
     SLURM_CANCELLED,
     SLURM_COMPLETED,
     SLURM_FAILED,
+    SLURM_NODE_FAIL,
 };
 
 struct slurm {
@@ -309,6 +327,7 @@ extern struct world world;
 
 /* scenario.c */
 void scenario_draw(void);
+bool scenario_is_batch(void);
 
 /* mishaps.c */
 void mishaps_plan(void);
@@ -324,6 +343,8 @@ void slurm_preempt(msec_t grace, bool cancel);
 void slurm_end_job(enum slurm_state state);
 void slurm_signal(bool steps, bool batch, int signal);
 void slurm_lose_node(int node);
+void slurm_limit_step(void);
+void slurm_rerun(void);
 void slurm_batch_ended(int status);
 
 /* network.c */
@@ -419,6 +440,9 @@ void rank_start(void *subject);
 void rank_wake(struct task *task);
 void rank_lose_peer(struct task *task);
 void foreign_start(void *subject);
+
+/* digest.c */
+void digest_action(const struct action *action);
 
 /* promises.c */
 void excuse(const char *why);
