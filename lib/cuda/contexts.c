@@ -7,7 +7,7 @@
 
 _Static_assert(sizeof(CUuuid) == CUDA_UUID_BYTES, "a UUID is copied whole");
 
-struct census {
+struct tally {
     int count;
     struct cuda_usage usages[CUDA_USAGES_MAX];
 };
@@ -46,30 +46,30 @@ static CUresult synchronize(const struct cuda_driver *cuda, CUdevice device, voi
 int cuda_synchronize(msec_t patience, struct fault *fault)
 {
     enum cuda_state state = CUDA_UNUSED;
-    return tour_make(synchronize, &state, sizeof state, patience, fault) < 0 ? -1 : (int)state;
+    return each_context(synchronize, &state, sizeof state, patience, fault) < 0 ? -1 : (int)state;
 }
 
 bool cuda_is_awaited(void)
 {
-    return tour_is_stuck();
+    return each_context_is_stuck();
 }
 
 static CUresult measure(const struct cuda_driver *cuda, CUdevice device, void *notes)
 {
-    struct census *census = notes;
+    struct tally *tally = notes;
     CUuuid uuid;
     size_t unused;
     size_t total;
     CUresult result = cuda->cuDeviceGetUuid(&uuid, device);
     if (result == CUDA_SUCCESS)
         result = cuda->cuMemGetInfo(&unused, &total);
-    if (result != CUDA_SUCCESS || census->count == CUDA_USAGES_MAX)
+    if (result != CUDA_SUCCESS || tally->count == CUDA_USAGES_MAX)
         return result;
-    for (int i = 0; i < census->count; i++) {
-        if (!memcmp(census->usages[i].uuid, &uuid, sizeof uuid))
+    for (int i = 0; i < tally->count; i++) {
+        if (!memcmp(tally->usages[i].uuid, &uuid, sizeof uuid))
             return CUDA_SUCCESS;
     }
-    struct cuda_usage *usage = &census->usages[census->count++];
+    struct cuda_usage *usage = &tally->usages[tally->count++];
     memcpy(usage->uuid, &uuid, sizeof uuid);
     usage->bytes = total > unused ? (int64_t)(total - unused) : 0;
     return CUDA_SUCCESS;
@@ -77,9 +77,9 @@ static CUresult measure(const struct cuda_driver *cuda, CUdevice device, void *n
 
 int cuda_measure(msec_t patience, struct cuda_usage usages[CUDA_USAGES_MAX])
 {
-    struct census census = { 0 };
+    struct tally tally = { 0 };
     struct fault fault;
-    tour_make(measure, &census, sizeof census, patience, &fault);
-    memcpy(usages, census.usages, (size_t)census.count * sizeof *usages);
-    return census.count;
+    each_context(measure, &tally, sizeof tally, patience, &fault);
+    memcpy(usages, tally.usages, (size_t)tally.count * sizeof *usages);
+    return tally.count;
 }

@@ -15,15 +15,15 @@
 #include "util/text.h"
 
 enum {
-    TOUR_UNDER_WAY,
-    TOUR_OVER,
-    TOUR_FORSAKEN, /* the thread frees it, if it ever comes back */
+    PASS_UNDER_WAY,
+    PASS_OVER,
+    PASS_ABANDONED, /* the thread frees it, if it ever comes back */
 };
 
-struct tour {
+struct pass {
     struct cuda_driver cuda;
     CUcontext current; /* the caller's; NULL once it has been visited */
-    tour_visit *visit;
+    context_visit *visit;
     _Atomic uint32_t state; /* a futex */
     _Atomic int ordinal;    /* of the device being visited, or -1 */
     CUresult result;
@@ -55,33 +55,33 @@ static CUresult excuse(CUresult result)
     }
 }
 
-static CUresult visit_context(struct tour *tour, CUcontext context)
+static CUresult visit_context(struct pass *pass, CUcontext context)
 {
-    const struct cuda_driver *cuda = &tour->cuda;
+    const struct cuda_driver *cuda = &pass->cuda;
     CUdevice device;
-    if (context == tour->current)
-        tour->current = NULL;
+    if (context == pass->current)
+        pass->current = NULL;
     CUresult result = cuda->cuCtxSetCurrent(context);
     if (result != CUDA_SUCCESS)
         return result;
     result = cuda->cuCtxGetDevice(&device);
     if (result == CUDA_SUCCESS) {
-        tour->ordinal = device;
-        result = tour->visit(cuda, device, tour->notes);
+        pass->ordinal = device;
+        result = pass->visit(cuda, device, pass->notes);
     }
     cuda->cuCtxSetCurrent(NULL);
     return result;
 }
 
 /* Retaining a context that is not active would create it, at a cost of hundreds of megabytes. */
-static CUresult visit_primary(struct tour *tour, int ordinal)
+static CUresult visit_primary(struct pass *pass, int ordinal)
 {
-    const struct cuda_driver *cuda = &tour->cuda;
+    const struct cuda_driver *cuda = &pass->cuda;
     CUdevice device;
     CUcontext context;
     unsigned flags;
     int active = 0;
-    tour->ordinal = ordinal;
+    pass->ordinal = ordinal;
     CUresult result = cuda->cuDeviceGet(&device, ordinal);
     if (result == CUDA_SUCCESS)
         result = cuda->cuDevicePrimaryCtxGetState(device, &flags, &active);
@@ -90,74 +90,74 @@ static CUresult visit_primary(struct tour *tour, int ordinal)
     result = cuda->cuDevicePrimaryCtxRetain(&context, device);
     if (result != CUDA_SUCCESS)
         return result;
-    result = visit_context(tour, context);
+    result = visit_context(pass, context);
     cuda->cuDevicePrimaryCtxRelease(device);
     return result;
 }
 
-static CUresult visit_all(struct tour *tour)
+static CUresult visit_all(struct pass *pass)
 {
     int count = 0;
-    CUresult result = excuse(tour->cuda.cuDeviceGetCount(&count));
+    CUresult result = excuse(pass->cuda.cuDeviceGetCount(&count));
     for (int ordinal = 0; ordinal < count && result == CUDA_SUCCESS; ordinal++)
-        result = excuse(visit_primary(tour, ordinal));
-    if (result != CUDA_SUCCESS || !tour->current)
+        result = excuse(visit_primary(pass, ordinal));
+    if (result != CUDA_SUCCESS || !pass->current)
         return result;
-    tour->ordinal = -1;
-    return excuse(visit_context(tour, tour->current));
+    pass->ordinal = -1;
+    return excuse(visit_context(pass, pass->current));
 }
 
 /* In a thread's default mode, a call that the driver thinks unsafe spoils another thread's capture
  * of a graph. Which calls those are is not documented. */
-static void visit_relaxed(struct tour *tour)
+static void visit_relaxed(struct pass *pass)
 {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    bool relaxed = tour->cuda.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
-    tour->result = visit_all(tour);
+    bool relaxed = pass->cuda.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
+    pass->result = visit_all(pass);
     if (relaxed)
-        tour->cuda.cuThreadExchangeStreamCaptureMode(&mode);
+        pass->cuda.cuThreadExchangeStreamCaptureMode(&mode);
 }
 
-static void *travel(void *context)
+static void *run_thread(void *context)
 {
-    struct tour *tour = context;
-    visit_relaxed(tour);
-    if (atomic_exchange(&tour->state, TOUR_OVER) == TOUR_FORSAKEN) {
-        free(tour);
+    struct pass *pass = context;
+    visit_relaxed(pass);
+    if (atomic_exchange(&pass->state, PASS_OVER) == PASS_ABANDONED) {
+        free(pass);
         stuck_count--;
     } else { /* it may be freed by now; waking an address needs no memory behind it */
-        syscall(SYS_futex, &tour->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+        syscall(SYS_futex, &pass->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
     }
     return NULL;
 }
 
 /* The program's signals must not be handled on a thread of ours. */
-static int set_out(struct tour *tour)
+static int start_thread(struct pass *pass)
 {
     pthread_t thread;
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread, NULL, travel, tour);
+    int error = pthread_create(&thread, NULL, run_thread, pass);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error ? error : pthread_detach(thread);
 }
 
 /* With no thread to spare, a wait that has no time-out is better than a save that is unchecked. */
-static void travel_here(struct tour *tour)
+static void run_here(struct pass *pass)
 {
-    CUcontext current = tour->current;
-    visit_relaxed(tour);
-    tour->cuda.cuCtxSetCurrent(current);
-    tour->state = TOUR_OVER;
+    CUcontext current = pass->current;
+    visit_relaxed(pass);
+    pass->cuda.cuCtxSetCurrent(current);
+    pass->state = PASS_OVER;
 }
 
-static void await_return(struct tour *tour, msec_t end)
+static void await_end(struct pass *pass, msec_t end)
 {
-    for (msec_t left; tour->state == TOUR_UNDER_WAY && (left = end - clock_now()) > 0;) {
+    for (msec_t left; pass->state == PASS_UNDER_WAY && (left = end - clock_now()) > 0;) {
         struct timespec length = { left / SECOND, left % SECOND * 1000000 };
-        syscall(SYS_futex, &tour->state, FUTEX_WAIT_PRIVATE, TOUR_UNDER_WAY, &length, NULL, 0);
+        syscall(SYS_futex, &pass->state, FUTEX_WAIT_PRIVATE, PASS_UNDER_WAY, &length, NULL, 0);
     }
 }
 
@@ -174,28 +174,29 @@ static int fail(const struct cuda_driver *cuda, int ordinal, CUresult result, ms
     return fault_set(fault, EIO, "%s reports %s", name, cuda_error_show(cuda, result).text);
 }
 
-/* Ends the caller's use of the tour, and says where it got to. */
-static CUresult conclude(struct tour *tour, void *notes, size_t size, int *ordinal)
+/* Ends the caller's use of the pass, and says where it got to. */
+static CUresult conclude(struct pass *pass, void *notes, size_t size, int *ordinal)
 {
-    *ordinal = tour->ordinal;
-    if (atomic_exchange(&tour->state, TOUR_FORSAKEN) == TOUR_UNDER_WAY) {
+    *ordinal = pass->ordinal;
+    if (atomic_exchange(&pass->state, PASS_ABANDONED) == PASS_UNDER_WAY) {
         stuck_ordinal = *ordinal;
         stuck_count++;
         return CUDA_ERROR_NOT_READY;
     }
-    CUresult result = tour->result;
+    CUresult result = pass->result;
     if (result == CUDA_SUCCESS)
-        memcpy(notes, tour->notes, size);
-    free(tour);
+        memcpy(notes, pass->notes, size);
+    free(pass);
     return result;
 }
 
-bool tour_is_stuck(void)
+bool each_context_is_stuck(void)
 {
     return stuck_count > 0;
 }
 
-int tour_make(tour_visit *visit, void *notes, size_t size, msec_t patience, struct fault *fault)
+int each_context(context_visit *visit, void *notes, size_t size, msec_t patience,
+                 struct fault *fault)
 {
     struct cuda_driver cuda;
     CUcontext current;
@@ -206,20 +207,20 @@ int tour_make(tour_visit *visit, void *notes, size_t size, msec_t patience, stru
         return excuse(result) == CUDA_SUCCESS ? 0 : fail(&cuda, -1, result, 0, fault);
 
     msec_t end = clock_now() + patience;
-    while (tour_is_stuck()) {
+    while (each_context_is_stuck()) {
         if (clock_now() >= end)
             return fail(&cuda, stuck_ordinal, CUDA_ERROR_NOT_READY, patience, fault);
         clock_sleep(SECOND / 100);
     }
-    struct tour *tour = malloc(sizeof *tour + size);
-    if (!tour)
+    struct pass *pass = malloc(sizeof *pass + size);
+    if (!pass)
         return fault_errno(fault, "cannot check its GPUs");
-    *tour = (struct tour){ .cuda = cuda, .current = current, .visit = visit, .ordinal = -1 };
-    memcpy(tour->notes, notes, size);
-    if (set_out(tour) != 0)
-        travel_here(tour);
-    await_return(tour, end);
+    *pass = (struct pass){ .cuda = cuda, .current = current, .visit = visit, .ordinal = -1 };
+    memcpy(pass->notes, notes, size);
+    if (start_thread(pass) != 0)
+        run_here(pass);
+    await_end(pass, end);
     int ordinal;
-    result = conclude(tour, notes, size, &ordinal);
+    result = conclude(pass, notes, size, &ordinal);
     return result == CUDA_SUCCESS ? 0 : fail(&cuda, ordinal, result, patience, fault);
 }

@@ -9,15 +9,16 @@
 #include "cuda/driver.h"
 #include "util/clock.h"
 
-/* Called with a context of `device` current. An error ends the tour. */
-typedef CUresult tour_visit(const struct cuda_driver *cuda, CUdevice device, void *notes);
+/* Called with a context of `device` current. An error ends the pass. */
+typedef CUresult context_visit(const struct cuda_driver *cuda, CUdevice device, void *notes);
 
 /* The visits work on a copy of `notes`, which is copied back if all went well. Does nothing where
  * the driver is not in use. Fails with EIO or ETIMEDOUT, and a text that names the device. */
-int tour_make(tour_visit *visit, void *notes, size_t size, msec_t patience, struct fault *fault);
+int each_context(context_visit *visit, void *notes, size_t size, msec_t patience,
+                 struct fault *fault);
 
-/* Whether a thread that was left behind is still in the driver. The next tour waits for it first.
+/* Whether a thread that was left behind is still in the driver. The next pass waits for it first.
  */
-bool tour_is_stuck(void);
+bool each_context_is_stuck(void);
 
 #endif

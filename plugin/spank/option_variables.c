@@ -58,45 +58,45 @@ static const char *flag_at_submission(variables_getter *get, void *context)
     return from_first_release ? option_rows[OPTION_RESUME].name : flag_now();
 }
 
-const char *carry_get_own(void *context, const char *name)
+const char *variables_get_own(void *context, const char *name)
 {
     (void)context;
     return getenv(name);
 }
 
-void carry_note_flag(spank_t spank)
+void option_variables_set_flag(spank_t spank)
 {
     spank_job_control_setenv(spank, CONTROL_FLAG, flag_now(), 1);
 }
 
 /* An empty value, and not none, or one in the submitter's environment would pass for the job's. */
-void carry_note(spank_t spank, enum fact fact, const char *value)
+void option_variables_set_fact(spank_t spank, enum fact fact, const char *value)
 {
     spank_job_control_setenv(spank, facts[fact].in_job + strlen(CONTROL_PREFIX), value ? value : "",
                              1);
 }
 
-void carry_add_facts(struct launch *launch, variables_getter *get, void *context)
+void option_variables_add_facts(struct launch *launch, variables_getter *get, void *context)
 {
     for (enum fact fact = 0; fact < FACT_COUNT; fact++)
         launch_add_search_path(launch, facts[fact].in_launch, get(context, facts[fact].in_job));
 }
 
-const char *carry_value(enum option_id id, variables_getter *get, void *context)
+const char *option_variables_value(enum option_id id, variables_getter *get, void *context)
 {
     const char *option =
         id == OPTION_RESUME ? flag_at_submission(get, context) : option_rows[id].name;
     return get(context, variable_of(option).name);
 }
 
-void carry_follow_rename(void)
+void option_variables_follow_rename(void)
 {
-    const char *value = carry_value(OPTION_RESUME, carry_get_own, NULL);
+    const char *value = option_variables_value(OPTION_RESUME, variables_get_own, NULL);
     if (value)
         setenv(variable_of(flag_now()).name, value, 0);
 }
 
-void carry_forget(variables_getter *get, variables_setter *set, void *context)
+void option_variables_forget(variables_getter *get, variables_setter *set, void *context)
 {
     set(context, variable_of(flag_at_submission(get, context)).name, NULL);
     set(context, variable_of(flag_now()).name, NULL);

@@ -38,10 +38,10 @@ void line_read(int count, char **arguments);
 typedef const char *variables_getter(void *context, const char *name);
 
 /* A getter for this process's own environment. */
-variables_getter carry_get_own;
+variables_getter variables_get_own;
 
 /* Has the job that is being submitted carry the present name of --auto-resume. */
-void carry_note_flag(spank_t spank);
+void option_variables_set_flag(spank_t spank);
 
 /* What only the submission knows, and every attempt needs. */
 enum fact {
@@ -56,18 +56,18 @@ enum fact {
 };
 
 /* Has the job that is being submitted carry a fact. NULL stands for none. */
-void carry_note(spank_t spank, enum fact fact, const char *value);
+void option_variables_set_fact(spank_t spank, enum fact fact, const char *value);
 
 /* Hands the job's facts to its lead agent. */
-void carry_add_facts(struct launch *launch, variables_getter *get, void *context);
+void option_variables_add_facts(struct launch *launch, variables_getter *get, void *context);
 
 /* The value with which the job was given an option, or NULL. */
-const char *carry_value(enum option_id id, variables_getter *get, void *context);
+const char *option_variables_value(enum option_id id, variables_getter *get, void *context);
 
 /* Lets an srun inherit --auto-resume from an salloc that knew it by another name. */
-void carry_follow_rename(void);
+void option_variables_follow_rename(void);
 
-void carry_forget(variables_getter *get, variables_setter *set, void *context);
+void option_variables_forget(variables_getter *get, variables_setter *set, void *context);
 
 /* submit.c: in sbatch, salloc and srun */
 

@@ -16,7 +16,7 @@
 #include "util/text.h"
 
 /* "PID:CHANNEL". The pid tells it from one that a further allocation's srun has inherited. */
-#define VAR_AFRESH "AUTORESUME_AFRESH"
+#define VAR_REEXEC "AUTORESUME_AFRESH"
 
 static bool has_threads(void)
 {
@@ -24,17 +24,17 @@ static bool has_threads(void)
     return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 3; /* two, and one for each */
 }
 
-int afresh_launch_agent(struct launch *launch)
+int reexec_launch_agent(struct launch *launch)
 {
     static struct invocation typed;
     char variable[64];
     if (!has_threads())
         return launch_agent(launch);
-    invocation_read(&typed, getpid(), VAR_AFRESH);
+    invocation_read(&typed, getpid(), VAR_REEXEC);
     int channel = launch_agent(launch);
     if (channel < 0)
         return -1;
-    text_format(variable, sizeof variable, VAR_AFRESH "=%d:%d", getpid(), channel);
+    text_format(variable, sizeof variable, VAR_REEXEC "=%d:%d", getpid(), channel);
     if (fcntl(channel, F_SETFD, 0) == 0)
         invocation_run(&typed, variable);
     say("cannot start %s below its agent: %s; give the options to sbatch instead", typed.program,
@@ -42,13 +42,13 @@ int afresh_launch_agent(struct launch *launch)
     _exit(EXIT_FAILURE); /* srun's exit handlers would wait for its threads */
 }
 
-int afresh_channel(void)
+int reexec_channel(void)
 {
-    const char *value = getenv(VAR_AFRESH);
+    const char *value = getenv(VAR_REEXEC);
     char *rest = NULL;
     int channel = -1;
     if (value && strtol(value, &rest, 10) == getpid() && *rest == ':')
         channel = (int)strtol(rest + 1, NULL, 10);
-    unsetenv(VAR_AFRESH);
+    unsetenv(VAR_REEXEC);
     return channel >= 0 && fcntl(channel, F_SETFD, FD_CLOEXEC) == 0 ? channel : -1;
 }

@@ -6,9 +6,9 @@
 
 /* As launch_agent. If the fork has cost srun its threads, it starts again and this never returns.
  */
-int afresh_launch_agent(struct launch *launch);
+int reexec_launch_agent(struct launch *launch);
 
 /* In an srun that has so started again: the channel to its agent. Otherwise -1. */
-int afresh_channel(void);
+int reexec_channel(void);
 
 #endif

@@ -32,13 +32,13 @@ static const char *role(void)
 void submit_init(void)
 {
     if (spank_context() != S_CTX_ALLOCATOR) {
-        carry_follow_rename();
+        option_variables_follow_rename();
         return;
     }
     if (strstr(program_invocation_short_name, "sbatch") && resubmit_is_needless())
         exit(EXIT_SUCCESS);
     if (getenv("SLURM_JOB_ID")) /* an salloc's options would outrank the #SBATCH lines */
-        carry_forget(carry_get_own, variables_set_own, NULL);
+        option_variables_forget(variables_get_own, variables_set_own, NULL);
     /* Some scripts, and submitit, unset every SLURM_ variable before they submit. */
     if (!getenv(VAR_CONTACT) && !getenv(VAR_SOCKET))
         return;
@@ -113,16 +113,17 @@ static void note_facts(spank_t spank, const char *pinned)
 {
     char limit[32];
     char token[17];
-    carry_note(spank, FACT_DIR, pinned);
-    carry_note(spank, FACT_LIMIT,
-               command_has("time") ? command_get("time", limit, sizeof limit) : NULL);
-    carry_note(spank, FACT_SUBMISSION, text_random(token, sizeof token) == 0 ? token : NULL);
+    option_variables_set_fact(spank, FACT_DIR, pinned);
+    option_variables_set_fact(
+        spank, FACT_LIMIT, command_has("time") ? command_get("time", limit, sizeof limit) : NULL);
+    option_variables_set_fact(spank, FACT_SUBMISSION,
+                              text_random(token, sizeof token) == 0 ? token : NULL);
 
     const struct typed *typed = typed_read(true);
-    carry_note(spank, FACT_START, typed->start.text);
-    carry_note(spank, FACT_OPTIONS, typed->options.text);
-    carry_note(spank, FACT_SCRIPT, typed->script);
-    carry_note(spank, FACT_ARGUMENTS, typed->arguments.text);
+    option_variables_set_fact(spank, FACT_START, typed->start.text);
+    option_variables_set_fact(spank, FACT_OPTIONS, typed->options.text);
+    option_variables_set_fact(spank, FACT_SCRIPT, typed->script);
+    option_variables_set_fact(spank, FACT_ARGUMENTS, typed->arguments.text);
 }
 
 static void pass_step_limit(void)
@@ -145,7 +146,7 @@ static void supervise_srun(const char *pinned)
     launch_add(&launch, LAUNCH_TYPED_START, typed->start.text);
     launch_add(&launch, LAUNCH_TYPED_OPTIONS, typed->options.text);
     launch_add(&launch, LAUNCH_TYPED_ARGUMENTS, typed->arguments.text);
-    launch_add_job_paths(&launch, carry_get_own, NULL);
+    launch_add_job_paths(&launch, variables_get_own, NULL);
     launch_add(&launch, LAUNCH_TERMINAL, command_has("pty") ? "1" : NULL);
     launch_add(&launch, LAUNCH_OWN_ALLOCATION, in_job ? NULL : "1");
     launch_add(&launch, LAUNCH_APPENDS, mode && *mode == 'a' ? "1" : NULL);
@@ -153,7 +154,7 @@ static void supervise_srun(const char *pinned)
     launch_add(&launch, VAR_RERUN, getenv(VAR_RERUN));
     if (in_job) /* else --time is the allocation's */
         pass_step_limit();
-    channel = afresh_launch_agent(&launch);
+    channel = reexec_launch_agent(&launch);
     launch_free(&launch);
     if (channel < 0)
         exit(EXIT_FAILURE);
@@ -163,7 +164,7 @@ static void supervise_srun(const char *pinned)
 
 static bool started_afresh(void)
 {
-    channel = afresh_channel();
+    channel = reexec_channel();
     if (channel < 0)
         return false;
     if (srun_is_in_job())
@@ -207,7 +208,7 @@ void submit_check(spank_t spank)
     if (!plugin_is_wanted())
         return;
     if (!srun)
-        carry_note_flag(spank);
+        option_variables_set_flag(spank);
     if (!strcmp(role(), ROLE_BATCH)) {
         note_facts(spank, pinned);
         prepare_batch();

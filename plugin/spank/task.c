@@ -41,7 +41,7 @@ static const char *get_variable(void *spank, const char *name)
 static void read_batch_options(spank_t spank)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        const char *value = carry_value(id, get_variable, spank);
+        const char *value = option_variables_value(id, get_variable, spank);
         plugin_given[id] = value ? strdup(value) : NULL;
     }
 }
@@ -73,7 +73,7 @@ static const char *describe_batch(spank_t spank, struct launch *launch)
     launch_add(launch, LAUNCH_SPOOLED_SCRIPT, script);
     launch_add(launch, LAUNCH_JOB, job);
     launch_add(launch, LAUNCH_HOME, get_variable(spank, "HOME"));
-    carry_add_facts(launch, get_variable, spank);
+    option_variables_add_facts(launch, get_variable, spank);
     launch_add_job_paths(launch, get_variable, spank);
     return script;
 }
@@ -94,7 +94,7 @@ static void start_batch(spank_t spank)
     files_close(wish);
 
     /* Left in place, they would outrank the #SBATCH lines of a nested sbatch. */
-    carry_forget(get_variable, set_variable, spank);
+    option_variables_forget(get_variable, set_variable, spank);
     set_variable(spank, "SLURM_OPEN_MODE", "a"); /* for srun --output */
     set_variable(spank, VAR_SCRIPT, script);
 }
@@ -136,7 +136,7 @@ static void start_step(spank_t spank)
     bool off =
         spank_option_getopt(spank, &plugin_options[OPTION_RESUME], &value) == ESPANK_SUCCESS &&
         value && !strcmp(value, "0");
-    carry_forget(get_variable, set_variable, spank);
+    option_variables_forget(get_variable, set_variable, spank);
     if (off) {
         /* Its programs must not save into the job's folder behind the coordinator's back. */
         for (const char *const *name = variables_carried; *name; name++)
