@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/files.h"
 #include "util/text.h"
 
 void folder_find_user(struct folder_job *job)
@@ -31,25 +32,6 @@ static int too_long(const char *path, struct fault *fault)
                      path, VALUE_MAX);
 }
 
-/* Drops empty and "." parts. ".." stays: across a link, only the file system knows where it goes.
- */
-static void tidy(char *path)
-{
-    char *out = path;
-    for (const char *at = path; *(at += strspn(at, "/"));) {
-        size_t length = strcspn(at, "/");
-        if (length != 1 || *at != '.') {
-            *out++ = '/';
-            memmove(out, at, length);
-            out += length;
-        }
-        at += length;
-    }
-    if (out == path)
-        *out++ = '/';
-    *out = '\0';
-}
-
 int folder_absolute(const char *path, const struct folder_job *job, char out[VALUE_MAX],
                     struct fault *fault)
 {
@@ -57,7 +39,7 @@ int folder_absolute(const char *path, const struct folder_job *job, char out[VAL
     const char *base = at_home ? job->home : job->work_dir;
     if (text_format(out, VALUE_MAX, "/%s/%s", *path == '/' ? "" : base, path + at_home) < 0)
         return too_long(path, fault);
-    tidy(out);
+    files_tidy(out, false);
     return 0;
 }
 

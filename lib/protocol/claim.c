@@ -18,23 +18,13 @@
 #define LEAF_MAX 48
 #define PLAIN "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.=,+"
 
-/* Each part ends in a slash, and none is "." or "..". */
+/* The form whose hash is stored: each part ends in a slash, and none is "." or "..". */
 static void tidy(const char *path, char out[PATH_MAX])
 {
-    size_t used = 0;
-    for (const char *at = path; *(at += strspn(at, "/"));) {
-        size_t length = strcspn(at, "/");
-        if (length == 2 && !strncmp(at, "..", 2)) {
-            const char *slash = used > 1 ? memrchr(out, '/', used - 1) : NULL;
-            used = slash ? (size_t)(slash - out) + 1 : 0;
-        } else if ((length != 1 || *at != '.') && used + length + 1 < PATH_MAX) {
-            memcpy(out + used, at, length);
-            used += length;
-            out[used++] = '/';
-        }
-        at += length;
-    }
-    out[used] = '\0';
+    char whole[PATH_MAX];
+    text_format(whole, sizeof whole, "/%s", path + (*path == '/'));
+    files_tidy(whole, true);
+    text_format(out, PATH_MAX, "%s%s", whole + 1, whole[1] ? "/" : "");
 }
 
 static int64_t hash_of(const char *text)

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/text.h"
@@ -10,6 +12,46 @@
 int files_join(char out[PATH_MAX], const char *dir, const char *name)
 {
     return text_format(out, PATH_MAX, "%s%s%s", dir, text_ends_with(dir, "/") ? "" : "/", name);
+}
+
+void files_tidy(char *path, bool fold)
+{
+    char *out = path;
+    for (const char *at = path; *(at += strspn(at, "/"));) {
+        size_t length = strcspn(at, "/");
+        if (fold && length == 2 && !strncmp(at, "..", 2)) {
+            out = out > path ? memrchr(path, '/', (size_t)(out - path)) : path;
+        } else if (length != 1 || *at != '.') {
+            *out++ = '/';
+            memmove(out, at, length);
+            out += length;
+        }
+        at += length;
+    }
+    if (out == path)
+        *out++ = '/';
+    *out = '\0';
+}
+
+bool files_search(const char *folders, const char *name, bool (*fits)(const char *path),
+                  char out[PATH_MAX])
+{
+    for (const char *at = folders; at && *at; at += *at == ':') {
+        int length = (int)strcspn(at, ":");
+        if (text_format(out, PATH_MAX, "%.*s/%s", length, at, name) == 0 && fits(out))
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+bool files_are_same(const char *one, const char *other)
+{
+    struct stat a;
+    struct stat b;
+    if (stat(one, &a) < 0 || stat(other, &b) < 0)
+        return false;
+    return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 int files_write_all(int fd, const void *data, size_t size)

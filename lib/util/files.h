@@ -3,10 +3,22 @@
 #define UTIL_FILES_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Fails with ENAMETOOLONG. `out` is neither of the other two. */
 int files_join(char out[PATH_MAX], const char *dir, const char *name);
+
+/* Drops the empty and "." parts of an absolute path. With `fold`, a ".." goes too, and takes the
+ * part before it along; across a link, only the file system knows whether that is right. */
+void files_tidy(char *path, bool fold);
+
+/* Finds `name` in a list like PATH, which may be NULL. */
+bool files_search(const char *folders, const char *name, bool (*fits)(const char *path),
+                  char out[PATH_MAX]);
+
+/* Follows links. */
+bool files_are_same(const char *one, const char *other);
 
 int files_write_all(int fd, const void *data, size_t size);
 

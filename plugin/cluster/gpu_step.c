@@ -43,16 +43,10 @@ static void free_strings(struct strings *list)
         free(list->at[--list->count]);
 }
 
-/* A relative entry would be taken from our folder, and not from the script's. */
-static bool find_srun(const char *folders, char path[PATH_MAX])
+/* A relative entry of PATH would be taken from our folder, and not from the script's. */
+static bool can_run(const char *path)
 {
-    for (const char *at = folders; *at; at += strcspn(at, ":"), at += *at == ':') {
-        if (*at == '/' &&
-            text_format(path, PATH_MAX, "%.*s/srun", (int)strcspn(at, ":"), at) == 0 &&
-            access(path, X_OK) == 0)
-            return true;
-    }
-    return false;
+    return *path == '/' && access(path, X_OK) == 0;
 }
 
 static int find_probe(char path[PATH_MAX])
@@ -116,7 +110,8 @@ int gpu_step_run(uint32_t job, const struct gpu_share *share, msec_t patience, c
 {
     char srun[PATH_MAX];
     char probe[PATH_MAX];
-    if (!find_srun(launch_value(GPU_VARIABLE_PREFIX "PATH"), srun) && !find_srun(USUAL_PATH, srun))
+    if (!files_search(getenv(GPU_VARIABLE_PREFIX "PATH"), "srun", can_run, srun) &&
+        !files_search(USUAL_PATH, "srun", can_run, srun))
         return fault_set(fault, ENOENT, "srun is not on the PATH that the job was submitted with");
     if (!share->nodes || find_probe(probe) < 0)
         return fault_errno(fault, "cannot start " PROGRAM_GPU_PROBE);

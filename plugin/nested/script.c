@@ -94,13 +94,7 @@ static bool find_file(const char *name, char path[PATH_MAX])
         name = basename(name);
     if (text_copy(path, PATH_MAX, name) == 0 && is_file(path))
         return true;
-    const char *at = strchr(name, '/') ? NULL : getenv("PATH");
-    for (int length; at && *at; at += length + (at[length] == ':')) {
-        length = (int)strcspn(at, ":");
-        if (text_format(path, PATH_MAX, "%.*s/%s", length, at, name) == 0 && is_file(path))
-            return true;
-    }
-    return false;
+    return !strchr(name, '/') && files_search(getenv("PATH"), name, is_file, path);
 }
 
 /* NULL for a file that is not text. */

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "launch/starter.h"
 #include "shims/shims.h"
+#include "util/files.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -29,19 +29,11 @@ void shims_put_in_path(const char *dir)
     free(path);
 }
 
-static bool is_same(const char *dir, const struct stat *ours)
-{
-    struct stat status;
-    return stat(*dir ? dir : ".", &status) == 0 && status.st_dev == ours->st_dev &&
-           status.st_ino == ours->st_ino;
-}
-
 void shims_leave_path(void)
 {
     char dir[PATH_MAX];
-    struct stat ours;
     const char *path = getenv("PATH");
-    if (shims_find(dir) < 0 || stat(dir, &ours) < 0)
+    if (shims_find(dir) < 0)
         exit(EXIT_FAILURE);
     char *entries = strdup(path ? path : DEFAULT_PATH);
     char *kept = entries ? calloc(strlen(entries) + 2, 1) : NULL;
@@ -49,7 +41,7 @@ void shims_leave_path(void)
         abort();
     char *end = kept;
     for (char *rest = entries, *entry; (entry = strsep(&rest, ":"));) {
-        if (!is_same(entry, &ours))
+        if (!files_are_same(*entry ? entry : ".", dir))
             end = stpcpy(stpcpy(end, ":"), entry);
     }
     setenv("PATH", kept + 1, 1);

@@ -10,6 +10,7 @@
 #include "launch/starter.h"
 #include "shims/shims.h"
 #include "slurmtools/tool.h"
+#include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -152,13 +153,6 @@ static void settle(struct step *step)
         pass_limit(step->limit);
 }
 
-static bool is_self(const char *path)
-{
-    char ours[PATH_MAX];
-    char theirs[PATH_MAX];
-    return realpath("/proc/self/exe", ours) && realpath(path, theirs) && !strcmp(ours, theirs);
-}
-
 int main(int argc, char **argv)
 {
     static struct step step;
@@ -167,7 +161,7 @@ int main(int argc, char **argv)
     if (argc < 1 || launch_find_program(PROGRAM_TASK, found) < 0 || !realpath(found, task))
         return EXIT_FAILURE;
     shims_leave_path();
-    if (!strchr(argv[0], '/') || is_self(argv[0]))
+    if (!strchr(argv[0], '/') || files_are_same(argv[0], "/proc/self/exe"))
         argv[0] = "srun";
     if (!getenv(VAR_CONTACT))
         execute(argv);

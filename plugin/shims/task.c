@@ -8,26 +8,21 @@
 #include "launch/starter.h"
 #include "protocol/contact.h"
 #include "shims/shims.h"
+#include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
 
-static bool is_in_path(const char *program)
+static bool exists(const char *path)
 {
-    char path[PATH_MAX];
-    for (const char *at = launch_value("PATH"); *at; at += *at == ':') {
-        int length = (int)strcspn(at, ":");
-        if (text_format(path, sizeof path, "%.*s/%s", length, at, program) == 0 &&
-            access(path, F_OK) == 0)
-            return true;
-        at += length;
-    }
-    return false;
+    return access(path, F_OK) == 0;
 }
 
 static _Noreturn void fail(const char *program, int error)
 {
+    char path[PATH_MAX];
     /* execvp says so also for a folder in PATH that this user cannot enter. */
-    if (error == EACCES && !strchr(program, '/') && !is_in_path(program))
+    if (error == EACCES && !strchr(program, '/') &&
+        !files_search(getenv("PATH"), program, exists, path))
         error = ENOENT;
     say("cannot run %s: %s", program, strerror(error));
     _exit(error == ENOENT ? 127 : 126);

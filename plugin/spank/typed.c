@@ -33,25 +33,15 @@ static bool is_program(const char *path)
            (text_starts_with(start, "#!") || !strcmp(start, "\177ELF"));
 }
 
-static bool is_in_path(const char *name)
-{
-    char path[PATH_MAX];
-    for (const char *at = getenv("PATH"); at && *at; at += *at == ':') {
-        int length = (int)strcspn(at, ":");
-        if (text_format(path, sizeof path, "%.*s/%s", length, at, name) == 0 && is_program(path))
-            return true;
-        at += length;
-    }
-    return false;
-}
-
 /* A folder may well be called test, so that name counts only where a command would stand. */
 static bool has_taken_command(const struct typed_option *option)
 {
+    char path[PATH_MAX];
     bool takes_programs = !strstr(program_invocation_short_name, "sbatch");
     bool is_last = !option->next || *option->next != '-';
-    return takes_programs && is_last && access(option->value, F_OK) < 0 &&
-           is_in_path(option->value);
+    if (!takes_programs || !is_last || access(option->value, F_OK) == 0)
+        return false;
+    return files_search(getenv("PATH"), option->value, is_program, path);
 }
 
 static void check_option(void *context, const struct typed_option *option)
