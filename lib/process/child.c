@@ -1,4 +1,4 @@
-/* Runs the probe, or the srun that runs it. Runs as the user. */
+/* Runs a program for a limited time. Runs as whoever calls it. */
 #include "process/child.h"
 
 #include <errno.h>
@@ -9,14 +9,48 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "process/spawn.h"
 #include "util/files.h"
 
 #define LINE_MOST 4096
 #define LEAVING_PATIENCE (5 * SECOND)
 
+int child_start(struct child *child, struct spawn spawn)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    spawn.output = ends[1];
+    spawn.errors = spawn.errors < 0 ? ends[1] : spawn.errors;
+    *child = (struct child){ spawn_clean(&spawn), spawn.own_group, ends[0] };
+    files_close(ends[1]);
+    if (child->pid < 0)
+        files_close(ends[0]);
+    return child->pid < 0 ? -1 : 0;
+}
+
+ssize_t child_read(const struct child *child, char *data, size_t size, msec_t deadline)
+{
+    errno = ETIMEDOUT;
+    int ready = poll(&(struct pollfd){ child->output, POLLIN, 0 }, 1, clock_timeout(deadline));
+    return ready > 0 ? read(child->output, data, size) : -1;
+}
+
+int child_end(const struct child *child, msec_t deadline)
+{
+    int error = errno;
+    int status = -1;
+    while (waitpid(child->pid, &status, WNOHANG) == 0) {
+        if (clock_now() >= deadline)
+            kill(child->own_group ? -child->pid : child->pid, SIGKILL);
+        clock_sleep(2);
+    }
+    close(child->output);
+    errno = error;
+    return status;
+}
+
 struct output {
-    int fd;
+    struct child child;
     child_reader *reader; /* NULL once it needs no more */
     void *context;
     size_t length;
@@ -41,10 +75,8 @@ static bool read_until(struct output *output, msec_t end)
 {
     while (clock_now() < end) {
         char data[LINE_MOST];
-        if (poll(&(struct pollfd){ output->fd, POLLIN, 0 }, 1, clock_timeout(end)) <= 0)
-            continue;
-        ssize_t count = TEMP_FAILURE_RETRY(read(output->fd, data, sizeof data));
-        if (count <= 0)
+        ssize_t count = child_read(&output->child, data, sizeof data, end);
+        if (count == 0)
             return true;
         for (ssize_t i = 0; i < count; i++)
             take(output, data[i]);
@@ -58,24 +90,15 @@ static bool read_until(struct output *output, msec_t end)
 int child_run(char *const arguments[], char *const variables[], msec_t patience,
               child_reader *reader, void *context)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    struct output output = { .reader = reader, .context = context };
+    struct spawn spawn = { .arguments = arguments, .variables = variables, .errors = -1 };
+    if (child_start(&output.child, spawn) < 0)
         return -1;
-    pid_t child = spawn_clean(&(struct spawn){
-        .arguments = arguments, .variables = variables, .output = ends[1], .errors = ends[1] });
-    files_close(ends[1]);
-    struct output output = { .fd = ends[0], .reader = reader, .context = context };
-    if (child > 0 && !read_until(&output, clock_now() + patience)) {
+    if (!read_until(&output, clock_now() + patience)) {
         output.reader = NULL;
-        kill(child, SIGTERM); /* on which srun ends its step */
+        kill(output.child.pid, SIGTERM); /* on which srun ends its step */
         read_until(&output, clock_now() + SECOND);
     }
-    files_close(ends[0]);
-    if (child < 0)
-        return -1;
-    if (waitpid(child, NULL, WNOHANG) == 0) {
-        kill(child, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-    }
+    child_end(&output.child, 0);
     return 0;
 }

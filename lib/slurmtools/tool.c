@@ -3,15 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "process/spawn.h"
+#include "process/child.h"
 #include "util/duration.h"
 #include "util/files.h"
 #include "util/text.h"
@@ -49,23 +47,22 @@ static const char **make_environment(const char *setting)
 }
 
 /* In a process group of its own, so that a time-out also ends what a site's wrapper started. */
-static pid_t start(const char *const argv[], const char *setting, int out, int errors)
+static int start(struct child *child, const char *const argv[], const char *setting, int errors)
 {
     const char **environment = make_environment(setting);
     if (!environment)
         return -1;
-    pid_t pid = spawn_clean(&(struct spawn){ .arguments = (char *const *)argv,
-                                             .variables = (char *const *)environment,
-                                             .output = out,
-                                             .errors = errors,
-                                             .own_group = true });
+    int result = child_start(child, (struct spawn){ .arguments = (char *const *)argv,
+                                                    .variables = (char *const *)environment,
+                                                    .errors = errors,
+                                                    .own_group = true });
     int error = errno;
     free(environment);
     errno = error == EACCES ? ENOENT : error; /* a folder in PATH that this user cannot enter */
-    return pid;
+    return result;
 }
 
-static char *collect(int from, msec_t deadline)
+static char *collect(const struct child *child, msec_t deadline)
 {
     char *text = NULL;
     for (size_t used = 0, room = 0;;) {
@@ -77,11 +74,7 @@ static char *collect(int from, msec_t deadline)
                 break;
             text = larger;
         }
-        struct pollfd wait = { .fd = from, .events = POLLIN };
-        errno = ETIMEDOUT;
-        ssize_t got = poll(&wait, 1, clock_timeout(deadline)) > 0
-                          ? read(from, text + used, room - used - 1)
-                          : -1;
+        ssize_t got = child_read(child, text + used, room - used - 1, deadline);
         if (got < 0)
             break;
         used += (size_t)got;
@@ -95,18 +88,6 @@ static char *collect(int from, msec_t deadline)
     return NULL;
 }
 
-/* A command may close its output and go on. */
-static int reap(pid_t pid, msec_t deadline)
-{
-    int status = -1;
-    while (waitpid(pid, &status, WNOHANG) == 0) {
-        if (clock_now() >= deadline)
-            kill(-pid, SIGKILL);
-        clock_sleep(2);
-    }
-    return status;
-}
-
 static void complain(const char *name, int errors, struct fault *fault)
 {
     char text[COMPLAINT_MAX] = "";
@@ -118,23 +99,22 @@ static void complain(const char *name, int errors, struct fault *fault)
     fault_set(fault, EIO, "%s failed%s%s", name, *text ? ": " : "", line ? line + 1 : text);
 }
 
-static char *finish(const char *name, pid_t pid, int out, int errors, msec_t patience,
+static char *finish(const char *name, const struct child *child, int errors, msec_t patience,
                     struct fault *fault)
 {
     msec_t deadline = clock_now() + patience;
-    char *text = collect(out, deadline);
-    int error = errno;
-    int status = reap(pid, text ? deadline : 0);
+    char *text = collect(child, deadline);
+    int status = child_end(child, text ? deadline : 0); /* it may close its output and go on */
     if (text && status == 0)
         return text;
-    errno = error;
     if (text)
         complain(name, errors, fault);
-    else if (error == ETIMEDOUT)
-        fault_set(fault, error, "%s did not answer within %s", name, duration_show(patience).text);
+    else if (errno == ETIMEDOUT)
+        fault_set(fault, ETIMEDOUT, "%s did not answer within %s", name,
+                  duration_show(patience).text);
     else
         fault_errno(fault, "cannot read from %s", name);
-    error = errno;
+    int error = errno;
     free(text);
     errno = error;
     return NULL;
@@ -142,19 +122,16 @@ static char *finish(const char *name, pid_t pid, int out, int errors, msec_t pat
 
 char *tool_run(const char *const argv[], const char *setting, msec_t patience, struct fault *fault)
 {
-    int out[2] = { -1, -1 };
+    struct child child;
     char *text = NULL;
     int errors = memfd_create("errors", MFD_CLOEXEC);
     signal(SIGCHLD, SIG_DFL); /* if our caller ignored it, there would be no exit status */
-    pid_t pid = errors < 0 || pipe2(out, O_CLOEXEC) < 0 ? -1 : start(argv, setting, out[1], errors);
-    files_close(out[1]);
-    if (pid >= 0)
-        text = finish(argv[0], pid, out[0], errors, patience, fault);
+    if (errors >= 0 && start(&child, argv, setting, errors) == 0)
+        text = finish(argv[0], &child, errors, patience, fault);
     else if (errno == ENOENT)
         fault_set(fault, ENOENT, "there is no %s in PATH", argv[0]);
     else
         fault_errno(fault, "cannot run %s", argv[0]);
-    files_close(out[0]);
     files_close(errors);
     return text;
 }
