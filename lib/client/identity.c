@@ -27,7 +27,9 @@ static int read_source(struct identity *identity, const struct source *source, s
 {
     const char *rank_text = getenv(source->rank);
     const char *size_text = getenv(source->size);
-    if (!rank_text || !*rank_text || !size_text || !*size_text)
+    bool has_rank = rank_text && *rank_text;
+    bool has_size = size_text && *size_text;
+    if (!has_rank || !has_size)
         return 0;
     int64_t rank;
     int64_t size;

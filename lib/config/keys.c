@@ -79,7 +79,8 @@ static struct guess nearest_in(enum place place, const char *key)
             continue;
         size_t distance = spelling_distance(key, name);
         /* "keep" is nearer to ckpt-keep than its letters say. */
-        if (distance > 2 && strlen(key) > 2 && (strcasestr(name, key) || strcasestr(key, name)))
+        bool overlaps = strcasestr(name, key) || strcasestr(key, name);
+        if (distance > 2 && strlen(key) > 2 && overlaps)
             distance = 2;
         if (distance < best.distance)
             best = (struct guess){ name, place, distance };

@@ -178,8 +178,8 @@ static int read_rules(struct reader *reader, const char *key, yaml_node_t *value
 
 static int read_section(struct reader *reader, const char *name, yaml_node_t *value)
 {
-    if (!*name || strlen(name) >= SITE_NAME_MAX || strpbrk(name, ", *") ||
-        strstr(name, NO_BREAK_SPACE))
+    bool names_several = strpbrk(name, ", *") || strstr(name, NO_BREAK_SPACE);
+    if (!*name || strlen(name) >= SITE_NAME_MAX || names_several)
         return fault_set(reader->fault, EINVAL,
                          "\"%.80s\" is not the name of one %s; give each its own entry", name,
                          reader->scope == SCOPE_QOS ? "QOS" : "partition");

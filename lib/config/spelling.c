@@ -41,7 +41,8 @@ size_t spelling_distance(const char *a, const char *b)
             if (i > 0 && j > 0)
                 best = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
                              cost[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]));
-            if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
+            bool has_pair = i > 1 && j > 1;
+            if (has_pair && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
                 best = least(best, cost[i - 2][j - 2] + 1);
             cost[i][j] = best;
         }

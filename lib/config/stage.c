@@ -13,7 +13,8 @@ int stage_check_name(const char *name, struct fault *fault)
         return fault_set(fault, ENAMETOOLONG, "a stage's name must be shorter than %d bytes",
                          STAGE_MAX);
     text_make_printable(copy);
-    if (!*name || *name == '.' || *name == '-' || strchr(name, '/') || strcmp(copy, name) != 0)
+    bool begins_well = *name && !strchr(".-", *name);
+    if (!begins_well || strchr(name, '/') || strcmp(copy, name) != 0)
         return fault_set(fault, EINVAL,
                          "\"%s\" cannot name a stage; use a plain name such as pretrain, with no "
                          "slash, and no dot or dash at its start",

@@ -159,11 +159,11 @@ static unsigned interruption_bits(const char *word, size_t length)
 {
     static const enum reason kinds[] = { REASON_TIMEOUT, REASON_PREEMPT, REASON_FAILURE,
                                          REASON_HANG };
+    bool is_all = length == 3 && !strncmp(word, "all", 3);
     unsigned bits = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         const char *name = reason_name(kinds[i]);
-        if ((length == strlen(name) && !strncmp(word, name, length)) ||
-            (length == 3 && !strncmp(word, "all", 3)))
+        if (is_all || (length == strlen(name) && !strncmp(word, name, length)))
             bits |= 1U << kinds[i];
     }
     return bits;

@@ -42,7 +42,8 @@ static void add_folders_of(struct readers *readers, const char *file)
         at += strlen(STEP);
         size_t digits = strspn(at, "0123456789");
         at += digits;
-        if (digits > 0 && (*at == '/' || *at == '\0') &&
+        bool is_checkpoint = digits > 0 && (*at == '/' || *at == '\0');
+        if (is_checkpoint &&
             text_format(folder, sizeof folder, "%.*s", (int)(at - file), file) == 0)
             readers_add(readers, folder);
     }

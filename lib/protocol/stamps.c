@@ -65,7 +65,8 @@ static size_t date_length(const char *text, int64_t since)
     for (size_t i = 0; i < COUNT_OF(short_dates); i++) {
         struct tm date = { 0 };
         const char *end = strptime(text, short_dates[i], &date);
-        if (end && end - text >= 4 && strspn(end, SEPARATORS) && time_length(end) > 6)
+        bool is_date = end && end - text >= 4;
+        if (is_date && strspn(end, SEPARATORS) && time_length(end) > 6)
             return (size_t)(end - text) + time_length(end);
     }
     return 0;

@@ -167,7 +167,8 @@ static int parse(struct queue *queue, const char *mark, size_t fields, struct fa
             break;
         queue->jobs[queue->count++] = job;
     }
-    if (queue->count * fields != marks || (!marks && strpbrk(at, "0123456789") && !strchr(at, ':')))
+    bool has_other_format = !marks && strpbrk(at, "0123456789") && !strchr(at, ':');
+    if (queue->count * fields != marks || has_other_format)
         return fault_set(fault, EPROTO,
                          "squeue did not print the fields that it was asked for; put Slurm's own "
                          "squeue first in PATH");

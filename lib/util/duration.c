@@ -48,7 +48,9 @@ static bool parse_clock(const char *at, msec_t *length)
     int fields = 0;
     do {
         int64_t number;
-        if (++fields > 3 || !take_number(&at, &number) || (fields > 1 && number > 59))
+        if (++fields > 3 || !take_number(&at, &number))
+            return false;
+        if (fields > 1 && number > 59)
             return false;
         *length = *length * 60 + number * SECOND;
     } while (*at == ':' && at++);

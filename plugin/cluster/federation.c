@@ -20,8 +20,9 @@ bool federation_ask_origin(uint32_t id, struct origin *origin)
     bool found = false;
     for (uint32_t i = 0; i < reply->record_count && !found; i++) {
         const slurm_job_info_t *job = &reply->job_array[i];
-        found = ID_OF(job) == id && job->cluster && job->fed_origin_str &&
-                !strcmp(job->cluster, job->fed_origin_str);
+        bool is_origin =
+            job->cluster && job->fed_origin_str && !strcmp(job->cluster, job->fed_origin_str);
+        found = ID_OF(job) == id && is_origin;
         if (found) {
             *origin = (struct origin){ .state = job->job_state, .restarts = job->restart_cnt };
             text_copy(origin->cluster, sizeof origin->cluster, job->cluster);

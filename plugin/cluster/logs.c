@@ -49,8 +49,8 @@ static void move(bool aside)
     int error = errno;
     pthread_t thread;
     struct timespec until = { .tv_sec = time(NULL) + PATIENCE_SECONDS + 1 };
-    if (count > 0 && atomic_exchange(&moved, aside) != aside &&
-        pthread_create(&thread, NULL, rename_logs, aside ? NULL : logs) == 0 &&
+    bool must_move = count > 0 && atomic_exchange(&moved, aside) != aside;
+    if (must_move && pthread_create(&thread, NULL, rename_logs, aside ? NULL : logs) == 0 &&
         pthread_timedjoin_np(thread, NULL, &until) != 0)
         pthread_detach(thread);
     errno = error;

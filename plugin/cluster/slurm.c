@@ -11,13 +11,11 @@
 
 static int fail(struct fault *fault, int error)
 {
-    int kind = EAGAIN;
-    if (error == ESLURM_INVALID_JOB_ID)
-        kind = ESRCH;
-    else if (error == ESLURM_DISABLED || error == ESLURM_BATCH_ONLY ||
-             error == ESLURM_ACCESS_DENIED || error == ESLURM_NOT_SUPPORTED ||
-             error == ESLURM_NOT_HET_JOB_LEADER)
-        kind = EPERM;
+    static const int refusals[] = { ESLURM_DISABLED, ESLURM_BATCH_ONLY, ESLURM_ACCESS_DENIED,
+                                    ESLURM_NOT_SUPPORTED, ESLURM_NOT_HET_JOB_LEADER };
+    int kind = error == ESLURM_INVALID_JOB_ID ? ESRCH : EAGAIN;
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        kind = error == refusals[i] ? EPERM : kind;
     return fault_set(fault, kind, "%s", slurm_strerror(error));
 }
 

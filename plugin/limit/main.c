@@ -84,6 +84,11 @@ static int look(const struct order *order)
     return EXIT_SUCCESS;
 }
 
+static bool become_user(const struct order *order)
+{
+    return setgroups(0, NULL) == 0 && setgid(order->group) == 0 && setuid(order->user) == 0;
+}
+
 /* The child is outside the job's cgroups. Having changed its uid, it cannot be traced by its user.
  */
 static bool is_settled(const struct order *order)
@@ -91,15 +96,14 @@ static bool is_settled(const struct order *order)
     int status = 0;
     pid_t child = fork();
     if (child == 0) {
-        if (geteuid() == 0 &&
-            (setgroups(0, NULL) < 0 || setgid(order->group) < 0 || setuid(order->user) < 0))
+        if (geteuid() == 0 && !become_user(order))
             _exit(EXIT_FAILURE);
         prctl(PR_SET_DUMPABLE, 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         _exit(look(order));
     }
-    return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
-           WEXITSTATUS(status) != EX_TEMPFAIL;
+    bool has_ended = child > 0 && waitpid(child, &status, 0) == child;
+    return has_ended && WIFEXITED(status) && WEXITSTATUS(status) != EX_TEMPFAIL;
 }
 
 static bool read_order(int count, char **arguments, struct order *order)

@@ -57,8 +57,9 @@ static bool is_script(char *const *word)
 {
     struct stat status;
     bool may_be_value = word[-1][0] == '-' && !strchr(word[-1], '=') && strcmp(word[-1], "--") != 0;
-    return !may_be_value || matches(*word, DESCRIPTOR) || script_exists(*word) ||
-           (stat(*word, &status) == 0 && S_ISFIFO(status.st_mode));
+    if (!may_be_value || matches(*word, DESCRIPTOR))
+        return true;
+    return script_exists(*word) || (stat(*word, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
 /* What the new job would run, or NULL if there is to be none. */
@@ -99,8 +100,8 @@ static void make_rereadable(const char *path)
 {
     int fd = (int)strtol(basename(path), NULL, 10);
     int copy = memfd_create("script", MFD_CLOEXEC);
-    if (copy < 0 || copy_input(fd, copy) < 0 || lseek(copy, 0, SEEK_SET) < 0 ||
-        dup2(copy, fd) < 0) {
+    bool is_copied = copy >= 0 && copy_input(fd, copy) == 0;
+    if (!is_copied || lseek(copy, 0, SEEK_SET) < 0 || dup2(copy, fd) < 0) {
         say("cannot read the script from %s: %s; no job is submitted. Give sbatch a file", path,
             strerror(errno));
         exit(EXIT_FAILURE);

@@ -38,8 +38,8 @@ static int check_lead(const struct settings *settings, struct fault *fault)
 {
     const char *text = getenv(LAUNCH_LIMIT);
     msec_t limit;
-    if (!options_given(OPTION_LEAD) || !text || duration_parse(text, &limit) < 0 || limit == 0 ||
-        settings->lead < limit)
+    bool has_limit = text && duration_parse(text, &limit) == 0 && limit != 0;
+    if (!options_given(OPTION_LEAD) || !has_limit || settings->lead < limit)
         return 0;
     return fault_set(fault, EINVAL,
                      "--ckpt-lead=%s is not below the time limit of %s, so the job would do no "
@@ -100,8 +100,8 @@ static void remark(const struct settings *settings, const struct folder_job *job
         access(from, F_OK) < 0)
         say("--ckpt-from=%s is not there now; the job will fail unless it is when the job starts",
             from);
-    if (!resumes || folder_field(settings->dir, "jAa") || getenv(LAUNCH_ARRAY) ||
-        store_peek(dir, &latest, &fault) < 0)
+    bool has_own_folder = folder_field(settings->dir, "jAa") || getenv(LAUNCH_ARRAY);
+    if (!resumes || has_own_folder || store_peek(dir, &latest, &fault) < 0)
         return;
     struct survey *survey =
         *latest.path ? NULL : survey_create(dir, settings->pattern, NULL, &fault);

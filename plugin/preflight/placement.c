@@ -20,7 +20,8 @@ static bool has_rule(const struct site *site, enum scope scope, bool is_limit, i
 {
     for (size_t i = 0; i < site->rule_count; i++) {
         const struct site_rule *rule = &site->rules[i];
-        if (rule->scope == scope && rule->is_limit == is_limit && (id < 0 || (int)rule->id == id))
+        bool has_key = id < 0 || (int)rule->id == id;
+        if (rule->scope == scope && rule->is_limit == is_limit && has_key)
             return true;
     }
     return false;

@@ -66,15 +66,19 @@ static void start_program(void)
     launch_free(&launch);
 }
 
+static bool read_job(spank_t spank)
+{
+    return spank_get_item(spank, S_JOB_ID, &numbers[JOB]) == ESPANK_SUCCESS &&
+           spank_get_item(spank, S_JOB_UID, &numbers[USER]) == ESPANK_SUCCESS &&
+           spank_get_item(spank, S_JOB_GID, &numbers[GROUP]) == ESPANK_SUCCESS;
+}
+
 void limit_hook_close(spank_t spank)
 {
     struct wish wish;
     bool wished = pread(file, &wish, sizeof wish, 0) == sizeof wish && wish.wanted > wish.given;
     files_close(file);
-    if (!wished || spank_get_item(spank, S_JOB_ID, &numbers[JOB]) != ESPANK_SUCCESS ||
-        spank_get_item(spank, S_JOB_UID, &numbers[USER]) != ESPANK_SUCCESS ||
-        spank_get_item(spank, S_JOB_GID, &numbers[GROUP]) != ESPANK_SUCCESS ||
-        launch_find_program(PROGRAM_LIMIT, program) < 0)
+    if (!wished || !read_job(spank) || launch_find_program(PROGRAM_LIMIT, program) < 0)
         return;
     numbers[GIVEN] = wish.given;
     numbers[WANTED] = wish.wanted;

@@ -44,8 +44,9 @@ static bool was_killed_whole(spank_t spank)
     int status = 0;
     spank_get_item(spank, S_JOB_STEPID, &step);
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
-    return step == SLURM_BATCH_SCRIPT && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL &&
-           tasks_file_has("memory.oom.group", "1") &&
+    bool script_was_killed =
+        step == SLURM_BATCH_SCRIPT && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+    return script_was_killed && tasks_file_has("memory.oom.group", "1") &&
            !tasks_file_has("memory.events", "\noom_kill 0\n");
 }
 

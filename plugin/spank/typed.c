@@ -28,9 +28,10 @@ static bool is_program(const char *path)
 {
     struct stat status;
     char start[5];
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           files_read_start(path, start, sizeof start) > 0 &&
-           (text_starts_with(start, "#!") || !strcmp(start, "\177ELF"));
+    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    if (!is_file || files_read_start(path, start, sizeof start) <= 0)
+        return false;
+    return text_starts_with(start, "#!") || !strcmp(start, "\177ELF");
 }
 
 /* A folder may well be called test, so that name counts only where a command would stand. */
@@ -47,8 +48,8 @@ static bool has_taken_command(const struct typed_option *option)
 static void check_option(void *context, const struct typed_option *option)
 {
     (void)context;
-    if (find_ours(option->name) == OPTION_COUNT || !option->is_apart ||
-        !(is_program(option->value) || has_taken_command(option)))
+    bool took_next_word = find_ours(option->name) != OPTION_COUNT && option->is_apart;
+    if (!took_next_word || !(is_program(option->value) || has_taken_command(option)))
         return;
     say("--%s has no value, and would take the program %.80s for one; is a variable empty? If that "
         "is the value, write --%s=%.80s",
@@ -130,7 +131,8 @@ const struct typed *typed_read(bool is_batch)
         name_script(&typed, *rest ? *rest++ : NULL);
     if (rest)
         words_add_all(&typed.arguments, rest);
-    if (!rest || typed.start.cut || typed.options.cut || typed.arguments.cut)
+    bool is_cut = typed.start.cut || typed.options.cut || typed.arguments.cut;
+    if (!rest || is_cut)
         *typed.start.text = '\0';
     return &typed;
 }
