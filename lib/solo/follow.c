@@ -18,10 +18,10 @@ struct visit {
 
 static enum life leader_life(const struct solo *solo)
 {
-    struct seat leader;
-    if (!seat_read(solo->room, MEETING_LEADER, &leader))
+    struct member leader;
+    if (!member_read(solo->room, MEETING_LEADER, &leader))
         return LIFE_UNKNOWN;
-    return seat_life(&leader, &solo->seat);
+    return member_life(&leader, &solo->self);
 }
 
 static struct name read_pointer(const struct solo *solo)
@@ -37,12 +37,12 @@ static struct name read_pointer(const struct solo *solo)
 
 static int join(struct solo *solo, struct visit *visit, struct fault *fault)
 {
-    if (meeting_look(solo) != PHASE_GATHERING || meeting_has(solo, SEAT_IN, solo->rank) ||
+    if (meeting_look(solo) != PHASE_GATHERING || meeting_has(solo, MEMBER_IN, solo->rank) ||
         leader_life(solo) == LIFE_DEAD)
         return 0;
-    unlinkat(solo->room, meeting_seat(SEAT_LATE, solo->rank).text, 0);
-    visit->joined = meeting_post(solo->room, meeting_seat(SEAT_IN, solo->rank).text, &solo->seat,
-                                 sizeof solo->seat) == 0;
+    unlinkat(solo->room, meeting_member(MEMBER_LATE, solo->rank).text, 0);
+    visit->joined = meeting_post(solo->room, meeting_member(MEMBER_IN, solo->rank).text,
+                                 &solo->self, sizeof solo->self) == 0;
     if (visit->joined || errno == ENOENT || errno == ESTALE)
         return 0;
     folder_fault(fault, "rank %d cannot join the save in %s", solo->rank, solo->dir);
@@ -53,7 +53,7 @@ static int join(struct solo *solo, struct visit *visit, struct fault *fault)
 static int first_absent(const struct solo *solo)
 {
     for (int rank = 1; rank < solo->world_size; rank++) {
-        if (!meeting_has(solo, SEAT_IN, rank))
+        if (!meeting_has(solo, MEMBER_IN, rank))
             return rank;
     }
     return 0;
@@ -66,11 +66,11 @@ static int attend(struct solo *solo, struct visit *visit, struct fault *fault)
     visit->led |= life == LIFE_ALIVE;
     switch (meeting_look(solo)) {
     case PHASE_GATHERING:
-        if (meeting_has(solo, SEAT_LATE, solo->rank))
+        if (meeting_has(solo, MEMBER_LATE, solo->rank))
             return meeting_blame_late(solo, fault);
         return visit->led && life == LIFE_DEAD ? meeting_blame_dead(solo, 0, fault) : 0;
     case PHASE_REFUSED:
-        solo->missed = first_absent(solo) ? solo->seat.step : -1;
+        solo->missed = first_absent(solo) ? solo->self.step : -1;
         return meeting_failure(solo, fault);
     case PHASE_GONE:
         return 0;
@@ -83,7 +83,7 @@ static int attend(struct solo *solo, struct visit *visit, struct fault *fault)
 /* Returns 0 if rank 0 was just quicker. */
 static int stop_waiting(struct solo *solo, const struct visit *visit, struct fault *fault)
 {
-    solo->missed = solo->seat.step;
+    solo->missed = solo->self.step;
     int absent = visit->joined ? first_absent(solo) : 0;
     meeting_blame_absent(solo, absent, fault);
     if (absent && !visit->led)
@@ -104,7 +104,7 @@ static int probe_storage(struct solo *solo, struct fault *fault)
         unlinkat(solo->folder.own, name.text, 0);
         return 0;
     }
-    solo->missed = solo->seat.step;
+    solo->missed = solo->self.step;
     return folder_fault(fault, "rank %d cannot begin a save in %s", solo->rank, solo->dir);
 }
 
@@ -142,16 +142,16 @@ static int sync_host(const struct solo *solo, struct fault *fault)
     meeting_save_path(solo, save);
     /* The coordinator may have published an adopted save just before it died. */
     bool written = durable_host(save) == 0 || (errno == ENOENT && solo->adopt[0]);
-    if (written && meeting_move(solo, solo->rank, SEAT_SYNC, SEAT_SYNCED) == 0)
+    if (written && meeting_move(solo, solo->rank, MEMBER_SYNC, MEMBER_SYNCED) == 0)
         return 0;
     return folder_fault(fault, "rank %d cannot make the save of step %" PRId64 " durable",
-                        solo->rank, solo->seat.step);
+                        solo->rank, solo->self.step);
 }
 
 static int first_unfinished(const struct solo *solo)
 {
     for (int rank = 1; rank < solo->world_size; rank++) {
-        if (meeting_has(solo, SEAT_IN, rank) || meeting_has(solo, SEAT_SYNC, rank))
+        if (meeting_has(solo, MEMBER_IN, rank) || meeting_has(solo, MEMBER_SYNC, rank))
             return rank;
     }
     return 0;
@@ -160,7 +160,7 @@ static int first_unfinished(const struct solo *solo)
 /* One turn of waiting for rank 0's verdict. */
 static int wait_turn(const struct solo *solo, struct patience *patience, struct fault *fault)
 {
-    if (meeting_has(solo, SEAT_SYNC, solo->rank))
+    if (meeting_has(solo, MEMBER_SYNC, solo->rank))
         return sync_host(solo, fault);
     if (leader_life(solo) == LIFE_DEAD)
         return meeting_blame_dead(solo, 0, fault);
@@ -172,7 +172,7 @@ static int wait_turn(const struct solo *solo, struct patience *patience, struct 
 int solo_follow_commit(struct solo *solo, struct fault *fault)
 {
     enum phase phase = meeting_look(solo);
-    if (phase == PHASE_SAVING && meeting_move(solo, solo->rank, SEAT_IN, SEAT_DONE) < 0) {
+    if (phase == PHASE_SAVING && meeting_move(solo, solo->rank, MEMBER_IN, MEMBER_DONE) < 0) {
         folder_fault(fault, "rank %d cannot finish its save in %s", solo->rank, solo->dir);
         meeting_fail(solo, phase, fault);
         return -1;

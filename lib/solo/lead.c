@@ -15,7 +15,7 @@ static int give_up(struct solo *solo, enum phase phase, struct fault *fault)
     return meeting_fail(solo, phase, fault) == 0 ? -1 : meeting_failure(solo, fault);
 }
 
-static bool was_given_up(int64_t step, const struct seat *by)
+static bool was_given_up(int64_t step, const struct member *by)
 {
     return step <= by->missed && step < by->step;
 }
@@ -24,34 +24,34 @@ static bool was_given_up(int64_t step, const struct seat *by)
  * behind fails alone, or the ranks would be out of step for ever. */
 static int admit(struct solo *solo, int rank, struct fault *fault)
 {
-    struct seat *seat = &solo->seats[rank];
-    if (!seat_read(solo->room, meeting_seat(SEAT_IN, rank).text, seat))
+    struct member *member = &solo->members[rank];
+    if (!member_read(solo->room, meeting_member(MEMBER_IN, rank).text, member))
         return 0;
-    if (was_given_up(solo->seat.step, seat))
+    if (was_given_up(solo->self.step, member))
         return meeting_blame_late(solo, fault);
-    if (!was_given_up(seat->step, &solo->seat))
+    if (!was_given_up(member->step, &solo->self))
         return 1;
-    meeting_move(solo, rank, SEAT_IN, SEAT_LATE);
+    meeting_move(solo, rank, MEMBER_IN, MEMBER_LATE);
     return 0;
 }
 
-static int check_seat(const struct solo *solo, int rank, struct fault *fault)
+static int check_member(const struct solo *solo, int rank, struct fault *fault)
 {
-    const struct seat *seat = &solo->seats[rank];
-    if (seat->world_size != solo->world_size)
+    const struct member *member = &solo->members[rank];
+    if (member->world_size != solo->world_size)
         return fault_set(fault, EINVAL,
                          "rank %d counts %d ranks, but rank 0 counts %d; give all the same size",
-                         rank, seat->world_size, solo->world_size);
-    if (seat->step != solo->seat.step)
+                         rank, member->world_size, solo->world_size);
+    if (member->step != solo->self.step)
         return fault_set(fault, EINVAL,
                          "rank %d is saving step %" PRId64 ", but rank 0 step %" PRId64
                          "; every rank must save the same steps",
-                         rank, seat->step, solo->seat.step);
-    if (strcmp(seat->adopt, solo->seat.adopt) != 0)
+                         rank, member->step, solo->self.step);
+    if (strcmp(member->adopt, solo->self.adopt) != 0)
         return fault_set(fault, EINVAL,
                          "rank %d and rank 0 began step %" PRId64 " in different folders, as the "
                          "coordinator died; save again",
-                         rank, solo->seat.step);
+                         rank, solo->self.step);
     return 0;
 }
 
@@ -66,19 +66,19 @@ static int gather(struct solo *solo, struct fault *fault)
         if (here)
             continue;
         if (!patience_wait(&patience, solo)) {
-            solo->missed = solo->seat.step;
+            solo->missed = solo->self.step;
             meeting_blame_absent(solo, rank, fault);
             return give_up(solo, PHASE_GATHERING, fault);
         }
         if (meeting_look(solo) != PHASE_GATHERING) {
-            solo->missed = solo->seat.step;
+            solo->missed = solo->self.step;
             return meeting_failure(solo, fault);
         }
     }
     /* Only now, so that every rank is there to hear it. */
     solo->missed = -1;
     for (int rank = 1; rank < solo->world_size; rank++) {
-        if (check_seat(solo, rank, fault) < 0)
+        if (check_member(solo, rank, fault) < 0)
             return give_up(solo, PHASE_GATHERING, fault);
     }
     return 0;
@@ -86,11 +86,11 @@ static int gather(struct solo *solo, struct fault *fault)
 
 int solo_lead_begin(struct solo *solo, struct fault *fault)
 {
-    if (!solo->seats)
-        solo->seats = calloc((size_t)solo->world_size, sizeof *solo->seats);
-    if (!solo->seats)
+    if (!solo->members)
+        solo->members = calloc((size_t)solo->world_size, sizeof *solo->members);
+    if (!solo->members)
         return fault_errno(fault, "cannot keep track of %d ranks", solo->world_size);
-    solo->seats[0] = solo->seat;
+    solo->members[0] = solo->self;
 
     int made = meeting_create(solo);
     if (made < 0 && folder_is_full(errno)) {
@@ -100,7 +100,7 @@ int solo_lead_begin(struct solo *solo, struct fault *fault)
     if (made < 0)
         return folder_fault(fault, "cannot begin a save in %s", solo->dir);
     if (gather(solo, fault) < 0) {
-        /* What an earlier save left may be why a rank could not write its seat. */
+        /* What an earlier save left may be why a rank could not write its record. */
         int error = errno;
         meeting_sweep(solo, false);
         errno = error;
@@ -116,7 +116,7 @@ int solo_lead_begin(struct solo *solo, struct fault *fault)
 static int find_dead(const struct solo *solo, int first, const char *state)
 {
     for (int rank = first; rank < solo->world_size; rank++) {
-        if (seat_life(&solo->seats[rank], &solo->seat) == LIFE_DEAD &&
+        if (member_life(&solo->members[rank], &solo->self) == LIFE_DEAD &&
             meeting_has(solo, state, rank))
             return rank;
     }
@@ -128,7 +128,7 @@ static int await_all(struct solo *solo, const char *state, struct fault *fault)
 {
     struct patience patience = patience_start(solo);
     for (int rank = 1; rank < solo->world_size;) {
-        if (meeting_has(solo, SEAT_DONE, rank) || meeting_has(solo, SEAT_SYNCED, rank)) {
+        if (meeting_has(solo, MEMBER_DONE, rank) || meeting_has(solo, MEMBER_SYNCED, rank)) {
             rank++;
             continue;
         }
@@ -149,7 +149,7 @@ static int await_all(struct solo *solo, const char *state, struct fault *fault)
 static bool is_first_on_host(const struct solo *solo, int rank)
 {
     for (int other = rank - 1; other >= 0; other--) {
-        if (seat_same_host(&solo->seats[other], &solo->seats[rank]))
+        if (member_same_host(&solo->members[other], &solo->members[rank]))
             return false;
     }
     return true;
@@ -159,17 +159,18 @@ static bool is_first_on_host(const struct solo *solo, int rank)
 static int sync_other_hosts(struct solo *solo, struct fault *fault)
 {
     for (int rank = 1; rank < solo->world_size; rank++) {
-        if (is_first_on_host(solo, rank) && meeting_move(solo, rank, SEAT_DONE, SEAT_SYNC) < 0) {
+        if (is_first_on_host(solo, rank) &&
+            meeting_move(solo, rank, MEMBER_DONE, MEMBER_SYNC) < 0) {
             folder_fault(fault, "cannot reach rank %d through %s", rank, solo->dir);
             return give_up(solo, PHASE_SAVING, fault);
         }
     }
-    return await_all(solo, SEAT_SYNC, fault);
+    return await_all(solo, MEMBER_SYNC, fault);
 }
 
 static int publish(const struct solo *solo, int dir, const char *name, struct fault *fault)
 {
-    int64_t step = solo->seat.step;
+    int64_t step = solo->self.step;
     struct tree_walk walk = { 0 };
     struct name replaced;
     int save = publish_prepare(dir, name, step, &walk, fault);
@@ -188,7 +189,7 @@ static bool was_published(const struct solo *solo, const char *staging, const ch
 {
     char start[4096];
     char save[PATH_MAX];
-    int checkpoint = tree_open(solo->folder.top, name_of_step(solo->seat.step).text);
+    int checkpoint = tree_open(solo->folder.top, name_of_step(solo->self.step).text);
     if (checkpoint < 0)
         return false;
     meeting_read(checkpoint, NAME_MANIFEST, start, sizeof start);
@@ -205,13 +206,13 @@ static int publish_adopted(const struct solo *solo, struct fault *fault)
     if (was_published(solo, name_last(staging), name)) {
         if (tree_sync(solo->folder.top) < 0)
             return folder_fault(fault, "cannot sync %s", solo->dir);
-        publish_set_latest(&solo->folder, solo->seat.step);
+        publish_set_latest(&solo->folder, solo->self.step);
         return 0;
     }
     int dir = tree_open(solo->folder.top, staging);
     if (dir < 0)
         return fault_errno(fault, "the save of step %" PRId64 " is lost, so save again: %s",
-                           solo->seat.step, solo->adopt);
+                           solo->self.step, solo->adopt);
     int result = publish(solo, dir, name, fault);
     files_close(dir);
     return result;
@@ -236,7 +237,7 @@ int solo_lead_commit(struct solo *solo, struct fault *fault)
 {
     if (meeting_look(solo) != PHASE_SAVING)
         return meeting_failure(solo, fault);
-    if (await_all(solo, SEAT_IN, fault) < 0 || sync_other_hosts(solo, fault) < 0)
+    if (await_all(solo, MEMBER_IN, fault) < 0 || sync_other_hosts(solo, fault) < 0)
         return -1;
     if (meeting_advance(solo, PHASE_SAVING, PHASE_PUBLISHING) < 0)
         return meeting_failure(solo, fault);

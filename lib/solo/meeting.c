@@ -60,8 +60,8 @@ int meeting_create(struct solo *solo)
         return -1;
     meeting_look(solo);
     if (solo->room < 0 ||
-        tree_write(solo->room, MEETING_LEADER, &solo->seat, sizeof solo->seat, false) < 0 ||
-        tree_write(solo->room, meeting_seat(SEAT_IN, 0).text, "", 0, false) < 0 ||
+        tree_write(solo->room, MEETING_LEADER, &solo->self, sizeof solo->self, false) < 0 ||
+        tree_write(solo->room, meeting_member(MEMBER_IN, 0).text, "", 0, false) < 0 ||
         tree_write(solo->room, phase_names[PHASE_GATHERING], "", 0, false) < 0 ||
         (!solo->adopt[0] && make_in_part(solo, PART_SAVING) < 0))
         return -1;
@@ -105,7 +105,7 @@ void meeting_read(int dir, const char *name, char *text, size_t size)
     text[got < 0 ? 0 : got] = '\0';
 }
 
-struct name meeting_seat(const char *state, int rank)
+struct name meeting_member(const char *state, int rank)
 {
     struct name name;
     text_format(name.text, sizeof name.text, "%s-%d", state, rank);
@@ -114,13 +114,13 @@ struct name meeting_seat(const char *state, int rank)
 
 bool meeting_has(const struct solo *solo, const char *state, int rank)
 {
-    return tree_has(solo->room, meeting_seat(state, rank).text);
+    return tree_has(solo->room, meeting_member(state, rank).text);
 }
 
 int meeting_move(const struct solo *solo, int rank, const char *from, const char *to)
 {
-    return renameat(solo->room, meeting_seat(from, rank).text, solo->room,
-                    meeting_seat(to, rank).text);
+    return renameat(solo->room, meeting_member(from, rank).text, solo->room,
+                    meeting_member(to, rank).text);
 }
 
 static void delete_save(const struct solo *solo)
@@ -164,7 +164,7 @@ int meeting_failure(struct solo *solo, struct fault *fault)
             return fault_set(fault, ECANCELED,
                              "the save of step %" PRId64 " was cleared away; if another program "
                              "uses %s, give each a folder of its own",
-                             solo->seat.step, solo->dir);
+                             solo->self.step, solo->dir);
         meeting_read(solo->room, WHY, why, sizeof why);
     } while (!why[0] && clock_now() < give_up && patience_wait(&patience, solo));
     if (why[0])
@@ -172,7 +172,7 @@ int meeting_failure(struct solo *solo, struct fault *fault)
     return fault_set(fault, ECANCELED,
                      "another rank abandoned the save of step %" PRId64 " and could not write "
                      "why; check that there is free space in %s",
-                     solo->seat.step, solo->dir);
+                     solo->self.step, solo->dir);
 }
 
 int meeting_blame_absent(const struct solo *solo, int rank, struct fault *fault)
@@ -180,7 +180,7 @@ int meeting_blame_absent(const struct solo *solo, int rank, struct fault *fault)
     return fault_set(fault, ETIMEDOUT,
                      "rank %d of %d did not come to the save of step %" PRId64 " within %s; every "
                      "rank must enter each checkpoint, and see the same folder %s",
-                     rank, solo->world_size, solo->seat.step, duration_show(solo->timeout).text,
+                     rank, solo->world_size, solo->self.step, duration_show(solo->timeout).text,
                      solo->dir);
 }
 
@@ -189,7 +189,7 @@ int meeting_blame_late(const struct solo *solo, struct fault *fault)
     return fault_set(fault, ETIMEDOUT,
                      "rank %d came to the save of step %" PRId64 " after the others had given up; "
                      "every rank must enter each checkpoint at about the same time",
-                     solo->rank, solo->seat.step);
+                     solo->rank, solo->self.step);
 }
 
 int meeting_blame_slow(const struct solo *solo, int rank, struct fault *fault)
@@ -197,7 +197,7 @@ int meeting_blame_slow(const struct solo *solo, int rank, struct fault *fault)
     return fault_set(fault, ETIMEDOUT,
                      "rank %d did not finish the save of step %" PRId64 " within %s; see whether "
                      "it died or hangs, and that every rank commits or aborts",
-                     rank, solo->seat.step, duration_show(solo->timeout).text);
+                     rank, solo->self.step, duration_show(solo->timeout).text);
 }
 
 int meeting_blame_dead(const struct solo *solo, int rank, struct fault *fault)
@@ -205,17 +205,17 @@ int meeting_blame_dead(const struct solo *solo, int rank, struct fault *fault)
     return fault_set(fault, ECANCELED,
                      "rank %d died during the save of step %" PRId64 "; see its output for the "
                      "cause, and start again from the last checkpoint",
-                     rank, solo->seat.step);
+                     rank, solo->self.step);
 }
 
 void meeting_leave(struct solo *solo)
 {
     int error = errno;
     enum phase phase = meeting_look(solo);
-    meeting_move(solo, solo->rank, SEAT_IN, SEAT_DONE);
+    meeting_move(solo, solo->rank, MEMBER_IN, MEMBER_DONE);
     bool last = phase == PHASE_ABORTED || phase == PHASE_REFUSED;
     for (int rank = 0; last && phase == PHASE_ABORTED && rank < solo->world_size; rank++)
-        last = !meeting_has(solo, SEAT_IN, rank);
+        last = !meeting_has(solo, MEMBER_IN, rank);
     if (last)
         delete_save(solo);
     errno = error;
@@ -223,10 +223,10 @@ void meeting_leave(struct solo *solo)
 
 static bool is_anothers(const struct solo *solo, const char *name)
 {
-    struct seat leader;
+    struct member leader;
     int room = open_in_part(solo, PART_MEETINGS, name);
-    bool anothers = room >= 0 && seat_read(room, MEETING_LEADER, &leader) &&
-                    leader.pid != solo->seat.pid && seat_life(&leader, &solo->seat) == LIFE_ALIVE;
+    bool anothers = room >= 0 && member_read(room, MEETING_LEADER, &leader) &&
+                    leader.pid != solo->self.pid && member_life(&leader, &solo->self) == LIFE_ALIVE;
     files_close(room);
     return anothers;
 }

@@ -16,7 +16,7 @@
 
 #define MEETING_POINTER "meeting"
 #define MEETING_STEM "solo"
-#define MEETING_LEADER "leader" /* rank 0's seat, under a name that stays */
+#define MEETING_LEADER "leader" /* rank 0's record, under a name that stays */
 
 /* In the order in which they can follow each other. */
 enum phase {
@@ -29,25 +29,25 @@ enum phase {
     PHASE_GONE,
 };
 
-#define SEAT_IN "in"         /* has come, and may be writing */
-#define SEAT_LATE "late"     /* came for a save that the others gave up on */
-#define SEAT_DONE "done"     /* writes no more */
-#define SEAT_SYNC "sync"     /* is asked to sync its host */
-#define SEAT_SYNCED "synced" /* has done so */
+#define MEMBER_IN "in"         /* has come, and may be writing */
+#define MEMBER_LATE "late"     /* came for a save that the others gave up on */
+#define MEMBER_DONE "done"     /* writes no more */
+#define MEMBER_SYNC "sync"     /* is asked to sync its host */
+#define MEMBER_SYNCED "synced" /* has done so */
 
 struct solo {
     char dir[PATH_MAX];
     int rank;
     int world_size;
     msec_t timeout;
-    int64_t missed; /* see struct seat */
+    int64_t missed; /* see struct member */
 
     /* The save under way. */
     bool saving;
-    struct seat seat;
+    struct member self;
     struct name meeting;
     char adopt[PATH_MAX];
-    struct seat *seats; /* rank 0 only: everyone's */
+    struct member *members; /* rank 0 only: everyone's */
 
     /* Open only during a call. */
     struct folder folder;
@@ -71,7 +71,7 @@ int meeting_post(int dir, const char *name, const void *data, size_t size);
 /* Reads a small text; "" if there is none. */
 void meeting_read(int dir, const char *name, char *text, size_t size);
 
-struct name meeting_seat(const char *state, int rank);
+struct name meeting_member(const char *state, int rank);
 bool meeting_has(const struct solo *solo, const char *state, int rank);
 int meeting_move(const struct solo *solo, int rank, const char *from, const char *to);
 

@@ -11,7 +11,7 @@
 #include "util/files.h"
 #include "util/text.h"
 
-#define SEAT_VERSION 1
+#define MEMBER_VERSION 1
 
 /* Fields of /proc/PID/stat, counted from 1. */
 #define FIELD_STATE 3
@@ -48,46 +48,47 @@ static bool proc_is_ours(int64_t pid)
            text_to_number(self, INT64_MAX, &shown) == 0 && shown == pid;
 }
 
-void seat_init(struct seat *seat)
+void member_init(struct member *member)
 {
-    *seat = (struct seat){ .version = SEAT_VERSION, .pid = getpid(), .born = -1 };
-    gethostname(seat->host, sizeof seat->host - 1);
+    *member = (struct member){ .version = MEMBER_VERSION, .pid = getpid(), .born = -1 };
+    gethostname(member->host, sizeof member->host - 1);
     bool ended = false;
-    if (files_read_start("/proc/sys/kernel/random/boot_id", seat->boot, sizeof seat->boot) > 0 &&
-        readlink("/proc/self/ns/pid", seat->pids, sizeof seat->pids - 1) > 0 &&
-        proc_is_ours(seat->pid))
-        seat->born = read_birth(seat->pid, &ended);
+    if (files_read_start("/proc/sys/kernel/random/boot_id", member->boot, sizeof member->boot) >
+            0 &&
+        readlink("/proc/self/ns/pid", member->pids, sizeof member->pids - 1) > 0 &&
+        proc_is_ours(member->pid))
+        member->born = read_birth(member->pid, &ended);
 }
 
-int seat_read(int dir, const char *name, struct seat *seat)
+int member_read(int dir, const char *name, struct member *member)
 {
     int fd = openat(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    ssize_t got = fd < 0 ? -1 : read(fd, seat, sizeof *seat);
+    ssize_t got = fd < 0 ? -1 : read(fd, member, sizeof *member);
     files_close(fd);
-    if (got != (ssize_t)sizeof *seat)
+    if (got != (ssize_t)sizeof *member)
         return 0;
-    seat->boot[sizeof seat->boot - 1] = '\0';
-    seat->pids[sizeof seat->pids - 1] = '\0';
-    seat->host[sizeof seat->host - 1] = '\0';
-    seat->adopt[sizeof seat->adopt - 1] = '\0';
+    member->boot[sizeof member->boot - 1] = '\0';
+    member->pids[sizeof member->pids - 1] = '\0';
+    member->host[sizeof member->host - 1] = '\0';
+    member->adopt[sizeof member->adopt - 1] = '\0';
     return 1;
 }
 
-bool seat_same_host(const struct seat *a, const struct seat *b)
+bool member_same_host(const struct member *a, const struct member *b)
 {
     return strcmp(a->boot, b->boot) == 0 && strcmp(a->host, b->host) == 0;
 }
 
-enum life seat_life(const struct seat *seat, const struct seat *self)
+enum life member_life(const struct member *member, const struct member *self)
 {
-    if (seat->born < 0 || self->born < 0 || seat->pid <= 0 || seat->pid > INT32_MAX ||
-        strcmp(seat->boot, self->boot) != 0 || strcmp(seat->pids, self->pids) != 0)
+    if (member->born < 0 || self->born < 0 || member->pid <= 0 || member->pid > INT32_MAX ||
+        strcmp(member->boot, self->boot) != 0 || strcmp(member->pids, self->pids) != 0)
         return LIFE_UNKNOWN;
-    if (kill((pid_t)seat->pid, 0) < 0 && errno == ESRCH)
+    if (kill((pid_t)member->pid, 0) < 0 && errno == ESRCH)
         return LIFE_DEAD;
     bool ended = false;
-    int64_t born = read_birth(seat->pid, &ended);
+    int64_t born = read_birth(member->pid, &ended);
     if (born < 0)
         return LIFE_UNKNOWN;
-    return ended || born != seat->born ? LIFE_DEAD : LIFE_ALIVE;
+    return ended || born != member->born ? LIFE_DEAD : LIFE_ALIVE;
 }

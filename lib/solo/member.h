@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Stored as it is. Later releases may append fields. */
-struct seat {
+struct member {
     uint32_t version;
     int32_t world_size;
     int64_t step;
@@ -19,15 +19,16 @@ struct seat {
     char adopt[128]; /* the end of that path */
 };
 
-_Static_assert(sizeof(struct seat) == 320, "ranks of different releases read each other's seats");
+_Static_assert(sizeof(struct member) == 320,
+               "ranks of different releases read each other's records");
 
 /* Describes the calling process, leaving the save's fields zero. */
-void seat_init(struct seat *seat);
+void member_init(struct member *member);
 
-/* Returns 1, or 0 if there is no such seat. */
-int seat_read(int dir, const char *name, struct seat *seat);
+/* Returns 1, or 0 if there is no such member. */
+int member_read(int dir, const char *name, struct member *member);
 
-bool seat_same_host(const struct seat *a, const struct seat *b);
+bool member_same_host(const struct member *a, const struct member *b);
 
 enum life {
     LIFE_UNKNOWN,
@@ -35,7 +36,7 @@ enum life {
     LIFE_DEAD,
 };
 
-/* What `self` can tell of the process in `seat`. */
-enum life seat_life(const struct seat *seat, const struct seat *self);
+/* What `self` can tell of the process in `member`. */
+enum life member_life(const struct member *member, const struct member *self);
 
 #endif

@@ -32,7 +32,7 @@ struct solo *solo_create(const char *dir, int rank, int world_size)
 void solo_destroy(struct solo *solo)
 {
     if (solo)
-        free(solo->seats);
+        free(solo->members);
     free(solo);
 }
 
@@ -108,16 +108,16 @@ static void close_folders(struct solo *solo)
     folder_close(&solo->folder);
 }
 
-static void take_seat(struct solo *solo, int64_t step)
+static void describe_self(struct solo *solo, int64_t step)
 {
-    struct seat *seat = &solo->seat;
-    seat_init(seat);
-    seat->world_size = solo->world_size;
-    seat->step = step;
-    seat->missed = solo->missed;
+    struct member *member = &solo->self;
+    member_init(member);
+    member->world_size = solo->world_size;
+    member->step = step;
+    member->missed = solo->missed;
     size_t length = strlen(solo->adopt);
-    size_t cut = length < sizeof seat->adopt ? 0 : length - sizeof seat->adopt + 1;
-    text_copy(seat->adopt, sizeof seat->adopt, solo->adopt + cut);
+    size_t cut = length < sizeof member->adopt ? 0 : length - sizeof member->adopt + 1;
+    text_copy(member->adopt, sizeof member->adopt, solo->adopt + cut);
 }
 
 int solo_begin(struct solo *solo, int64_t step, const char *adopt, char folder[PATH_MAX],
@@ -128,7 +128,7 @@ int solo_begin(struct solo *solo, int64_t step, const char *adopt, char folder[P
         return fault_set(fault, EINVAL, "step %" PRId64 " is negative; count from 0", step);
     if (text_copy(solo->adopt, sizeof solo->adopt, adopt ? adopt : "") < 0)
         return fault_errno(fault, "cannot adopt %s", adopt);
-    take_seat(solo, step);
+    describe_self(solo, step);
     if (folder_make(&solo->folder, solo->dir, fault) < 0)
         return -1;
     solo->saving =
@@ -152,7 +152,7 @@ int solo_commit(struct solo *solo, char path[PATH_MAX], struct fault *fault)
     if (result < 0)
         meeting_leave(solo);
     else
-        files_join(path, solo->dir, name_of_step(solo->seat.step).text);
+        files_join(path, solo->dir, name_of_step(solo->self.step).text);
     close_folders(solo);
     solo->saving = false;
     return result;
@@ -167,7 +167,7 @@ void solo_abort(struct solo *solo, const char *why)
     struct fault fault;
     if (folder_read(&solo->folder, solo->dir, &fault) > 0 && meeting_look(solo) != PHASE_GONE) {
         fault_set(&fault, ECANCELED, "rank %d abandoned the save of step %" PRId64 ": %s",
-                  solo->rank, solo->seat.step, why && *why ? why : "it gave no reason");
+                  solo->rank, solo->self.step, why && *why ? why : "it gave no reason");
         meeting_fail(solo, PHASE_SAVING, &fault);
         meeting_leave(solo);
     }

@@ -18,33 +18,34 @@ enum {
     RANK_READY,
 };
 
-static int open_found(const struct census *census, const struct found *found)
+static int open_found(const struct checkpoints *list, const struct found *found)
 {
     struct name name = name_of_step(found->step);
     if (!found->ready)
-        return tree_open(census->folder->top, name.text);
-    int ready = folder_part(census->folder, PART_READY);
+        return tree_open(list->folder->top, name.text);
+    int ready = folder_part(list->folder, PART_READY);
     int fd = ready < 0 ? -1 : tree_open(ready, name.text);
     files_close(ready);
     return fd;
 }
 
-void census_describe(const struct census *census, const struct found *found,
-                     struct store_checkpoint *checkpoint)
+void checkpoints_describe(const struct checkpoints *list, const struct found *found,
+                          struct store_checkpoint *checkpoint)
 {
     checkpoint->step = found ? found->step : -1;
     checkpoint->path[0] = '\0';
     if (found && found->ready)
-        folder_path(census->folder->path, PART_READY, name_of_step(found->step).text,
+        folder_path(list->folder->path, PART_READY, name_of_step(found->step).text,
                     checkpoint->path);
     else if (found)
-        files_join(checkpoint->path, census->folder->path, name_of_step(found->step).text);
+        files_join(checkpoint->path, list->folder->path, name_of_step(found->step).text);
 }
 
-static int cannot_read(const struct census *census, const struct found *found, struct fault *fault)
+static int cannot_read(const struct checkpoints *list, const struct found *found,
+                       struct fault *fault)
 {
     return folder_fault(fault, "cannot read %s%s%s in %s", name_of_step(found->step).text,
-                        found->reason[0] ? "/" : "", found->reason, census->folder->path);
+                        found->reason[0] ? "/" : "", found->reason, list->folder->path);
 }
 
 static void reject(struct found *found, const char *reason)
@@ -66,34 +67,34 @@ static int read_found(int checkpoint, struct found *found)
     return 0;
 }
 
-static int append(struct census *census, const struct found *found)
+static int append(struct checkpoints *list, const struct found *found)
 {
-    if (census->count == census->room) {
-        size_t room = 2 * census->room + 8;
-        struct found *all = realloc(census->all, room * sizeof *all);
+    if (list->count == list->room) {
+        size_t room = 2 * list->room + 8;
+        struct found *all = realloc(list->all, room * sizeof *all);
         if (!all)
             return -1;
-        census->all = all;
-        census->room = room;
+        list->all = all;
+        list->room = room;
     }
-    census->all[census->count++] = *found;
+    list->all[list->count++] = *found;
     return 0;
 }
 
 /* A link or a file is not ours, whatever its name. */
-static int add(struct census *census, int64_t step, bool ready, struct fault *fault)
+static int add(struct checkpoints *list, int64_t step, bool ready, struct fault *fault)
 {
     struct found found = { .step = step, .ready = ready };
-    int checkpoint = open_found(census, &found);
+    int checkpoint = open_found(list, &found);
     if (checkpoint < 0 && tree_is_absent(errno))
         return 0;
-    int result = checkpoint < 0 || read_found(checkpoint, &found) < 0 ? -1 : append(census, &found);
+    int result = checkpoint < 0 || read_found(checkpoint, &found) < 0 ? -1 : append(list, &found);
     files_close(checkpoint);
-    return result < 0 ? cannot_read(census, &found, fault) : 0;
+    return result < 0 ? cannot_read(list, &found, fault) : 0;
 }
 
 struct search {
-    struct census *census;
+    struct checkpoints *list;
     int64_t ready;
     struct fault *fault;
 };
@@ -103,8 +104,7 @@ static int add_name(void *context, int dir, const char *name)
     (void)dir;
     const struct search *search = context;
     int64_t step = name_to_step(name);
-    return step >= 0 && step != search->ready &&
-           add(search->census, step, false, search->fault) < 0;
+    return step >= 0 && step != search->ready && add(search->list, step, false, search->fault) < 0;
 }
 
 static int descending(int64_t a, int64_t b)
@@ -123,19 +123,19 @@ static int newer_first(const void *left, const void *right)
     return descending(a->step, b->step);
 }
 
-static void order(struct census *census)
+static void order(struct checkpoints *list)
 {
-    int64_t named = publish_read_latest(census->folder);
+    int64_t named = publish_read_latest(list->folder);
     bool dangling = true;
     const struct found *last = NULL;
-    for (size_t i = 0; i < census->count; i++) {
-        const struct found *found = &census->all[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const struct found *found = &list->all[i];
         dangling &= found->step != named;
         if (found->manifest.sequence > (last ? last->manifest.sequence : 0))
             last = found;
     }
-    for (size_t i = 0; i < census->count; i++) {
-        struct found *found = &census->all[i];
+    for (size_t i = 0; i < list->count; i++) {
+        struct found *found = &list->all[i];
         bool is_new = dangling ? !last || found->step > last->step : found->step == named;
         if (found->ready)
             found->rank = RANK_READY;
@@ -144,33 +144,33 @@ static void order(struct census *census)
         else
             found->rank = is_new ? RANK_UNLISTED_NEW : RANK_UNLISTED_OLD;
     }
-    if (census->count)
-        qsort(census->all, census->count, sizeof *census->all, newer_first);
+    if (list->count)
+        qsort(list->all, list->count, sizeof *list->all, newer_first);
 }
 
-int census_take(struct census *census, const struct folder *folder, struct fault *fault)
+int checkpoints_take(struct checkpoints *list, const struct folder *folder, struct fault *fault)
 {
-    *census = (struct census){ .folder = folder };
-    struct search search = { census, -1, fault };
+    *list = (struct checkpoints){ .folder = folder };
+    struct search search = { list, -1, fault };
     int pending = publish_pending(folder, &search.ready);
-    if (pending > 0 && add(census, search.ready, true, fault) < 0)
+    if (pending > 0 && add(list, search.ready, true, fault) < 0)
         return -1;
-    if (census->count == 0)
+    if (list->count == 0)
         search.ready = -1;
     int stopped = pending < 0 ? -1 : tree_each(folder->top, add_name, &search);
     if (stopped < 0)
         return folder_fault(fault, "cannot list the checkpoints in %s", folder->path);
     if (stopped)
         return -1;
-    order(census);
+    order(list);
     return 0;
 }
 
-void census_free(struct census *census)
+void checkpoints_free(struct checkpoints *list)
 {
     int error = errno;
-    free(census->all);
-    *census = (struct census){ 0 };
+    free(list->all);
+    *list = (struct checkpoints){ 0 };
     errno = error;
 }
 
@@ -209,11 +209,11 @@ static int judge_listed(int checkpoint, struct found *found)
     return whole;
 }
 
-int census_judge(const struct census *census, struct found *found, struct fault *fault)
+int checkpoints_judge(const struct checkpoints *list, struct found *found, struct fault *fault)
 {
     if (found->verdict != VERDICT_OPEN)
         return 0;
-    int checkpoint = open_found(census, found);
+    int checkpoint = open_found(list, found);
     int whole = -1;
     if (checkpoint >= 0 && found->state == RECORD_GOOD)
         whole = judge_listed(checkpoint, found);
@@ -221,34 +221,34 @@ int census_judge(const struct census *census, struct found *found, struct fault 
         whole = judge_unlisted(checkpoint, found);
     files_close(checkpoint);
     if (whole < 0)
-        return cannot_read(census, found, fault);
+        return cannot_read(list, found, fault);
     found->verdict = whole ? VERDICT_WHOLE : VERDICT_TORN;
     return 0;
 }
 
-int census_check(const struct census *census, struct found *found, store_check *check,
-                 void *context, struct fault *fault)
+int checkpoints_check(const struct checkpoints *list, struct found *found, store_check *check,
+                      void *context, struct fault *fault)
 {
     if (!check || found->checked || found->verdict != VERDICT_WHOLE)
         return 0;
     struct store_checkpoint checkpoint;
-    census_describe(census, found, &checkpoint);
+    checkpoints_describe(list, found, &checkpoint);
     int intact = check(context, checkpoint.path, found->reason);
     if (intact < 0)
-        return cannot_read(census, found, fault);
+        return cannot_read(list, found, fault);
     found->checked = true;
     found->verdict = intact ? VERDICT_WHOLE : VERDICT_TORN;
     return 0;
 }
 
-int census_newest(const struct census *census, struct found **newest, struct fault *fault)
+int checkpoints_newest(const struct checkpoints *list, struct found **newest, struct fault *fault)
 {
     *newest = NULL;
-    for (size_t i = 0; i < census->count && !*newest; i++) {
-        if (census_judge(census, &census->all[i], fault) < 0)
+    for (size_t i = 0; i < list->count && !*newest; i++) {
+        if (checkpoints_judge(list, &list->all[i], fault) < 0)
             return -1;
-        if (census->all[i].verdict == VERDICT_WHOLE)
-            *newest = &census->all[i];
+        if (list->all[i].verdict == VERDICT_WHOLE)
+            *newest = &list->all[i];
     }
     return 0;
 }

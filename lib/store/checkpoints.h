@@ -23,7 +23,7 @@ struct found {
     char reason[REASON_SIZE];
 };
 
-struct census {
+struct checkpoints {
     const struct folder *folder;
     struct found *all; /* newest first */
     size_t count;
@@ -31,23 +31,23 @@ struct census {
 };
 
 /* Reads the manifests, and judges only those that are damaged. */
-int census_take(struct census *census, const struct folder *folder, struct fault *fault);
+int checkpoints_take(struct checkpoints *list, const struct folder *folder, struct fault *fault);
 
-/* Keeps errno. Takes a census that failed. */
-void census_free(struct census *census);
+/* Keeps errno. Takes a list that failed. */
+void checkpoints_free(struct checkpoints *list);
 
 /* A fault that may pass is a failure, and no verdict. */
-int census_judge(const struct census *census, struct found *found, struct fault *fault);
+int checkpoints_judge(const struct checkpoints *list, struct found *found, struct fault *fault);
 
 /* Judges the contents of one that is whole so far. `check` may be NULL. */
-int census_check(const struct census *census, struct found *found, store_check *check,
-                 void *context, struct fault *fault);
+int checkpoints_check(const struct checkpoints *list, struct found *found, store_check *check,
+                      void *context, struct fault *fault);
 
 /* Judges down to the newest whole checkpoint. Sets `*newest` to that, or to NULL. */
-int census_newest(const struct census *census, struct found **newest, struct fault *fault);
+int checkpoints_newest(const struct checkpoints *list, struct found **newest, struct fault *fault);
 
 /* Takes NULL for none. */
-void census_describe(const struct census *census, const struct found *found,
-                     struct store_checkpoint *checkpoint);
+void checkpoints_describe(const struct checkpoints *list, const struct found *found,
+                          struct store_checkpoint *checkpoint);
 
 #endif

@@ -13,7 +13,7 @@
 /* A running job may move checkpoints while we look. */
 #define MOST_LOOKS 8
 
-typedef int look_fn(const struct census *census, void *result, struct fault *fault);
+typedef int look_fn(const struct checkpoints *list, void *result, struct fault *fault);
 
 static int64_t changed_at(const struct folder *folder)
 {
@@ -28,10 +28,10 @@ static int look_at(const char *dir, look_fn *look, void *result, struct fault *f
     struct folder folder;
     int outcome = folder_read(&folder, dir, fault);
     for (int looks = 1; outcome > 0; looks++) {
-        struct census census;
+        struct checkpoints list;
         int64_t before = changed_at(&folder);
-        outcome = census_take(&census, &folder, fault) < 0 ? -1 : look(&census, result, fault);
-        census_free(&census);
+        outcome = checkpoints_take(&list, &folder, fault) < 0 ? -1 : look(&list, result, fault);
+        checkpoints_free(&list);
         int error = errno;
         bool moved = (outcome < 0 && error == ENOENT) || changed_at(&folder) != before;
         errno = error;
@@ -42,12 +42,12 @@ static int look_at(const char *dir, look_fn *look, void *result, struct fault *f
     return outcome;
 }
 
-static int look_for_newest(const struct census *census, void *result, struct fault *fault)
+static int look_for_newest(const struct checkpoints *list, void *result, struct fault *fault)
 {
     struct found *newest = NULL;
-    int outcome = census_newest(census, &newest, fault);
+    int outcome = checkpoints_newest(list, &newest, fault);
     if (outcome == 0)
-        census_describe(census, newest, result);
+        checkpoints_describe(list, newest, result);
     return outcome;
 }
 
@@ -57,11 +57,11 @@ int store_peek(const char *dir, struct store_checkpoint *latest, struct fault *f
     return look_at(dir, look_for_newest, latest, fault);
 }
 
-static void fill_entry(const struct census *census, const struct found *found,
+static void fill_entry(const struct checkpoints *list, const struct found *found,
                        struct store_entry *entry)
 {
     struct store_checkpoint checkpoint;
-    census_describe(census, found, &checkpoint);
+    checkpoints_describe(list, found, &checkpoint);
     *entry = (struct store_entry){
         .step = found->step,
         .files = found->manifest.files,
@@ -75,17 +75,17 @@ static void fill_entry(const struct census *census, const struct found *found,
     text_copy(entry->reason, sizeof entry->reason, found->reason);
 }
 
-static int look_at_all(const struct census *census, void *result, struct fault *fault)
+static int look_at_all(const struct checkpoints *list, void *result, struct fault *fault)
 {
     struct store_listing *listing = result;
     store_list_free(listing);
-    listing->entries = calloc(census->count + 1, sizeof *listing->entries);
+    listing->entries = calloc(list->count + 1, sizeof *listing->entries);
     if (!listing->entries)
-        return fault_errno(fault, "cannot list %s", census->folder->path);
-    for (size_t i = 0; i < census->count; i++) {
-        if (census_judge(census, &census->all[i], fault) < 0)
+        return fault_errno(fault, "cannot list %s", list->folder->path);
+    for (size_t i = 0; i < list->count; i++) {
+        if (checkpoints_judge(list, &list->all[i], fault) < 0)
             return -1;
-        fill_entry(census, &census->all[i], &listing->entries[listing->count++]);
+        fill_entry(list, &list->all[i], &listing->entries[listing->count++]);
     }
     return 0;
 }

@@ -68,14 +68,14 @@ int state_run_id(struct store *store, const struct folder *folder, const char *k
 /* start.c */
 
 /* Checks the PATH of `from`, and puts it into the state. Moves nothing. */
-int start_resolve(struct store *store, const struct census *census, const char *from,
+int start_resolve(struct store *store, const struct checkpoints *list, const char *from,
                   struct fault *fault);
 
 /* Sets aside all checkpoints but the one that the job starts from. */
-int start_apply_from(struct store *store, struct census *census, struct fault *fault);
+int start_apply_from(struct store *store, struct checkpoints *list, struct fault *fault);
 
 /* Sets store->latest, and sets aside the torn checkpoints that would have come before it. */
-int start_choose(struct store *store, const struct census *census, struct fault *fault);
+int start_choose(struct store *store, const struct checkpoints *list, struct fault *fault);
 
 /* prune.c: puts back what a killed pruning had not yet thrown away. */
 void prune_undo(const struct folder *folder);

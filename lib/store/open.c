@@ -34,14 +34,14 @@ static enum visit compare_attempts(const struct state *state, const struct store
 }
 
 static enum visit classify(const struct store *store, enum record_state state,
-                           const struct census *census)
+                           const struct checkpoints *list)
 {
     if (state == RECORD_GOOD)
         return compare_attempts(&store->state, &store->job);
     if (state == RECORD_DAMAGED)
         return VISIT_FORGOTTEN;
-    for (size_t i = 0; i < census->count; i++) {
-        const struct store_job *author = &census->all[i].manifest.job;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct store_job *author = &list->all[i].manifest.job;
         if (manifest_same_job(author, &store->job) &&
             (store->job.attempt > 0 || (author->stamp && author->stamp == store->job.stamp)))
             return VISIT_FORGOTTEN;
@@ -51,7 +51,7 @@ static enum visit classify(const struct store *store, enum record_state state,
 
 /* Without its state, a job cannot tell its own checkpoints from those that `from` should set
  * aside. So it moves none, and its new token lets it prune none of them. */
-static int begin_job(struct store *store, enum visit visit, const struct census *census,
+static int begin_job(struct store *store, enum visit visit, const struct checkpoints *list,
                      const char *from, struct fault *fault)
 {
     if (state_reset(&store->state, fault) < 0)
@@ -62,8 +62,8 @@ static int begin_job(struct store *store, enum visit visit, const struct census 
                    "newest checkpoint, and pruning none of those that are there",
                    store->dir);
     store->state.clearing = visit == VISIT_FIRST && strcmp(from, "latest") != 0;
-    if (is_path(from) && (visit == VISIT_FIRST || census->count == 0))
-        return start_resolve(store, census, from, fault);
+    if (is_path(from) && (visit == VISIT_FIRST || list->count == 0))
+        return start_resolve(store, list, from, fault);
     return 0;
 }
 
@@ -94,11 +94,11 @@ static int begin_attempt(struct store *store, const struct folder *folder, struc
     return 0;
 }
 
-static const char *known_run_id(const struct census *census)
+static const char *known_run_id(const struct checkpoints *list)
 {
-    for (size_t i = 0; i < census->count; i++) {
-        if (census->all[i].manifest.run_id[0])
-            return census->all[i].manifest.run_id;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->all[i].manifest.run_id[0])
+            return list->all[i].manifest.run_id;
     }
     return "";
 }
@@ -114,25 +114,26 @@ static enum record_state read_state(struct store *store, const struct folder *fo
                                                 : state;
 }
 
-static int settle(struct store *store, struct census *census, const char *from, struct fault *fault)
+static int settle(struct store *store, struct checkpoints *list, const char *from,
+                  struct fault *fault)
 {
-    const struct folder *folder = census->folder;
+    const struct folder *folder = list->folder;
     enum record_state state = read_state(store, folder, fault);
     if (state == RECORD_FAILED)
         return -1;
-    enum visit visit = classify(store, state, census);
+    enum visit visit = classify(store, state, list);
     store->first_visit |= visit == VISIT_FIRST;
     if ((visit == VISIT_FIRST || visit == VISIT_FORGOTTEN) &&
-        begin_job(store, visit, census, from, fault) < 0)
+        begin_job(store, visit, list, from, fault) < 0)
         return -1;
     if (visit != VISIT_AGAIN && begin_attempt(store, folder, fault) < 0)
         return -1;
     store->state.job = store->job;
     store->state.closed = false;
     store->offered_before = visit == VISIT_AGAIN && !store->state.clearing;
-    if (state_run_id(store, folder, known_run_id(census), false, fault) < 0 ||
-        (store->state.clearing && start_apply_from(store, census, fault) < 0) ||
-        start_choose(store, census, fault) < 0)
+    if (state_run_id(store, folder, known_run_id(list), false, fault) < 0 ||
+        (store->state.clearing && start_apply_from(store, list, fault) < 0) ||
+        start_choose(store, list, fault) < 0)
         return -1;
     /* A restarted coordinator has nothing new to record, and must get by on a full disk. */
     bool optional = visit == VISIT_AGAIN && !record_flag(store->state.record, "clearing");
@@ -163,9 +164,10 @@ static int take_over(struct store *store, const struct folder *folder, const cha
         return -1;
     store_note_replaced(store, &replaced);
     prune_undo(folder);
-    struct census census;
-    int result = census_take(&census, folder, fault) < 0 ? -1 : settle(store, &census, from, fault);
-    census_free(&census);
+    struct checkpoints list;
+    int result =
+        checkpoints_take(&list, folder, fault) < 0 ? -1 : settle(store, &list, from, fault);
+    checkpoints_free(&list);
     return result < 0 ? -1 : make_parts(store, folder, fault);
 }
 

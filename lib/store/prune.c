@@ -26,8 +26,8 @@ struct item {
 struct pruning {
     const struct prune_plan *plan;
     struct folder folder;
-    struct census census;
-    struct item *items; /* one for each of the census */
+    struct checkpoints list;
+    struct item *items; /* one for each in the list */
     bool changed;
 };
 
@@ -38,7 +38,7 @@ static bool is_due(const struct item *item)
 
 static bool any_is_due(const struct pruning *pruning)
 {
-    for (size_t i = 0; i < pruning->census.count; i++) {
+    for (size_t i = 0; i < pruning->list.count; i++) {
         if (is_due(&pruning->items[i]))
             return true;
     }
@@ -59,13 +59,13 @@ __attribute__((format(printf, 3, 4))) static void spare(struct item *item, enum 
 
 static void spare_all(struct pruning *pruning, const char *doubt)
 {
-    for (size_t i = 0; i < pruning->census.count; i++)
+    for (size_t i = 0; i < pruning->list.count; i++)
         spare(&pruning->items[i], PRUNE_UNSURE, "%s", doubt);
 }
 
 static struct item *item_of(const struct pruning *pruning, int64_t step)
 {
-    for (size_t i = 0; i < pruning->census.count; i++) {
+    for (size_t i = 0; i < pruning->list.count; i++) {
         if (pruning->items[i].result.step == step)
             return &pruning->items[i];
     }
@@ -76,11 +76,11 @@ static struct item *item_of(const struct pruning *pruning, int64_t step)
 static bool judge(struct pruning *pruning, size_t index, bool contents_too)
 {
     const struct prune_plan *plan = pruning->plan;
-    struct found *found = &pruning->census.all[index];
+    struct found *found = &pruning->list.all[index];
     struct fault fault;
-    if (census_judge(&pruning->census, found, &fault) < 0 ||
+    if (checkpoints_judge(&pruning->list, found, &fault) < 0 ||
         (contents_too &&
-         census_check(&pruning->census, found, plan->check, plan->context, &fault) < 0)) {
+         checkpoints_check(&pruning->list, found, plan->check, plan->context, &fault) < 0)) {
         spare(&pruning->items[index], PRUNE_UNSURE, "%s", fault.text);
         return false;
     }
@@ -94,8 +94,8 @@ static void choose(struct pruning *pruning)
 {
     const struct prune_plan *plan = pruning->plan;
     int64_t recent = 0;
-    for (size_t i = 0; i < pruning->census.count; i++) {
-        const struct found *found = &pruning->census.all[i];
+    for (size_t i = 0; i < pruning->list.count; i++) {
+        const struct found *found = &pruning->list.all[i];
         struct item *item = &pruning->items[i];
         item->result.step = found->step;
         item->result.bytes = found->manifest.bytes;
@@ -116,10 +116,10 @@ static void choose(struct pruning *pruning)
 /* The newest are not the furthest once a program has started over. */
 static void spare_furthest(struct pruning *pruning)
 {
-    const struct found *all = pruning->census.all;
+    const struct found *all = pruning->list.all;
     for (const struct found *above = NULL;;) {
         const struct found *next = NULL;
-        for (const struct found *found = all; found < all + pruning->census.count; found++) {
+        for (const struct found *found = all; found < all + pruning->list.count; found++) {
             if ((!above || found->step < above->step) && (!next || found->step > next->step))
                 next = found;
         }
@@ -174,7 +174,7 @@ void prune_undo(const struct folder *folder)
 
 static void put_back_spared(struct pruning *pruning, int part)
 {
-    for (size_t i = 0; i < pruning->census.count; i++) {
+    for (size_t i = 0; i < pruning->list.count; i++) {
         struct item *item = &pruning->items[i];
         if (item->moved && !is_due(item)) {
             put_back(&pruning->folder, part, name_of_step(item->result.step).text);
@@ -243,7 +243,7 @@ static void move_out(struct pruning *pruning, int part, size_t index)
         spare(item, PRUNE_LEFT, "it has just been moved or deleted");
     else if (checkpoint < 0 || manifest_read(checkpoint, &manifest, NULL) == RECORD_FAILED)
         spare(item, PRUNE_UNSURE, "it cannot be moved: %s", strerror(errno));
-    else if (manifest.sequence != pruning->census.all[index].manifest.sequence)
+    else if (manifest.sequence != pruning->list.all[index].manifest.sequence)
         spare(item, PRUNE_LEFT, "it has just been saved again");
     else if (tree_has(checkpoint, NAME_KEEP) || errno != ENOENT)
         spare(item, PRUNE_LEFT, "it is marked as kept");
@@ -263,7 +263,7 @@ static void delete_due(struct pruning *pruning)
 {
     struct fault fault;
     int part = folder_make_part(&pruning->folder, PART_PRUNING);
-    for (size_t i = 0; part >= 0 && i < pruning->census.count; i++) {
+    for (size_t i = 0; part >= 0 && i < pruning->list.count; i++) {
         if (is_due(&pruning->items[i]))
             move_out(pruning, part, i);
     }
@@ -273,7 +273,7 @@ static void delete_due(struct pruning *pruning)
         spare_all(pruning, fault.text);
     }
     spare_linked(pruning, part);
-    for (size_t i = 0; i < pruning->census.count; i++) {
+    for (size_t i = 0; i < pruning->list.count; i++) {
         if (is_due(&pruning->items[i]))
             trash(pruning, part, &pruning->items[i]);
     }
@@ -306,9 +306,9 @@ static int prune(struct pruning *pruning, struct fault *fault)
         return -1;
     if (!plan->dry_run)
         prune_undo(&pruning->folder);
-    if (census_take(&pruning->census, &pruning->folder, fault) < 0)
+    if (checkpoints_take(&pruning->list, &pruning->folder, fault) < 0)
         return -1;
-    if (!(pruning->items = calloc(pruning->census.count + 1, sizeof *pruning->items)))
+    if (!(pruning->items = calloc(pruning->list.count + 1, sizeof *pruning->items)))
         return fault_errno(fault, "cannot list %s", plan->dir);
     choose(pruning);
     if (any_is_due(pruning))
@@ -322,7 +322,7 @@ static int prune(struct pruning *pruning, struct fault *fault)
         spare_linked(pruning, -1);
     if (any_is_due(pruning) && !plan->dry_run)
         delete_due(pruning);
-    for (size_t i = 0; i < pruning->census.count; i++)
+    for (size_t i = 0; i < pruning->list.count; i++)
         plan->report(plan->context, &pruning->items[i].result);
     return 0;
 }
@@ -334,7 +334,7 @@ int prune_folder(const struct prune_plan *plan, struct fault *fault)
     if (result > 0)
         result = prune(&pruning, fault);
     free(pruning.items);
-    census_free(&pruning.census);
+    checkpoints_free(&pruning.list);
     folder_close(&pruning.folder);
     return result;
 }

@@ -3,31 +3,30 @@
 
 #include "store/internal.h"
 
-typedef int revision(struct store *store, struct census *census, struct fault *fault);
+typedef int revision(struct store *store, struct checkpoints *list, struct fault *fault);
 
 static int revise(struct store *store, revision *change, struct fault *fault)
 {
     struct folder folder;
-    struct census census;
+    struct checkpoints list;
     if (folder_make(&folder, store->dir, fault) < 0)
         return -1;
-    int result = census_take(&census, &folder, fault);
+    int result = checkpoints_take(&list, &folder, fault);
     store->offered_before = false;
-    if (result == 0 &&
-        (store_check_owner(store, &folder, fault) < 0 || change(store, &census, fault) < 0 ||
-         start_choose(store, &census, fault) < 0))
+    if (result == 0 && (store_check_owner(store, &folder, fault) < 0 ||
+                        change(store, &list, fault) < 0 || start_choose(store, &list, fault) < 0))
         result = -1;
     if (result == 0)
         result = state_write(&folder, &store->state, fault);
-    census_free(&census);
+    checkpoints_free(&list);
     folder_close(&folder);
     return result;
 }
 
-static int change_nothing(struct store *store, struct census *census, struct fault *fault)
+static int change_nothing(struct store *store, struct checkpoints *list, struct fault *fault)
 {
     (void)store;
-    (void)census;
+    (void)list;
     (void)fault;
     return 0;
 }
@@ -37,13 +36,13 @@ int store_choose_again(struct store *store, struct fault *fault)
     return revise(store, change_nothing, fault);
 }
 
-static int clear(struct store *store, struct census *census, struct fault *fault)
+static int clear(struct store *store, struct checkpoints *list, struct fault *fault)
 {
     struct state *state = &store->state;
     state->clearing = true;
     state->start[0] = '\0';
     state->best = state->committed = -1;
-    return start_apply_from(store, census, fault);
+    return start_apply_from(store, list, fault);
 }
 
 int store_start_afresh(struct store *store, struct fault *fault)
@@ -51,9 +50,9 @@ int store_start_afresh(struct store *store, struct fault *fault)
     return revise(store, clear, fault);
 }
 
-static int reject(struct store *store, struct census *census, struct fault *fault)
+static int reject(struct store *store, struct checkpoints *list, struct fault *fault)
 {
-    const struct folder *folder = census->folder;
+    const struct folder *folder = list->folder;
     struct name name = name_of_step(store->latest.step);
     struct name moved;
     if (folder_set_aside(folder, name.text, &moved) < 0)
@@ -63,8 +62,8 @@ static int reject(struct store *store, struct census *census, struct fault *faul
                "before it is offered",
                name.text, NAME_OWN, PART_ASIDE, moved.text);
     store->state.best = -1; /* so that saving that step again is progress */
-    census_free(census);
-    return census_take(census, folder, fault);
+    checkpoints_free(list);
+    return checkpoints_take(list, folder, fault);
 }
 
 int store_reject_latest(struct store *store, struct fault *fault)
@@ -81,11 +80,11 @@ bool store_offers_start(const struct store *store)
 bool store_has_older(const struct store *store)
 {
     struct folder folder;
-    struct census census = { 0 };
+    struct checkpoints list = { 0 };
     struct fault ignored;
     bool older = folder_read(&folder, store->dir, &ignored) > 0 &&
-                 census_take(&census, &folder, &ignored) == 0 && census.count > 1;
-    census_free(&census);
+                 checkpoints_take(&list, &folder, &ignored) == 0 && list.count > 1;
+    checkpoints_free(&list);
     folder_close(&folder);
     return older && !store_offers_start(store);
 }

@@ -90,7 +90,7 @@ static int examine(struct store *store, const char *from, struct fault *fault)
     return 0;
 }
 
-int start_resolve(struct store *store, const struct census *census, const char *from,
+int start_resolve(struct store *store, const struct checkpoints *list, const char *from,
                   struct fault *fault)
 {
     struct state *state = &store->state;
@@ -104,8 +104,8 @@ int start_resolve(struct store *store, const struct census *census, const char *
                          from);
     if (examine(store, from, fault) < 0)
         return -1;
-    for (size_t i = 0; i < census->count; i++) {
-        const struct found *found = &census->all[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const struct found *found = &list->all[i];
         if (found->verdict == VERDICT_TORN && holds_start(store, found))
             return fault_set(fault, EINVAL,
                              "--ckpt-from=%s is not whole: %s; name another checkpoint, or delete "
@@ -120,26 +120,25 @@ int start_resolve(struct store *store, const struct census *census, const char *
     return 0;
 }
 
-static int set_aside(const struct census *census, const struct found *found, struct name *moved,
+static int set_aside(const struct checkpoints *list, const struct found *found, struct name *moved,
                      struct fault *fault)
 {
     struct name name = name_of_step(found->step);
-    if (folder_set_aside(census->folder, name.text, moved) == 0 &&
-        tree_sync(census->folder->top) == 0)
+    if (folder_set_aside(list->folder, name.text, moved) == 0 && tree_sync(list->folder->top) == 0)
         return 0;
-    return folder_fault(fault, "cannot set %s aside in %s", name.text, census->folder->path);
+    return folder_fault(fault, "cannot set %s aside in %s", name.text, list->folder->path);
 }
 
 /* Oldest first: if we are killed, another job still finds the newest, or nothing. */
-static int set_all_aside(const struct store *store, const struct census *census,
+static int set_all_aside(const struct store *store, const struct checkpoints *list,
                          struct fault *fault)
 {
     int64_t count = 0;
-    for (size_t i = census->count; i-- > 0;) {
+    for (size_t i = list->count; i-- > 0;) {
         struct name moved;
-        if (holds_start(store, &census->all[i]))
+        if (holds_start(store, &list->all[i]))
             continue;
-        if (set_aside(census, &census->all[i], &moved, fault) < 0)
+        if (set_aside(list, &list->all[i], &moved, fault) < 0)
             return -1;
         count++;
     }
@@ -151,15 +150,15 @@ static int set_all_aside(const struct store *store, const struct census *census,
 }
 
 /* The intent is durable before the first move, so that the next attempt finishes it. */
-int start_apply_from(struct store *store, struct census *census, struct fault *fault)
+int start_apply_from(struct store *store, struct checkpoints *list, struct fault *fault)
 {
-    const struct folder *folder = census->folder;
-    if (state_write(folder, &store->state, fault) < 0 || set_all_aside(store, census, fault) < 0 ||
+    const struct folder *folder = list->folder;
+    if (state_write(folder, &store->state, fault) < 0 || set_all_aside(store, list, fault) < 0 ||
         (!store->state.start[0] && state_run_id(store, folder, "", true, fault) < 0))
         return -1;
     store->state.clearing = false;
-    census_free(census);
-    return census_take(census, folder, fault);
+    checkpoints_free(list);
+    return checkpoints_take(list, folder, fault);
 }
 
 static bool is_ours(const struct store *store, const struct found *found)
@@ -187,15 +186,15 @@ static int offer_start(struct store *store, const struct found *newest, struct f
     return 0;
 }
 
-static int skip_torn(const struct store *store, const struct census *census, struct fault *fault)
+static int skip_torn(const struct store *store, const struct checkpoints *list, struct fault *fault)
 {
     const char *instead = store->latest.path;
-    for (size_t i = 0; i < census->count; i++) {
-        const struct found *found = &census->all[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const struct found *found = &list->all[i];
         struct name moved;
         if (found->verdict != VERDICT_TORN)
             continue;
-        if (set_aside(census, found, &moved, fault) < 0)
+        if (set_aside(list, found, &moved, fault) < 0)
             return -1;
         store_note(store, "skipping %s: %s; it is now %s/%s/%s; %s%s",
                    name_of_step(found->step).text, found->reason, NAME_OWN, PART_ASIDE, moved.text,
@@ -213,11 +212,11 @@ static void mend_latest(const struct folder *folder, const struct found *newest)
 }
 
 /* The state is written after a commit, so the manifests may know more. */
-static void catch_up(struct store *store, const struct census *census)
+static void catch_up(struct store *store, const struct checkpoints *list)
 {
     struct state *state = &store->state;
-    for (size_t i = census->count; i-- > 0;) {
-        const struct found *found = &census->all[i];
+    for (size_t i = list->count; i-- > 0;) {
+        const struct found *found = &list->all[i];
         if (found->manifest.sequence > state->sequence) {
             state->sequence = found->manifest.sequence;
             if (is_ours(store, found))
@@ -229,15 +228,15 @@ static void catch_up(struct store *store, const struct census *census)
 }
 
 /* The start has been examined by itself. */
-static int find_intact(const struct store *store, const struct census *census,
+static int find_intact(const struct store *store, const struct checkpoints *list,
                        struct found **newest, struct fault *fault)
 {
-    while (census_newest(census, newest, fault) == 0) {
+    while (checkpoints_newest(list, newest, fault) == 0) {
         struct found *found = *newest;
         if (!found || store->offered_before ||
             (!is_ours(store, found) && holds_start(store, found)))
             return 0;
-        if (census_check(census, found, store->hooks.check, store->hooks.context, fault) < 0)
+        if (checkpoints_check(list, found, store->hooks.check, store->hooks.context, fault) < 0)
             return -1;
         if (found->verdict == VERDICT_WHOLE)
             return 0;
@@ -245,19 +244,19 @@ static int find_intact(const struct store *store, const struct census *census,
     return -1;
 }
 
-int start_choose(struct store *store, const struct census *census, struct fault *fault)
+int start_choose(struct store *store, const struct checkpoints *list, struct fault *fault)
 {
     struct found *newest = NULL;
-    if (find_intact(store, census, &newest, fault) < 0)
+    if (find_intact(store, list, &newest, fault) < 0)
         return -1;
-    census_describe(census, newest, &store->latest);
+    checkpoints_describe(list, newest, &store->latest);
     store->last = newest ? newest->manifest : (struct manifest){ 0 };
     if (offer_start(store, newest, fault) < 0)
         return -1;
-    mend_latest(census->folder, newest);
-    if (skip_torn(store, census, fault) < 0)
+    mend_latest(list->folder, newest);
+    if (skip_torn(store, list, fault) < 0)
         return -1;
-    catch_up(store, census);
+    catch_up(store, list);
     if (!store->offered_before)
         store->state.offered = store->latest.step;
     if (!store->latest.path[0] && store->state.committed >= 0)

@@ -9,7 +9,7 @@
 #include "util/files.h"
 #include "util/text.h"
 
-struct tour {
+struct search {
     struct scan *scan;
     struct candidate *candidate;
     struct extent *extent;
@@ -44,73 +44,73 @@ static void require_companions(const struct listing *listing, const char *folder
     }
 }
 
-static void see_file(struct tour *tour, const char *name, const char *path,
+static void see_file(struct search *search, const char *name, const char *path,
                      const struct stat *status)
 {
-    struct finding *finding = tour->candidate->finding;
+    struct finding *finding = search->candidate->finding;
     const char *leaf = basename(name);
-    inspect_add(tour->extent, status);
-    if (table_add(&tour->candidate->members, name, 0) < 0)
+    inspect_add(search->extent, status);
+    if (table_add(&search->candidate->members, name, 0) < 0)
         finding_doubt(finding, "it cannot be read (%s)", strerror(errno));
     finding->optimizer |= strstr(name, "optim") != NULL;
-    if (tour->candidate->unmarked && text_ends_with(leaf, ".tmp"))
+    if (search->candidate->unmarked && text_ends_with(leaf, ".tmp"))
         finding_torn(finding, "%s is still there", name);
     if (!formats_worth_opening(leaf))
         return;
     struct finding part;
-    inspect_file(tour->scan->inspector, path, status, &part, NULL);
+    inspect_file(search->scan->inspector, path, status, &part, NULL);
     inspect_merge(finding, name, &part);
-    tour->whole += part.verdict == SURVEY_WHOLE && part.weights;
+    search->whole += part.verdict == SURVEY_WHOLE && part.weights;
 }
 
-static void see_member(struct tour *tour, struct row folder, const struct row *row)
+static void see_member(struct search *search, struct row folder, const struct row *row)
 {
-    struct finding *finding = tour->candidate->finding;
+    struct finding *finding = search->candidate->finding;
     char name[PATH_MAX];
     char path[PATH_MAX];
     struct stat status;
     bool deeper = row->value == DT_DIR;
     if (text_format(name, sizeof(name), "%s%s%s", folder.text, row->text, deeper ? "/" : "") < 0 ||
-        files_join(path, tour->candidate->path, name) < 0 ||
+        files_join(path, search->candidate->path, name) < 0 ||
         (deeper && folder.value >= DEPTH_MAX)) {
         finding_doubt(finding, "it is nested too deeply to check");
     } else if (deeper) {
         if (strstr(row->text, ".orbax-checkpoint-tmp"))
             finding_torn(finding, "%s is still there", name);
-        if (table_add(&tour->queue, name, folder.value + 1) < 0)
+        if (table_add(&search->queue, name, folder.value + 1) < 0)
             finding_doubt(finding, "it cannot be read (%s)", strerror(errno));
     } else if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-        see_file(tour, name, path, &status);
+        see_file(search, name, path, &status);
     } else if (formats_worth_opening(row->text)) {
         finding_torn(finding, "%s is not a file that can be read", name);
     }
 }
 
-static void see_folder(struct tour *tour, struct row folder)
+static void see_folder(struct search *search, struct row folder)
 {
     char path[PATH_MAX];
     struct listing listing = { 0 };
-    struct finding *finding = tour->candidate->finding;
-    if (files_join(path, tour->candidate->path, folder.text) < 0 ||
-        listing_read(path, &tour->scan->budget, &listing) < 0) {
+    struct finding *finding = search->candidate->finding;
+    if (files_join(path, search->candidate->path, folder.text) < 0 ||
+        listing_read(path, &search->scan->budget, &listing) < 0) {
         finding_doubt(finding, "it cannot be read (%s)",
                       errno == E2BIG ? "too many files" : strerror(errno));
     } else {
         table_sort(&listing.entries);
         require_companions(&listing, folder.text, finding);
         for (size_t i = 0; i < listing.entries.count; i++)
-            see_member(tour, folder, &listing.entries.rows[i]);
+            see_member(search, folder, &listing.entries.rows[i]);
     }
     table_clear(&listing.entries);
 }
 
 size_t members_judge(struct scan *scan, struct candidate *candidate, struct extent *extent)
 {
-    struct tour tour = { .scan = scan, .candidate = candidate, .extent = extent };
-    see_folder(&tour, (struct row){ "", 0 });
-    for (size_t i = 0; i < tour.queue.count; i++)
-        see_folder(&tour, tour.queue.rows[i]);
-    table_clear(&tour.queue);
+    struct search search = { .scan = scan, .candidate = candidate, .extent = extent };
+    see_folder(&search, (struct row){ "", 0 });
+    for (size_t i = 0; i < search.queue.count; i++)
+        see_folder(&search, search.queue.rows[i]);
+    table_clear(&search.queue);
     table_sort(&candidate->members);
-    return tour.whole;
+    return search.whole;
 }

@@ -27,7 +27,7 @@ static int run_keep(int argc, char **argv)
     struct arguments arguments;
     if (arguments_read(argc, argv, "checkpoint", 0, &arguments) < 0)
         return STATUS_USAGE;
-    return owners_serve_one(&arguments, keep);
+    return by_owner_run_one(&arguments, keep);
 }
 
 const struct command command_keep = {

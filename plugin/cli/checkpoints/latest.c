@@ -35,7 +35,7 @@ static int run_latest(int argc, char **argv)
     struct arguments arguments;
     if (arguments_read(argc, argv, "folder or job id", TAKES_JSON | TAKES_PATTERN, &arguments) < 0)
         return STATUS_USAGE;
-    return owners_serve_one(&arguments, find_latest);
+    return by_owner_run_one(&arguments, find_latest);
 }
 
 const struct command command_latest = {

@@ -90,7 +90,7 @@ static int run_list(int argc, char **argv)
     struct arguments arguments;
     if (arguments_read(argc, argv, "folder or job id", TAKES_JSON | TAKES_PATTERN, &arguments) < 0)
         return STATUS_USAGE;
-    return owners_serve_one(&arguments, list);
+    return by_owner_run_one(&arguments, list);
 }
 
 const struct command command_list = {

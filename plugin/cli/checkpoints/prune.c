@@ -40,7 +40,7 @@ static int read_run(const char *dir, struct run *run, struct fault *fault)
     do {
         *run = (struct run){ .where.job = -1 };
         text_copy(run->where.dir, sizeof run->where.dir, path);
-        if (standing_read(run, fault) < 0)
+        if (run_read(run, fault) < 0)
             return -1;
         *strrchr(path, '/') = '\0';
     } while (!run->has_status && *path && files_join(own, path, NAME_OWN) == 0 &&
@@ -57,7 +57,7 @@ static int find_live_job(const char *dir, struct pruning *pruning, struct fault 
     if (last.where.job >= 0)
         gather_named(&name, 1, &pruning->runs);
     const struct run *run = pruning->runs.count > 0 ? pruning->runs.all : NULL;
-    pruning->live = run && !run->is_copy && run->standing <= STANDING_SUSPENDED ? run : NULL;
+    pruning->live = run && !run->is_copy && run->state <= RUN_SUSPENDED ? run : NULL;
     return 0;
 }
 
@@ -71,8 +71,8 @@ static bool await_answer(const struct run *run, const struct name *question,
             return true;
         struct run now = *run;
         struct fault ignored;
-        bool was_current = standing_is_current(run);
-        if (was_current && standing_read(&now, &ignored) == 0 &&
+        bool was_current = run_is_current(run);
+        if (was_current && run_read(&now, &ignored) == 0 &&
             strcmp(now.status.progress.state, "ended") == 0)
             return true;
         clock_sleep(SECOND / 5);
@@ -179,7 +179,7 @@ static int run_prune(int argc, char **argv)
     struct arguments arguments;
     if (arguments_read(argc, argv, "folder or job id", TAKES_PRUNING, &arguments) < 0)
         return STATUS_USAGE;
-    return owners_serve_one(&arguments, prune);
+    return by_owner_run_one(&arguments, prune);
 }
 
 const struct command command_prune = {

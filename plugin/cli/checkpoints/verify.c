@@ -51,14 +51,14 @@ static int verify_one(const struct store_entry *entry, const char *name)
     return STATUS_TROUBLE;
 }
 
-struct tour {
+struct totals {
     size_t top_length;
     size_t count;
 };
 
 static int verify_folder(void *context, const char *dir)
 {
-    struct tour *tour = context;
+    struct totals *totals = context;
     struct store_listing listing;
     struct fault fault;
     if (store_list(dir, &listing, &fault) < 0) {
@@ -68,13 +68,13 @@ static int verify_folder(void *context, const char *dir)
     int status = STATUS_OK;
     for (size_t i = 0; i < listing.count; i++) {
         const struct store_entry *entry = &listing.entries[i];
-        int verdict = verify_one(entry, entry->path + tour->top_length + 1);
+        int verdict = verify_one(entry, entry->path + totals->top_length + 1);
         status = verdict > status ? verdict : status;
         (void)fflush(stdout);
     }
-    tour->count += listing.count;
+    totals->count += listing.count;
     store_list_free(&listing);
-    int below = target_each_below(dir, verify_folder, tour);
+    int below = target_each_below(dir, verify_folder, totals);
     return below > status ? below : status;
 }
 
@@ -84,9 +84,9 @@ static int verify(const struct arguments *arguments)
     int status = target_find(arguments->path, dir);
     if (status != STATUS_OK)
         return status;
-    struct tour tour = { .top_length = strlen(dir) };
-    status = verify_folder(&tour, dir);
-    if (status != STATUS_OK || tour.count > 0)
+    struct totals totals = { .top_length = strlen(dir) };
+    status = verify_folder(&totals, dir);
+    if (status != STATUS_OK || totals.count > 0)
         return status;
     if (name_to_step(name_last(dir)) >= 0) {
         say("%s is one checkpoint; give the run's folder, which holds it", dir);
@@ -101,7 +101,7 @@ static int run_verify(int argc, char **argv)
     struct arguments arguments;
     if (arguments_read(argc, argv, "folder or job id", 0, &arguments) < 0)
         return STATUS_USAGE;
-    return owners_serve_one(&arguments, verify);
+    return by_owner_run_one(&arguments, verify);
 }
 
 const struct command command_verify = {

@@ -187,7 +187,7 @@ static void take_status(struct history *history, struct attempt *attempt)
         attempt->ended = later(attempt->ended, status->time);
         return;
     }
-    if (!standing_is_fresh(status)) {
+    if (!run_status_is_fresh(status)) {
         attempt->detail = "it has fallen silent, so it has died or is suspended";
         attempt->ended = later(attempt->ended, status->time);
         return;

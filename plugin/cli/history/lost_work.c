@@ -32,7 +32,7 @@ static void go_further(struct tracer *tracer, struct lane *lane, int64_t step)
     piece->kind = stretch->last_is_sure && stretch->last <= step ? KIND_RUNNING : KIND_UNKNOWN;
 }
 
-int64_t fate_take_start(struct tracer *tracer, struct lane *lane, const struct event *start)
+int64_t lost_work_revise(struct tracer *tracer, struct lane *lane, const struct event *start)
 {
     bool nothing = start->step == NO_STEP && !*start->detail;
     bool same_job = lane->user && attempts_share_job(lane->user, tracer->attempt) &&
@@ -55,7 +55,7 @@ static bool is_orderly(const struct attempt *attempt)
            !attempt_ended_as(attempt, "vanished");
 }
 
-enum kind fate_of_tail(const struct tracer *tracer, const struct lane *lane, bool crashed)
+enum kind lost_work_judge_tail(const struct tracer *tracer, const struct lane *lane, bool crashed)
 {
     const struct attempt *attempt = tracer->attempt;
     const struct stretch *stretch = stretch_of(tracer, lane);

@@ -51,7 +51,7 @@ static int capture(const struct arguments *arguments, int page)
         files_close(out);
         return STATUS_TROUBLE;
     }
-    int status = owners_serve_one(arguments, print_report);
+    int status = by_owner_run_one(arguments, print_report);
     if (fflush(stdout) != 0)
         status = STATUS_TROUBLE;
     dup2(out, STDOUT_FILENO);
@@ -88,7 +88,7 @@ static int run_report(int argc, char **argv)
         return STATUS_USAGE;
     }
     if (arguments.json || (arguments.output && !strcmp(arguments.output, "-")))
-        return owners_serve_one(&arguments, print_report);
+        return by_owner_run_one(&arguments, print_report);
     return write_report(&arguments);
 }
 

@@ -115,7 +115,7 @@ static int run_history(int argc, char **argv)
     struct arguments arguments;
     if (arguments_read(argc, argv, "folder or job id", TAKES_JSON, &arguments) < 0)
         return STATUS_USAGE;
-    return owners_serve_one(&arguments, show_history);
+    return by_owner_run_one(&arguments, show_history);
 }
 
 const struct command command_history = {

@@ -47,10 +47,10 @@ static inline struct stretch *stretch_of(const struct tracer *tracer, const stru
 
 /* Revises what earlier stretches kept, now that the next has begun. Returns the step that it starts
  * from. */
-int64_t fate_take_start(struct tracer *tracer, struct lane *lane, const struct event *start);
+int64_t lost_work_revise(struct tracer *tracer, struct lane *lane, const struct event *start);
 
 /* What the time after the last checkpoint went on, when a program did not get to its end. It has
  * `crashed` if that is known whatever the attempt's ending. */
-enum kind fate_of_tail(const struct tracer *tracer, const struct lane *lane, bool crashed);
+enum kind lost_work_judge_tail(const struct tracer *tracer, const struct lane *lane, bool crashed);
 
 #endif

@@ -21,7 +21,7 @@ static void open_stretch(struct tracer *tracer, const struct event *event)
     struct history *history = tracer->history;
     struct lane *lane = &tracer->lanes[event->lane];
     bool start = event->type == EVENT_START;
-    int64_t from = start ? fate_take_start(tracer, lane, event) : NO_STEP;
+    int64_t from = start ? lost_work_revise(tracer, lane, event) : NO_STEP;
     VECTOR_ADD(history->stretches, (struct stretch){ history->journal.lanes.at[event->lane], from,
                                                      NO_STEP, NO_STEP, .kept = from });
     if (lane->user != tracer->attempt)
@@ -81,7 +81,7 @@ static void close_finished(struct tracer *tracer, struct lane *lane, msec_t time
 static void close_cut(struct tracer *tracer, struct lane *lane, msec_t time, bool crashed)
 {
     struct stretch *stretch = stretch_of(tracer, lane);
-    enum kind kind = fate_of_tail(tracer, lane, crashed);
+    enum kind kind = lost_work_judge_tail(tracer, lane, crashed);
     lane->tail = draw(tracer, lane, time, kind);
     stretch->lossless = kind == KIND_STARTING || kind == KIND_STOPPING;
     if (kind == KIND_UNKNOWN)

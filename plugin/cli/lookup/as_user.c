@@ -29,7 +29,7 @@ struct stream {
     size_t used;
 };
 
-struct deputy {
+struct child {
     pid_t pid; /* 0 once it is gone */
     uid_t uid;
     struct stream streams[2];
@@ -68,31 +68,31 @@ static void relay(struct stream *stream)
     memmove(text, line, stream->used);
 }
 
-static _Noreturn void be_deputy(const struct share *share, const struct errand *errand, int out,
-                                int errors)
+static _Noreturn void work_as_user(const struct share *share, const struct user_task *task, int out,
+                                   int errors)
 {
     int status = STATUS_TROUBLE;
     if (become_user(share->uid, share->gid, out, errors) < 0)
         say("cannot become user %u: %s", share->uid, strerror(errno));
     else
-        status = errand->work(share->names, share->count, errand->context);
+        status = task->work(share->names, share->count, task->context);
     fflush(stdout);
     _exit(status);
 }
 
-static int start(struct deputy *deputy, const struct share *share, const struct errand *errand)
+static int start(struct child *child, const struct share *share, const struct user_task *task)
 {
     int out[2] = { -1, -1 };
     int errors[2] = { -1, -1 };
     fflush(stdout);
     pid_t pid = pipe2(out, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0 ? -1 : fork();
     if (pid == 0)
-        be_deputy(share, errand, out[1], errors[1]);
+        work_as_user(share, task, out[1], errors[1]);
     if (pid < 0)
         say("cannot start a process for user %u: %s", share->uid, strerror(errno));
     files_close(out[1]);
     files_close(errors[1]);
-    *deputy = (struct deputy){
+    *child = (struct child){
         .pid = pid < 0 ? 0 : pid,
         .uid = share->uid,
         .streams = { { .fd = out[0], .to = stdout }, { .fd = errors[0], .to = stderr } },
@@ -102,81 +102,81 @@ static int start(struct deputy *deputy, const struct share *share, const struct 
 
 /* Its user can stop or kill it. One that hangs in a file system may not even die, so root does not
  * wait for what it kills. */
-static int check_on(struct deputy *deputy, bool give_up)
+static int check_on(struct child *child, bool give_up)
 {
     int status = 0;
-    if (!deputy->pid || (waitpid(deputy->pid, &status, WNOHANG | WUNTRACED) == 0 && !give_up))
+    if (!child->pid || (waitpid(child->pid, &status, WNOHANG | WUNTRACED) == 0 && !give_up))
         return STATUS_OK;
     if (!give_up && WIFEXITED(status)) {
-        deputy->pid = 0;
+        child->pid = 0;
         return WEXITSTATUS(status);
     }
-    if (waitpid(deputy->pid, NULL, WNOHANG) == 0)
-        kill(deputy->pid, SIGKILL);
-    deputy->pid = 0;
+    if (waitpid(child->pid, NULL, WNOHANG) == 0)
+        kill(child->pid, SIGKILL);
+    child->pid = 0;
     if (!interrupt_count())
-        say("the process for user %u's runs %s; they may be as they were", deputy->uid,
+        say("the process for user %u's runs %s; they may be as they were", child->uid,
             give_up ? "did not end in time" : "was stopped or killed");
     return STATUS_TROUBLE;
 }
 
 /* Returns whether there was anything. */
-static bool relay_all(struct deputy *deputies, size_t count, struct pollfd *waits, int timeout)
+static bool relay_all(struct child *children, size_t count, struct pollfd *waits, int timeout)
 {
     bool any_open = false;
     for (size_t i = 0; i < 2 * count; i++) {
-        waits[i] = (struct pollfd){ .fd = deputies[i / 2].streams[i % 2].fd, .events = POLLIN };
+        waits[i] = (struct pollfd){ .fd = children[i / 2].streams[i % 2].fd, .events = POLLIN };
         any_open |= waits[i].fd >= 0;
     }
     if (poll(waits, 2 * count, any_open ? timeout : timeout > 0) <= 0)
         return false;
     for (size_t i = 0; i < 2 * count; i++)
         if (waits[i].revents)
-            relay(&deputies[i / 2].streams[i % 2]);
+            relay(&children[i / 2].streams[i % 2]);
     return true;
 }
 
-static int attend(struct deputy *deputies, size_t count, struct pollfd *waits, msec_t patience)
+static int attend(struct child *children, size_t count, struct pollfd *waits, msec_t patience)
 {
     int status = STATUS_OK;
     msec_t deadline = patience ? clock_now() + patience : NEVER;
     for (bool any = true, told = false; any;) {
-        relay_all(deputies, count, waits, LOOK_EVERY_MS);
+        relay_all(children, count, waits, LOOK_EVERY_MS);
         bool give_up = interrupt_count() > 1 || clock_now() > deadline;
         bool tell = interrupt_count() > 0 && !told;
         told |= tell;
         any = false;
         for (size_t i = 0; i < count; i++) {
-            if (tell && deputies[i].pid)
-                kill(deputies[i].pid, SIGTERM);
-            status = outcome_worse(status, check_on(&deputies[i], give_up));
-            any |= deputies[i].pid != 0;
+            if (tell && children[i].pid)
+                kill(children[i].pid, SIGTERM);
+            status = outcome_worse(status, check_on(&children[i], give_up));
+            any |= children[i].pid != 0;
         }
     }
-    while (relay_all(deputies, count, waits, 0)) {
+    while (relay_all(children, count, waits, 0)) {
     }
     for (size_t i = 0; i < 2 * count; i++) {
-        files_close(deputies[i / 2].streams[i % 2].fd);
-        free(deputies[i / 2].streams[i % 2].text);
+        files_close(children[i / 2].streams[i % 2].fd);
+        free(children[i / 2].streams[i % 2].text);
     }
     return status;
 }
 
-int deputies_send(const struct share *shares, size_t count, const struct errand *errand)
+int as_user_run(const struct share *shares, size_t count, const struct user_task *task)
 {
-    size_t at_once = errand->together && count ? count : 1;
-    struct deputy *deputies = calloc(at_once, sizeof *deputies);
+    size_t at_once = task->together && count ? count : 1;
+    struct child *children = calloc(at_once, sizeof *children);
     struct pollfd *waits = calloc(2 * at_once, sizeof *waits);
-    int status = deputies && waits ? STATUS_OK : STATUS_TROUBLE;
+    int status = children && waits ? STATUS_OK : STATUS_TROUBLE;
     if (status != STATUS_OK)
         say("out of memory");
     signal(SIGCHLD, SIG_DFL);
-    for (size_t next = 0; deputies && waits && next < count && !interrupt_count();) {
+    for (size_t next = 0; children && waits && next < count && !interrupt_count();) {
         for (size_t i = 0; i < at_once; i++)
-            status = outcome_worse(status, start(&deputies[i], &shares[next++], errand));
-        status = outcome_worse(status, attend(deputies, at_once, waits, errand->patience));
+            status = outcome_worse(status, start(&children[i], &shares[next++], task));
+        status = outcome_worse(status, attend(children, at_once, waits, task->patience));
     }
-    free(deputies);
+    free(children);
     free(waits);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Children of root that become a user, do that user's share of an errand, and report back. */
+/* Children of root that become a user, do that user's share of a task, and report back. */
 #ifndef CLI_LOOKUP_AS_USER_H
 #define CLI_LOOKUP_AS_USER_H
 
@@ -14,6 +14,6 @@ struct share {
 };
 
 /* Returns the worst exit status. An interruption is passed on to them, and a second kills them. */
-int deputies_send(const struct share *shares, size_t count, const struct errand *errand);
+int as_user_run(const struct share *shares, size_t count, const struct user_task *task);
 
 #endif

@@ -28,7 +28,7 @@ struct item {
     char name[PATH_MAX];
 };
 
-static int by_owner(const void *left, const void *right)
+static int by_uid(const void *left, const void *right)
 {
     const struct item *a = left;
     const struct item *b = right;
@@ -37,13 +37,13 @@ static int by_owner(const void *left, const void *right)
     return (a->place > b->place) - (a->place < b->place);
 }
 
-static int serve_items(struct item *items, size_t count, const struct errand *errand)
+static int serve_items(struct item *items, size_t count, const struct user_task *task)
 {
     const char **names = calloc(count + 1, sizeof *names);
     struct share *shares = calloc(count + 1, sizeof *shares);
     size_t owners = 0;
     int status = STATUS_TROUBLE;
-    qsort(items, count, sizeof *items, by_owner);
+    qsort(items, count, sizeof *items, by_uid);
     for (size_t i = 0; names && shares && i < count; i++) {
         names[i] = items[i].name;
         if (i == 0 || items[i].uid != items[i - 1].uid)
@@ -53,9 +53,9 @@ static int serve_items(struct item *items, size_t count, const struct errand *er
     if (!names || !shares)
         say("out of memory");
     else if (owners == 1 && shares[0].uid == caller_uid())
-        status = errand->work(names, count, errand->context);
+        status = task->work(names, count, task->context);
     else
-        status = deputies_send(shares, owners, errand);
+        status = as_user_run(shares, owners, task);
     free(names);
     free(shares);
     return status;
@@ -120,10 +120,10 @@ static struct item *make_items(size_t count)
     return items;
 }
 
-int owners_serve(const char *const *names, size_t count, const struct errand *errand)
+int by_owner_run(const char *const *names, size_t count, const struct user_task *task)
 {
     if (!caller_is_root())
-        return errand->work(names, count, errand->context);
+        return task->work(names, count, task->context);
     struct item *items = make_items(count);
     if (!items)
         return STATUS_TROUBLE;
@@ -139,12 +139,12 @@ int owners_serve(const char *const *names, size_t count, const struct errand *er
         found += result == STATUS_OK;
         status = outcome_worse(status, result);
     }
-    status = outcome_worse(status, serve_items(items, found, errand));
+    status = outcome_worse(status, serve_items(items, found, task));
     free(items);
     return status;
 }
 
-int owners_serve_queue(const struct queue *queue, const struct errand *errand)
+int by_owner_run_queue(const struct queue *queue, const struct user_task *task)
 {
     struct item *items = make_items(queue->count);
     if (!items)
@@ -162,14 +162,14 @@ int owners_serve_queue(const struct queue *queue, const struct errand *errand)
         else
             text_format(item->name, sizeof item->name, "%" PRId64 "+0", job->leader);
     }
-    int status = serve_items(items, found, errand);
+    int status = serve_items(items, found, task);
     free(items);
     return status;
 }
 
 struct single {
     struct arguments arguments;
-    owners_work *work;
+    by_owner_work *work;
 };
 
 static int work_on_one(const char *const *names, size_t count, void *context)
@@ -207,11 +207,11 @@ static bool is_a_users(const char *name)
            (access(name, F_OK) < 0 && locate_is_job(name));
 }
 
-int owners_serve_one(const struct arguments *arguments, owners_work *work)
+int by_owner_run_one(const struct arguments *arguments, by_owner_work *work)
 {
     struct single single = { *arguments, work };
     if (!caller_is_root() || !is_a_users(arguments->path))
         return work(arguments);
-    return owners_serve(&arguments->path, 1,
-                        &(struct errand){ .work = work_on_one, .context = &single });
+    return by_owner_run(&arguments->path, 1,
+                        &(struct user_task){ .work = work_on_one, .context = &single });
 }

@@ -8,7 +8,7 @@
 #include "cli/base/arguments.h"
 #include "slurmtools/queue.h"
 
-struct errand {
+struct user_task {
     /* Takes job ids and folders, and returns an exit status. */
     int (*work)(const char *const *names, size_t count, void *context);
     void *context;
@@ -18,15 +18,15 @@ struct errand {
 
 /* For an ordinary user this just does the work. For root, a child for each owner becomes that user
  * and does it, and root passes on what the child prints. Returns the worst exit status. */
-int owners_serve(const char *const *names, size_t count, const struct errand *errand);
+int by_owner_run(const char *const *names, size_t count, const struct user_task *task);
 
-/* The same for the jobs that hold nodes, of those in `queue`. An ordinary user's errand leaves out
+/* The same for the jobs that hold nodes, of those in `queue`. An ordinary user's task leaves out
  * other users' jobs. */
-int owners_serve_queue(const struct queue *queue, const struct errand *errand);
+int by_owner_run_queue(const struct queue *queue, const struct user_task *task);
 
 /* For a command that takes one path or job id. Root leaves the work to a child if that is another
  * user's job, run or checkpoint. */
-typedef int owners_work(const struct arguments *arguments);
-int owners_serve_one(const struct arguments *arguments, owners_work *work);
+typedef int by_owner_work(const struct arguments *arguments);
+int by_owner_run_one(const struct arguments *arguments, by_owner_work *work);
 
 #endif

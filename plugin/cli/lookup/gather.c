@@ -44,7 +44,7 @@ static int add(struct runs *runs, const struct located *where)
     }
     struct run *run = &runs->all[runs->count];
     *run = (struct run){ .where = *where };
-    if (standing_read(run, &fault) < 0) {
+    if (run_read(run, &fault) < 0) {
         say("%s", fault.text);
         return STATUS_TROUBLE;
     }
@@ -206,7 +206,7 @@ const struct queue *gather_queue(const struct runs *runs)
 static void judge_all(struct runs *runs)
 {
     for (size_t i = 0; i < runs->count; i++)
-        standing_judge(&runs->all[i], gather_queue(runs));
+        run_judge(&runs->all[i], gather_queue(runs));
 }
 
 static void take_answer(struct runs *runs, int result, const struct fault *fault)
@@ -228,7 +228,7 @@ static int ask(const struct runs *runs, struct queue *queue, struct fault *fault
         struct stat own;
         const struct run *run = &runs->all[i];
         char path[PATH_MAX];
-        if (standing_is_local(run))
+        if (run_is_local(run))
             continue;
         if (*run->where.dir && files_join(path, run->where.dir, NAME_OWN) == 0 &&
             lstat(path, &own) == 0 && own.st_uid != geteuid())
@@ -254,9 +254,9 @@ static void look_for_folders(struct runs *runs)
         if (*run->where.dir || !job || job->phase != QUEUE_RUNNING)
             continue;
         if (!index.entries)
-            index = trail_load_index();
-        if (trail_follow(job, &index, run->where.dir))
-            standing_read(run, &ignored);
+            index = job_folder_load_index();
+        if (job_folder_find(job, &index, run->where.dir))
+            run_read(run, &ignored);
     }
     free(index.entries);
 }
@@ -280,13 +280,13 @@ static void mark_copies(struct runs *runs)
         struct stat named;
         struct stat used;
         if (!*run->where.dir || !run->job || !run->job->batch ||
-            (run->standing != STANDING_QUEUED && run->standing != STANDING_SILENT))
+            (run->state != RUN_QUEUED && run->state != RUN_SILENT))
             continue;
         if (!index.entries)
-            index = trail_load_index();
-        run->is_copy = trail_follow(run->job, &index, dir) && stat(dir, &used) == 0 &&
+            index = job_folder_load_index();
+        run->is_copy = job_folder_find(run->job, &index, dir) && stat(dir, &used) == 0 &&
                        stat(run->where.dir, &named) == 0 && used.st_ino != named.st_ino;
-        standing_judge(run, gather_queue(runs));
+        run_judge(run, gather_queue(runs));
     }
     free(index.entries);
 }
@@ -295,7 +295,7 @@ static void mark_copies(struct runs *runs)
 static bool may_be_outdated(const struct runs *runs, int status)
 {
     for (size_t i = 0; i < runs->count; i++)
-        if (runs->all[i].standing != STANDING_ENDED || standing_is_local(&runs->all[i]))
+        if (runs->all[i].state != RUN_ENDED || run_is_local(&runs->all[i]))
             return false;
     return status <= STATUS_NO && !runs->complained;
 }
@@ -321,7 +321,7 @@ int gather_named(const char *const *names, size_t count, struct runs *runs)
         gather_ask_slurm(runs);
     mark_copies(runs);
     if (count == 1 && !locate_is_job(names[0]) && may_be_outdated(runs, status))
-        newcomers_mention();
+        pending_jobs_mention();
     return status;
 }
 
@@ -342,7 +342,7 @@ static int add_from_queue(struct runs *runs, const struct index *index, bool end
         if (job->leader != job->id || (job->phase == QUEUE_ENDED) != ended)
             continue;
         text_copy(where.cluster, sizeof where.cluster, job->cluster);
-        if (!trail_follow(job, index, where.dir))
+        if (!job_folder_find(job, index, where.dir))
             runs->others += !ended;
         else if (!ended || !has_folder(runs, where.dir))
             status = outcome_worse(status, add(runs, &where));
@@ -364,7 +364,7 @@ int gather_mine(msec_t since, struct runs *runs)
     struct fault fault;
     *runs = (struct runs){ 0 };
     take_answer(runs, queue_ask_mine(&runs->queue, &fault), &fault);
-    struct index index = trail_load_index();
+    struct index index = job_folder_load_index();
     int status = add_from_queue(runs, &index, false);
     for (size_t i = 0; i < index.count; i++) {
         const struct registry_entry *entry = &index.entries[i];

@@ -1,4 +1,4 @@
-/* Collects the runs that a command is about, and keeps their standing up to date. */
+/* Collects the runs that a command is about, and keeps their state up to date. */
 #ifndef CLI_LOOKUP_GATHER_H
 #define CLI_LOOKUP_GATHER_H
 

@@ -33,7 +33,7 @@ static struct folder_job describe(const struct queue_job *job)
     return names;
 }
 
-struct index trail_load_index(void)
+struct index job_folder_load_index(void)
 {
     struct index index = { 0 };
     struct fault fault;
@@ -172,7 +172,7 @@ static bool look_in_log(const struct queue_job *job, char dir[PATH_MAX])
     return found;
 }
 
-bool trail_follow(const struct queue_job *job, const struct index *index, char dir[PATH_MAX])
+bool job_folder_find(const struct queue_job *job, const struct index *index, char dir[PATH_MAX])
 {
     if (!queue_is_new(job) &&
         (look_in_index(job, index, dir) ||

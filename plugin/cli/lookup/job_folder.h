@@ -11,9 +11,9 @@ struct index {
 };
 
 /* The caller's registry. One that cannot be read is said to be so, and is empty. */
-struct index trail_load_index(void);
+struct index job_folder_load_index(void);
 
 /* Looks in the index, in the job's log, and in the default place. */
-bool trail_follow(const struct queue_job *job, const struct index *index, char dir[PATH_MAX]);
+bool job_folder_find(const struct queue_job *job, const struct index *index, char dir[PATH_MAX]);
 
 #endif

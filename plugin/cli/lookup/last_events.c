@@ -42,16 +42,16 @@ static const char *prose(json_object *event, const char *key)
     return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
 }
 
-static void take_last(json_object *event, struct traces *traces)
+static void take_last(json_object *event, struct last_events *last)
 {
-    traces->job = number(event, "job", -1);
-    traces->attempt = number(event, "attempt", 0);
-    traces->time = number(event, "time_ms", 0);
-    text_copy(traces->cluster, sizeof traces->cluster, prose(event, "cluster"));
+    last->job = number(event, "job", -1);
+    last->attempt = number(event, "attempt", 0);
+    last->time = number(event, "time_ms", 0);
+    text_copy(last->cluster, sizeof last->cluster, prose(event, "cluster"));
 }
 
 /* Events come newest first. Returns whether it is the attempt's start. */
-static bool take(json_object *event, struct traces *traces)
+static bool take(json_object *event, struct last_events *last)
 {
     struct stat offered;
     const char *kind = prose(event, "event");
@@ -60,38 +60,38 @@ static bool take(json_object *event, struct traces *traces)
     msec_t saved = 0;
     if (!strcmp(kind, "commit") || !strcmp(kind, "seen"))
         saved = number(event, "time_ms", 0);
-    if (start && !traces->checkpoint_time && stat(prose(event, "detail"), &offered) == 0)
+    if (start && !last->checkpoint_time && stat(prose(event, "detail"), &offered) == 0)
         saved = clock_earlier(offered.st_mtime, UINT32_MAX) * SECOND;
-    if (saved > 0 && !traces->checkpoint_time) {
-        traces->checkpoint_time = saved;
-        traces->checkpoint_step = number(event, "step", -1);
+    if (saved > 0 && !last->checkpoint_time) {
+        last->checkpoint_time = saved;
+        last->checkpoint_step = number(event, "step", -1);
     }
-    if (number(event, "attempt", 0) != traces->attempt)
+    if (number(event, "attempt", 0) != last->attempt)
         return start;
-    if (ending && !traces->ended && !traces->requeued) {
-        traces->requeued = !strcmp(kind, "requeue");
-        traces->ended = !traces->requeued;
-        text_copy(traces->ending, sizeof traces->ending, prose(event, "detail"));
+    if (ending && !last->ended && !last->requeued) {
+        last->requeued = !strcmp(kind, "requeue");
+        last->ended = !last->requeued;
+        text_copy(last->ending, sizeof last->ending, prose(event, "detail"));
     }
     if (start)
-        traces->began = number(event, "time_ms", 0);
+        last->began = number(event, "time_ms", 0);
     return start;
 }
 
-void traces_read(const char *dir, int64_t job, struct traces *traces)
+void last_events_read(const char *dir, int64_t job, struct last_events *last)
 {
     static char text[TAIL_SIZE + 1];
-    *traces = (struct traces){ .job = -1, .attempt = -1, .checkpoint_step = -1 };
+    *last = (struct last_events){ .job = -1, .attempt = -1, .checkpoint_step = -1 };
     size_t size = read_tail(dir, text, TAIL_SIZE);
     for (bool done = false; size > 0 && !done;) {
         text[size] = '\0';
         const char *before = memrchr(text, '\n', size);
         json_object *event = json_tokener_parse(before ? before + 1 : text);
         int64_t writer = number(event, "job", -1);
-        if (writer >= 0 && traces->job < 0 && (job < 0 || writer == job))
-            take_last(event, traces);
-        if (writer >= 0 && writer == traces->job)
-            done = take(event, traces);
+        if (writer >= 0 && last->job < 0 && (job < 0 || writer == job))
+            take_last(event, last);
+        if (writer >= 0 && writer == last->job)
+            done = take(event, last);
         json_object_put(event);
         size = before ? (size_t)(before - text) : 0;
     }

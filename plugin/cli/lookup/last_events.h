@@ -7,7 +7,7 @@
 
 #include "util/clock.h"
 
-struct traces {
+struct last_events {
     int64_t job; /* -1 if there is no event */
     char cluster[128];
     int64_t attempt; /* the last that left one */
@@ -21,6 +21,9 @@ struct traces {
 };
 
 /* With `job` -1, of the job that wrote last. What cannot be read is left out. */
-void traces_read(const char *dir, int64_t job, struct traces *traces);
+void last_events_read(const char *dir, int64_t job, struct last_events *last);
+
+#define traces last_events
+#define traces_read last_events_read
 
 #endif

@@ -69,7 +69,7 @@ static void take_from_queue(struct located_jobs *jobs, const struct index *index
         text_copy(run->cluster, sizeof run->cluster, job->cluster);
         text_copy(run->label, sizeof run->label, job->label);
         if (!is_off_limits(job))
-            trail_follow(job, index, run->dir);
+            job_folder_find(job, index, run->dir);
     }
 }
 
@@ -143,7 +143,7 @@ static bool is_local(const struct index *index, int64_t id)
 bool locate_is_local(const char *name)
 {
     struct job_name job;
-    struct index index = trail_load_index();
+    struct index index = job_folder_load_index();
     bool local = parse_name(name, &job) && is_local(&index, job.id);
     free(index.entries);
     return local;
@@ -162,7 +162,7 @@ static int look(const char *name, struct located_jobs *jobs, struct fault *fault
     *jobs = (struct located_jobs){ 0 };
     if (!parse_name(name, &job))
         return fault_set(fault, EINVAL, "%s is not a job id, such as 123 or 123_4", name);
-    struct index index = trail_load_index();
+    struct index index = job_folder_load_index();
     bool local = is_local(&index, job.id);
     jobs->answered = !local && locate_ask(name, &jobs->queue, fault) == 0;
     bool no_slurm = local || (!jobs->answered && errno == ENOENT);

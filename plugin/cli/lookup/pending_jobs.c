@@ -7,21 +7,21 @@
 #include "slurmtools/queue.h"
 #include "util/say.h"
 
-static bool is_newcomer(const struct queue_job *job, const struct index *index)
+static bool awaits_folder(const struct queue_job *job, const struct index *index)
 {
     char dir[PATH_MAX];
     return job->batch &&
-           (queue_is_new(job) || (queue_is_young(job) && !trail_follow(job, index, dir)));
+           (queue_is_new(job) || (queue_is_young(job) && !job_folder_find(job, index, dir)));
 }
 
-void newcomers_mention(void)
+void pending_jobs_mention(void)
 {
     struct fault ignored;
     struct queue queue;
     if (queue_ask_mine(&queue, &ignored) == 0) {
-        struct index index = trail_load_index();
+        struct index index = job_folder_load_index();
         size_t left = queue.count;
-        while (left > 0 && !is_newcomer(&queue.jobs[left - 1], &index))
+        while (left > 0 && !awaits_folder(&queue.jobs[left - 1], &index))
             left--;
         if (left > 0)
             say("your job %s has yet to open a folder; if you mean such a job, name it by its id",

@@ -4,6 +4,6 @@
 
 /* Names the caller's newest job that has yet to open a folder, if there is one. Until it has, a
  * folder that it was submitted for is missing, or tells of the job before. */
-void newcomers_mention(void);
+void pending_jobs_mention(void);
 
 #endif

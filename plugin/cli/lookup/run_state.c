@@ -37,8 +37,8 @@ static void leave_stage(struct run *run)
     if (!slash || slash == parent)
         return;
     *slash = '\0';
-    if (status_read(parent, &above, &ignored) > 0 && above.where.job == run->traces.job &&
-        !strcmp(above.where.cluster, run->traces.cluster)) {
+    if (status_read(parent, &above, &ignored) > 0 && above.where.job == run->last.job &&
+        !strcmp(above.where.cluster, run->last.cluster)) {
         text_copy(run->where.dir, sizeof run->where.dir, parent);
         run->status = above;
         run->has_status = true;
@@ -48,33 +48,33 @@ static void leave_stage(struct run *run)
 static void adopt_last_job(struct run *run)
 {
     struct located *where = &run->where;
-    traces_read(where->dir, -1, &run->traces);
-    if (!run->has_status && run->traces.job >= 0)
+    last_events_read(where->dir, -1, &run->last);
+    if (!run->has_status && run->last.job >= 0)
         leave_stage(run);
-    bool by_status = run->has_status && run->status.time >= run->traces.time;
-    where->job = by_status ? run->status.where.job : run->traces.job;
+    bool by_status = run->has_status && run->status.time >= run->last.time;
+    where->job = by_status ? run->status.where.job : run->last.job;
     text_copy(where->cluster, sizeof where->cluster,
-              by_status ? run->status.where.cluster : run->traces.cluster);
+              by_status ? run->status.where.cluster : run->last.cluster);
 }
 
 static void read_stage(struct run *run)
 {
     char dir[PATH_MAX];
-    struct traces stage;
+    struct last_events stage;
     const char *name = run->status.progress.stage;
     if (!*name || strchr(name, '/') || files_join(dir, run->where.dir, name) < 0)
         return;
-    traces_read(dir, run->where.job, &stage);
-    run->traces.checkpoint_step = stage.checkpoint_step;
-    run->traces.checkpoint_time = stage.checkpoint_time;
+    last_events_read(dir, run->where.job, &stage);
+    run->last.checkpoint_step = stage.checkpoint_step;
+    run->last.checkpoint_time = stage.checkpoint_time;
 }
 
-int standing_read(struct run *run, struct fault *fault)
+int run_read(struct run *run, struct fault *fault)
 {
     char own[PATH_MAX];
     struct located *where = &run->where;
     const struct whereabouts *writer = &run->status.where;
-    run->traces = (struct traces){ .job = -1, .attempt = -1, .checkpoint_step = -1 };
+    run->last = (struct last_events){ .job = -1, .attempt = -1, .checkpoint_step = -1 };
     run->has_status = false;
     if (!*where->dir)
         return 0;
@@ -90,18 +90,18 @@ int standing_read(struct run *run, struct fault *fault)
         adopt_last_job(run);
     run->has_status = run->has_status && writer->job == where->job && writer->attempt >= 0 &&
                       (!*where->cluster || !strcmp(writer->cluster, where->cluster));
-    traces_read(where->dir, where->job, &run->traces);
+    last_events_read(where->dir, where->job, &run->last);
     if (run->has_status)
         read_stage(run);
     return 0;
 }
 
-bool standing_is_fresh(const struct run_status *status)
+bool run_status_is_fresh(const struct run_status *status)
 {
     return clock_wall() - status->time <= MISSED_WRITES * status->refresh + CACHE_SLACK;
 }
 
-bool standing_is_local(const struct run *run)
+bool run_is_local(const struct run *run)
 {
     return laptop_is_cluster(run->where.cluster);
 }
@@ -115,83 +115,82 @@ static bool is_over(const struct run *run)
 {
     if (has_status_of(run, run->attempt))
         return !strcmp(run->status.progress.state, "ended");
-    return run->traces.attempt >= run->attempt && (run->traces.ended || run->traces.requeued);
+    return run->last.attempt >= run->attempt && (run->last.ended || run->last.requeued);
 }
 
 /* Release 0.1 has only its events. */
 static bool has_outcome(const struct run *run)
 {
-    return has_status_of(run, run->traces.attempt) && *run->status.progress.outcome;
+    return has_status_of(run, run->last.attempt) && *run->status.progress.outcome;
 }
 
-bool standing_was_requeued(const struct run *run)
+bool run_was_requeued(const struct run *run)
 {
     return has_outcome(run) ? !strcmp(run->status.progress.outcome, "requeued")
-                            : run->traces.requeued;
+                            : run->last.requeued;
 }
 
-const char *standing_ending(const struct run *run)
+const char *run_ending(const struct run *run)
 {
-    return has_outcome(run) ? run->status.progress.ending : run->traces.ending;
+    return has_outcome(run) ? run->status.progress.ending : run->last.ending;
 }
 
-static enum standing judge_status(const struct run *run)
+static enum run_state judge_status(const struct run *run)
 {
-    if (!standing_is_fresh(&run->status))
-        return STANDING_SILENT;
-    return status_is_stuck(&run->status) ? STANDING_STUCK : STANDING_LIVE;
+    if (!run_status_is_fresh(&run->status))
+        return RUN_SILENT;
+    return status_is_stuck(&run->status) ? RUN_STUCK : RUN_LIVE;
 }
 
-bool standing_lingers(const struct run *run)
+bool run_lingers(const struct run *run)
 {
     return run->job && has_status_of(run, run->attempt) && is_over(run) &&
            clock_wall() - run->status.time > LEAVES_WITHIN;
 }
 
 /* The job is known to run. */
-static enum standing judge_running(const struct run *run)
+static enum run_state judge_running(const struct run *run)
 {
-    const struct traces *traces = &run->traces;
+    const struct last_events *last = &run->last;
     msec_t now = clock_wall();
     if (is_over(run)) {
         /* Only a batch script's end is the job's. An allocation outlives its srun. */
         bool leads = run->has_status ? strcmp(run->status.where.lead, "srun") != 0
                                      : !run->job || run->job->batch;
-        if (leads && standing_lingers(run))
-            return STANDING_SILENT;
-        return leads || standing_was_requeued(run) ? STANDING_LEAVING : STANDING_ENDED;
+        if (leads && run_lingers(run))
+            return RUN_SILENT;
+        return leads || run_was_requeued(run) ? RUN_LEAVING : RUN_ENDED;
     }
     if (has_status_of(run, run->attempt))
         return judge_status(run);
-    if (traces->attempt >= run->attempt)
-        return now - traces->began < FIRST_STATUS_WITHIN ? STANDING_OPENING : STANDING_OLDER;
-    return run->job && now - run->job->started > FIRST_EVENT_WITHIN ? STANDING_SILENT
-                                                                    : STANDING_OPENING;
+    if (last->attempt >= run->attempt)
+        return now - last->began < FIRST_STATUS_WITHIN ? RUN_OPENING : RUN_OLDER;
+    return run->job && now - run->job->started > FIRST_EVENT_WITHIN ? RUN_SILENT : RUN_OPENING;
 }
 
-static enum standing judge_by_slurm(const struct run *run)
+static enum run_state judge_by_slurm(const struct run *run)
 {
     switch (run->job->phase) {
     case QUEUE_WAITING:
-        return STANDING_QUEUED;
+        return RUN_QUEUED;
     case QUEUE_SUSPENDED:
-        return STANDING_SUSPENDED;
+        return RUN_SUSPENDED;
     case QUEUE_COMPLETING:
-        return STANDING_LEAVING;
+        return RUN_LEAVING;
     case QUEUE_RUNNING:
         return judge_running(run);
     default:
-        return STANDING_ENDED;
+        return RUN_ENDED;
     }
 }
 
-static enum standing judge_by_folder(const struct run *run)
+static enum run_state judge_by_folder(const struct run *run)
 {
     if (is_over(run))
-        return standing_was_requeued(run) ? STANDING_QUEUED : STANDING_ENDED;
-    if (has_status_of(run, run->attempt) && standing_is_fresh(&run->status))
+        return run_was_requeued(run) ? RUN_QUEUED : RUN_ENDED;
+    if (has_status_of(run, run->attempt) && run_status_is_fresh(&run->status))
         return judge_status(run);
-    return STANDING_LOST;
+    return RUN_LOST;
 }
 
 /* Under PrivateData, a colleague's job is missing from the queue whether it lives or not. */
@@ -205,7 +204,7 @@ static bool may_be_hidden(const struct run *run)
 
 static bool is_ours_to_ask(const struct run *run, const struct queue *queue)
 {
-    if (!queue || standing_is_local(run))
+    if (!queue || run_is_local(run))
         return false;
     const char *cluster = queue_cluster(queue);
     return !*run->where.cluster || !*cluster || !strcmp(cluster, run->where.cluster);
@@ -215,8 +214,8 @@ static bool is_ours_to_ask(const struct run *run, const struct queue *queue)
 static const struct queue_job *find_job(const struct run *run, const struct queue *queue)
 {
     const struct queue_job *job = queue_find(queue, run->where.job);
-    msec_t written = run->has_status && run->status.time > run->traces.time ? run->status.time
-                                                                            : run->traces.time;
+    msec_t written =
+        run->has_status && run->status.time > run->last.time ? run->status.time : run->last.time;
     if (!job || run->is_copy || (caller_is_root() && job->uid != 0))
         return NULL;
     return !written || queue_was_there(job, written) ? job : NULL;
@@ -237,80 +236,78 @@ static void name_run(struct run *run)
         text_format(where->label, sizeof where->label, "%" PRId64, where->job);
 }
 
-void standing_judge(struct run *run, const struct queue *queue)
+void run_judge(struct run *run, const struct queue *queue)
 {
     bool asked = is_ours_to_ask(run, queue);
     run->job = asked ? find_job(run, queue) : NULL;
-    run->attempt = run->traces.attempt;
+    run->attempt = run->last.attempt;
     if (has_status_of(run, run->attempt))
         run->attempt = run->status.where.attempt;
     if (run->job && run->job->restarts > run->attempt)
         run->attempt = run->job->restarts;
     name_run(run);
     if (run->job)
-        run->standing = judge_by_slurm(run);
+        run->state = judge_by_slurm(run);
     else if (laptop_is_here(run->where.cluster))
-        run->standing =
-            laptop_is_running((uint32_t)run->where.job) ? judge_running(run) : STANDING_ENDED;
+        run->state = laptop_is_running((uint32_t)run->where.job) ? judge_running(run) : RUN_ENDED;
     else
-        run->standing = asked && !may_be_hidden(run) ? STANDING_ENDED : judge_by_folder(run);
-    if (run->standing == STANDING_QUEUED && !run->job)
+        run->state = asked && !may_be_hidden(run) ? RUN_ENDED : judge_by_folder(run);
+    if (run->state == RUN_QUEUED && !run->job)
         run->attempt++;
 }
 
-bool standing_is_current(const struct run *run)
+bool run_is_current(const struct run *run)
 {
-    return run->standing <= STANDING_SUSPENDED && has_status_of(run, run->attempt);
+    return run->state <= RUN_SUSPENDED && has_status_of(run, run->attempt);
 }
 
-bool standing_needs_attention(const struct run *run)
+bool run_needs_attention(const struct run *run)
 {
-    return run->standing <= STANDING_SILENT || run->standing == STANDING_LOST;
+    return run->state <= RUN_SILENT || run->state == RUN_LOST;
 }
 
-bool standing_is_unseen(const struct run *run)
+bool run_is_unseen(const struct run *run)
 {
     const struct progress *progress = &run->status.progress;
-    return run->standing == STANDING_LIVE && !progress->patience && !run->status.output &&
+    return run->state == RUN_LIVE && !progress->patience && !run->status.output &&
            !strcmp(progress->way, "signal");
 }
 
 /* Slurm forgets a job after minutes, so the folder's word comes first where it has one. */
 static const char *ending_word(const struct run *run)
 {
-    const struct traces *traces = &run->traces;
+    const struct last_events *last = &run->last;
     const char *state = run->job ? run->job->state : "";
-    if (!strcmp(state, "CANCELLED") || !strcmp(traces->ending, "cancelled"))
+    if (!strcmp(state, "CANCELLED") || !strcmp(last->ending, "cancelled"))
         return "cancelled";
-    if (has_outcome(run) && has_status_of(run, run->attempt) && !standing_was_requeued(run))
+    if (has_outcome(run) && has_status_of(run, run->attempt) && !run_was_requeued(run))
         return run->status.progress.outcome;
-    if (!traces->ended || traces->attempt < run->attempt)
+    if (!last->ended || last->attempt < run->attempt)
         return !strcmp(state, "COMPLETED") ? "finished" : "ended";
-    if (!strcmp(traces->ending, "ended with exit code 0"))
+    if (!strcmp(last->ending, "ended with exit code 0"))
         return "finished";
-    return text_starts_with(traces->ending, "ended with exit code") ||
-                   text_starts_with(traces->ending, "was killed by")
+    return text_starts_with(last->ending, "ended with exit code") ||
+                   text_starts_with(last->ending, "was killed by")
                ? "failed"
                : "stopped";
 }
 
-const char *standing_go_on(const struct run *run)
+const char *run_go_on(const struct run *run)
 {
-    return run->has_status && run->standing == STANDING_ENDED ? run->status.progress.go_on : "";
+    return run->has_status && run->state == RUN_ENDED ? run->status.progress.go_on : "";
 }
 
-const char *standing_word(const struct run *run)
+const char *run_state_word(const struct run *run)
 {
     static const char *const words[] = {
-        [STANDING_STUCK] = "stuck",         [STANDING_SILENT] = "silent",
-        [STANDING_OLDER] = "running",       [STANDING_OPENING] = "starting",
-        [STANDING_SUSPENDED] = "suspended", [STANDING_LEAVING] = "stopping",
-        [STANDING_QUEUED] = "queued",       [STANDING_LOST] = "lost",
+        [RUN_STUCK] = "stuck",      [RUN_SILENT] = "silent",       [RUN_OLDER] = "running",
+        [RUN_OPENING] = "starting", [RUN_SUSPENDED] = "suspended", [RUN_LEAVING] = "stopping",
+        [RUN_QUEUED] = "queued",    [RUN_LOST] = "lost",
     };
-    if (run->standing == STANDING_LIVE)
+    if (run->state == RUN_LIVE)
         return *run->status.progress.state ? run->status.progress.state : "running";
-    if (run->standing == STANDING_QUEUED && run->job &&
+    if (run->state == RUN_QUEUED && run->job &&
         (strcasestr(run->job->reason, "held") || strstr(run->job->state, "HOLD")))
         return "held";
-    return run->standing == STANDING_ENDED ? ending_word(run) : words[run->standing];
+    return run->state == RUN_ENDED ? ending_word(run) : words[run->state];
 }

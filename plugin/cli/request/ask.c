@@ -32,51 +32,51 @@ static msec_t gap_after(msec_t waited, msec_t least, msec_t most)
 }
 
 /* Returns whether any has yet to be answered. */
-static bool advance(struct runs *runs, struct plea *pleas, bool *for_slurm)
+static bool advance(struct runs *runs, struct tracked_request *requests, bool *for_slurm)
 {
     bool open = false;
     *for_slurm = false;
     for (size_t i = 0; i < runs->count && !interrupt_count(); i++) {
-        if (!pleas[i].over)
-            plea_advance(&pleas[i], &runs->all[i]);
-        open |= !pleas[i].over;
-        *for_slurm |= !pleas[i].over && plea_waits_for_slurm(&pleas[i], &runs->all[i]);
+        if (!requests[i].over)
+            request_advance(&requests[i], &runs->all[i]);
+        open |= !requests[i].over;
+        *for_slurm |= !requests[i].over && request_waits_for_slurm(&requests[i], &runs->all[i]);
     }
     return open;
 }
 
 /* One at a time, since each scancel may load the whole queue. Of very many jobs, most will have
  * looked by themselves before their turn. */
-static void ring_next(const struct runs *runs, struct plea *pleas)
+static void ring_next(const struct runs *runs, struct tracked_request *requests)
 {
     for (size_t i = 0; i < runs->count && !interrupt_count(); i++)
-        if (plea_ring(&pleas[i], &runs->all[i]))
+        if (request_ring(&requests[i], &runs->all[i]))
             return;
 }
 
 /* A folder that cannot be read just now leaves the run as it was last seen. */
-static void look_again(struct runs *runs, const struct plea *pleas)
+static void look_again(struct runs *runs, const struct tracked_request *requests)
 {
     for (size_t i = 0; i < runs->count; i++) {
         struct fault ignored;
         struct run run = runs->all[i];
-        if (pleas[i].over || standing_read(&run, &ignored) < 0)
+        if (requests[i].over || run_read(&run, &ignored) < 0)
             continue;
-        standing_judge(&run, gather_queue(runs));
+        run_judge(&run, gather_queue(runs));
         runs->all[i] = run;
     }
 }
 
-static void follow(struct runs *runs, struct plea *pleas, msec_t timeout)
+static void follow(struct runs *runs, struct tracked_request *requests, msec_t timeout)
 {
     msec_t began = clock_now();
     msec_t asked = began;
     msec_t calm = began; /* when it last waited for nothing from Slurm */
-    for (bool for_slurm; advance(runs, pleas, &for_slurm);) {
+    for (bool for_slurm; advance(runs, requests, &for_slurm);) {
         msec_t now = clock_now();
         if (timeout && now - began >= timeout)
             return;
-        ring_next(runs, pleas);
+        ring_next(runs, requests);
         interrupt_sleep(gap_after(now - began, LOOK_GAP_MIN, LOOK_GAP_MAX));
         calm = for_slurm ? calm : now;
         if (now - asked >=
@@ -84,30 +84,31 @@ static void follow(struct runs *runs, struct plea *pleas, msec_t timeout)
             gather_ask_slurm(runs);
             asked = clock_now();
         }
-        look_again(runs, pleas);
+        look_again(runs, requests);
     }
 }
 
 static int ask_runs(struct runs *runs, const struct asking *asking)
 {
     int status = STATUS_OK;
-    struct plea *pleas = calloc(runs->count + 1, sizeof *pleas);
-    if (!pleas) {
+    struct tracked_request *requests = calloc(runs->count + 1, sizeof *requests);
+    if (!requests) {
         say("out of memory");
         return STATUS_TROUBLE;
     }
     for (size_t i = 0; i < runs->count; i++)
-        pleas[i] =
-            (struct plea){ .request.verb = asking->verb, .no_wait = asking->arguments.no_wait };
-    follow(runs, pleas, asking->arguments.timeout);
+        requests[i] = (struct tracked_request){ .request.verb = asking->verb,
+                                                .no_wait = asking->arguments.no_wait };
+    follow(runs, requests, asking->arguments.timeout);
     bool any_done = false;
     for (size_t i = 0; i < runs->count; i++) {
-        if (!pleas[i].over)
-            plea_abandon(&pleas[i], &runs->all[i], interrupt_count() ? "interrupted" : "--timeout");
-        any_done |= pleas[i].status == STATUS_OK;
-        status = outcome_worse(status, pleas[i].status);
+        if (!requests[i].over)
+            request_abandon(&requests[i], &runs->all[i],
+                            interrupt_count() ? "interrupted" : "--timeout");
+        any_done |= requests[i].status == STATUS_OK;
+        status = outcome_worse(status, requests[i].status);
     }
-    free(pleas);
+    free(requests);
     /* In an array, some tasks have often ended. */
     return status == STATUS_NO && any_done ? STATUS_OK : status;
 }
@@ -127,7 +128,7 @@ static int stop_latecomers(const char *const *names, size_t count, const struct 
     size_t kept = 0;
     int status = gather_named(names, count, &runs);
     for (size_t i = 0; i < runs.count; i++)
-        if (runs.all[i].standing != STANDING_ENDED)
+        if (runs.all[i].state != RUN_ENDED)
             runs.all[kept++] = runs.all[i];
     runs.count = kept;
     status = outcome_worse(status, ask_runs(&runs, asking));
@@ -148,7 +149,7 @@ static int ask_named(const char *const *names, size_t count, void *context)
     return asking->arguments.node && status == STATUS_NO ? OUTCOME_REFUSED : status;
 }
 
-static int ask_node(const struct asking *asking, const struct errand *errand)
+static int ask_node(const struct asking *asking, const struct user_task *task)
 {
     struct queue queue;
     const struct arguments *arguments = &asking->arguments;
@@ -161,7 +162,7 @@ static int ask_node(const struct asking *asking, const struct errand *errand)
         status = node_check_closed(arguments->node);
     bool ask = status == STATUS_OK;
     if (ask)
-        status = owners_serve_queue(&queue, errand);
+        status = by_owner_run_queue(&queue, task);
     queue_free(&queue);
     bool empties = asking->verb != REQUEST_CHECKPOINT && !arguments->no_wait;
     msec_t left = arguments->timeout ? began + arguments->timeout - clock_now() : LEAVING_PATIENCE;
@@ -183,15 +184,15 @@ static int run_verb(int argc, char **argv, enum request_verb verb)
             argv[0]);
         return STATUS_USAGE;
     }
-    struct errand errand = {
+    struct user_task task = {
         .work = ask_named,
         .context = &asking,
         .together = true,
         .patience = arguments->timeout ? arguments->timeout + 4 * TOOL_PATIENCE : 0,
     };
     interrupt_catch();
-    int status = arguments->node ? ask_node(&asking, &errand)
-                                 : owners_serve(arguments->paths, arguments->count, &errand);
+    int status = arguments->node ? ask_node(&asking, &task)
+                                 : by_owner_run(arguments->paths, arguments->count, &task);
     interrupt_obey();
     return status;
 }

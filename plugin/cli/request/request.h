@@ -5,7 +5,7 @@
 #include "cli/lookup/run_state.h"
 #include "store/request.h"
 
-struct plea {
+struct tracked_request {
     struct request request; /* the caller sets its verb */
     bool no_wait;           /* it is enough that the job has taken it */
     bool posted;
@@ -20,15 +20,15 @@ struct plea {
 };
 
 /* Moves it on by how the run stands now, and says what has changed. */
-void plea_advance(struct plea *plea, const struct run *run);
+void request_advance(struct tracked_request *tracked, const struct run *run);
 
 /* Has the job look now, if it has yet to see the request. Returns whether that was tried. */
-bool plea_ring(struct plea *plea, const struct run *run);
+bool request_ring(struct tracked_request *tracked, const struct run *run);
 
 /* Whether only news from Slurm can move it on. */
-bool plea_waits_for_slurm(const struct plea *plea, const struct run *run);
+bool request_waits_for_slurm(const struct tracked_request *tracked, const struct run *run);
 
 /* Stops waiting. A request that the job has not taken is withdrawn. */
-void plea_abandon(struct plea *plea, const struct run *run, const char *why);
+void request_abandon(struct tracked_request *tracked, const struct run *run, const char *why);
 
 #endif

@@ -17,12 +17,12 @@
 #include "util/say.h"
 #include "util/text.h"
 
-struct standing {
+struct identity {
     uint32_t job;
     int claim;
 };
 
-static bool read_ticket(struct standing *standing)
+static bool read_ticket(struct identity *identity)
 {
     char ticket[64];
     int64_t fields[4];
@@ -32,8 +32,8 @@ static bool read_ticket(struct standing *standing)
         if (text_to_number(strsep(&rest, ":"), INT32_MAX, &fields[i]) < 0)
             return false;
     }
-    *standing = (struct standing){ (uint32_t)fields[1], (int)fields[3] };
-    return fcntl(standing->claim, F_GETFD) >= 0 && laptop_is_running(standing->job);
+    *identity = (struct identity){ (uint32_t)fields[1], (int)fields[3] };
+    return fcntl(identity->claim, F_GETFD) >= 0 && laptop_is_running(identity->job);
 }
 
 /* There are no steps to carry anything to, and an srun must not take itself for one of ours. */
@@ -55,14 +55,14 @@ static int check(struct run *run, const char *name, bool again)
 int run_locally(struct run *run)
 {
     const char *name = basename(run->command[0]);
-    struct standing standing;
-    bool again = read_ticket(&standing);
+    struct identity identity;
+    bool again = read_ticket(&identity);
     int status = check(run, name, again);
     if (status != STATUS_OK)
         return status;
     if (!again)
-        standing.claim = laptop_claim(&standing.job);
-    int record = standing.claim < 0 ? -1 : laptop_make_record(run->limit);
+        identity.claim = laptop_claim(&identity.job);
+    int record = identity.claim < 0 ? -1 : laptop_make_record(run->limit);
     if (record < 0) {
         say("cannot start the run: %s", strerror(errno));
         return STATUS_TROUBLE;
@@ -72,8 +72,8 @@ int run_locally(struct run *run)
     gethostname(host, sizeof host - 1);
     struct launch launch;
     lead_begin(&launch, run, ROLE_LOCAL);
-    launch_add_number(&launch, LAUNCH_JOB, standing.job);
-    launch_add_number(&launch, LAUNCH_CLAIM, standing.claim);
+    launch_add_number(&launch, LAUNCH_JOB, identity.job);
+    launch_add_number(&launch, LAUNCH_CLAIM, identity.claim);
     launch_add_number(&launch, LAUNCH_RECORD, record);
     launch_add(&launch, LAUNCH_NAME, name);
     launch_add(&launch, LAUNCH_NODE, host);
@@ -82,7 +82,7 @@ int run_locally(struct run *run)
     pid_t agent = getpid();
     lead_start(&launch, set_variable);
 
-    close(standing.claim);
+    close(identity.claim);
     close(record);
     unsetenv(VAR_RERUN);
     /* With the agent the claim on the folder ends, so the command must not write on. */

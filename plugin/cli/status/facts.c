@@ -31,21 +31,21 @@ static void remark_on_stuck(const struct run *run, struct facts *facts)
     else
         REMARK(facts,
                by_step ? "; see its log" : "; see its log, and whether it saves in its --ckpt-dir");
-    if (by_step && !standing_is_local(run))
+    if (by_step && !run_is_local(run))
         REMARK(facts, ". `scontrol requeue %s` restarts it from its last checkpoint",
                run->where.label);
 }
 
 static void remark_on_silent(const struct run *run, struct facts *facts)
 {
-    if (standing_lingers(run)) {
+    if (run_lingers(run)) {
         REMARK(facts, "ended its attempt %s ago, but still runs",
                duration_show(clock_wall() - run->status.time).text);
         remark_on_gpus(facts);
         REMARK(facts, "; see its log, and `scontrol requeue` or `scancel` it");
         return;
     }
-    if (standing_is_current(run))
+    if (run_is_current(run))
         REMARK(facts, "has written no status for %s",
                duration_show(clock_wall() - run->status.time).text);
     else
@@ -57,18 +57,18 @@ static void remark_on_silent(const struct run *run, struct facts *facts)
 
 static void remark_on_ending(const struct run *run, struct facts *facts)
 {
-    const char *word = standing_word(run);
+    const char *word = run_state_word(run);
     if (run->is_copy)
         REMARK(facts, "works in another folder, of which this is a copy");
     else if (!strcmp(word, "stopped"))
-        REMARK(facts, "is unfinished (%s)", standing_ending(run));
+        REMARK(facts, "is unfinished (%s)", run_ending(run));
     else if (!strcmp(word, "failed"))
-        REMARK(facts, "%s", standing_ending(run));
+        REMARK(facts, "%s", run_ending(run));
     else if (!strcmp(word, "finished") && !strcmp(facts->way, "none") && !facts->checkpoint_time)
         REMARK(facts, "showed no step or checkpoint; see in its log whether it trained");
     else if (!strcmp(word, "ended") && run->job)
         REMARK(facts, "is %s in Slurm", run->job->state);
-    else if (!strcmp(word, "ended") && standing_was_requeued(run))
+    else if (!strcmp(word, "ended") && run_was_requeued(run))
         REMARK(facts, "was to resume, and never did under this id");
     else if (!strcmp(word, "ended"))
         REMARK(facts, "is gone, and left no word of how it ended; see its log");
@@ -76,33 +76,33 @@ static void remark_on_ending(const struct run *run, struct facts *facts)
 
 static void remark(const struct run *run, struct facts *facts)
 {
-    switch (run->standing) {
-    case STANDING_STUCK:
+    switch (run->state) {
+    case RUN_STUCK:
         remark_on_stuck(run, facts);
         break;
-    case STANDING_SILENT:
+    case RUN_SILENT:
         remark_on_silent(run, facts);
         break;
-    case STANDING_LIVE:
-        if (standing_is_unseen(run))
+    case RUN_LIVE:
+        if (run_is_unseen(run))
             REMARK(facts, "saves only on a signal, so whether it advances cannot be told");
         else if (run->status.output)
             REMARK(facts, "saves only on a signal, so it is judged by its log");
         else if (!strcmp(facts->way, "none"))
             REMARK(facts, "has yet to show a way to save it");
         break;
-    case STANDING_OLDER:
+    case RUN_OLDER:
         REMARK(facts, "began under release 0.1, which reports no steps; its next attempt will");
         break;
-    case STANDING_QUEUED:
+    case RUN_QUEUED:
         if (run->job && strcmp(run->job->reason, "None") != 0)
             REMARK(facts, "waits in the queue (%s)", run->job->reason);
         break;
-    case STANDING_LOST:
+    case RUN_LOST:
         REMARK(facts, "has written nothing for %s and left no ending; %s cannot be asked from here",
                duration_show(clock_wall() - facts->updated).text, run->where.cluster);
         break;
-    case STANDING_ENDED:
+    case RUN_ENDED:
         remark_on_ending(run, facts);
         break;
     default:
@@ -117,7 +117,7 @@ static void take_current(const struct run *run, struct facts *facts)
     facts->gpus = status->where.gpus > facts->gpus ? status->where.gpus : facts->gpus;
     facts->ranks = status->progress.ranks;
     facts->began = status->where.began;
-    if (run->standing != STANDING_LIVE && run->standing != STANDING_STUCK)
+    if (run->state != RUN_LIVE && run->state != RUN_STUCK)
         return;
     /* Steps are reported now and then, so a save may be the later word. */
     if (!*facts->stage && facts->step >= 0 && facts->checkpoint_step > facts->step &&
@@ -125,7 +125,7 @@ static void take_current(const struct run *run, struct facts *facts)
         facts->checkpoint_time > facts->began)
         facts->step = facts->checkpoint_step;
     facts->idle = status_idle(status);
-    facts->step_us = run->standing == STANDING_LIVE ? status->progress.step_us : 0;
+    facts->step_us = run->state == RUN_LIVE ? status->progress.step_us : 0;
     facts->next_request = status->progress.next_request;
     facts->next_reason = facts->next_request ? status->progress.next_reason : "";
     facts->limit = status->progress.limit;
@@ -157,19 +157,19 @@ void facts_of(const struct run *run, struct facts *facts)
                              .next_reason = "",
                              .step = -1,
                              .idle = -1,
-                             .checkpoint_step = run->traces.checkpoint_step,
-                             .checkpoint_time = run->traces.checkpoint_time,
-                             .updated = run->traces.time };
+                             .checkpoint_step = run->last.checkpoint_step,
+                             .checkpoint_time = run->last.checkpoint_time,
+                             .updated = run->last.time };
     if (run->has_status)
         take_status(run, facts);
     if (run->job && *run->job->name)
         facts->name = run->job->name;
-    if (run->job && run->standing <= STANDING_LEAVING) {
+    if (run->job && run->state <= RUN_LEAVING) {
         facts->nodes = run->job->nodes;
         facts->gpus = run->job->gpus;
         facts->began = run->job->started;
     }
-    if (standing_is_current(run))
+    if (run_is_current(run))
         take_current(run, facts);
     remark(run, facts);
 }

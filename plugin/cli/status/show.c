@@ -100,8 +100,8 @@ static struct cell rate(int64_t step_us)
 
 static struct cell state(const struct run *run)
 {
-    struct cell cell = word(standing_word(run));
-    for (char *at = cell.text; *at && standing_needs_attention(run); at++)
+    struct cell cell = word(run_state_word(run));
+    for (char *at = cell.text; *at && run_needs_attention(run); at++)
         *at = (char)toupper((unsigned char)*at);
     return cell;
 }
@@ -127,7 +127,7 @@ static void fill_row(const struct run *run, const struct facts *facts, struct ce
 {
     row[0] = word(run->where.label);
     row[1] = state(run);
-    if (standing_is_unseen(run))
+    if (run_is_unseen(run))
         text_append(row[1].text, sizeof row[1].text, "?");
     row[2] = count_from(1, facts->gpus);
     row[3] = count_from(0, run->attempt);
@@ -203,7 +203,7 @@ static void print_alarms(const struct run *runs, size_t count)
     struct facts facts;
     size_t alarms = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!standing_needs_attention(&runs[i]) || alarms++ >= ALARMS_MAX)
+        if (!run_needs_attention(&runs[i]) || alarms++ >= ALARMS_MAX)
             continue;
         if (alarms == 1)
             putchar('\n');
@@ -222,7 +222,7 @@ size_t show_rows_that_fit(const struct run *runs, size_t count)
     size_t height = screen().ws_row;
     size_t taken = LINES_AROUND_TABLE;
     for (size_t i = 0; i < count && i < ALARMS_MAX; i++)
-        taken += standing_needs_attention(&runs[i]) ? LINES_OF_ALARM : 0;
+        taken += run_needs_attention(&runs[i]) ? LINES_OF_ALARM : 0;
     return !height ? count : height > taken + ALARMS_MAX ? height - taken : ALARMS_MAX;
 }
 
@@ -239,8 +239,8 @@ void show_table(const struct run *runs, size_t count, size_t rows)
     for (size_t i = 0; i < rows; i++) {
         facts_of(&runs[i], &facts);
         fill_row(&runs[i], &facts, row);
-        print_row(standing_needs_attention(&runs[i]), row, &layout, facts.name);
-        any_unseen |= standing_is_unseen(&runs[i]);
+        print_row(run_needs_attention(&runs[i]), row, &layout, facts.name);
+        any_unseen |= run_is_unseen(&runs[i]);
     }
     if (rows < count)
         printf("  and %zu more; --all lists every one\n", count - rows);
@@ -277,7 +277,7 @@ void show_one(const struct run *run)
 {
     struct facts facts;
     facts_of(run, &facts);
-    bool alarm = standing_needs_attention(run);
+    bool alarm = run_needs_attention(run);
     bool remark = *facts.remark && !alarm;
     output_line("Job           %s%s%s", run->where.label, *facts.name ? ", " : "", facts.name);
     output_line("State         %s%s%s", state(run).text, remark ? ": it " : "",
@@ -294,8 +294,8 @@ void show_one(const struct run *run)
     show_progress(&facts);
     if (facts.updated)
         output_line("As of         %s", ago(facts.updated).text);
-    if (*standing_go_on(run))
-        output_line("To go on      %s", standing_go_on(run));
+    if (*run_go_on(run))
+        output_line("To go on      %s", run_go_on(run));
     if (alarm) {
         putchar('\n');
         print_alarm(run, &facts);

@@ -42,11 +42,11 @@ json_object *show_json(const struct run *run)
     set_text(object, "cluster", run->where.cluster);
     set_text(object, "name", facts.name);
     set_text(object, "dir", run->where.dir);
-    set_text(object, "state", standing_word(run));
+    set_text(object, "state", run_state_word(run));
     json_object_object_add(object, "needs_attention",
-                           json_object_new_boolean(standing_needs_attention(run)));
+                           json_object_new_boolean(run_needs_attention(run)));
     set_text(object, "remark", facts.remark);
-    set_text(object, "go_on", standing_go_on(run));
+    set_text(object, "go_on", run_go_on(run));
     set_text(object, "slurm_state", run->job ? run->job->state : "");
     set_count(object, "attempt", run->attempt);
     set_time(object, "began", facts.began);

@@ -29,12 +29,12 @@ static int in_order(const void *left, const void *right)
 {
     const struct run *a = left;
     const struct run *b = right;
-    if (standing_needs_attention(a) != standing_needs_attention(b))
-        return standing_needs_attention(a) ? -1 : 1;
-    if (a->standing != b->standing)
-        return a->standing < b->standing ? -1 : 1;
-    if (a->standing == STANDING_ENDED && a->traces.time != b->traces.time)
-        return a->traces.time > b->traces.time ? -1 : 1;
+    if (run_needs_attention(a) != run_needs_attention(b))
+        return run_needs_attention(a) ? -1 : 1;
+    if (a->state != b->state)
+        return a->state < b->state ? -1 : 1;
+    if (a->state == RUN_ENDED && a->last.time != b->last.time)
+        return a->last.time > b->last.time ? -1 : 1;
     return strverscmp(a->where.label, b->where.label);
 }
 
@@ -53,7 +53,7 @@ static size_t count_alive(const struct runs *runs)
 {
     size_t alive = 0;
     for (size_t i = 0; i < runs->count; i++)
-        alive += runs->all[i].standing != STANDING_ENDED;
+        alive += runs->all[i].state != RUN_ENDED;
     return alive;
 }
 
@@ -88,7 +88,7 @@ static int show(struct runs *runs, const struct arguments *arguments)
     else if (runs->count > 0)
         show_table(runs->all, runs->count, count_rows(runs, arguments));
     fflush(stdout);
-    return runs->count > 0 && standing_needs_attention(&runs->all[0]) ? OUTCOME_STUCK : STATUS_OK;
+    return runs->count > 0 && run_needs_attention(&runs->all[0]) ? OUTCOME_STUCK : STATUS_OK;
 }
 
 static void print_owner(void)
@@ -131,7 +131,7 @@ static int show_mine(const struct arguments *arguments)
     return status | ALIVE;
 }
 
-static int show_node(const struct errand *errand, const char *nodes)
+static int show_node(const struct user_task *task, const char *nodes)
 {
     struct queue queue;
     int status = node_jobs(nodes, &queue);
@@ -140,9 +140,9 @@ static int show_node(const struct errand *errand, const char *nodes)
         any |= queue_holds_nodes(&queue.jobs[i]) &&
                (caller_is_root() || queue.jobs[i].uid == caller_uid());
     if (any) {
-        status = owners_serve_queue(&queue, errand);
+        status = by_owner_run_queue(&queue, task);
     } else if (status == STATUS_OK) {
-        errand->work(NULL, 0, errand->context);
+        task->work(NULL, 0, task->context);
         say("no job%s runs on %s", caller_is_root() ? "" : " of yours", nodes);
     }
     queue_free(&queue);
@@ -151,12 +151,14 @@ static int show_node(const struct errand *errand, const char *nodes)
 
 static int look(struct arguments *arguments)
 {
-    struct errand errand = { .work = show_named, .context = arguments, .patience = OWNER_PATIENCE };
+    struct user_task task = { .work = show_named,
+                              .context = arguments,
+                              .patience = OWNER_PATIENCE };
     begin_frame(arguments);
     if (arguments->node)
-        return show_node(&errand, arguments->node);
+        return show_node(&task, arguments->node);
     if (arguments->count > 0)
-        return owners_serve(arguments->paths, arguments->count, &errand);
+        return by_owner_run(arguments->paths, arguments->count, &task);
     return show_mine(arguments);
 }
 
