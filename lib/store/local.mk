@@ -22,7 +22,8 @@ lib_store_libstore_la_SOURCES = \
 	lib/store/state.c \
 	lib/store/status.c lib/store/status.h \
 	lib/store/store.c lib/store/store.h \
-	lib/store/submission.c lib/store/submission.h
+	lib/store/submission.c lib/store/submission.h \
+	lib/store/types.h
 lib_store_libstore_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
 lib_store_libstore_la_LIBADD = $(JSON_LIBS)
 

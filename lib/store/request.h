@@ -5,43 +5,8 @@
 #ifndef STORE_REQUEST_H
 #define STORE_REQUEST_H
 
-#include <stdint.h>
-
-#include "util/clock.h"
+#include "store/types.h"
 #include "util/fault.h"
-
-#define REQUEST_ID_SIZE 17
-
-enum request_verb {
-    REQUEST_CHECKPOINT, /* save, and go on */
-    REQUEST_REQUEUE,    /* save, and go back in the queue */
-    REQUEST_STOP,       /* save, and end with exit code 75 */
-    REQUEST_VERBS
-};
-
-enum request_state {
-    REQUEST_POSTED,
-    REQUEST_TAKEN,
-    REQUEST_DONE,    /* saved; for the other two verbs, Slurm may have yet to show the effect */
-    REQUEST_REFUSED, /* or failed. The job goes on, unless the detail says otherwise */
-    REQUEST_STATES
-};
-
-struct request {
-    char id[REQUEST_ID_SIZE];
-    enum request_verb verb;
-    int64_t job; /* it is for this attempt of this job, and no other takes it */
-    int64_t attempt;
-    enum request_state state;
-    int64_t step;     /* that was saved, or -1 */
-    char detail[512]; /* a clause for people */
-};
-
-static inline const char *request_verb_name(enum request_verb verb)
-{
-    static const char *const names[] = { "checkpoint", "requeue", "stop", "request" };
-    return names[verb];
-}
 
 /* Takes the verb, the job and the attempt, and fills in the rest. */
 int request_post(const char *dir, struct request *request, struct fault *fault);

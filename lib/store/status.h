@@ -5,38 +5,9 @@
 #define STORE_STATUS_H
 
 #include <limits.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-#include "util/clock.h"
+#include "store/types.h"
 #include "util/fault.h"
-
-#define STATUS_WORD_MAX 16
-#define STATUS_COMMAND_MAX 4000 /* fits in a line of the log */
-
-/* What the attempt's decisions know. */
-struct progress {
-    /* starting: no step or checkpoint has been seen yet. Then training, busy, saving, running (the
-     * script, after the ranks), stopping, and at last ended. */
-    char state[STATUS_WORD_MAX];
-    char way[STATUS_WORD_MAX]; /* handshake, signal, watch; none if no way is known yet */
-    char stage[128];           /* or empty */
-    int64_t ranks;
-    int64_t step;    /* the last that was seen, or -1 */
-    msec_t advanced; /* when a new step, or another program's checkpoint, was last seen */
-    /* A patience of 0 means that there is nothing by which to tell. */
-    msec_t patience;         /* how long after that (or after `began`) it counts as stuck */
-    int64_t step_us;         /* what a step has taken of late, in microseconds, or 0 */
-    int64_t checkpoint_step; /* of the newest checkpoint, or -1 */
-    msec_t checkpoint_time;  /* when this attempt saved or saw it; 0 if it is from before */
-    msec_t next_request;
-    char next_reason[STATUS_WORD_MAX]; /* interval or timeout */
-    msec_t limit;
-    /* Once it has ended: */
-    char outcome[STATUS_WORD_MAX];  /* finished, failed, requeued, stopped or cancelled */
-    char ending[256];               /* why, as a word if it is requeued, or else a clause */
-    char go_on[STATUS_COMMAND_MAX]; /* unless it is finished: the command that continues it */
-};
 
 /* What is fixed for the attempt. */
 struct whereabouts {
