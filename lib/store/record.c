@@ -157,28 +157,11 @@ void record_set_flag(json_object *record, const char *key, bool flag)
     set(record, key, json_object_new_boolean(flag));
 }
 
-/* The length of the UTF-8 character at `at`, or 0 if there is none. */
-static size_t character_length(const unsigned char *at)
-{
-    if (at[0] < 0x80)
-        return 1;
-    if (at[0] < 0xc2 || at[0] > 0xf4)
-        return 0;
-    size_t length = 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-    }
-    bool overlong = (at[0] == 0xe0 && at[1] < 0xa0) || (at[0] == 0xf0 && at[1] < 0x90);
-    bool no_character = (at[0] == 0xed && at[1] >= 0xa0) || (at[0] == 0xf4 && at[1] >= 0x90);
-    return overlong || no_character ? 0 : length;
-}
-
 static void escape(char *out, size_t size, const char *text, bool percent_too)
 {
     size_t used = 0;
     while (*text && used + 4 < size) {
-        size_t length = character_length((const unsigned char *)text);
+        size_t length = text_character_length(text);
         if (length == 0 || (percent_too && *text == '%')) {
             text_format(out + used, size - used, "%%%02X", (unsigned char)*text++);
             used += 3;

@@ -1,5 +1,6 @@
 /* Finds and judges the checkpoints that other programs wrote under a run's folder. It only reads.
- * Runs as the job's user. One thread at a time may use a survey. docs/layouts.md has the rules.
+ * Runs as the job's user. One thread at a time may use a survey. docs/unchanged-programs.md has the
+ * rules.
  *
  * What the accessors return is valid until the next survey_scan or survey_destroy. */
 #ifndef SURVEY_SURVEY_H

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from recording import Recorder, many_attempts, three_attempts
 
-MANUAL = Path(__file__).parents[2] / "docs/history.md"
+MANUAL = Path(__file__).parents[2] / "docs/command.md"
 
 
 class Page(HTMLParser):

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <linux/keyctl.h>
 #include <pwd.h>
 #include <signal.h>
@@ -15,7 +16,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "store/base/tree.h"
+#include "util/proc.h"
 #include "util/text.h"
 
 /* What it takes to find Slurm's commands and their cluster, and to show the time. */
@@ -23,28 +24,16 @@ static const char *const KEPT[] = { "PATH",           "LD_LIBRARY_PATH",
                                     "SLURM_CONF",     "SLURM_CONF_SERVER",
                                     "SLURM_CLUSTERS", "TZ" };
 
-static int note_highest(void *highest, int dir, const char *name)
-{
-    int64_t fd = 0;
-    (void)dir;
-    if (text_to_number(name, INT_MAX, &fd) == 0 && fd > *(int64_t *)highest)
-        *(int64_t *)highest = fd;
-    return 0;
-}
-
 /* A session of its own has no terminal, so nothing can be typed into root's. */
 static int leave_terminal(int out, int errors)
 {
-    int64_t highest = 0;
     int nothing = open("/dev/null", O_RDONLY);
-    int all = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
-    if (setsid() < 0 || nothing < 0 || all < 0 || tree_each(all, note_highest, &highest) < 0 ||
-        dup2(errors, STDERR_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0 ||
+    if (nothing < 0 || setsid() < 0)
+        return -1;
+    if (dup2(errors, STDERR_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0 ||
         dup2(nothing, STDIN_FILENO) < 0)
         return -1;
-    for (int fd = STDERR_FILENO + 1; fd <= highest; fd++)
-        close(fd);
-    return 0;
+    return process_close_descriptors(-1, -1);
 }
 
 static int replace_environment(const char *name, const char *home)

@@ -5,10 +5,19 @@
 
 enum status {
     STATUS_OK = 0,
-    STATUS_NO = 1,      /* there is no such checkpoint */
-    STATUS_USAGE = 2,   /* the command line is wrong */
-    STATUS_TROUBLE = 3, /* something could not be read or written */
+    STATUS_NO = 1,        /* there is no such checkpoint */
+    STATUS_USAGE = 2,     /* the command line is wrong */
+    STATUS_TROUBLE = 3,   /* something could not be read or written */
+    STATUS_STUCK = 4,     /* a run is stuck, silent or lost */
+    STATUS_REFUSED = 5,   /* a request was not carried out */
+    STATUS_TIMED_OUT = 6, /* it is not done yet */
 };
+
+/* Of several runs, the highest counts. */
+static inline int status_worse(int a, int b)
+{
+    return a > b ? a : b;
+}
 
 struct command {
     const char *name;

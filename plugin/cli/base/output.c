@@ -1,7 +1,6 @@
 /* Spells values for people and for JSON. */
 #include "cli/base/output.h"
 
-#include <iconv.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -33,32 +32,14 @@ struct cell output_local(int64_t time_ns)
     return cell;
 }
 
-struct cell output_size(int64_t bytes)
-{
-    static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
-    struct cell cell;
-    double size = (double)bytes;
-    size_t unit = 0;
-    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        size /= 1024;
-    text_format(cell.text, sizeof(cell.text), "%.*f %s", unit > 0, size, units[unit]);
-    return cell;
-}
-
 static void mend_utf8(char *text)
 {
-    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
-    if ((intptr_t)decoder == -1)
-        return;
-    for (size_t left = strlen(text); left > 0;) {
-        wchar_t decoded[64];
-        char *out = (char *)decoded;
-        size_t room = sizeof(decoded);
-        iconv(decoder, &text, &left, &out, &room);
-        if (room == sizeof(decoded))
-            *text = '?';
+    while (*text) {
+        size_t length = text_character_length(text);
+        if (length == 0)
+            *text++ = '?';
+        text += length;
     }
-    iconv_close(decoder);
 }
 
 json_object *output_string(const char *text)

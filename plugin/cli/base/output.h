@@ -5,6 +5,8 @@
 #include <json.h>
 #include <stdint.h>
 
+#define NANOSECONDS_PER_MSEC 1000000
+
 struct cell {
     char text[32];
 };
@@ -12,9 +14,6 @@ struct cell {
 /* "2031-05-04T09:30:00Z", and "2031-05-04 11:30:00" in the local zone. */
 struct cell output_utc(int64_t time_ns);
 struct cell output_local(int64_t time_ns);
-
-/* "812 B", "1.5 GiB". */
-struct cell output_size(int64_t bytes);
 
 /* JSON must be UTF-8, so any other byte becomes '?'. */
 json_object *output_string(const char *text);

@@ -33,7 +33,7 @@ static void print_row(const struct item *item, bool latest, int width)
     if (checkpoint->step >= 0)
         text_format(step, sizeof(step), "%" PRId64, checkpoint->step);
     text_format(line, sizeof(line), ROW "%s%s%s", latest ? '*' : ' ', width, checkpoint->name, step,
-                output_size(checkpoint->bytes).text, output_local(checkpoint->mtime_ns).text,
+                text_size(checkpoint->bytes).text, output_local(checkpoint->mtime_ns).text,
                 survey_verdict_name(checkpoint->verdict), item->kept ? ", kept" : "",
                 *checkpoint->reason ? ": " : "", checkpoint->reason);
     text_make_printable(line);

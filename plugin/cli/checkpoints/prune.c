@@ -114,7 +114,7 @@ static void print_result(void *context, const struct prune_result *result)
     struct name name = name_of_step(result->step);
     if (result->fate == PRUNE_DELETED)
         output_line("%s %s (%s)", pruning->dry_run ? "would delete" : "deleted", name.text,
-                    output_size(result->bytes).text);
+                    text_size(result->bytes).text);
     else
         output_line("keeping %s: %s", name.text, result->why);
     if (result->fate == PRUNE_UNSURE)

@@ -52,8 +52,8 @@ int target_each_below(const char *dir, target_visit *visit, void *context)
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX];
         int fd = files_join(path, dir, entries[i]->d_name) < 0 ? -1 : tree_open(AT_FDCWD, path);
-        int status = fd >= 0 && tree_has(fd, NAME_OWN) ? visit(context, path) : STATUS_OK;
-        worst = status > worst ? status : worst;
+        if (fd >= 0 && tree_has(fd, NAME_OWN))
+            worst = status_worse(worst, visit(context, path));
         files_close(fd);
         free(entries[i]);
     }

@@ -21,10 +21,9 @@ static void print_intact(const char *name, const struct store_entry *entry,
         output_line("%s: unchecked: it has no digests", name);
     else if (tally->checked < tally->total)
         output_line("%s: partly checked: %s of %s has no digest", name,
-                    output_size(tally->total - tally->checked).text,
-                    output_size(tally->total).text);
+                    text_size(tally->total - tally->checked).text, text_size(tally->total).text);
     else
-        output_line("%s: intact (%s)", name, output_size(tally->total).text);
+        output_line("%s: intact (%s)", name, text_size(tally->total).text);
 }
 
 static int verify_one(const struct store_entry *entry, const char *name)
@@ -68,14 +67,12 @@ static int verify_folder(void *context, const char *dir)
     int status = STATUS_OK;
     for (size_t i = 0; i < listing.count; i++) {
         const struct store_entry *entry = &listing.entries[i];
-        int verdict = verify_one(entry, entry->path + totals->top_length + 1);
-        status = verdict > status ? verdict : status;
+        status = status_worse(status, verify_one(entry, entry->path + totals->top_length + 1));
         (void)fflush(stdout);
     }
     totals->count += listing.count;
     store_list_free(&listing);
-    int below = target_each_below(dir, verify_folder, totals);
-    return below > status ? below : status;
+    return status_worse(status, target_each_below(dir, verify_folder, totals));
 }
 
 static int verify(const struct arguments *arguments)

@@ -9,7 +9,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "cli/base/output.h"
 #include "cli/doctor/doctor.h"
 #include "config/folder.h"
 #include "store/record.h"
@@ -121,13 +120,13 @@ static void look_at_system(struct exam *exam, const char *base, int64_t save_byt
                 base);
     if (counts && room < save_bytes)
         finding(exam, LEVEL_PROBLEM, "free some space there",
-                "%s has %s free, and the run's last checkpoint took %s", base,
-                output_size(room).text, output_size(save_bytes).text);
+                "%s has %s free, and the run's last checkpoint took %s", base, text_size(room).text,
+                text_size(save_bytes).text);
     else if (counts && room < ROOM_WANTED)
         finding(exam, LEVEL_WARNING, "free some space there", "%s has only %s free", base,
-                output_size(room).text);
+                text_size(room).text);
     if (findings_bad(exam) == before)
-        finding(exam, LEVEL_OK, NULL, "%s has %s free", base, output_size(room).text);
+        finding(exam, LEVEL_OK, NULL, "%s has %s free", base, text_size(room).text);
 }
 
 /* Of a pattern such as /scratch/%u/run, a user who owns nothing can judge only /scratch. */

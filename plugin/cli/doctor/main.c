@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/base/caller.h"
 #include "cli/base/command.h"
 #include "cli/doctor/doctor.h"
+#include "process/caller.h"
 #include "util/say.h"
 #include "util/text.h"
 

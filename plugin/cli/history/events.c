@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/base/output.h"
 #include "store/record.h"
 #include "util/text.h"
 

@@ -11,7 +11,6 @@
 #include "util/clock.h"
 #include "util/fault.h"
 
-#define NANOSECONDS_PER_MSEC 1000000
 #define EVENT_TEXT_MAX 4096
 #define NO_STEP (-1)
 #define ROOT 0 /* the lane of the job's own folder; each stage has another */

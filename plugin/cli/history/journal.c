@@ -60,7 +60,7 @@ static int check_file(struct journal *journal, int fd, const char *label, struct
         return fault_set(fault, EFBIG,
                          "%s/%s has %s, and a run's events may have %d MiB in all; cut off its "
                          "older lines, which no job needs",
-                         journal->dir, label, output_size(status.st_size).text, MEBIBYTES_MAX);
+                         journal->dir, label, text_size(status.st_size).text, MEBIBYTES_MAX);
     journal->bytes += status.st_size;
     return 0;
 }

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include "cli/base/become.h"
+#include "cli/base/command.h"
 #include "cli/base/interrupt.h"
-#include "cli/base/outcome.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -149,7 +149,7 @@ static int attend(struct child *children, size_t count, struct pollfd *waits, ms
         for (size_t i = 0; i < count; i++) {
             if (tell && children[i].pid)
                 kill(children[i].pid, SIGTERM);
-            status = outcome_worse(status, check_on(&children[i], give_up));
+            status = status_worse(status, check_on(&children[i], give_up));
             any |= children[i].pid != 0;
         }
     }
@@ -173,8 +173,8 @@ int as_user_run(const struct share *shares, size_t count, const struct user_task
     signal(SIGCHLD, SIG_DFL);
     for (size_t next = 0; children && waits && next < count && !interrupt_count();) {
         for (size_t i = 0; i < at_once; i++)
-            status = outcome_worse(status, start(&children[i], &shares[next++], task));
-        status = outcome_worse(status, attend(children, at_once, waits, task->patience));
+            status = status_worse(status, start(&children[i], &shares[next++], task));
+        status = status_worse(status, attend(children, at_once, waits, task->patience));
     }
     free(children);
     free(waits);

@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/base/caller.h"
-#include "cli/base/outcome.h"
+#include "cli/base/command.h"
 #include "cli/lookup/as_user.h"
 #include "cli/lookup/locate.h"
+#include "process/caller.h"
 #include "store/base/names.h"
 #include "util/files.h"
 #include "util/say.h"
@@ -137,9 +137,9 @@ int by_owner_run(const char *const *names, size_t count, const struct user_task 
         else
             result = find_folder_owner(names[i], &items[found]);
         found += result == STATUS_OK;
-        status = outcome_worse(status, result);
+        status = status_worse(status, result);
     }
-    status = outcome_worse(status, serve_items(items, found, task));
+    status = status_worse(status, serve_items(items, found, task));
     free(items);
     return status;
 }

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/base/caller.h"
-#include "cli/base/outcome.h"
+#include "cli/base/command.h"
 #include "cli/lookup/pending_jobs.h"
+#include "process/caller.h"
 #include "store/base/names.h"
 #include "util/files.h"
 #include "util/say.h"
@@ -100,7 +100,7 @@ static int add_waiting_tasks(struct runs *runs, size_t first, const char *dir)
         if (i == end || has_job(runs, job->id))
             continue;
         if (holds_whole_array(dir, &runs->all[i]))
-            status = outcome_worse(status, add(runs, &where));
+            status = status_worse(status, add(runs, &where));
         else
             say("job %s may use another folder, and is left out; if you mean it, name it by its id",
                 job->label);
@@ -121,11 +121,11 @@ static int add_tasks(struct runs *runs, const char *dir)
         int added =
             files_join(where.dir, dir, entries[i]->d_name) < 0 ? STATUS_NO : add(runs, &where);
         any |= added != STATUS_NO;
-        status = outcome_worse(status, added == STATUS_NO ? STATUS_OK : added);
+        status = status_worse(status, added == STATUS_NO ? STATUS_OK : added);
         free(entries[i]);
     }
     free(entries);
-    return any ? outcome_worse(status, add_waiting_tasks(runs, first, dir)) : STATUS_NO;
+    return any ? status_worse(status, add_waiting_tasks(runs, first, dir)) : STATUS_NO;
 }
 
 static int add_folder(struct runs *runs, const char *name)
@@ -193,7 +193,7 @@ static int add_job(struct runs *runs, const char *name, struct located_jobs *job
         const struct queue_job *job = queue_find(&jobs->queue, jobs->all[i].job);
         bool ours = *jobs->all[i].dir ||
                     (job->uid == caller_uid() && may_have_no_folder(job, jobs->count > 1));
-        status = outcome_worse(status, ours ? add(runs, &jobs->all[i]) : explain(job));
+        status = status_worse(status, ours ? add(runs, &jobs->all[i]) : explain(job));
     }
     return status;
 }
@@ -306,8 +306,8 @@ int gather_named(const char *const *names, size_t count, struct runs *runs)
     *runs = (struct runs){ 0 };
     for (size_t i = 0; i < count; i++) {
         struct located_jobs jobs = { 0 };
-        status = outcome_worse(status, locate_is_job(names[i]) ? add_job(runs, names[i], &jobs)
-                                                               : add_folder(runs, names[i]));
+        status = status_worse(status, locate_is_job(names[i]) ? add_job(runs, names[i], &jobs)
+                                                              : add_folder(runs, names[i]));
         if (count == 1 && jobs.answered) {
             runs->queue = jobs.queue;
             runs->answered = true;
@@ -345,7 +345,7 @@ static int add_from_queue(struct runs *runs, const struct index *index, bool end
         if (!job_folder_find(job, index, where.dir))
             runs->others += !ended;
         else if (!ended || !has_folder(runs, where.dir))
-            status = outcome_worse(status, add(runs, &where));
+            status = status_worse(status, add(runs, &where));
     }
     return status;
 }
@@ -372,12 +372,12 @@ int gather_mine(msec_t since, struct runs *runs)
         text_copy(where.dir, sizeof where.dir, entry->dir);
         text_copy(where.cluster, sizeof where.cluster, entry->cluster);
         if (!has_folder(runs, entry->dir) && was_used_since(entry, since))
-            status = outcome_worse(status, add(runs, &where));
+            status = status_worse(status, add(runs, &where));
     }
-    status = outcome_worse(status, add_from_queue(runs, &index, true));
+    status = status_worse(status, add_from_queue(runs, &index, true));
     free(index.entries);
     judge_all(runs);
-    return runs->complained ? outcome_worse(status, STATUS_TROUBLE) : status;
+    return runs->complained ? status_worse(status, STATUS_TROUBLE) : status;
 }
 
 void gather_free(struct runs *runs)

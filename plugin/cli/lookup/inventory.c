@@ -16,8 +16,6 @@
 #include "util/say.h"
 #include "util/text.h"
 
-#define NANOSECONDS_PER_MSEC 1000000
-
 /* An absolute folder keeps the name that it was given, links and all, as it does in a job. */
 static int make_absolute(const char *dir, bool exists, char out[PATH_MAX])
 {

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/base/caller.h"
 #include "config/folder.h"
+#include "process/caller.h"
 #include "store/base/names.h"
 #include "util/files.h"
 #include "util/say.h"

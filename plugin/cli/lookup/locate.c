@@ -9,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/base/caller.h"
 #include "cli/base/command.h"
 #include "launch/standalone.h"
+#include "process/caller.h"
 #include "store/base/names.h"
 #include "store/status.h"
 #include "util/files.h"

@@ -8,10 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/base/caller.h"
+#include "cli/base/command.h"
 #include "cli/base/interrupt.h"
-#include "cli/base/outcome.h"
 #include "cli/base/output.h"
+#include "process/caller.h"
 #include "slurmtools/tool.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -71,7 +71,7 @@ int node_check_closed(const char *nodes)
         say("%s is not drained, so the jobs could start there again and none was asked; first run "
             "`scontrol update NodeName=%s State=DRAIN Reason=WHY`, or add --force",
             line, nodes);
-        status = OUTCOME_REFUSED;
+        status = STATUS_REFUSED;
     }
     free(text);
     return status;
@@ -116,7 +116,7 @@ int node_check_empty(const char *nodes, msec_t patience)
         say("job %s of %s is still on %s%s", job->label, user ? user->pw_name : owner, nodes,
             !caller_is_root() && job->uid != caller_uid() ? "; only its owner or root can ask it"
                                                           : "");
-        status = OUTCOME_REFUSED;
+        status = STATUS_REFUSED;
     }
     queue_free(&queue);
     if (status == STATUS_OK)

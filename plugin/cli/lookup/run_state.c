@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/base/caller.h"
 #include "launch/standalone.h"
+#include "process/caller.h"
 #include "store/base/names.h"
 #include "util/files.h"
 #include "util/text.h"

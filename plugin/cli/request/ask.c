@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cli/base/arguments.h"
+#include "cli/base/command.h"
 #include "cli/base/interrupt.h"
-#include "cli/base/outcome.h"
 #include "cli/lookup/by_owner.h"
 #include "cli/lookup/gather.h"
 #include "cli/lookup/node.h"
@@ -106,7 +106,7 @@ static int ask_runs(struct runs *runs, const struct asking *asking)
             request_abandon(&requests[i], &runs->all[i],
                             interrupt_count() ? "interrupted" : "--timeout");
         any_done |= requests[i].status == STATUS_OK;
-        status = outcome_worse(status, requests[i].status);
+        status = status_worse(status, requests[i].status);
     }
     free(requests);
     /* In an array, some tasks have often ended. */
@@ -131,7 +131,7 @@ static int stop_latecomers(const char *const *names, size_t count, const struct 
         if (runs.all[i].state != RUN_ENDED)
             runs.all[kept++] = runs.all[i];
     runs.count = kept;
-    status = outcome_worse(status, ask_runs(&runs, asking));
+    status = status_worse(status, ask_runs(&runs, asking));
     gather_free(&runs);
     return status;
 }
@@ -142,11 +142,11 @@ static int ask_named(const char *const *names, size_t count, void *context)
     struct runs runs;
     int status = gather_named(names, count, &runs);
     bool again = asking->verb == REQUEST_STOP && has_waiting_tasks(&runs);
-    status = outcome_worse(status, ask_runs(&runs, asking));
+    status = status_worse(status, ask_runs(&runs, asking));
     if (again && status == STATUS_OK && !asking->arguments.no_wait)
         status = stop_latecomers(names, count, asking);
     gather_free(&runs);
-    return asking->arguments.node && status == STATUS_NO ? OUTCOME_REFUSED : status;
+    return asking->arguments.node && status == STATUS_NO ? STATUS_REFUSED : status;
 }
 
 static int ask_node(const struct asking *asking, const struct user_task *task)
@@ -167,7 +167,7 @@ static int ask_node(const struct asking *asking, const struct user_task *task)
     bool empties = asking->verb != REQUEST_CHECKPOINT && !arguments->no_wait;
     msec_t left = arguments->timeout ? began + arguments->timeout - clock_now() : LEAVING_PATIENCE;
     if (ask && (empties || !any) && !interrupt_count())
-        status = outcome_worse(status, node_check_empty(arguments->node, empties ? left : 0));
+        status = status_worse(status, node_check_empty(arguments->node, empties ? left : 0));
     return status;
 }
 

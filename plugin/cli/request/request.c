@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/base/outcome.h"
+#include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/lookup/scancel.h"
 #include "store/base/names.h"
@@ -86,7 +86,7 @@ static void wait_to_be_seen(struct tracked_request *tracked, const struct run *r
                     duration_show(run->status.refresh).text);
     wait_for(tracked, run, what);
     if (clock_now() - tracked->since > 2 * run->status.refresh + CACHE_SLACK)
-        conclude(tracked, run, OUTCOME_REFUSED,
+        conclude(tracked, run, STATUS_REFUSED,
                  "has not seen the request; see whether its owner can read %s/" NAME_OWN
                  "/" PART_REQUESTS,
                  run->where.dir);
@@ -112,7 +112,7 @@ static void stop_queued(struct tracked_request *tracked, const struct run *run)
 {
     struct fault fault;
     if (!run->job) {
-        conclude(tracked, run, OUTCOME_REFUSED,
+        conclude(tracked, run, STATUS_REFUSED,
                  "waits in the queue of %s, which cannot be asked from here; scancel it there",
                  run->where.cluster);
     } else if (!tracked->cancelled && scancel_waiting(run->job, &fault) < 0) {
@@ -123,7 +123,7 @@ static void stop_queued(struct tracked_request *tracked, const struct run *run)
         tracked->cancelled = true;
         wait_for(tracked, run, "taking it out of the queue");
         if (clock_now() - tracked->since > CANCEL_PATIENCE)
-            conclude(tracked, run, OUTCOME_REFUSED, "is still in the queue; scancel it");
+            conclude(tracked, run, STATUS_REFUSED, "is still in the queue; scancel it");
     }
 }
 
@@ -178,7 +178,7 @@ static void begin(struct tracked_request *tracked, const struct run *run)
         say("%s", fault.text);
         *tracked = (struct tracked_request){ .over = true, .status = STATUS_NO };
     } else if (obstacle(run))
-        conclude(tracked, run, OUTCOME_REFUSED, "%s", obstacle(run));
+        conclude(tracked, run, STATUS_REFUSED, "%s", obstacle(run));
     else if (run->state == RUN_ENDED)
         meet_ended(tracked, run);
     else if (run->state == RUN_QUEUED && tracked->request.verb == REQUEST_STOP)
@@ -202,7 +202,7 @@ static bool attempt_is_gone(const struct tracked_request *tracked, const struct 
 static void meet_refusal(struct tracked_request *tracked, const struct run *run)
 {
     enum request_verb verb = tracked->request.verb;
-    conclude(tracked, run, OUTCOME_REFUSED, "did not %s: %s",
+    conclude(tracked, run, STATUS_REFUSED, "did not %s: %s",
              verb == REQUEST_CHECKPOINT ? "save" : request_verb_name(verb),
              tracked->request.detail);
 }
@@ -228,7 +228,7 @@ static void meet_aftermath(struct tracked_request *tracked, const struct run *ru
     } else if (tracked->request.state == REQUEST_REFUSED) {
         meet_refusal(tracked, run);
     } else if (!done) {
-        conclude(tracked, run, OUTCOME_REFUSED, "%s before it answered; see its log",
+        conclude(tracked, run, STATUS_REFUSED, "%s before it answered; see its log",
                  goes_on ? "was requeued for another reason" : "ended");
     } else if (verb == REQUEST_STOP) {
         conclude(tracked, run, STATUS_OK, "%shas stopped", saved(tracked).text);
@@ -237,7 +237,7 @@ static void meet_aftermath(struct tracked_request *tracked, const struct run *ru
         conclude(tracked, run, STATUS_OK, "%s%s", saved(tracked).text,
                  run_is_local(run) ? "starts again" : "is back in the queue");
     } else {
-        conclude(tracked, run, OUTCOME_REFUSED, "%sended, but was not requeued (%s)",
+        conclude(tracked, run, STATUS_REFUSED, "%sended, but was not requeued (%s)",
                  saved(tracked).text, *run_ending(run) ? run_ending(run) : word);
     }
 }
@@ -246,7 +246,7 @@ static void await_answer(struct tracked_request *tracked, const struct run *run)
 {
     const struct request *request = &tracked->request;
     if (run->state == RUN_SILENT || run->state == RUN_LOST)
-        conclude(tracked, run, OUTCOME_REFUSED, "%s", obstacle(run));
+        conclude(tracked, run, STATUS_REFUSED, "%s", obstacle(run));
     else if (run->state == RUN_SUSPENDED)
         wait_for(tracked, run, "suspended; waiting for it to be resumed");
     else if (request->state == REQUEST_TAKEN && run->state == RUN_STUCK)
@@ -275,7 +275,7 @@ static void meet_answer(struct tracked_request *tracked, const struct run *run)
     } else if (tracked->no_wait && request->state == REQUEST_DONE) {
         conclude(tracked, run, STATUS_OK, "has taken the request");
     } else if (run->state == RUN_LOST) {
-        conclude(tracked, run, OUTCOME_REFUSED, "%sthen fell silent; see its log",
+        conclude(tracked, run, STATUS_REFUSED, "%sthen fell silent; see its log",
                  saved(tracked).text);
     } else {
         text_format(what, sizeof what, "%sis ending its attempt", saved(tracked).text);
@@ -335,5 +335,5 @@ void request_abandon(struct tracked_request *tracked, const struct run *run, con
                        : tracked->posted ? "the request is withdrawn"
                                          : "it was not asked";
     tracked->posted &= tracked->request.state != REQUEST_TAKEN;
-    conclude(tracked, run, OUTCOME_TIMED_OUT, "is no longer waited for (%s); %s", why, left);
+    conclude(tracked, run, STATUS_TIMED_OUT, "is no longer waited for (%s); %s", why, left);
 }

@@ -10,6 +10,7 @@
 #include "shims/shims.h"
 #include "slurmtools/tool.h"
 #include "util/files.h"
+#include "util/proc.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -50,13 +51,11 @@ static bool has_plugin(void)
     return known;
 }
 
-static void add_log(struct launch *launch, const char *name, int fd)
+static void add_log(struct launch *launch, const char *name, const char *part)
 {
-    char link[64];
-    char path[PATH_MAX] = "";
+    char path[PATH_MAX];
     struct stat status;
-    text_format(link, sizeof link, "/proc/%d/fd/%d", place_task(), fd);
-    if (readlink(link, path, sizeof path - 1) > 0 && stat(path, &status) == 0 &&
+    if (process_read_link(place_task(), part, path, sizeof path) > 0 && stat(path, &status) == 0 &&
         S_ISREG(status.st_mode))
         launch_add(launch, name, path);
 }
@@ -66,8 +65,8 @@ static void describe_batch(struct launch *launch)
     const char *mode = launch_value("SLURM_OPEN_MODE");
     launch_add(launch, LAUNCH_APPENDS, *mode == 'a' ? "1" : NULL);
     launch_add(launch, LAUNCH_TRUNCATES, *mode == 't' ? "1" : NULL);
-    add_log(launch, LAUNCH_OUTPUT, STDOUT_FILENO);
-    add_log(launch, LAUNCH_ERRORS, STDERR_FILENO);
+    add_log(launch, LAUNCH_OUTPUT, "fd/1");
+    add_log(launch, LAUNCH_ERRORS, "fd/2");
     if (place_task() != getpid())
         launch_add_number(launch, LAUNCH_SCRIPT, place_task());
 }

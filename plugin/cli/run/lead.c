@@ -9,7 +9,6 @@
 #include "launch/gpu_variables.h"
 #include "launch/launch.h"
 #include "launch/quote.h"
-#include "preflight/placement.h"
 #include "util/text.h"
 
 static void add_typed(struct launch *launch, const struct run *run)
@@ -51,7 +50,7 @@ int lead_check(struct run *run, const char *name, bool again)
     lead_begin(&launch, run, ROLE_BATCH);
     launch_add(&launch, LAUNCH_NAME, name);
     launch_add(&launch, LAUNCH_LIMIT, getenv("SLURM_JOB_ID") ? NULL : run->time);
-    launch_add(&launch, PLACEMENT_IN_JOB, "1"); /* nothing is submitted, so sinfo is not asked */
+    launch_add(&launch, LAUNCH_IN_JOB, "1"); /* nothing is submitted, so sinfo is not asked */
     launch_add(&launch, LAUNCH_ARRAY, getenv("SLURM_ARRAY_TASK_ID"));
     launch_add(&launch, LAUNCH_ATTEMPT, again ? "1" : NULL);
     int code = launch_preflight(&launch, run->pinned_dir, sizeof run->pinned_dir);

@@ -4,8 +4,6 @@
 #include "cli/status/show.h"
 #include "util/text.h"
 
-#define NANOSECONDS_PER_MSEC 1000000
-
 static void set_text(json_object *object, const char *key, const char *text)
 {
     json_object_object_add(object, key, *text ? output_string(text) : NULL);

@@ -5,14 +5,14 @@
 #include <unistd.h>
 
 #include "cli/base/arguments.h"
-#include "cli/base/caller.h"
-#include "cli/base/outcome.h"
+#include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/lookup/by_owner.h"
 #include "cli/lookup/gather.h"
 #include "cli/lookup/node.h"
 #include "cli/status/show.h"
 #include "config/folder.h"
+#include "process/caller.h"
 #include "slurmtools/tool.h"
 #include "util/duration.h"
 #include "util/say.h"
@@ -88,7 +88,7 @@ static int show(struct runs *runs, const struct arguments *arguments)
     else if (runs->count > 0)
         show_table(runs->all, runs->count, count_rows(runs, arguments));
     fflush(stdout);
-    return runs->count > 0 && run_needs_attention(&runs->all[0]) ? OUTCOME_STUCK : STATUS_OK;
+    return runs->count > 0 && run_needs_attention(&runs->all[0]) ? STATUS_STUCK : STATUS_OK;
 }
 
 static void print_owner(void)
@@ -107,7 +107,7 @@ static int show_named(const char *const *names, size_t count, void *context)
         status = STATUS_OK;
     if (arguments->node && !arguments->json && runs.count > 0)
         print_owner();
-    status = outcome_worse(status, show(&runs, arguments));
+    status = status_worse(status, show(&runs, arguments));
     status |= arguments->watch && count_alive(&runs) > 0 ? ALIVE : 0;
     gather_free(&runs);
     return status;
@@ -117,7 +117,7 @@ static int show_mine(const struct arguments *arguments)
 {
     struct runs runs;
     int status = gather_mine(arguments->all ? 0 : clock_wall() - RECENT, &runs);
-    status = outcome_worse(status, show(&runs, arguments));
+    status = status_worse(status, show(&runs, arguments));
     if (runs.count == 0 && runs.others == 0 && !arguments->json)
         say("you have no runs%s",
             arguments->all ? "" : " from the last day; --all lists older ones");
