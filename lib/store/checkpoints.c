@@ -203,9 +203,7 @@ static int judge_listed(int checkpoint, struct found *found)
         return -1;
     }
     int whole = manifest_check(checkpoint, record, found->reason);
-    int error = errno;
-    json_object_put(record);
-    errno = error;
+    record_free(record);
     return whole;
 }
 

@@ -90,10 +90,8 @@ static int seal(int staging, const char *name, struct manifest *manifest, struct
     int result = save < 0 ? -1 : 0;
     if (result == 0 && (manifest_write(save, manifest, list) < 0 || tree_sync(save) < 0))
         result = folder_fault(fault, "cannot write the manifest of step %" PRId64, manifest->step);
-    int error = errno;
     files_close(save);
-    json_object_put(list);
-    errno = error;
+    record_free(list);
     return result;
 }
 

@@ -44,13 +44,6 @@ struct file {
     int64_t pieces; /* that have one */
 };
 
-static json_object *member(json_object *record, const char *key, json_type type)
-{
-    json_object *value = NULL;
-    json_object_object_get_ex(record, key, &value);
-    return json_object_is_type(value, type) ? value : NULL;
-}
-
 /* Returns 1, or 0 if there is no manifest to go by, or -1. */
 static int pass_open(struct pass *pass, const char *checkpoint)
 {
@@ -61,10 +54,10 @@ static int pass_open(struct pass *pass, const char *checkpoint)
     if (pass->checkpoint < 0 ||
         manifest_read(pass->checkpoint, &manifest, &pass->record) == RECORD_FAILED)
         return -1;
-    json_object *all = member(pass->record, "digests", json_type_object);
+    json_object *all = record_member(pass->record, "digests", json_type_object);
     record_text(all, "algorithm", algorithm, sizeof algorithm);
     if (strcmp(algorithm, ALGORITHM) == 0 && record_number(all, "piece_bytes", 0) == PIECE)
-        pass->digests = member(all, "files", json_type_object);
+        pass->digests = record_member(all, "files", json_type_object);
     pass->hash = XXH3_createState();
     pass->chunk = malloc(CHUNK);
     return pass->hash && pass->chunk ? pass->record != NULL : -1;
@@ -93,14 +86,14 @@ static int64_t bytes_before(const struct file *file, int64_t piece)
 /* Calls `visit` on each file that has contents, while it returns 1. */
 static int each_file(struct pass *pass, int (*visit)(struct pass *, const struct file *))
 {
-    json_object *list = member(pass->record, "files", json_type_object);
+    json_object *list = record_member(pass->record, "files", json_type_object);
     struct json_object_iterator end = json_object_iter_end(list);
     int result = 1;
     for (struct json_object_iterator at = json_object_iter_begin(list);
          result == 1 && !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
         struct file file = { .key = json_object_iter_peek_name(&at),
                              .size = json_object_get_int64(json_object_iter_peek_value(&at)) };
-        json_object *digests = member(pass->digests, file.key, json_type_string);
+        json_object *digests = record_member(pass->digests, file.key, json_type_string);
         file.digests = digests ? json_object_get_string(digests) : "";
         file.pieces = (int64_t)strlen(file.digests) / DIGITS;
         if (file.pieces > pieces_in(file.size))
@@ -223,7 +216,7 @@ static int begin_digests(struct pass *pass)
     record_set_number(all, "piece_bytes", PIECE);
     if (all)
         json_object_object_add(all, "files", json_object_new_object());
-    pass->digests = member(all, "files", json_type_object);
+    pass->digests = record_member(all, "files", json_type_object);
     json_object_object_add(pass->record, "digests", all);
     errno = ENOMEM;
     return pass->digests ? 0 : -1;

@@ -60,22 +60,13 @@ int manifest_write(int checkpoint, const struct manifest *manifest, json_object 
     errno = ENOMEM;
     if (record && json_object_object_add(record, "files", json_object_get(list)) == 0)
         result = record_write(checkpoint, NAME_MANIFEST, record);
-    int error = errno;
-    json_object_put(record);
-    errno = error;
+    record_free(record);
     return result;
-}
-
-static json_object *list_of(json_object *record)
-{
-    json_object *list = NULL;
-    json_object_object_get_ex(record, "files", &list);
-    return json_object_is_type(list, json_type_object) ? list : NULL;
 }
 
 static void unpack(json_object *record, struct manifest *manifest)
 {
-    json_object *list = list_of(record);
+    json_object *list = record_member(record, "files", json_type_object);
     int64_t sequence = record_number(record, "sequence", 0);
     *manifest = (struct manifest){
         .sequence = sequence > 0 && sequence < SEQUENCE_MAX ? sequence : 0,
@@ -96,14 +87,12 @@ enum record_state manifest_read(int checkpoint, struct manifest *manifest, json_
 {
     json_object *read = NULL;
     enum record_state state = record_read(checkpoint, NAME_MANIFEST, &read);
-    int error = errno;
     unpack(read, manifest);
     if (state == RECORD_GOOD && (!manifest->sequence || manifest->step < 0 || !manifest->files))
         state = RECORD_DAMAGED;
     if (record)
         *record = state == RECORD_GOOD ? json_object_get(read) : NULL;
-    json_object_put(read);
-    errno = error;
+    record_free(read);
     return state;
 }
 
@@ -135,7 +124,7 @@ static int check_file(int checkpoint, const char *key, json_object *size, char r
 
 int manifest_check(int checkpoint, json_object *record, char reason[REASON_SIZE])
 {
-    json_object *list = list_of(record);
+    json_object *list = record_member(record, "files", json_type_object);
     struct json_object_iterator end = json_object_iter_end(list);
     for (struct json_object_iterator at = json_object_iter_begin(list);
          !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {

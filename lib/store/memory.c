@@ -103,13 +103,6 @@ static void write_row(json_object *record, const struct row *row, const void *fi
         record_set_number(record, row->key, *(const int64_t *)field);
 }
 
-static bool has_text(json_object *record, const char *key, const char *expected)
-{
-    char text[128];
-    record_text(record, key, text, sizeof text);
-    return !strcmp(text, expected);
-}
-
 int store_recall(const struct store *store, struct memory *memory, struct selection *selection,
                  struct fault *fault)
 {
@@ -123,8 +116,8 @@ int store_recall(const struct store *store, struct memory *memory, struct select
     if (result < 0)
         return -1;
 
-    bool same_run = has_text(record, "run_id", store->run_id);
-    bool same_job = same_run && has_text(record, "token", store->state.token);
+    bool same_run = record_has_text(record, "run_id", store->run_id);
+    bool same_job = same_run && record_has_text(record, "token", store->state.token);
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if (rows[i].scope == RUN ? same_run : same_job)
             read_row(record, &rows[i], (char *)&both + rows[i].offset);

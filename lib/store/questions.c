@@ -42,13 +42,13 @@ int question_post(const char *dir, struct name *question, struct fault *fault)
 bool question_collect(const char *dir, const struct name *question, struct readers *readers)
 {
     json_object *record = NULL;
-    json_object *paths = NULL;
+
     int part = open_part(dir, false);
     if (part >= 0)
         record_read(part, answer_name(question).text, &record);
     files_close(part);
-    json_object_object_get_ex(record, "paths", &paths);
-    bool answered = json_object_is_type(paths, json_type_array);
+    json_object *paths = record_member(record, "paths", json_type_array);
+    bool answered = paths != NULL;
     for (size_t i = 0; answered && i < json_object_array_length(paths); i++) {
         char path[PATH_MAX];
         record_text(json_object_array_get_idx(paths, i), "path", path, sizeof path);

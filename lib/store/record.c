@@ -64,6 +64,13 @@ json_object *record_new(void)
     return record;
 }
 
+void record_free(json_object *record)
+{
+    int error = errno;
+    json_object_put(record);
+    errno = error;
+}
+
 static const char *to_text(json_object *record, int flags)
 {
     errno = ENOMEM;
@@ -117,7 +124,7 @@ int record_replace(int dir, const char *name, json_object *record)
     return tree_sync(dir);
 }
 
-static json_object *member(json_object *record, const char *key, json_type type)
+json_object *record_member(json_object *record, const char *key, json_type type)
 {
     json_object *value = NULL;
     json_object_object_get_ex(record, key, &value);
@@ -126,19 +133,26 @@ static json_object *member(json_object *record, const char *key, json_type type)
 
 int64_t record_number(json_object *record, const char *key, int64_t otherwise)
 {
-    json_object *value = member(record, key, json_type_int);
+    json_object *value = record_member(record, key, json_type_int);
     return value ? json_object_get_int64(value) : otherwise;
 }
 
 bool record_flag(json_object *record, const char *key)
 {
-    return json_object_get_boolean(member(record, key, json_type_boolean));
+    return json_object_get_boolean(record_member(record, key, json_type_boolean));
 }
 
 void record_text(json_object *record, const char *key, char *text, size_t size)
 {
-    json_object *value = member(record, key, json_type_string);
+    json_object *value = record_member(record, key, json_type_string);
     record_unescape(text, size, value ? json_object_get_string(value) : "");
+}
+
+bool record_has_text(json_object *record, const char *key, const char *expected)
+{
+    char text[PATH_MAX];
+    record_text(record, key, text, sizeof text);
+    return !strcmp(text, expected);
 }
 
 static void set(json_object *record, const char *key, json_object *value)

@@ -23,6 +23,9 @@ enum record_state record_read(int dir, const char *name, json_object **record);
 /* An object that holds the version. The setters take NULL, and then record_write fails. */
 json_object *record_new(void);
 
+/* Keeps errno. Takes NULL. */
+void record_free(json_object *record);
+
 /* The text, on one line. It lasts as long as the record. */
 const char *record_line(json_object *record);
 
@@ -35,10 +38,12 @@ int record_replace(int dir, const char *name, json_object *record);
 /* The same without a sync, for what may be lost in a crash. Writers may race. */
 int record_replace_lightly(int dir, const char *name, json_object *record);
 
-/* A key that is missing or of another type gives `otherwise`, false or "". */
+/* A key that is missing or of another type gives NULL, `otherwise`, false or "". */
+json_object *record_member(json_object *record, const char *key, json_type type);
 int64_t record_number(json_object *record, const char *key, int64_t otherwise);
 bool record_flag(json_object *record, const char *key);
 void record_text(json_object *record, const char *key, char *text, size_t size);
+bool record_has_text(json_object *record, const char *key, const char *expected);
 
 void record_set_number(json_object *record, const char *key, int64_t number);
 void record_set_flag(json_object *record, const char *key, bool flag);

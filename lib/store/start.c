@@ -74,10 +74,8 @@ static int examine(struct store *store, const char *from, struct fault *fault)
         whole = manifest_check(checkpoint, record, reason);
     if (record && whole > 0 && store->hooks.check)
         whole = store->hooks.check(store->hooks.context, state->start, reason);
-    int error = errno;
-    json_object_put(record);
+    record_free(record);
     files_close(checkpoint);
-    errno = error;
     if (whole < 0)
         return folder_fault(fault, "cannot read --ckpt-from=%s", from);
     if (!whole)

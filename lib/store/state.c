@@ -120,10 +120,8 @@ int state_write(const struct folder *folder, struct state *state, struct fault *
 
 void state_free(struct state *state)
 {
-    int error = errno;
-    json_object_put(state->record);
+    record_free(state->record);
     state->record = NULL;
-    errno = error;
 }
 
 int state_check_release(const struct folder *folder, struct fault *fault)
@@ -162,8 +160,6 @@ int state_run_id(struct store *store, const struct folder *folder, const char *k
     int result = 0;
     if (renew || !is_plain(store->run_id))
         result = write_run_id(store, folder, record, renew ? "" : known, fault);
-    int error = errno;
-    json_object_put(record);
-    errno = error;
+    record_free(record);
     return result;
 }

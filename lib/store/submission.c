@@ -15,20 +15,13 @@
 /* Ids above this are a federation's, whose jobs may change cluster from attempt to attempt. */
 #define CLUSTER_ID_MAX 0x03ffffff
 
-static bool has_text(json_object *record, const char *key, const char *expected)
-{
-    char text[PATH_MAX];
-    record_text(record, key, text, sizeof text);
-    return !strcmp(text, expected);
-}
-
 void submission_record(struct store *store, const struct submission *submission)
 {
     struct folder folder;
     struct fault ignored;
     json_object *record = store->state.record;
-    if (has_text(record, "submission", submission->token) &&
-        has_text(record, "pattern", submission->pattern) &&
+    if (record_has_text(record, "submission", submission->token) &&
+        record_has_text(record, "pattern", submission->pattern) &&
         record_number(record, "array_task", -1) == submission->task)
         return;
     record_set_text(record, "submission", submission->token);
@@ -103,8 +96,8 @@ static bool is_same_submission(const void *wanted, json_object *state)
     const struct store_job *job = ours->job;
     bool has_begun = job->attempt > 0 || job->stamp == 0;
     struct store_job theirs;
-    if (!has_text(state, "submission", ""))
-        return has_text(state, "submission", ours->token);
+    if (!record_has_text(state, "submission", ""))
+        return record_has_text(state, "submission", ours->token);
     if (record_number(state, "job", -1) < 0)
         return has_begun;
     manifest_get_job(state, &theirs);
