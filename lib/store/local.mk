@@ -4,9 +4,11 @@ noinst_LTLIBRARIES += lib/store/libstore.la
 lib_store_libstore_la_SOURCES = \
 	lib/store/checkpoints.c lib/store/checkpoints.h \
 	lib/store/commit.c \
+	lib/store/event_reader.c lib/store/event_reader.h \
 	lib/store/events.c lib/store/events.h \
 	lib/store/inspect.c \
 	lib/store/internal.h \
+	lib/store/last_events.c lib/store/last_events.h \
 	lib/store/links.c lib/store/links.h \
 	lib/store/manifest.c lib/store/manifest.h \
 	lib/store/memory.c lib/store/memory.h \

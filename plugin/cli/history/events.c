@@ -7,25 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/base/output.h"
-#include "store/record.h"
 #include "util/text.h"
 
-#define LINE_LIMIT 65536
-#define TIME_MAX (INT64_MAX / NANOSECONDS_PER_MSEC)
 #define CLOCK_SLACK SECOND
-
-static const char *const TYPES[] = {
-    [EVENT_START] = "start",     [EVENT_TRAINING] = "training", [EVENT_COMMIT] = "commit",
-    [EVENT_SEEN] = "seen",       [EVENT_SIGNAL] = "signal",     [EVENT_ABANDONED] = "abandoned",
-    [EVENT_HANG] = "hang",       [EVENT_RERUN] = "rerun",       [EVENT_FINISHED] = "finished",
-    [EVENT_REQUEUE] = "requeue", [EVENT_END] = "end",           [EVENT_REFUSED] = "refused",
-    [EVENT_ENDED] = "ended",     [EVENT_GPU] = "gpu",
-};
 
 struct reader {
     struct journal *journal;
-    json_tokener *tokener;
     size_t lane;
     struct event last; /* with a time of 0 until there is one */
     int64_t line;
@@ -34,65 +21,6 @@ struct reader {
     int64_t newer;
     bool clock_went_back;
 };
-
-static int64_t number_of(json_object *record, const char *key, int64_t least, int64_t most)
-{
-    int64_t number = record_number(record, key, -1);
-    return number >= least && number <= most ? number : -1;
-}
-
-static json_object *member_of(json_object *record, const char *key, json_type type)
-{
-    json_object *value = json_object_object_get(record, key);
-    return json_object_is_type(value, type) ? value : NULL;
-}
-
-static const char *text_of(struct reader *reader, json_object *record, const char *key)
-{
-    json_object *value = member_of(record, key, json_type_string);
-    return value ? journal_text(reader->journal, json_object_get_string(value)) : "";
-}
-
-static enum event_type type_of(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
-        if (TYPES[i] && strcmp(name, TYPES[i]) == 0)
-            return (enum event_type)i;
-    }
-    return EVENT_OTHER;
-}
-
-static bool decode(struct reader *reader, json_object *record, struct event *event)
-{
-    const char *type = text_of(reader, record, "event");
-    json_object *resumes = member_of(record, "resumes", json_type_boolean);
-    *event = (struct event){
-        .type = type_of(type),
-        .background = record_flag(record, "background"),
-        .for_stop = record_flag(record, "for_stop"),
-        .lane = reader->lane,
-        .time = number_of(record, "time_ms", 1, TIME_MAX),
-        .queued = number_of(record, "queued_ms", 1, TIME_MAX),
-        .began = number_of(record, "began_ms", 1, TIME_MAX),
-        .took = number_of(record, "took_ms", 0, TIME_MAX),
-        .job = number_of(record, "job", 0, UINT32_MAX),
-        .attempt = number_of(record, "attempt", 0, UINT32_MAX),
-        .array_job = number_of(record, "array_job", 0, UINT32_MAX),
-        .array_task = number_of(record, "array_task", 0, UINT32_MAX),
-        .step = number_of(record, "step", 0, INT64_MAX),
-        .node_count = number_of(record, "node_count", 1, UINT32_MAX),
-        .gpus = number_of(record, "gpus", 0, UINT32_MAX),
-        .cluster = text_of(reader, record, "cluster"),
-        .detail = text_of(reader, record, "detail"),
-        .ending = text_of(reader, record, "ending"),
-        .name = text_of(reader, record, "name"),
-        .nodes = text_of(reader, record, "nodes"),
-        .stage = text_of(reader, record, "stage"),
-    };
-    if (resumes)
-        event->resumes = json_object_get_boolean(resumes) ? ANSWER_YES : ANSWER_NO;
-    return *type && event->time > 0 && event->job >= 0 && event->attempt >= 0;
-}
 
 bool events_share_attempt(const struct event *one, const struct event *other)
 {
@@ -131,12 +59,14 @@ static void mark_damage(struct reader *reader)
     mark_gap(reader);
 }
 
-static json_object *parse(struct reader *reader, const char *line, size_t length)
+static struct event adopt(const struct reader *reader, struct event event)
 {
-    if (length > LINE_LIMIT || *line != '{')
-        return NULL;
-    json_tokener_reset(reader->tokener);
-    return json_tokener_parse_ex(reader->tokener, line, (int)length);
+    const char **texts[] = { &event.cluster, &event.detail, &event.ending,
+                             &event.name,    &event.nodes,  &event.stage };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = **texts[i] ? journal_text(reader->journal, *texts[i]) : "";
+    event.lane = reader->lane;
+    return event;
 }
 
 static void take_line(struct reader *reader, const char *line, size_t length)
@@ -148,16 +78,16 @@ static void take_line(struct reader *reader, const char *line, size_t length)
         length -= (size_t)(zero + 1 - line);
         line = zero + 1;
     }
-    size_t blank = strspn(line, " \t\r\n");
-    if (blank == length)
+    if (strspn(line, " \t\r\n") == length)
         return;
-    json_object *record = parse(reader, line + blank, length - blank);
+    json_object *record;
     struct event event;
-    if (record_number(record, "version", 0) > RECORD_VERSION) {
+    enum record_state state = event_read(line, length, &event, &record);
+    if (state == RECORD_NEWER) {
         reader->newer++;
         mark_gap(reader);
-    } else if (record && decode(reader, record, &event)) {
-        add(reader, event);
+    } else if (state == RECORD_GOOD) {
+        add(reader, adopt(reader, event));
     } else if (!zero) {
         mark_damage(reader);
     }
@@ -185,8 +115,7 @@ static void report(const struct reader *reader, const char *label)
 int events_parse(struct journal *journal, int fd, size_t lane, const char *label)
 {
     FILE *file = vector_need(fdopen(fd, "r"));
-    struct reader reader = { journal, vector_need(json_tokener_new()), .lane = lane };
-    json_tokener_set_flags(reader.tokener, JSON_TOKENER_STRICT);
+    struct reader reader = { journal, .lane = lane };
     char *line = NULL;
     size_t room = 0;
     for (ssize_t length; (length = getline(&line, &room, file)) > 0;) {
@@ -197,7 +126,6 @@ int events_parse(struct journal *journal, int fd, size_t lane, const char *label
     int result = feof(file) ? 0 : -1;
     report(&reader, label);
     free(line);
-    json_tokener_free(reader.tokener);
     fclose(file);
     errno = error;
     return result;

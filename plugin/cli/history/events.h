@@ -3,69 +3,15 @@
 #ifndef CLI_HISTORY_EVENTS_H
 #define CLI_HISTORY_EVENTS_H
 
-#include <json.h>
 #include <limits.h>
-#include <stdbool.h>
 
 #include "cli/history/vector.h"
-#include "util/clock.h"
+#include "store/event_reader.h"
 #include "util/fault.h"
 
 #define EVENT_TEXT_MAX 4096
 #define NO_STEP (-1)
 #define ROOT 0 /* the lane of the job's own folder; each stage has another */
-
-enum event_type {
-    EVENT_OTHER,
-    EVENT_DAMAGE, /* a line that could not be read came next */
-    EVENT_START,
-    EVENT_TRAINING,
-    EVENT_COMMIT,
-    EVENT_SEEN,
-    EVENT_SIGNAL,
-    EVENT_ABANDONED,
-    EVENT_HANG,
-    EVENT_GPU,
-    EVENT_RERUN,
-    EVENT_FINISHED,
-    EVENT_REQUEUE,
-    EVENT_END,
-    EVENT_REFUSED,
-    EVENT_ENDED,
-};
-
-enum answer {
-    ANSWER_UNKNOWN,
-    ANSWER_NO,
-    ANSWER_YES
-};
-
-/* What is missing is empty, or -1. */
-struct event {
-    enum event_type type;
-    enum answer resumes;
-    bool background;
-    bool for_stop;
-    size_t lane;
-    size_t order;
-    msec_t time;
-    msec_t queued;
-    msec_t began;
-    msec_t took;
-    int64_t job;
-    int64_t attempt;
-    int64_t array_job;
-    int64_t array_task;
-    int64_t step;
-    int64_t node_count;
-    int64_t gpus;
-    const char *cluster;
-    const char *detail;
-    const char *ending;
-    const char *name;
-    const char *nodes;
-    const char *stage;
-};
 
 struct journal {
     char dir[PATH_MAX];

@@ -5,7 +5,6 @@ plugin_cli_lookup_liblookup_la_SOURCES = \
 	plugin/cli/lookup/gather.c plugin/cli/lookup/gather.h \
 	plugin/cli/lookup/inventory.c plugin/cli/lookup/inventory.h \
 	plugin/cli/lookup/job_folder.c plugin/cli/lookup/job_folder.h \
-	plugin/cli/lookup/last_events.c plugin/cli/lookup/last_events.h \
 	plugin/cli/lookup/locate.c plugin/cli/lookup/locate.h \
 	plugin/cli/lookup/node.c plugin/cli/lookup/node.h \
 	plugin/cli/lookup/pending_jobs.c plugin/cli/lookup/pending_jobs.h \

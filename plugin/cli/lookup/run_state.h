@@ -2,8 +2,8 @@
 #ifndef CLI_LOOKUP_RUN_STATE_H
 #define CLI_LOOKUP_RUN_STATE_H
 
-#include "cli/lookup/last_events.h"
 #include "cli/lookup/locate.h"
+#include "store/last_events.h"
 #include "store/status.h"
 
 /* In the order of the table. */
