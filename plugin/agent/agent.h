@@ -206,7 +206,7 @@ void warden_interrupt(struct agent *agent, int signal);
 void warden_note_end(struct agent *agent);
 void warden_clear(struct agent *agent);
 
-/* strays.c: steps whose tasks have no agents */
+/* bare_steps.c: steps whose tasks have no agents */
 
 msec_t strays_wake(void);
 void strays_look(const struct agent *agent, bool at_once);

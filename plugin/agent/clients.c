@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "agent/agent.h"
-#include "agent/names.h"
+#include "agent/programs.h"
 #include "util/files.h"
 #include "util/text.h"
 

@@ -4,7 +4,7 @@ autoresume_agent_SOURCES = \
 	plugin/agent/clients.c \
 	plugin/agent/life.c \
 	plugin/agent/main.c \
-	plugin/agent/names.c plugin/agent/names.h \
+	plugin/agent/programs.c plugin/agent/programs.h \
 	plugin/agent/node.c plugin/agent/node.h \
 	plugin/agent/orders.c \
 	plugin/agent/rerun.c \
@@ -12,7 +12,7 @@ autoresume_agent_SOURCES = \
 	plugin/agent/runtimes.c plugin/agent/runtimes.h \
 	plugin/agent/shells.c \
 	plugin/agent/signals.c \
-	plugin/agent/strays.c \
+	plugin/agent/bare_steps.c \
 	plugin/agent/uplink.c \
 	plugin/agent/warden.c
 autoresume_agent_LDADD = $(common_libs)

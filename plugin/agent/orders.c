@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "agent/names.h"
+#include "agent/programs.h"
 #include "process/readers.h"
 #include "util/say.h"
 #include "util/text.h"

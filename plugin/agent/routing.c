@@ -1,6 +1,6 @@
 /* Picks the processes that should get the checkpoint signal. Runs as the job's user. */
 #include "agent/agent.h"
-#include "agent/names.h"
+#include "agent/programs.h"
 #include "agent/runtimes.h"
 #include "protocol/variables.h"
 #include "util/text.h"

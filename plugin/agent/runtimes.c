@@ -4,8 +4,8 @@
 
 #include <signal.h>
 
-#include "agent/names.h"
 #include "agent/node.h"
+#include "agent/programs.h"
 #include "config/values.h"
 #include "util/say.h"
 #include "util/text.h"

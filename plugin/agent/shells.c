@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "agent/names.h"
+#include "agent/programs.h"
 #include "util/text.h"
 
 #define TICK (SECOND / 20)

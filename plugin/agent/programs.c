@@ -1,5 +1,5 @@
 /* Tells what kind of program a process runs. Runs as the job's user. */
-#include "agent/names.h"
+#include "agent/programs.h"
 
 #include <fnmatch.h>
 #include <limits.h>

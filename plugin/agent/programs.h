@@ -1,6 +1,6 @@
 /* Tells what kind of program a process runs. */
-#ifndef AGENT_NAMES_H
-#define AGENT_NAMES_H
+#ifndef AGENT_PROGRAMS_H
+#define AGENT_PROGRAMS_H
 
 #include "process/tree.h"
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "agent/agent.h"
-#include "agent/names.h"
+#include "agent/programs.h"
 #include "launch/launch.h"
 #include "protocol/variables.h"
 #include "util/files.h"
