@@ -1,18 +1,28 @@
+noinst_LTLIBRARIES += plugin/agent/libcore.la
+plugin_agent_libcore_la_SOURCES = \
+	plugin/agent/core/agent.c plugin/agent/core/agent.h \
+	plugin/agent/core/child.c plugin/agent/core/child.h \
+	plugin/agent/core/clients.c plugin/agent/core/clients.h \
+	plugin/agent/core/exit.c plugin/agent/core/exit.h \
+	plugin/agent/core/handlers.c plugin/agent/core/handlers.h \
+	plugin/agent/core/orders.c plugin/agent/core/orders.h \
+	plugin/agent/core/pause.c plugin/agent/core/pause.h \
+	plugin/agent/core/recovery.c plugin/agent/core/recovery.h \
+	plugin/agent/core/signals.c plugin/agent/core/signals.h \
+	plugin/agent/core/standalone.c plugin/agent/core/standalone.h \
+	plugin/agent/core/term.c plugin/agent/core/term.h \
+	plugin/agent/core/uplink.c plugin/agent/core/uplink.h \
+	plugin/agent/core/host.h
+
 pkglibexec_PROGRAMS += autoresume-agent
 autoresume_agent_SOURCES = \
-	plugin/agent/agent.h \
-	plugin/agent/clients.c \
-	plugin/agent/life.c \
-	plugin/agent/main.c \
-	plugin/agent/programs.c plugin/agent/programs.h \
-	plugin/agent/node.c plugin/agent/node.h \
-	plugin/agent/orders.c \
-	plugin/agent/rerun.c \
-	plugin/agent/routing.c \
-	plugin/agent/runtimes.c plugin/agent/runtimes.h \
-	plugin/agent/shells.c \
-	plugin/agent/signals.c \
 	plugin/agent/bare_steps.c \
-	plugin/agent/uplink.c \
-	plugin/agent/warden.c
-autoresume_agent_LDADD = $(common_libs)
+	plugin/agent/edge.h \
+	plugin/agent/family.c \
+	plugin/agent/main.c \
+	plugin/agent/node.c \
+	plugin/agent/programs.c \
+	plugin/agent/rerun.c \
+	plugin/agent/runtimes.c \
+	plugin/agent/sockets.c
+autoresume_agent_LDADD = plugin/agent/libcore.la $(common_libs)

@@ -1,7 +1,5 @@
 /* Recognises Node.js by the code that a process has loaded, since names prove nothing: programs
  * set their titles, and applications bundle Node.js under their own. Runs as the job's user. */
-#include "agent/node.h"
-
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -11,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/edge.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -74,16 +73,14 @@ static bool maps_engine(pid_t pid, char *line)
         return false;
     path[strcspn(path, "\n")] = '\0';
     /* The path is the container's, or ours after a chroot. An upgrade leaves only the name. */
-    text_format(inside, sizeof inside, "/proc/%d/root%s", pid, path);
+    text_format(inside, sizeof inside, "%s%s", process_path(pid, "root").text, path);
     return strstr(path, "/libnode.so") || section_has(inside, ".dynstr", SYMBOL) ||
            (access(inside, F_OK) < 0 && section_has(path, ".dynstr", SYMBOL));
 }
 
 static bool has_mapped_engine(pid_t pid)
 {
-    char path[64];
-    text_format(path, sizeof path, "/proc/%d/maps", pid);
-    FILE *maps = fopen(path, "re");
+    FILE *maps = fopen(process_path(pid, "maps").text, "re");
     char *line = NULL;
     size_t size = 0;
     bool found = false;
@@ -97,8 +94,7 @@ static bool has_mapped_engine(pid_t pid)
 
 bool node_is_in(pid_t pid)
 {
-    char executable[64];
-    text_format(executable, sizeof executable, "/proc/%d/exe", pid);
-    return section_has(executable, ".dynstr", SYMBOL) || has_mapped_engine(pid) ||
-           section_has(executable, ".rodata", MESSAGE);
+    struct process_path executable = process_path(pid, "exe");
+    return section_has(executable.text, ".dynstr", SYMBOL) || has_mapped_engine(pid) ||
+           section_has(executable.text, ".rodata", MESSAGE);
 }

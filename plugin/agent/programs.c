@@ -1,12 +1,12 @@
-/* Tells what kind of program a process runs. Runs as the job's user. */
-#include "agent/programs.h"
-
+/* Tells the core what a process runs and what it is doing, from /proc. Runs as the job's user. */
 #include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include "util/files.h"
+#include "agent/edge.h"
+#include "process/readers.h"
+#include "protocol/variables.h"
 #include "util/text.h"
 
 #define COMMAND_MAX 8192
@@ -53,11 +53,8 @@ static void drop_version(char *name)
 /* Not the process's name, which for a script is the script's. */
 static void executable_name(const struct process *process, char name[PROGRAM_NAME_MAX])
 {
-    char link[64];
     char path[PATH_MAX];
-    text_format(link, sizeof link, "/proc/%d/exe", process->id.pid);
-    ssize_t length = readlink(link, path, sizeof path - 1);
-    path[length > 0 ? length : 0] = '\0';
+    process_read_link(process->id.pid, "exe", path, sizeof path);
     if (text_ends_with(path, " (deleted)"))
         *strrchr(path, ' ') = '\0';
     text_copy(name, PROGRAM_NAME_MAX, *path ? last_part(path) : process->name);
@@ -65,23 +62,20 @@ static void executable_name(const struct process *process, char name[PROGRAM_NAM
 
 static int read_command(pid_t pid, char command[COMMAND_MAX])
 {
-    char path[64];
-    text_format(path, sizeof path, "/proc/%d/cmdline", pid);
-    *command = '\0';
-    return files_read_start(path, command, COMMAND_MAX);
+    return process_read_part(pid, "cmdline", command, COMMAND_MAX);
 }
 
-bool names_match(const struct process *process, const char *executable, const char *program)
+bool programs_match(const struct process *process, const char *executable, const char *program)
 {
     char name[PROGRAM_NAME_MAX];
     executable_name(process, name);
     if (fnmatch(executable, name, FNM_EXTMATCH) != 0)
         return false;
-    names_program(process->id.pid, name);
+    host_name_program(process->id.pid, name);
     return fnmatch(program, name, FNM_EXTMATCH) == 0;
 }
 
-bool names_is_shell(const struct process *process)
+bool host_is_shell(const struct process *process)
 {
     char name[PROGRAM_NAME_MAX];
     executable_name(process, name);
@@ -91,11 +85,11 @@ bool names_is_shell(const struct process *process)
         text_copy(name, sizeof name, last_part(command));
     }
     drop_version(name);
-    return is_listed(name, shells) || names_match(process, NAMES_MAKE, "*") ||
-           names_match(process, NAMES_PERL, "parallel");
+    return is_listed(name, shells) || programs_match(process, PROGRAMS_MAKE, "*") ||
+           programs_match(process, PROGRAMS_PERL, "parallel");
 }
 
-bool names_is_srun(const struct process *process)
+bool host_is_srun(const struct process *process)
 {
     char name[PROGRAM_NAME_MAX];
     executable_name(process, name);
@@ -117,7 +111,7 @@ static const char *script_of(const char *command, const char *end)
     return command;
 }
 
-void names_program(pid_t pid, char name[PROGRAM_NAME_MAX])
+void host_name_program(pid_t pid, char name[PROGRAM_NAME_MAX])
 {
     char command[COMMAND_MAX];
     int length = read_command(pid, command);
@@ -126,12 +120,12 @@ void names_program(pid_t pid, char name[PROGRAM_NAME_MAX])
         text_copy(name, PROGRAM_NAME_MAX, last_part(script_of(command, command + length)));
 }
 
-bool names_is_launcher(const struct process *process, const char *more)
+bool host_is_launcher(const struct process *process, const char *more)
 {
     char executable[PROGRAM_NAME_MAX];
     char program[PROGRAM_NAME_MAX];
     executable_name(process, executable);
-    names_program(process->id.pid, program);
+    host_name_program(process->id.pid, program);
     const char *names[] = { process->name, executable, program };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (is_listed(names[i], launchers) || is_listed(names[i], more))
@@ -146,19 +140,61 @@ static uint64_t hash(const char *data, int length)
     return text_fnv1a(data, length > 0 ? (size_t)length : 0);
 }
 
-int64_t names_fingerprint(pid_t pid)
+int64_t host_fingerprint(pid_t pid)
 {
     char command[COMMAND_MAX];
     return (int64_t)(hash(command, read_command(pid, command)) >> 1 | 1);
 }
 
-int64_t names_sign(pid_t pid)
+int64_t host_sign(pid_t pid)
 {
-    char path[64];
     char place[128];
     struct process process = { 0 };
     process_read(pid, &process);
-    text_format(path, sizeof path, "/proc/%d/wchan", pid);
-    uint32_t where = (uint32_t)hash(place, files_read_start(path, place, sizeof place));
+    uint32_t where = (uint32_t)hash(place, process_read_part(pid, "wchan", place, sizeof place));
     return (int64_t)(unsigned char)process.state << 32 | where;
+}
+
+/* Its variable finds a stage's processes wherever they are: in steps, or orphaned. */
+bool host_is_in_stage(const struct process *process, const char *stage)
+{
+    char wanted[sizeof VAR_STAGE + 2 * (size_t)STAGE_MAX + 1] = VAR_STAGE "=";
+    for (; *stage; stage++) /* a name may have a pattern's characters */
+        text_append(wanted, sizeof wanted, "\\%c", *stage);
+    return process_has_string(process->id.pid, "environ", wanted);
+}
+
+bool host_reads_own_pipe(const struct process *process)
+{
+    struct stat own;
+    struct stat parents;
+    if (stat(process_path(process->id.pid, "fd/0").text, &own) < 0 || !S_ISFIFO(own.st_mode))
+        return false;
+    return stat(process_path(process->parent_pid, "fd/0").text, &parents) < 0 ||
+           parents.st_ino != own.st_ino;
+}
+
+void host_list_readers(pid_t except, struct message *answer)
+{
+    static struct readers readers;
+    readers = (struct readers){ 0 };
+    readers_scan(&readers, except);
+    answer->a = readers.incomplete;
+    answer->text = readers.paths;
+    answer->length = (uint32_t)readers.length;
+}
+
+int host_read_process(pid_t pid, struct process *process)
+{
+    return process_read(pid, process);
+}
+
+bool host_is_alive(struct process_id id)
+{
+    return process_is_alive(id);
+}
+
+uint64_t host_birth_clock(void)
+{
+    return process_clock();
 }

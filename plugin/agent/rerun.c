@@ -1,41 +1,72 @@
 /* Starts a free-standing srun again, as its user typed it, to ask for a further allocation; or
- * likewise `autoresume run`, outside any job. Runs as the user, on the machine where that runs. */
+ * likewise a standalone run. Runs as the user, on the machine where that runs. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/wait.h>
 
-#include "agent/agent.h"
+#include "agent/edge.h"
 #include "launch/launch.h"
-#include "process/invocation.h"
 #include "util/say.h"
 #include "util/text.h"
 
-static struct invocation typed;
+#define DEATH_PATIENCE (30 * SECOND)
 
-void rerun_prepare(pid_t command)
+static void set_flags(const char *descriptor, int flags)
 {
-    invocation_read(&typed, command, VAR_RERUN);
+    int64_t fd;
+    if (text_to_number(launch_value(descriptor), INT32_MAX, &fd) == 0)
+        fcntl((int)fd, F_SETFD, flags);
 }
 
-void rerun_now(struct agent *agent, const char *ticket)
+int rerun_open_record(struct host *host)
+{
+    set_flags(LAUNCH_CLAIM, FD_CLOEXEC); /* a coordinator may outlive us by a moment */
+    host->record = laptop_open_record();
+    if (host->record)
+        standalone_start(&host->agent, host->record->end, LAPTOP_KILL_WAIT);
+    return host->record ? 0 : -1;
+}
+
+void host_cancel(struct host *host)
+{
+    host->record->cancelled = true;
+}
+
+void rerun_prepare(struct host *host)
+{
+    invocation_read(&host->typed, host->agent.setup.child, VAR_RERUN);
+}
+
+bool host_can_rerun(struct host *host)
+{
+    return host->typed.arguments.at != NULL;
+}
+
+/* The next attempt needs the memory, the GPUs and the ports of this one. */
+static void clear_machine(struct host *host)
+{
+    host_kill_leftovers(host);
+    msec_t end = clock_now() + DEATH_PATIENCE;
+    while (host_signal_all(host, SIGKILL) > 0 && clock_now() < end)
+        clock_sleep(SECOND / 50);
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+    set_flags(LAUNCH_RECORD, FD_CLOEXEC);
+    set_flags(LAUNCH_CLAIM, 0);
+}
+
+void host_rerun(struct host *host, const char *ticket)
 {
     char variable[128];
     sigset_t none;
-    bool local = agent->role == AS_LOCAL;
-    if ((!agent->child_ended && !local) || !typed.arguments.at)
-        return;
-    if (warden_has_cancelled()) {
-        say("interrupted, so not starting it after all; autoresume status, given the run's folder, "
-            "says how to go on");
-        return;
-    }
-    text_format(variable, sizeof variable, VAR_RERUN "=%s%s%s", ticket, local ? ":" : "",
+    text_format(variable, sizeof variable, VAR_RERUN "=%s%s%s", ticket, host->record ? ":" : "",
                 launch_value(LAUNCH_CLAIM));
-    uplink_close(agent); /* frees the ticket */
-    if (local)
-        warden_clear(agent);
+    if (host->record)
+        clear_machine(host);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    invocation_run(&typed, variable);
+    invocation_run(&host->typed, variable);
     say("cannot run %s again: %s; autoresume status, given the run's folder, says how to go on",
-        typed.program, strerror(errno));
+        host->typed.program, strerror(errno));
 }

@@ -1,0 +1,120 @@
+/* Picks the processes that should get the checkpoint signal, and sends it. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "agent/core/agent.h"
+#include "util/text.h"
+
+#define NAMED_MAX 4
+#define STANDARD_SIGNALS 32 /* /proc/PID/stat has no more in its masks */
+
+void handlers_configure(struct agent *agent, const struct message *welcome)
+{
+    struct handlers *handlers = &agent->handlers;
+    handlers->signal = (int)welcome->b;
+    handlers->signal_given = welcome->step != 0;
+    text_copy(handlers->launchers, sizeof handlers->launchers, message_field(welcome, 1));
+}
+
+void handlers_note_delivery(struct agent *agent, bool delivered)
+{
+    agent->handlers.delivered = delivered;
+}
+
+static bool catches(const struct process *process, int signal)
+{
+    return signal > 0 && signal < STANDARD_SIGNALS && process->caught & SIGNAL_BIT(signal);
+}
+
+/* Go's runtime catches every signal, whether the program wants it or not. */
+static bool catches_everything(const struct process *process)
+{
+    uint64_t unlikely =
+        SIGNAL_BIT(SIGVTALRM) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGSTKFLT) | SIGNAL_BIT(SIGIO);
+    return (process->caught & unlikely) == unlikely;
+}
+
+/* A user who names the signal has said that the program takes it over from its runtime. */
+static bool is_kept(const struct agent *agent, const struct process *process, int signal)
+{
+    return !agent->handlers.signal_given && host_keeps_signal(process, signal, agent->setup.node);
+}
+
+/* A shell's mask means nothing: with an EXIT trap, bash catches every signal that would kill it. */
+static bool has_own_ends(const struct agent *agent, const struct process *process, int signal)
+{
+    return host_is_launcher(process, agent->handlers.launchers) ||
+           is_kept(agent, process, signal) || host_is_shell(process);
+}
+
+static bool handles(const struct agent *agent, const struct process *process, int signal)
+{
+    return catches(process, signal) && !catches_everything(process) &&
+           !has_own_ends(agent, process, signal);
+}
+
+static bool is_below_mark(const struct process *process)
+{
+    while ((process = process->parent) && !process->marked)
+        continue;
+    return process != NULL;
+}
+
+size_t handlers_mark(const struct agent *agent, struct tree *tree, int signal)
+{
+    size_t count = 0;
+    EACH_PROCESS (process, *tree) {
+        /* A handler's workers have inherited its handler, and would each save too. */
+        process->marked = !is_below_mark(process) && handles(agent, process, signal);
+        count += process->marked;
+    }
+    return count;
+}
+
+bool handlers_find_script(const struct agent *agent, int signal, struct process *script)
+{
+    bool runs = agent_runs_script(agent) && !agent->child.ended &&
+                host_read_process(agent->setup.child, script) == 0;
+    return runs && catches(script, signal) && !is_kept(agent, script, signal);
+}
+
+void handlers_count(const struct agent *agent, const struct message *order)
+{
+    struct message done = { .type = MSG_DONE, .id = order->id };
+    struct process script;
+    if (order->a) {
+        done.a = handlers_find_script(agent, (int)order->b, &script);
+    } else if (order->b) {
+        struct tree tree = host_read_tree(agent->host);
+        done.a = (int64_t)handlers_mark(agent, &tree, (int)order->b);
+        free(tree.at);
+    }
+    uplink_send(agent, done);
+}
+
+void handlers_signal(const struct agent *agent, const struct message *order)
+{
+    int signal = (int)order->b;
+    char names[512] = "";
+    struct message done = { .type = MSG_DONE, .id = order->id };
+    bool delivered = signal == SIGTERM ? agent->term.state == TERM_HIT : agent->handlers.delivered;
+    struct tree tree = host_read_tree(agent->host);
+    handlers_mark(agent, &tree, signal);
+    EACH_PROCESS (process, tree) {
+        pid_t pid = process->id.pid;
+        char name[PROGRAM_NAME_MAX];
+        if (!process->marked)
+            continue;
+        host_name_program(pid, name);
+        int64_t program = host_fingerprint(pid);
+        done.b = !done.b || done.b == program ? program : -1;
+        if (done.a++ < NAMED_MAX)
+            text_append(names, sizeof names, "%s%s (pid %d on %s)", *names ? ", " : "", name, pid,
+                        agent->setup.node);
+        if (!delivered)
+            host_signal(agent->host, pid, signal);
+    }
+    free(tree.at);
+    message_set_text(&done, names);
+    uplink_send(agent, done);
+}

@@ -1,0 +1,312 @@
+/* Pauses the shells, waits for the programs, and then releases the shells or ends them. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/core/agent.h"
+
+#define TICK (SECOND / 20)
+#define LAUNCHER_PATIENCE (15 * SECOND)
+#define SRUN_PATIENCE (5 * SECOND)
+#define COMMAND_PATIENCE SECOND
+#define PASSES_MAX 8
+#define ANCESTORS_MAX 32
+
+/* Returns false if it was there already. */
+static bool set_add(struct id_set *set, struct process_id id)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->at[i].pid == id.pid && set->at[i].born == id.born)
+            return false;
+    }
+    struct process_id *more = realloc(set->at, (set->count + 1) * sizeof *more);
+    if (more) {
+        set->at = more;
+        set->at[set->count++] = id;
+    }
+    return true;
+}
+
+static void set_clear(struct id_set *set)
+{
+    free(set->at);
+    *set = (struct id_set){ 0 };
+}
+
+static bool set_any_alive(const struct id_set *set)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        if (host_is_alive(set->at[i]))
+            return true;
+    }
+    return false;
+}
+
+/* The last added first. */
+static void set_signal(const struct id_set *set, struct host *host, int signal)
+{
+    for (size_t i = set->count; i-- > 0;) {
+        if (host_is_alive(set->at[i]))
+            host_signal(host, set->at[i].pid, signal);
+    }
+}
+
+/* An `autoresume stage` stays until the stop is over, so it is not waited for. */
+static void note_program(struct agent *agent, const struct process *program)
+{
+    set_add(&agent->pause.programs, program->id);
+    for (const struct process *above = program->parent; above; above = above->parent) {
+        if (host_is_shell(above) || clients_have(agent, above->id.pid, CLIENT_STAGE))
+            break;
+        set_add(&agent->pause.launchers, above->id);
+    }
+}
+
+static bool pause_shell(struct agent *agent, const struct process *process)
+{
+    if (!host_is_shell(process) || !set_add(&agent->pause.shells, process->id))
+        return false;
+    host_signal(agent->host, process->id.pid, SIGSTOP);
+    return true;
+}
+
+static bool hosts_programs(const struct agent *agent, const struct process *process)
+{
+    return host_is_srun(process) || clients_have(agent, process->id.pid, CLIENT_STAGE);
+}
+
+/* Leaves a mark on the processes above the programs, and on no others. */
+static void mark_above_programs(struct agent *agent, struct tree *tree, int signal)
+{
+    handlers_mark(agent, tree, signal);
+    EACH_PROCESS (process, *tree) {
+        bool program = process->marked || clients_have(agent, process->id.pid, CLIENT_RANK);
+        if (program)
+            note_program(agent, process);
+        process->marked = process->id.pid == agent->setup.child;
+        if (!program && !hosts_programs(agent, process))
+            continue;
+        for (struct process *above = process->parent; above; above = above->parent)
+            above->marked = true;
+    }
+}
+
+void pause_note_disturbance(struct agent *agent)
+{
+    agent->pause.disturbed_at = host_birth_clock();
+}
+
+void pause_shells(struct agent *agent, int signal)
+{
+    if (agent->pause.state == PAUSE_ENDED)
+        return;
+    pause_note_disturbance(agent);
+    struct tree tree = host_read_tree(agent->host);
+    mark_above_programs(agent, &tree, signal);
+    /* Parents first: a shell with job control would take a stopped child for one that has ended. */
+    EACH_PROCESS (process, tree) {
+        if (process->marked)
+            pause_shell(agent, process);
+    }
+    free(tree.at);
+    EACH_CLIENT (client, agent) {
+        if (client_is_live_rank(client))
+            set_add(&agent->pause.programs, client->id);
+    }
+}
+
+void pause_again(const struct agent *agent)
+{
+    set_signal(&agent->pause.shells, agent->host, SIGSTOP);
+}
+
+void pause_for_stop(struct agent *agent, int64_t reason, int signal)
+{
+    pause_shells(agent, signal);
+    if (agent->pause.state == PAUSE_NONE)
+        agent->pause.state = PAUSE_PAUSED;
+    agent->pause.reason = reason;
+}
+
+void pause_expect_ends(struct agent *agent)
+{
+    if (agent->pause.state != PAUSE_ENDED)
+        agent->pause.state = PAUSE_DRAINING;
+}
+
+void pause_await_script(struct agent *agent, struct process_id script)
+{
+    set_add(&agent->pause.programs, script);
+    pause_note_disturbance(agent);
+}
+
+void pause_drain(struct agent *agent, uint32_t round)
+{
+    struct pausing *pause = &agent->pause;
+    if (pause->state == PAUSE_ENDED) {
+        uplink_send(agent, (struct message){ .type = MSG_DONE, .id = round });
+        return;
+    }
+    pause->state = PAUSE_DRAINING;
+    pause->round = round;
+    pause->launchers_until = pause->tick = 0;
+}
+
+static void continue_and_forget(struct agent *agent)
+{
+    struct pausing *pause = &agent->pause;
+    set_signal(&pause->shells, agent->host, SIGCONT);
+    set_clear(&pause->shells);
+    set_clear(&pause->programs);
+    set_clear(&pause->launchers);
+    pause->reason = pause->launchers_until = pause->round = 0;
+}
+
+void pause_release(struct agent *agent)
+{
+    if (agent->pause.state == PAUSE_ENDED)
+        return;
+    agent->pause.state = PAUSE_NONE;
+    agent->pause.tick = NEVER;
+    if (agent->term.state == TERM_NONE) /* or they stay paused until that is decided too */
+        continue_and_forget(agent);
+}
+
+/* A shell may start another while we look, so look until there is no new one. */
+static void pause_all(struct agent *agent)
+{
+    bool found = true;
+    for (int pass = 0; found && pass < PASSES_MAX; pass++) {
+        struct tree tree = host_read_tree(agent->host);
+        found = false;
+        EACH_PROCESS (process, tree)
+            found |= pause_shell(agent, process);
+        free(tree.at);
+    }
+}
+
+void pause_end(struct agent *agent, msec_t now)
+{
+    struct pausing *pause = &agent->pause;
+    if (pause->state == PAUSE_ENDED)
+        return;
+    pause_all(agent);
+    pause->state = PAUSE_ENDED;
+
+    /* An srun is given a moment to pass on its step's last output. */
+    struct tree tree = host_read_tree(agent->host);
+    set_clear(&pause->launchers);
+    EACH_PROCESS (process, tree) {
+        if (host_is_srun(process))
+            set_add(&pause->launchers, process->id);
+    }
+    free(tree.at);
+    pause->launchers_until = now + SRUN_PATIENCE;
+    pause->tick = 0;
+}
+
+/* An srun with our options has no agent above it in the batch step, so its own minds the shells. */
+void pause_end_ancestors(struct agent *agent)
+{
+    struct process above[ANCESTORS_MAX];
+    size_t count = 0;
+    bool at_top = false;
+    pid_t pid = host_parent(agent->host);
+    while (!at_top && count < ANCESTORS_MAX && host_read_process(pid, &above[count]) == 0) {
+        at_top = pid == agent->setup.script || !strcmp(above[count].name, "slurmstepd");
+        pid = above[count++].parent_pid;
+    }
+    while (at_top && count > 0)
+        pause_shell(agent, &above[--count]);
+    agent->pause.ended_ancestors = true;
+    set_signal(&agent->pause.shells, agent->host, SIGTERM);
+    set_signal(&agent->pause.shells, agent->host, SIGCONT);
+}
+
+static bool is_shells_command(const struct process *process)
+{
+    return process->parent && host_is_shell(process->parent) && !host_is_shell(process);
+}
+
+/* A shell has those in the background ignore SIGQUIT. A trap may need them, and any tee. */
+static bool is_in_foreground(const struct process *process)
+{
+    return !(process->ignored & SIGNAL_BIT(SIGQUIT)) && !host_reads_own_pipe(process);
+}
+
+/* srun answers SIGTERM by killing its step, whose own agents are ending it. */
+static void terminate_shells(struct agent *agent, msec_t now)
+{
+    struct pausing *pause = &agent->pause;
+    struct process child;
+    pause_all(agent);
+    struct tree tree = host_read_tree(agent->host);
+    EACH_PROCESS (process, tree) {
+        if (is_shells_command(process) && !host_is_srun(process) && is_in_foreground(process))
+            set_add(&pause->commands, process->id);
+    }
+    free(tree.at);
+    bool child_runs = !agent->child.ended && host_read_process(agent->setup.child, &child) == 0;
+    if (child_runs && !host_is_srun(&child))
+        set_add(&pause->shells, child.id);
+    set_signal(&pause->shells, agent->host, SIGTERM);
+    continue_and_forget(agent);
+    pause->tick = pause->commands.count > 0 ? now + COMMAND_PATIENCE : NEVER;
+}
+
+/* A shell puts its TERM trap off until its command ends. One that had no trap has gone by now. */
+static void terminate_commands(struct agent *agent)
+{
+    struct id_set *commands = &agent->pause.commands;
+    for (size_t i = 0; i < commands->count; i++) {
+        struct process_id id = commands->at[i];
+        struct process command;
+        bool runs = host_is_alive(id) && host_read_process(id.pid, &command) == 0;
+        if (runs && command.parent_pid != agent->setup.pid)
+            host_signal(agent->host, id.pid, SIGTERM);
+    }
+    set_clear(commands);
+    agent->pause.tick = NEVER;
+}
+
+static bool launchers_are_done(const struct pausing *pause, msec_t now)
+{
+    return now >= pause->launchers_until || !set_any_alive(&pause->launchers);
+}
+
+/* Programs that Ctrl-C has ended must not pass for ones that have saved and stopped. */
+static bool cancel_is_on_its_way(const struct agent *agent)
+{
+    return agent->standalone.cancelled && agent->standalone.state == STANDALONE_IN_TIME &&
+           agent->uplink.state == UPLINK_UP;
+}
+
+static void check_drain(struct agent *agent, msec_t now)
+{
+    struct pausing *pause = &agent->pause;
+    if (set_any_alive(&pause->programs) || cancel_is_on_its_way(agent))
+        return;
+    if (!pause->launchers_until)
+        pause->launchers_until = now + LAUNCHER_PATIENCE;
+    if (!launchers_are_done(pause, now))
+        return;
+    pause->tick = NEVER;
+    uplink_send(agent, (struct message){ .type = MSG_DONE, .id = pause->round });
+    /* With programs only in its steps, a script is ended once their sruns have gone. */
+    if (agent->uplink.state == UPLINK_GONE)
+        pause_end(agent, now);
+}
+
+void pause_tick(struct agent *agent, msec_t now)
+{
+    struct pausing *pause = &agent->pause;
+    if (now < pause->tick)
+        return;
+    pause->tick = now + TICK;
+    if (pause->state == PAUSE_DRAINING)
+        check_drain(agent, now);
+    else if (pause->commands.count > 0)
+        terminate_commands(agent);
+    else if (launchers_are_done(pause, now))
+        terminate_shells(agent, now);
+}

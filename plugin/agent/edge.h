@@ -1,0 +1,65 @@
+/* The agent's edge: the host that its core asks for, on a real machine. */
+#ifndef AGENT_EDGE_H
+#define AGENT_EDGE_H
+
+#include <netdb.h>
+#include <signal.h>
+
+#include "agent/core/agent.h"
+#include "launch/standalone.h"
+#include "process/invocation.h"
+#include "process/tree.h"
+#include "protocol/link.h"
+#include "protocol/local.h"
+
+struct host {
+    struct agent agent;
+    int channel; /* to the child, until it has its variables; or -1 */
+    int signals;
+    int listener;
+    char socket[LOCAL_NAME_MAX];
+    size_t client_count;
+
+    struct link link;
+    struct addrinfo *addresses, *address;
+    pid_t coordinator; /* the lead agent's child, or 0 */
+    int watchdog;      /* a timer that it keeps putting off; or -1 */
+
+    struct laptop_record *record; /* or NULL, in a job */
+    struct invocation typed;      /* to run again */
+};
+
+struct connection {
+    struct client client; /* first, so that either leads to the other */
+    int fd, page_fd;
+};
+
+/* sockets.c */
+void sockets_accept(struct host *host);
+void sockets_serve_client(struct host *host, struct client *client);
+void sockets_free_closed(struct host *host);
+void sockets_serve_link(struct host *host);
+
+/* family.c */
+void family_close_channel(struct host *host);
+int family_open_signals(struct host *host);
+void family_serve_signals(struct host *host);
+void family_reap(struct host *host);
+
+/* rerun.c */
+int rerun_open_record(struct host *host);
+void rerun_prepare(struct host *host);
+
+/* programs.c: by extended shell patterns for its executable's name, and for its program's */
+#define PROGRAMS_MAKE "?(g)make"
+#define PROGRAMS_PERL "perl*([0-9.])"
+bool programs_match(const struct process *process, const char *executable, const char *program);
+
+/* node.c */
+bool node_is_in(pid_t pid);
+
+/* bare_steps.c */
+msec_t bare_steps_wake(void);
+void bare_steps_look(struct host *host, bool at_once);
+
+#endif
