@@ -42,20 +42,20 @@ void exit_with(struct agent *agent, int code)
 
 static void rerun(struct agent *agent, const char *ticket, msec_t now)
 {
-    bool standalone = agent->setup.role == AS_STANDALONE;
     if (agent_was_interrupted(agent, now - INTERRUPT_MEMORY)) {
         host_say("interrupted, so not asking after all" HOW_TO_GO_ON);
         return;
     }
-    if (!(agent->child.ended || standalone) || !host_can_rerun(agent->host))
+    if (!host_can_rerun(agent->host))
         return;
     if (agent->standalone.cancelled) {
         host_say("interrupted, so not starting it after all" HOW_TO_GO_ON);
         return;
     }
     host_hang_up(agent->host); /* frees the ticket */
+    /* An srun may outlast the wait for its tasks. A standalone run's machine is cleared anyway. */
+    child_end(agent, agent->setup.role == AS_SRUN ? end_child(agent) : agent->child.status, now);
     host_rerun(agent->host, ticket);
-    child_end(agent, agent->child.status, now); /* the host has cleared the machine for it */
 }
 
 void exit_on_order(struct agent *agent, const struct message *order, msec_t now)
