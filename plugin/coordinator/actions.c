@@ -8,10 +8,10 @@
 
 #include "cluster/job_check.h"
 #include "coordinator/coordinator.h"
-#include "coordinator/files/digester.h"
-#include "coordinator/files/pruner.h"
+#include "coordinator/digester.h"
 #include "coordinator/files/status_file.h"
-#include "coordinator/files/time_limit.h"
+#include "coordinator/pruner.h"
+#include "coordinator/time_limit.h"
 #include "store/base/folder.h"
 #include "util/duration.h"
 #include "util/files.h"
@@ -70,41 +70,41 @@ static void submit_text(unsigned worker, void (*work)(struct task *), const char
     worker_submit(&coordinator.workers[worker], &line->task);
 }
 
-void errands_say(const char *line)
+void actions_say(const char *line)
 {
     submit_text(WORKER_LOG, write_line, line);
 }
 
-void errands_tell(const char *format, ...)
+void actions_tell(const char *format, ...)
 {
     char line[SAY_MAX];
     va_list args;
     va_start(args, format);
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
-    errands_say(line);
+    actions_say(line);
 }
 
 static void empty_trash(struct task *task)
 {
     struct fault fault;
     if (store_empty_trash(((struct line *)task)->text, &fault) < 0)
-        errands_say(fault.text);
+        actions_say(fault.text);
 }
 
-void errands_empty_trash(const char *dir)
+void actions_empty_trash(const char *dir)
 {
     submit_text(WORKER_TRASH, empty_trash, dir);
 }
 
 static const char *dir_of(const struct errand *errand)
 {
-    return coordinator.keeper.folders[errand->action.folder]->dir;
+    return coordinator.folders.kept[errand->action.folder]->dir;
 }
 
 static struct store *store_of(const struct errand *errand)
 {
-    return keeper_store(&coordinator.keeper, errand->action.folder);
+    return folders_store(&coordinator.folders, errand->action.folder);
 }
 
 static void keep(struct errand *errand, const char **text)
@@ -134,7 +134,7 @@ static void take_record(struct errand *errand, int result, const struct job_reco
     else
         errand->event.job = coordinator_view(record);
     if (result == 0)
-        limit_notice(record);
+        time_limit_notice(record);
 }
 
 static void load_job(struct errand *errand)
@@ -154,7 +154,7 @@ static void await_writers(void)
     msec_t end = clock_now() + 2 * SECOND;
     while (clock_now() < end &&
            (worker_pending(&workers[WORKER_FILES]) || worker_pending(&workers[WORKER_LOG]) ||
-            worker_pending(&workers[WORKER_DESK]) || worker_pending(&workers[WORKER_SYSLOG])))
+            worker_pending(&workers[WORKER_STATUS]) || worker_pending(&workers[WORKER_SYSLOG])))
         clock_sleep(SECOND / 100);
 }
 
@@ -169,7 +169,7 @@ static void requeue(struct errand *errand)
     /* While a requeued job completes, Slurm counts only the nodes that it still holds. */
     requeued.node_count = coordinator.plan.nodes;
     if (result == 0 && requeued.view.state == JOB_IS_REQUEUED && *errand->action.text)
-        cluster_exclude(job, &requeued, errand->action.text, errands_say);
+        cluster_exclude(job, &requeued, errand->action.text, actions_say);
 }
 
 static void hasten(struct errand *errand)
@@ -183,7 +183,7 @@ static void hasten(struct errand *errand)
     fault_set(fault, errno,
               "cannot bring the next attempt forward (%s); it waits Slurm's usual time",
               fault->text);
-    errands_say(fault->text);
+    actions_say(fault->text);
 }
 
 static void check_nodes(struct errand *errand)
@@ -206,7 +206,7 @@ static void check_gpus(struct errand *errand)
                                  .gpus = plan->gpus,
                                  .skip = errand->action.text,
                                  .patience = errand->action.length,
-                                 .note = errands_say };
+                                 .note = actions_say };
     gpu_make_rounds(&rounds, failed, PATH_MAX);
     errand->event.text = failed;
 }
@@ -218,12 +218,12 @@ static int try_open(struct errand *errand)
     bool again = store_of(errand) != NULL;
     if (again && store_choose_again(store_of(errand), &errand->fault) < 0)
         return -1;
-    if (keeper_open(&coordinator.keeper, action->folder, action->text, &errand->opening,
-                    &errand->fault) == 0)
+    if (folders_open(&coordinator.folders, action->folder, action->text, &errand->opening,
+                     &errand->fault) == 0)
         return 0;
     if (!again && store_of(errand)) {
         store_close(store_of(errand));
-        coordinator.keeper.folders[action->folder]->store = NULL;
+        coordinator.folders.kept[action->folder]->store = NULL;
     }
     return -1;
 }
@@ -237,14 +237,14 @@ static int open_patiently(struct errand *errand)
         if (errand->event.final || clock_now() >= give_up)
             return -1;
         if (give_up == NEVER) {
-            errands_tell("%s; trying again for %s", errand->fault.text,
+            actions_tell("%s; trying again for %s", errand->fault.text,
                          duration_show(patience).text);
             give_up = clock_now() + patience;
         }
         clock_sleep(STORAGE_RETRY);
     }
     if (give_up != NEVER)
-        errands_tell("%s can be used again", dir_of(errand));
+        actions_tell("%s can be used again", dir_of(errand));
     return 0;
 }
 
@@ -263,11 +263,11 @@ static void open_folder(struct errand *errand)
         opening->memory.save_time > coordinator.plan.kill_wait)
         coordinator.plan.grace = cluster_grace(coordinator.partition);
     if (errand->action.folder == 0) {
-        journal_open();
-        limit_open();
+        event_log_open();
+        time_limit_open();
     }
     errand->event.opening = opening;
-    errands_empty_trash(dir_of(errand));
+    actions_empty_trash(dir_of(errand));
 }
 
 static void begin(struct errand *errand)
@@ -292,8 +292,8 @@ static void commit(struct errand *errand)
                                  .keep = action->keep };
     conclude(errand, store_commit(store_of(errand), &save, &errand->fault));
     if (!errand->event.error) {
-        journal_commit(dir_of(errand), action, action->length + clock_now() - errand->asked_at,
-                       save.bytes);
+        event_log_commit(dir_of(errand), action, action->length + clock_now() - errand->asked_at,
+                         save.bytes);
         digester_add(dir_of(errand), store_latest(store_of(errand))->path);
         pruner_start(errand->action.folder, false);
         start(&noting, &(struct action){ .folder = action->folder });
@@ -301,38 +301,39 @@ static void commit(struct errand *errand)
     errand->event.outcome =
         (struct outcome){ store_latest(store_of(errand))->path, save.progress, save.bytes };
     keep(errand, &errand->event.outcome.path);
-    errands_empty_trash(dir_of(errand));
+    actions_empty_trash(dir_of(errand));
 }
 
 static void discard(struct errand *errand)
 {
     store_discard(store_of(errand), errand->action.save);
-    errands_empty_trash(dir_of(errand));
+    actions_empty_trash(dir_of(errand));
 }
 
 static void look(struct errand *errand)
 {
     struct sight *sight = &errand->event.sight;
-    conclude(errand, keeper_look(&coordinator.keeper, errand->action.folder,
-                                 (enum look)errand->action.count, sight, &errand->fault));
+    conclude(errand, folders_look(&coordinator.folders, errand->action.folder,
+                                  (enum look)errand->action.count, sight, &errand->fault));
     keep(errand, &sight->name);
     keep(errand, &sight->regress);
 }
 
 static void remember(struct errand *errand)
 {
-    keeper_remember(&coordinator.keeper, errand->action.folder, &errand->memory,
-                    (int)errand->action.count);
+    folders_remember(&coordinator.folders, errand->action.folder, &errand->memory,
+                     (int)errand->action.count);
 }
 
 static void record_event(struct errand *errand)
 {
-    journal_record(dir_of(errand), errand->action.text, errand->action.step, errand->action.detail);
+    event_log_record(dir_of(errand), errand->action.text, errand->action.step,
+                     errand->action.detail);
 }
 
 static void report(struct errand *errand)
 {
-    errand->event.request_count = desk_report(&errand->progress, errand->requests);
+    errand->event.request_count = status_file_write(&errand->progress, errand->requests);
     errand->event.requests = errand->requests;
     pruner_look_for_questions();
 }
@@ -344,18 +345,18 @@ static void answer_request(struct errand *errand)
 
 static void record_ending(struct errand *errand)
 {
-    journal_conclude(&errand->conclusion, errand->action.detail);
+    event_log_conclude(&errand->conclusion, errand->action.detail);
 }
 
 static void log_ending(struct errand *errand)
 {
-    journal_syslog(&errand->conclusion, errand->action.detail);
+    event_log_syslog(&errand->conclusion, errand->action.detail);
 }
 
 static void obey_stop(struct errand *errand)
 {
     (void)errand;
-    keeper_obey_stop(&coordinator.keeper);
+    folders_obey_stop(&coordinator.folders);
 }
 
 static void close_folders(struct errand *errand)
@@ -364,7 +365,7 @@ static void close_folders(struct errand *errand)
     bool last = errand->action.count > 0;
     for (unsigned folder = 0; last && folder < FOLDERS_MAX; folder++)
         pruner_start(folder, true);
-    keeper_close(&coordinator.keeper);
+    folders_close(&coordinator.folders);
 }
 
 static const struct kind kinds[] = {
@@ -380,8 +381,8 @@ static const struct kind kinds[] = {
     [ACTION_LOOK] = { look, WORKER_FILES, true, EVENT_LOOKED },
     [ACTION_REMEMBER] = { remember, WORKER_FILES, true, EVENT_TIME },
     [ACTION_RECORD] = { record_event, WORKER_FILES, true, EVENT_TIME },
-    [ACTION_REPORT] = { report, WORKER_DESK, false, EVENT_REPORTED },
-    [ACTION_ANSWER] = { answer_request, WORKER_DESK, false, EVENT_TIME },
+    [ACTION_REPORT] = { report, WORKER_STATUS, false, EVENT_REPORTED },
+    [ACTION_ANSWER] = { answer_request, WORKER_STATUS, false, EVENT_TIME },
     [ACTION_CONCLUDE] = { record_ending, WORKER_FILES, true, EVENT_TIME },
     [ACTION_OBEY_STOP] = { obey_stop, WORKER_FILES, false, EVENT_TIME },
     [ACTION_FINISH] = { close_folders, WORKER_FILES, false, EVENT_TIME },
@@ -426,7 +427,7 @@ static void start(const struct kind *kind, const struct action *action)
     worker_submit(&coordinator.workers[kind->worker], &errand->task);
 }
 
-void errands_start(const struct action *action)
+void actions_start(const struct action *action)
 {
     /* The admin hears of an ending even if the folder blocks, or was refused. */
     static const struct kind logging = { log_ending, WORKER_SYSLOG, false, EVENT_TIME };

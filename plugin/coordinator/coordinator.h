@@ -15,7 +15,7 @@ enum {
     WORKER_TRASH,
     WORKER_DIGESTS,
     WORKER_LOG,
-    WORKER_DESK,
+    WORKER_STATUS,
     WORKER_SYSLOG,
     WORKER_GPUS,
     WORKER_COUNT
@@ -24,7 +24,7 @@ enum {
 struct coordinator {
     struct plan plan;
     struct cluster cluster;
-    struct keeper keeper;
+    struct folders folders;
     uint32_t restarts; /* Slurm's count, for this attempt */
     char partition[256];
     int listener;
@@ -62,11 +62,11 @@ int settings_read(struct plan *plan, const struct job_record *job, struct fault 
 
 /* actions.c: the actions that take time */
 
-void errands_start(const struct action *action);
+void actions_start(const struct action *action);
 
 /* From any thread. */
-void errands_say(const char *line);
-void errands_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void errands_empty_trash(const char *dir);
+void actions_say(const char *line);
+void actions_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void actions_empty_trash(const char *dir);
 
 #endif

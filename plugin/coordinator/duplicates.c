@@ -14,7 +14,7 @@
 static int claim = -1;
 
 /* Refusing would end the script, and the other program with it. */
-void rivals_enter(const struct plan *plan)
+void duplicates_enter(const struct plan *plan)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     text_format(address.sun_path + 1, sizeof address.sun_path - 1, /* abstract */
@@ -27,7 +27,7 @@ void rivals_enter(const struct plan *plan)
             "autoresume stage NAME -- COMMAND");
 }
 
-void rivals_leave(void)
+void duplicates_leave(void)
 {
     files_close(claim);
     claim = -1;

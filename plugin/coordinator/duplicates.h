@@ -5,9 +5,9 @@
 #include "coordinator/core/attempt.h"
 
 /* Takes the job's lead, and warns if another has it. */
-void rivals_enter(const struct plan *plan);
+void duplicates_enter(const struct plan *plan);
 
 /* Before the script goes on to its next line, which may lead in turn. */
-void rivals_leave(void);
+void duplicates_leave(void);
 
 #endif

@@ -34,7 +34,7 @@ static pthread_cond_t answered = PTHREAD_COND_INITIALIZER;
 static uint32_t question;
 static struct readers *answers; /* NULL unless the question is open */
 
-void inquiry_ask(struct readers *readers)
+void in_use_ask(struct readers *readers)
 {
     struct timespec give_up;
     clock_gettime(CLOCK_REALTIME, &give_up);
@@ -74,7 +74,7 @@ static void greet(uint32_t peer, const char *name)
     agents[peer] = (struct agent){ .node = node };
 }
 
-void inquiry_welcome(uint32_t peer)
+void in_use_welcome(uint32_t peer)
 {
     if (peer < agent_count)
         agents[peer].welcome = true;
@@ -93,7 +93,7 @@ static void take_answer(struct agent *agent, const struct message *answer)
     pthread_mutex_unlock(&lock);
 }
 
-void inquiry_take(const struct event *event)
+void in_use_take(const struct event *event)
 {
     if (event->type == EVENT_MESSAGE && event->message->type == MSG_HELLO)
         greet(event->peer, message_field(event->message, 1));
@@ -125,7 +125,7 @@ static bool ask_nodes(void)
     return owed;
 }
 
-void inquiry_turn(void)
+void in_use_turn(void)
 {
     pthread_mutex_lock(&lock);
     if (answers && !ask_nodes()) {

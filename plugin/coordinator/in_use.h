@@ -6,11 +6,11 @@
 #include "process/readers.h"
 
 /* For one worker. Waits for every node that has an agent, or sets `incomplete`. */
-void inquiry_ask(struct readers *readers);
+void in_use_ask(struct readers *readers);
 
 /* These are for the main thread. */
-void inquiry_take(const struct event *event);
-void inquiry_welcome(uint32_t peer);
-void inquiry_turn(void);
+void in_use_take(const struct event *event);
+void in_use_welcome(uint32_t peer);
+void in_use_turn(void);
 
 #endif

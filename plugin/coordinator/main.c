@@ -12,11 +12,11 @@
 #include <unistd.h>
 
 #include "coordinator/coordinator.h"
+#include "coordinator/digester.h"
 #include "coordinator/duplicates.h"
-#include "coordinator/files/digester.h"
 #include "coordinator/files/status_file.h"
-#include "coordinator/files/time_limit.h"
 #include "coordinator/in_use.h"
+#include "coordinator/time_limit.h"
 #include "launch/launch.h"
 #include "store/base/folder.h"
 #include "util/files.h"
@@ -74,7 +74,7 @@ void coordinator_take(const struct event *event)
 static void release_held(void)
 {
     if (held.waiting)
-        errands_start(&held.action);
+        actions_start(&held.action);
     held.waiting = false;
 }
 
@@ -98,7 +98,7 @@ static void take_from_server(void *context, const struct event *event)
         server_send(coordinator.server, event->peer, &(struct message){ .type = MSG_PONG });
     if (event->type == EVENT_MESSAGE && event->message->type == MSG_TERMED)
         release_requeue();
-    inquiry_take(event);
+    in_use_take(event);
     coordinator_take(event);
 }
 
@@ -114,7 +114,7 @@ static void act(void *context, const struct action *action)
 {
     (void)context;
     if (action->type == ACTION_SEND && action->message->type == MSG_WELCOME)
-        inquiry_welcome(action->peer);
+        in_use_welcome(action->peer);
     if (action->type == ACTION_REQUEUE || action->type == ACTION_HASTEN)
         release_held();
     /* Below a script, we do not outlive the requeue. */
@@ -124,14 +124,14 @@ static void act(void *context, const struct action *action)
     if (action->type == ACTION_SEND)
         server_send(coordinator.server, action->peer, action->message);
     else if (action->type == ACTION_SAY)
-        errands_say(action->text);
+        actions_say(action->text);
     else if (action->type == ACTION_REQUEUE || action->type == ACTION_HASTEN)
         hold(action);
     else
-        errands_start(action);
+        actions_start(action);
     if (action->type != ACTION_FINISH)
         return;
-    rivals_leave();
+    duplicates_leave();
     farewell.wanted = true;
     farewell.written_by = clock_now() + WRITE_PATIENCE;
     farewell.emptied_by = clock_now() + action->count;
@@ -209,7 +209,7 @@ static void turn(void)
         release_requeue();
     if (farewell.wanted)
         wake = take_leave();
-    inquiry_turn();
+    in_use_turn();
     server_turn(coordinator.server, clock_timeout(clock_earlier(wake, put_off_watchdog())));
     relay_signals();
     eventfd_t rings;
@@ -245,10 +245,10 @@ static int start(struct fault *fault)
     if (plan_make(&job, fault) < 0)
         return -1;
     coordinator.plan.gpus = job.gpus;
-    desk_open(&job);
-    limit_begin(&job);
+    status_file_open(&job);
+    time_limit_begin(&job);
     if (coordinator.plan.below_script)
-        rivals_enter(&coordinator.plan);
+        duplicates_enter(&coordinator.plan);
 
     sigset_t all;
     sigfillset(&all);
@@ -260,7 +260,7 @@ static int start(struct fault *fault)
     }
     struct job_view view = coordinator_view(&job);
     coordinator.length = view.length;
-    coordinator.keeper.hooks.check = digester_check;
+    coordinator.folders.hooks.check = digester_check;
     coordinator.wake = NEVER;
     coordinator.server = server_create(STDIN_FILENO, coordinator.listener,
                                        coordinator.plan.contact.secret, take_from_server, NULL);

@@ -106,7 +106,7 @@ static void choose_again(struct plan *plan, const struct job_record *job)
         plan->why_never = "autoresume run was started inside a step, and not by a batch script";
     } else if (*launch_value(LAUNCH_OWN_ALLOCATION) || plan->local) {
         plan->again = AGAIN_RERUN;
-        read_ticket(plan, &coordinator.keeper.job);
+        read_ticket(plan, &coordinator.folders.job);
     } else if (!job->is_batch) {
         plan->why_never = "Slurm cannot requeue an allocation from salloc";
     } else {
@@ -117,7 +117,7 @@ static void choose_again(struct plan *plan, const struct job_record *job)
 
 static int find_folder(struct plan *plan, const struct job_record *job, struct fault *fault)
 {
-    struct keeper *keeper = &coordinator.keeper;
+    struct folders *folders = &coordinator.folders;
     const char *from = plan->settings.from;
     struct folder_job names = { .work_dir = job->work_dir,
                                 .name = job->name,
@@ -127,13 +127,13 @@ static int find_folder(struct plan *plan, const struct job_record *job, struct f
                                 .task_id = job->task_id };
     if (*launch_value(LAUNCH_WORK_DIR))
         names.work_dir = launch_value(LAUNCH_WORK_DIR);
-    text_copy(keeper->work_dir, sizeof keeper->work_dir, names.work_dir);
+    text_copy(folders->work_dir, sizeof folders->work_dir, names.work_dir);
     folder_find_user(&names);
     if (run_folder_choose(plan, job, &names, fault) < 0)
         return -1;
     if (!strcmp(from, "latest") || !strcmp(from, "none"))
-        text_copy(keeper->from, sizeof keeper->from, from);
-    else if (folder_absolute(from, &names, keeper->from, fault) < 0)
+        text_copy(folders->from, sizeof folders->from, from);
+    else if (folder_absolute(from, &names, folders->from, fault) < 0)
         return -1;
     go_on_write(plan, job, &names);
     return 0;
@@ -156,22 +156,22 @@ static int make_contact(struct plan *plan, const struct job_record *job, struct 
 static void note(void *context, const char *line)
 {
     (void)context;
-    errands_say(line);
+    actions_say(line);
 }
 
-static void prepare_keeper(const struct plan *plan, const struct job_record *job)
+static void prepare_folders(const struct plan *plan, const struct job_record *job)
 {
-    struct keeper *keeper = &coordinator.keeper;
-    keeper->plan = plan;
-    keeper->hooks = (struct store_hooks){ .alive = owners_is_alive, .note = note };
-    keeper->submission = (struct submission){ .token = launch_value(LAUNCH_SUBMISSION),
-                                              .pattern = plan->settings.pattern,
-                                              .task = job->in_array ? (int64_t)job->task_id : -1 };
-    keeper->job.id = plan->job;
-    keeper->job.attempt = plan->attempt;
-    keeper->job.stamp = job->submitted;
+    struct folders *folders = &coordinator.folders;
+    folders->plan = plan;
+    folders->hooks = (struct store_hooks){ .alive = owner_check_is_alive, .note = note };
+    folders->submission = (struct submission){ .token = launch_value(LAUNCH_SUBMISSION),
+                                               .pattern = plan->settings.pattern,
+                                               .task = job->in_array ? (int64_t)job->task_id : -1 };
+    folders->job.id = plan->job;
+    folders->job.attempt = plan->attempt;
+    folders->job.stamp = job->submitted;
     /* A federation's job is the same one on whichever cluster an attempt runs. */
-    text_copy(keeper->job.cluster, sizeof keeper->job.cluster,
+    text_copy(folders->job.cluster, sizeof folders->job.cluster,
               job->is_guest ? job->origin : coordinator.cluster.name);
 }
 
@@ -206,7 +206,7 @@ int plan_make(struct job_record *job, struct fault *fault)
         plan->fast_requeue = TIME_OFF;
     plan->grace = NEVER;
     text_copy(coordinator.partition, sizeof coordinator.partition, job->partition);
-    prepare_keeper(plan, job);
+    prepare_folders(plan, job);
     if (find_folder(plan, job, fault) < 0 || make_contact(plan, job, fault) < 0)
         return -1;
     coordinator.listener = listener_open(cluster, &plan->contact, fault);

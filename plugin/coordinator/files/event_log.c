@@ -29,17 +29,17 @@ static void add_whereabouts(json_object *record, const struct whereabouts *where
     record_set_number(record, "began_ms", where->began);
 }
 
-void journal_record(const char *dir, const char *event, int64_t step, const char *detail)
+void event_log_record(const char *dir, const char *event, int64_t step, const char *detail)
 {
-    json_object *record = event_new(&coordinator.keeper.job, event, step, detail);
+    json_object *record = event_new(&coordinator.folders.job, event, step, detail);
     if (!strcmp(event, "start") || !strcmp(event, "refused"))
         add_whereabouts(record, desk_whereabouts());
     append(dir, record);
 }
 
-void journal_commit(const char *dir, const struct action *commit, msec_t length, int64_t bytes)
+void event_log_commit(const char *dir, const struct action *commit, msec_t length, int64_t bytes)
 {
-    json_object *record = event_new(&coordinator.keeper.job, "commit", commit->step, "");
+    json_object *record = event_new(&coordinator.folders.job, "commit", commit->step, "");
     record_set_number(record, "began_ms", clock_wall() - length);
     record_set_number(record, "took_ms", length);
     record_set_flag(record, "background", commit->background);
@@ -79,17 +79,17 @@ static void send_to_syslog(json_object *record, const struct whereabouts *where)
     json_object_put(record);
 }
 
-void journal_conclude(const struct conclusion *conclusion, const char *detail)
+void event_log_conclude(const struct conclusion *conclusion, const char *detail)
 {
     append(coordinator.plan.dir, ending_of(desk_whereabouts(), conclusion, detail));
 }
 
-void journal_syslog(const struct conclusion *conclusion, const char *detail)
+void event_log_syslog(const struct conclusion *conclusion, const char *detail)
 {
     send_to_syslog(ending_of(desk_whereabouts(), conclusion, detail), desk_whereabouts());
 }
 
-void journal_open(void)
+void event_log_open(void)
 {
     static struct run_status last;
     struct fault ignored;

@@ -19,7 +19,7 @@
 #define STOP_FILE "STOP"
 #define MEGABYTE 1e6
 
-__attribute__((format(printf, 2, 3))) static void note(const struct keeper *keeper,
+__attribute__((format(printf, 2, 3))) static void note(const struct folders *folders,
                                                        const char *format, ...)
 {
     char line[SAY_MAX];
@@ -27,12 +27,12 @@ __attribute__((format(printf, 2, 3))) static void note(const struct keeper *keep
     va_start(args, format);
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
-    keeper->hooks.note(keeper->hooks.context, line);
+    folders->hooks.note(folders->hooks.context, line);
 }
 
-struct store *keeper_store(const struct keeper *keeper, unsigned folder)
+struct store *folders_store(const struct folders *folders, unsigned folder)
 {
-    return keeper->folders[folder] ? keeper->folders[folder]->store : NULL;
+    return folders->kept[folder] ? folders->kept[folder]->store : NULL;
 }
 
 static bool has_stop(const char *dir, char path[PATH_MAX])
@@ -41,34 +41,35 @@ static bool has_stop(const char *dir, char path[PATH_MAX])
     return *dir && files_join(path, dir, STOP_FILE) == 0 && lstat(path, &status) == 0;
 }
 
-static bool find_stop(const struct keeper *keeper)
+static bool find_stop(const struct folders *folders)
 {
     char path[PATH_MAX];
-    bool found = has_stop(keeper->common, path);
+    bool found = has_stop(folders->common, path);
     for (unsigned i = 0; i < FOLDERS_MAX && !found; i++)
-        found = keeper->folders[i] && has_stop(keeper->folders[i]->dir, path);
+        found = folders->kept[i] && has_stop(folders->kept[i]->dir, path);
     return found;
 }
 
-void keeper_obey_stop(struct keeper *keeper)
+void folders_obey_stop(struct folders *folders)
 {
     char path[PATH_MAX];
     for (unsigned i = 0; i < FOLDERS_MAX; i++) {
-        if (keeper->folders[i] && has_stop(keeper->folders[i]->dir, path) && remove(path) < 0)
-            note(keeper, "cannot remove %s: %s; remove it before you go on", path, strerror(errno));
+        if (folders->kept[i] && has_stop(folders->kept[i]->dir, path) && remove(path) < 0)
+            note(folders, "cannot remove %s: %s; remove it before you go on", path,
+                 strerror(errno));
     }
-    if (has_stop(keeper->common, path))
-        note(keeper, "%s stays, for the array's other tasks; remove it before you go on", path);
+    if (has_stop(folders->common, path))
+        note(folders, "%s stays, for the array's other tasks; remove it before you go on", path);
 }
 
-static void check_space(const struct keeper *keeper, struct kept_folder *kept, int64_t bytes)
+static void check_space(const struct folders *folders, struct kept_folder *kept, int64_t bytes)
 {
     struct statvfs disk;
     if (statvfs(kept->dir, &disk) < 0 || disk.f_blocks == 0)
         return;
     double room = (double)disk.f_bavail * (double)disk.f_frsize;
     if (room < (double)bytes && !kept->short_of_space)
-        note(keeper,
+        note(folders,
              "WARNING: %s has %.1f MB free, and the last checkpoint took %.1f MB; free some space, "
              "or the next save will fail",
              kept->dir, room / MEGABYTE, (double)bytes / MEGABYTE);
@@ -83,51 +84,51 @@ static bool is_same_folder(const char *one, const char *other)
            a.st_ino == b.st_ino;
 }
 
-static void check_lightning_in(struct keeper *keeper, const char *shared)
+static void check_lightning_in(struct folders *folders, const char *shared)
 {
-    DIR *dir = keeper->warned_of_lightning || is_same_folder(shared, keeper->plan->dir)
+    DIR *dir = folders->warned_of_lightning || is_same_folder(shared, folders->plan->dir)
                    ? NULL
                    : opendir(shared);
     const struct dirent *entry = NULL;
     while (dir && (entry = readdir(dir)) && fnmatch("hpc_ckpt_*.ckpt", entry->d_name, 0) != 0)
         continue;
     if (entry)
-        note(keeper,
+        note(folders,
              "WARNING: %s is in %s, outside this run's folder. Without our callback, Lightning "
              "loads any such file, "
              "whichever job wrote it, so other jobs there may start from each other's weights; set "
              "the Trainer's default_root_dir to $AUTORESUME_CKPT_DIR",
              entry->d_name, shared);
-    keeper->warned_of_lightning |= entry != NULL;
+    folders->warned_of_lightning |= entry != NULL;
     if (dir)
         closedir(dir);
 }
 
-static void check_lightning(struct keeper *keeper)
+static void check_lightning(struct folders *folders)
 {
-    check_lightning_in(keeper, keeper->work_dir);
-    check_lightning_in(keeper, keeper->common);
+    check_lightning_in(folders, folders->work_dir);
+    check_lightning_in(folders, folders->common);
 }
 
 /* The job's folder, or that of the stage in which a further dir= has its run. */
-static const struct kept_folder *find_parent(const struct keeper *keeper,
+static const struct kept_folder *find_parent(const struct folders *folders,
                                              const struct kept_folder *kept)
 {
     size_t length = (size_t)(strrchr(kept->dir, '/') - kept->dir);
     for (unsigned i = 1; i < FOLDERS_MAX; i++) {
-        const struct kept_folder *other = keeper->folders[i];
+        const struct kept_folder *other = folders->kept[i];
         if (other && strlen(other->dir) == length && !strncmp(other->dir, kept->dir, length))
             return other;
     }
-    return keeper->folders[0];
+    return folders->kept[0];
 }
 
 /* What an earlier run of the folder left below it is no part of this one. */
-static int renew_stage(const struct keeper *keeper, struct kept_folder *kept, bool *renewed,
+static int renew_stage(const struct folders *folders, struct kept_folder *kept, bool *renewed,
                        struct fault *fault)
 {
-    const struct kept_folder *root = keeper->folders[0];
-    const struct store *above = find_parent(keeper, kept)->store;
+    const struct kept_folder *root = folders->kept[0];
+    const struct store *above = find_parent(folders, kept)->store;
     if (!above)
         return fault_set(fault, EBADF, "cannot open the folder above %s", kept->dir);
     const char *run = store_run_id(above);
@@ -140,22 +141,23 @@ static int renew_stage(const struct keeper *keeper, struct kept_folder *kept, bo
 }
 
 /* Sets `fresh` if other programs' checkpoints that are there now are to be passed over. */
-static int take_over(struct keeper *keeper, struct kept_folder *kept, const char *stage,
+static int take_over(struct folders *folders, struct kept_folder *kept, const char *stage,
                      bool *fresh, struct fault *fault)
 {
-    const char *from = *stage ? "latest" : keeper->from;
-    text_format(kept->dir, sizeof kept->dir, "%s%s%s", keeper->plan->dir, *stage ? "/" : "", stage);
-    kept->store = store_open(kept->dir, from, &keeper->job, &keeper->hooks, fault);
+    const char *from = *stage ? "latest" : folders->from;
+    text_format(kept->dir, sizeof kept->dir, "%s%s%s", folders->plan->dir, *stage ? "/" : "",
+                stage);
+    kept->store = store_open(kept->dir, from, &folders->job, &folders->hooks, fault);
     if (!kept->store)
         return -1;
-    submission_record(kept->store, &keeper->submission);
+    submission_record(kept->store, &folders->submission);
     int known = store_recall(kept->store, &kept->memory, &kept->selection, fault);
     if (known < 0)
         return -1;
     if (*stage)
-        return renew_stage(keeper, kept, fresh, fault);
+        return renew_stage(folders, kept, fresh, fault);
     /* Slurm also counts a start that failed before the script, as in a node's prolog. */
-    bool first = keeper->plan->attempt == 0 || store_is_first_visit(kept->store);
+    bool first = folders->plan->attempt == 0 || store_is_first_visit(kept->store);
     *fresh = !known && first && strcmp(from, "latest") != 0;
     kept->selection.afresh |= *fresh && !strcmp(from, "none");
     return 0;
@@ -178,15 +180,15 @@ static bool has_own(const struct kept_folder *kept)
     return *store_latest(kept->store)->path && !store_offers_start(kept->store);
 }
 
-static int fall_back(const struct keeper *keeper, struct kept_folder *kept, struct fault *fault)
+static int fall_back(const struct folders *folders, struct kept_folder *kept, struct fault *fault)
 {
-    const struct survey_checkpoint *bad = lookout_choose(&kept->lookout, &kept->selection, NULL);
+    const struct survey_checkpoint *bad = watcher_choose(&kept->watcher, &kept->selection, NULL);
     kept->memory.reject = false;
     kept->memory.fell_back = true;
     kept->memory.load_crashes = 0;
     if (bad && !has_own(kept)) {
         kept->selection.rejected = bad->mtime_ns;
-        note(keeper,
+        note(folders,
              "the program has twice died soon after it was offered %s; that stays where it "
              "is, and the one before it is offered",
              bad->name);
@@ -198,17 +200,17 @@ static int fall_back(const struct keeper *keeper, struct kept_folder *kept, stru
 }
 
 /* Our own commits outrank all others; --ckpt-from=PATH holds until the program has saved. */
-static void choose(const struct keeper *keeper, struct kept_folder *kept, struct opening *opening)
+static void choose(const struct folders *folders, struct kept_folder *kept, struct opening *opening)
 {
     const struct store_checkpoint *own = store_latest(kept->store);
-    struct lookout *lookout = &kept->lookout;
+    struct watcher *watcher = &kept->watcher;
     const struct survey_checkpoint *other =
-        has_own(kept) ? NULL : lookout_choose(lookout, &kept->selection, NULL);
-    bool explain = !has_own(kept) && !keeper->plan->taking_over &&
-                   lookout_newest_stamp(lookout) > kept->selection.since;
-    for (size_t i = 0; explain && i < survey_note_count(lookout->survey); i++)
-        note(keeper, "%s", survey_note(lookout->survey, i));
-    lookout_offer(lookout, other);
+        has_own(kept) ? NULL : watcher_choose(watcher, &kept->selection, NULL);
+    bool explain = !has_own(kept) && !folders->plan->taking_over &&
+                   watcher_newest_stamp(watcher) > kept->selection.since;
+    for (size_t i = 0; explain && i < survey_note_count(watcher->survey); i++)
+        note(folders, "%s", survey_note(watcher->survey, i));
+    watcher_offer(watcher, other);
     if (other)
         text_copy(kept->selection.family, sizeof kept->selection.family, other->family);
 
@@ -222,24 +224,23 @@ static void choose(const struct keeper *keeper, struct kept_folder *kept, struct
         .step = other ? other->step : own->step,
         .ours = !other && *own->path,
         .is_start = !other && store_offers_start(kept->store),
-        .has_older = other ? lookout_choose(lookout, &kept->selection, other) != NULL
+        .has_older = other ? watcher_choose(watcher, &kept->selection, other) != NULL
                            : store_has_older(kept->store),
         .stalls = store_stalls(kept->store),
         .memory = kept->memory,
     };
-    lookout_describe(lookout, &kept->selection, &opening->sight);
-    opening->sight.stop_file = find_stop(keeper);
+    watcher_describe(watcher, &kept->selection, &opening->sight);
+    opening->sight.stop_file = find_stop(folders);
 }
 
-int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struct opening *opening,
-                struct fault *fault)
+int folders_open(struct folders *folders, unsigned folder, const char *stage,
+                 struct opening *opening, struct fault *fault)
 {
-    if (!keeper->folders[folder] &&
-        !(keeper->folders[folder] = calloc(1, sizeof(struct kept_folder))))
+    if (!folders->kept[folder] && !(folders->kept[folder] = calloc(1, sizeof(struct kept_folder))))
         return fault_errno(fault, "cannot open a folder");
-    struct kept_folder *kept = keeper->folders[folder];
+    struct kept_folder *kept = folders->kept[folder];
     bool fresh = false;
-    if (!kept->store && take_over(keeper, kept, stage, &fresh, fault) < 0)
+    if (!kept->store && take_over(folders, kept, stage, &fresh, fault) < 0)
         return -1;
 
     fresh |= kept->memory.renew;
@@ -251,45 +252,45 @@ int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struc
 
     msec_t began = clock_now();
     /* With a checkpoint of our own to offer, what else is in the folder does not matter. */
-    if (lookout_open(&kept->lookout, kept->dir, keeper->plan->settings.pattern,
+    if (watcher_open(&kept->watcher, kept->dir, folders->plan->settings.pattern,
                      kept->selection.family, fault) < 0 &&
-        (!kept->lookout.survey || !has_own(kept)))
+        (!kept->watcher.survey || !has_own(kept)))
         return -1;
     msec_t took = clock_now() - began;
-    if (fresh && (kept->selection.since = lookout_newest_stamp(&kept->lookout)))
-        note(keeper,
+    if (fresh && (kept->selection.since = watcher_newest_stamp(&kept->watcher)))
+        note(folders,
              "starting afresh: the other checkpoints in %s stay where they are, and will not be "
              "offered",
              kept->dir);
-    if (kept->memory.reject && fall_back(keeper, kept, fault) < 0)
+    if (kept->memory.reject && fall_back(folders, kept, fault) < 0)
         return -1;
-    choose(keeper, kept, opening);
+    choose(folders, kept, opening);
     opening->sight.took = took;
     if (!has_own(kept))
-        check_lightning(keeper);
-    check_space(keeper, kept, kept->memory.save_bytes);
+        check_lightning(folders);
+    check_space(folders, kept, kept->memory.save_bytes);
     return 0;
 }
 
-int keeper_look(struct keeper *keeper, unsigned folder, enum look look, struct sight *sight,
-                struct fault *fault)
+int folders_look(struct folders *folders, unsigned folder, enum look look, struct sight *sight,
+                 struct fault *fault)
 {
-    struct kept_folder *kept = keeper->folders[folder];
+    struct kept_folder *kept = folders->kept[folder];
     msec_t began = clock_now();
-    sight->stop_file = find_stop(keeper);
+    sight->stop_file = find_stop(folders);
     if (look == LOOK_BRIEF) {
-        check_space(keeper, kept, kept->memory.save_bytes);
+        check_space(folders, kept, kept->memory.save_bytes);
         return 0;
     }
     /* A format that cannot prove itself whole counts only once a scan finds it unchanged. */
     for (int scan = 0; scan < (look == LOOK_AT_REST ? 2 : 1); scan++) {
-        if (survey_scan(kept->lookout.survey, fault) < 0)
+        if (survey_scan(kept->watcher.survey, fault) < 0)
             return -1;
     }
-    lookout_describe(&kept->lookout, &kept->selection, sight);
+    watcher_describe(&kept->watcher, &kept->selection, sight);
     sight->took = clock_now() - began;
     if (look == LOOK_AT_REST)
-        check_lightning(keeper);
+        check_lightning(folders);
     return 0;
 }
 
@@ -303,10 +304,10 @@ static int record_claim(struct kept_folder *kept, struct fault *fault)
     return 0;
 }
 
-void keeper_remember(struct keeper *keeper, unsigned folder, const struct memory *memory,
-                     int stalls)
+void folders_remember(struct folders *folders, unsigned folder, const struct memory *memory,
+                      int stalls)
 {
-    struct kept_folder *kept = keeper->folders[folder];
+    struct kept_folder *kept = folders->kept[folder];
     struct fault fault;
     kept->memory = *memory;
     bool failed = record_claim(kept, &fault) < 0 ||
@@ -314,15 +315,15 @@ void keeper_remember(struct keeper *keeper, unsigned folder, const struct memory
                    store_set_stalls(kept->store, stalls, &fault) < 0) ||
                   store_remember(kept->store, memory, &kept->selection, &fault) < 0;
     if (failed && !kept->forgetful)
-        note(keeper, "what this attempt has learned is not recorded: %s", fault.text);
+        note(folders, "what this attempt has learned is not recorded: %s", fault.text);
     kept->forgetful = failed;
 }
 
-void keeper_close(struct keeper *keeper)
+void folders_close(struct folders *folders)
 {
     for (unsigned i = 0; i < FOLDERS_MAX; i++) {
-        store_close(keeper_store(keeper, i));
-        if (keeper->folders[i])
-            keeper->folders[i]->store = NULL;
+        store_close(folders_store(folders, i));
+        if (folders->kept[i])
+            folders->kept[i]->store = NULL;
     }
 }

@@ -8,7 +8,7 @@
 struct kept_folder {
     char dir[PATH_MAX];
     struct store *store;
-    struct lookout lookout;
+    struct watcher watcher;
     struct memory memory;
     struct selection selection;
     struct claim claim; /* as it is on disk */
@@ -16,7 +16,7 @@ struct kept_folder {
     bool forgetful; /* the last try to remember failed */
 };
 
-struct keeper {
+struct folders {
     const struct plan *plan;
     char from[VALUE_MAX];   /* latest, none, or absolute */
     char common[VALUE_MAX]; /* an array's, or empty */
@@ -25,21 +25,21 @@ struct keeper {
     struct store_job job;
     struct submission submission;
     struct store_hooks hooks;
-    struct kept_folder *folders[FOLDERS_MAX];
+    struct kept_folder *kept[FOLDERS_MAX];
 };
 
-/* The texts in `opening` and `sight` last until the keeper's next call for that folder. */
-int keeper_open(struct keeper *keeper, unsigned folder, const char *stage, struct opening *opening,
-                struct fault *fault);
-int keeper_look(struct keeper *keeper, unsigned folder, enum look look, struct sight *sight,
-                struct fault *fault);
+/* The texts in `opening` and `sight` last until the next call for that folder. */
+int folders_open(struct folders *folders, unsigned folder, const char *stage,
+                 struct opening *opening, struct fault *fault);
+int folders_look(struct folders *folders, unsigned folder, enum look look, struct sight *sight,
+                 struct fault *fault);
 
-void keeper_remember(struct keeper *keeper, unsigned folder, const struct memory *memory,
-                     int stalls);
-void keeper_obey_stop(struct keeper *keeper);
-void keeper_close(struct keeper *keeper);
+void folders_remember(struct folders *folders, unsigned folder, const struct memory *memory,
+                      int stalls);
+void folders_obey_stop(struct folders *folders);
+void folders_close(struct folders *folders);
 
 /* NULL if the folder could not be opened. */
-struct store *keeper_store(const struct keeper *keeper, unsigned folder);
+struct store *folders_store(const struct folders *folders, unsigned folder);
 
 #endif

@@ -168,7 +168,7 @@ void go_on_write(struct plan *plan, const struct job_record *job, const struct f
     if (!is_known || write_command(&sequel, "latest", "go-on", plan->go_on) < 0)
         write_advice(&sequel, "latest", plan->go_on);
 
-    const char *from = coordinator.keeper.from;
+    const char *from = coordinator.folders.from;
     if (!strcmp(from, "latest"))
         text_copy(plan->go_on_unsaved, GO_ON_MAX, plan->go_on);
     else if (!is_known || write_command(&sequel, from, "go-on-unsaved", plan->go_on_unsaved) < 0)

@@ -5,7 +5,8 @@
 #include "cluster/cluster.h"
 #include "config/folder.h"
 
-/* Fills the plan's `go_on` and `go_on_unsaved`, once the folder and the keeper's `from` are set. */
+/* Fills the plan's `go_on` and `go_on_unsaved`, once the folder and the folders's `from` are set.
+ */
 void go_on_write(struct plan *plan, const struct job_record *job, const struct folder_job *names);
 
 #endif

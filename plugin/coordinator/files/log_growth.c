@@ -18,7 +18,7 @@ static off_t size_of(int fd)
     return stat(link, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
 }
 
-msec_t output_grown_at(msec_t now)
+msec_t log_grown_at(msec_t now)
 {
     static off_t known;
     static msec_t grown_at;

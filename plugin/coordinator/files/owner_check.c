@@ -128,7 +128,7 @@ static void tell_where(const struct store_job *owner)
     text_format(line, sizeof line,
                 "job %" PRIu32 " is an autoresume run outside Slurm, process %" PRId64 " on %s",
                 owner->id, status.where.pid, status.where.host);
-    errands_say(line);
+    actions_say(line);
 }
 
 static enum answer judge_by_status(const struct store_job *owner)
@@ -155,7 +155,7 @@ static enum answer judge_by_status(const struct store_job *owner)
         text_copy(line, sizeof line,
                   "the folder was last used on another cluster, which we cannot ask; taking it "
                   "over. A job that still runs there will be refused its next save");
-    errands_say(line);
+    actions_say(line);
     return left > 0 ? ANSWER_ALIVE : ANSWER_ENDED;
 }
 
@@ -171,7 +171,7 @@ static enum answer judge_by_events(const struct store_job *owner, struct fault *
                      "user; if it is over, delete " NAME_OWN "/owner in that folder");
 }
 
-int owners_is_alive(void *context, const struct store_job *owner, struct fault *fault)
+int owner_check_is_alive(void *context, const struct store_job *owner, struct fault *fault)
 {
     (void)context;
     enum answer answer = ask(owner, fault);

@@ -5,6 +5,6 @@
 #include "store/store.h"
 
 /* The store's `alive` hook. It may block for minutes. */
-int owners_is_alive(void *context, const struct store_job *owner, struct fault *fault);
+int owner_check_is_alive(void *context, const struct store_job *owner, struct fault *fault);
 
 #endif

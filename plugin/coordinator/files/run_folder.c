@@ -66,7 +66,7 @@ static int choose(struct plan *plan, struct folder_job *names, const struct stor
                   struct fault *fault)
 {
     const char *pattern = plan->settings.dir;
-    char *common = coordinator.keeper.common;
+    char *common = coordinator.folders.common;
     names->namesake = 0;
     if ((folder_field(pattern, "jA") && pass_namesakes(plan, names, job, fault) < 0) ||
         folder_expand(pattern, names, plan->dir, common, fault) < 0)
@@ -78,7 +78,7 @@ static int choose(struct plan *plan, struct folder_job *names, const struct stor
 int run_folder_choose(struct plan *plan, const struct job_record *record, struct folder_job *names,
                       struct fault *fault)
 {
-    struct store_job job = coordinator.keeper.job;
+    struct store_job job = coordinator.folders.job;
     job.id = plan->first_job;
     if (plan->taking_over || record->view.state == JOB_IS_REQUEUED)
         job.stamp = 0; /* a requeue changes it */

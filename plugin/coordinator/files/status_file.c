@@ -12,7 +12,7 @@
 
 static struct whereabouts where;
 
-void desk_open(const struct job_record *job)
+void status_file_open(const struct job_record *job)
 {
     const struct plan *plan = &coordinator.plan;
     where = (struct whereabouts){ .job = plan->job,
@@ -24,13 +24,13 @@ void desk_open(const struct job_record *job)
                                   .pid = getppid(),
                                   .queued = job->submitted * SECOND,
                                   .began = job->started ? job->started * SECOND : clock_wall() };
-    text_copy(where.cluster, sizeof where.cluster, coordinator.keeper.job.cluster);
+    text_copy(where.cluster, sizeof where.cluster, coordinator.folders.job.cluster);
     text_copy(where.name, sizeof where.name, job->name);
     text_copy(where.nodes, sizeof where.nodes, job->nodes);
     text_copy(where.lead, sizeof where.lead, cluster_lead());
     /* A script can give each task's srun or autoresume run another --ckpt-dir. */
     if (!strcmp(cluster_lead(), ROLE_BATCH) && !*launch_value(LAUNCH_BY_COMMAND))
-        text_copy(where.array_dir, sizeof where.array_dir, coordinator.keeper.common);
+        text_copy(where.array_dir, sizeof where.array_dir, coordinator.folders.common);
     text_copy(where.host, sizeof where.host, launch_value(LAUNCH_HOST));
 }
 
@@ -52,7 +52,7 @@ static void join_index(void)
     registry_add(home, where.cluster, where.job, coordinator.plan.dir, &ignored);
 }
 
-int desk_report(const struct progress *progress, struct request found[REQUESTS_MAX])
+int status_file_write(const struct progress *progress, struct request found[REQUESTS_MAX])
 {
     static bool joined;
     const char *dir = coordinator.plan.dir;
@@ -66,7 +66,7 @@ int desk_report(const struct progress *progress, struct request found[REQUESTS_M
     for (size_t i = 0; i < COUNT_OF(times) && llabs(drift) > SECOND; i++)
         *times[i] += *times[i] ? drift : 0;
     if (!progress->patience)
-        status.output = output_grown_at(status.time);
+        status.output = log_grown_at(status.time);
     status_write(dir, &status, &ignored);
     if (!joined)
         join_index();

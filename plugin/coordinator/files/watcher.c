@@ -5,20 +5,20 @@
 
 #include "util/text.h"
 
-int lookout_open(struct lookout *lookout, const char *dir, const char *pattern, const char *family,
+int watcher_open(struct watcher *watcher, const char *dir, const char *pattern, const char *family,
                  struct fault *fault)
 {
-    survey_destroy(lookout->survey);
-    *lookout = (struct lookout){ .survey = survey_create(dir, pattern, family, fault) };
-    return lookout->survey ? survey_scan(lookout->survey, fault) : -1;
+    survey_destroy(watcher->survey);
+    *watcher = (struct watcher){ .survey = survey_create(dir, pattern, family, fault) };
+    return watcher->survey ? survey_scan(watcher->survey, fault) : -1;
 }
 
-int64_t lookout_newest_stamp(const struct lookout *lookout)
+int64_t watcher_newest_stamp(const struct watcher *watcher)
 {
     int64_t newest = 0;
-    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
-        if (survey_at(lookout->survey, i)->mtime_ns > newest)
-            newest = survey_at(lookout->survey, i)->mtime_ns;
+    for (size_t i = 0; i < survey_count(watcher->survey); i++) {
+        if (survey_at(watcher->survey, i)->mtime_ns > newest)
+            newest = survey_at(watcher->survey, i)->mtime_ns;
     }
     return newest;
 }
@@ -29,16 +29,16 @@ static bool qualifies(const struct survey_checkpoint *checkpoint, const struct s
            checkpoint->mtime_ns != selection->rejected;
 }
 
-const struct survey_checkpoint *lookout_choose(const struct lookout *lookout,
+const struct survey_checkpoint *watcher_choose(const struct watcher *watcher,
                                                const struct selection *selection,
                                                const struct survey_checkpoint *except)
 {
-    const struct survey_checkpoint *best = survey_offer(lookout->survey);
+    const struct survey_checkpoint *best = survey_offer(watcher->survey);
     if (best != except && qualifies(best, selection))
         return best;
     const struct survey_checkpoint *other = NULL;
-    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
-        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
+    for (size_t i = 0; i < survey_count(watcher->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(watcher->survey, i);
         if (checkpoint == except || !qualifies(checkpoint, selection))
             continue;
         if (best && !strcmp(checkpoint->family, best->family))
@@ -48,34 +48,34 @@ const struct survey_checkpoint *lookout_choose(const struct lookout *lookout,
     return other;
 }
 
-void lookout_offer(struct lookout *lookout, const struct survey_checkpoint *offered)
+void watcher_offer(struct watcher *watcher, const struct survey_checkpoint *offered)
 {
-    text_copy(lookout->family, sizeof lookout->family, offered ? offered->family : "");
-    text_copy(lookout->offered_family, sizeof lookout->offered_family, lookout->family);
-    lookout->offered_step = offered ? offered->step : -1;
-    lookout->opened_stamp = lookout_newest_stamp(lookout);
+    text_copy(watcher->family, sizeof watcher->family, offered ? offered->family : "");
+    text_copy(watcher->offered_family, sizeof watcher->offered_family, watcher->family);
+    watcher->offered_step = offered ? offered->step : -1;
+    watcher->opened_stamp = watcher_newest_stamp(watcher);
 }
 
-static const char *find_regress(const struct lookout *lookout, const struct survey_checkpoint *best)
+static const char *find_regress(const struct watcher *watcher, const struct survey_checkpoint *best)
 {
     /* Once it has gone beyond the offer it has loaded it, whatever older files it then touches. */
-    if (best && best->mtime_ns > lookout->opened_stamp && best->step > lookout->offered_step)
+    if (best && best->mtime_ns > watcher->opened_stamp && best->step > watcher->offered_step)
         return NULL;
-    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
-        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
-        if (checkpoint->usable && checkpoint->mtime_ns > lookout->opened_stamp &&
-            checkpoint->step >= 0 && checkpoint->step < lookout->offered_step &&
-            !strcmp(checkpoint->family, lookout->offered_family))
+    for (size_t i = 0; i < survey_count(watcher->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(watcher->survey, i);
+        if (checkpoint->usable && checkpoint->mtime_ns > watcher->opened_stamp &&
+            checkpoint->step >= 0 && checkpoint->step < watcher->offered_step &&
+            !strcmp(checkpoint->family, watcher->offered_family))
             return checkpoint->name;
     }
     return NULL;
 }
 
-static bool is_new_high(const struct lookout *lookout, const struct survey_checkpoint *checkpoint)
+static bool is_new_high(const struct watcher *watcher, const struct survey_checkpoint *checkpoint)
 {
-    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
-        const struct survey_checkpoint *old = survey_at(lookout->survey, i);
-        if (old->usable && old->mtime_ns <= lookout->opened_stamp &&
+    for (size_t i = 0; i < survey_count(watcher->survey); i++) {
+        const struct survey_checkpoint *old = survey_at(watcher->survey, i);
+        if (old->usable && old->mtime_ns <= watcher->opened_stamp &&
             old->step >= checkpoint->step && !strcmp(old->family, checkpoint->family))
             return false;
     }
@@ -83,27 +83,27 @@ static bool is_new_high(const struct lookout *lookout, const struct survey_check
 }
 
 /* The offer keeps to one family, but a script may have gone on to a second program. */
-static bool other_has_advanced(const struct lookout *lookout, const struct survey_checkpoint *best)
+static bool other_has_advanced(const struct watcher *watcher, const struct survey_checkpoint *best)
 {
     const struct survey_checkpoint *newest = best;
-    for (size_t i = 0; best && i < survey_count(lookout->survey); i++) {
-        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
+    for (size_t i = 0; best && i < survey_count(watcher->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(watcher->survey, i);
         if (checkpoint->usable && checkpoint->step >= 0 && checkpoint->mtime_ns > newest->mtime_ns)
             newest = checkpoint;
     }
-    return best && best->mtime_ns <= lookout->opened_stamp &&
-           newest->mtime_ns > lookout->opened_stamp && strcmp(newest->family, best->family) != 0 &&
-           is_new_high(lookout, newest);
+    return best && best->mtime_ns <= watcher->opened_stamp &&
+           newest->mtime_ns > watcher->opened_stamp && strcmp(newest->family, best->family) != 0 &&
+           is_new_high(watcher, newest);
 }
 
 /* Lightning goes back to its last hpc_ckpt file whatever is newer, so there a lower step says
  * nothing against the program. Returns the newest file's stamp in such a folder, else 0. */
-static int64_t lightning_stamp(const struct lookout *lookout)
+static int64_t lightning_stamp(const struct watcher *watcher)
 {
     int64_t newest = 0;
     bool found = false;
-    for (size_t i = 0; i < survey_count(lookout->survey); i++) {
-        const struct survey_checkpoint *checkpoint = survey_at(lookout->survey, i);
+    for (size_t i = 0; i < survey_count(watcher->survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(watcher->survey, i);
         found |= checkpoint->usable && strstr(checkpoint->name, "hpc_ckpt_");
         if (checkpoint->usable && checkpoint->mtime_ns > newest)
             newest = checkpoint->mtime_ns;
@@ -111,25 +111,25 @@ static int64_t lightning_stamp(const struct lookout *lookout)
     return found ? newest : 0;
 }
 
-void lookout_describe(struct lookout *lookout, const struct selection *selection,
+void watcher_describe(struct watcher *watcher, const struct selection *selection,
                       struct sight *sight)
 {
-    const struct survey_checkpoint *best = lookout_choose(lookout, selection, NULL);
-    const struct survey_marker *finished = survey_finished(lookout->survey);
+    const struct survey_checkpoint *best = watcher_choose(watcher, selection, NULL);
+    const struct survey_marker *finished = survey_finished(watcher->survey);
     sight->surveyed = true;
     sight->finished_stamp = finished ? finished->mtime_ns : 0;
-    sight->writing = survey_writing(lookout->survey);
-    sight->regress = find_regress(lookout, best);
+    sight->writing = survey_writing(watcher->survey);
+    sight->regress = find_regress(watcher, best);
     sight->stamp = best ? best->mtime_ns : 0;
     sight->step = best ? best->step : -1;
     sight->name = best ? best->name : "";
-    sight->new_family = best && strcmp(best->family, lookout->family) != 0;
-    sight->advanced = other_has_advanced(lookout, best);
-    if (best && lightning_stamp(lookout)) {
-        sight->stamp = lightning_stamp(lookout);
+    sight->new_family = best && strcmp(best->family, watcher->family) != 0;
+    sight->advanced = other_has_advanced(watcher, best);
+    if (best && lightning_stamp(watcher)) {
+        sight->stamp = lightning_stamp(watcher);
         sight->step = -1;
         sight->regress = NULL;
     }
     if (best)
-        text_copy(lookout->family, sizeof lookout->family, best->family);
+        text_copy(watcher->family, sizeof watcher->family, best->family);
 }

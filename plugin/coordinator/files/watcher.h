@@ -5,7 +5,7 @@
 #include "coordinator/core/attempt.h"
 #include "survey/survey.h"
 
-struct lookout {
+struct watcher {
     struct survey *survey;
     char family[PATH_MAX];         /* of the last one reported */
     char offered_family[PATH_MAX]; /* empty if none of them was offered */
@@ -14,22 +14,22 @@ struct lookout {
 };
 
 /* Makes the first scan. */
-int lookout_open(struct lookout *lookout, const char *dir, const char *pattern, const char *family,
+int watcher_open(struct watcher *watcher, const char *dir, const char *pattern, const char *family,
                  struct fault *fault);
 
 /* The newest stamp of any candidate, whole or not; 0 if there is none. */
-int64_t lookout_newest_stamp(const struct lookout *lookout);
+int64_t watcher_newest_stamp(const struct watcher *watcher);
 
 /* The one to resume from, other than `except`; or NULL. */
-const struct survey_checkpoint *lookout_choose(const struct lookout *lookout,
+const struct survey_checkpoint *watcher_choose(const struct watcher *watcher,
                                                const struct selection *selection,
                                                const struct survey_checkpoint *except);
 
 /* Notes which one the program was given. Takes NULL. */
-void lookout_offer(struct lookout *lookout, const struct survey_checkpoint *offered);
+void watcher_offer(struct watcher *watcher, const struct survey_checkpoint *offered);
 
 /* Fills in what the last scan found. The texts last until the next scan. */
-void lookout_describe(struct lookout *lookout, const struct selection *selection,
+void watcher_describe(struct watcher *watcher, const struct selection *selection,
                       struct sight *sight);
 
 #endif

@@ -1,5 +1,5 @@
 /* Records and checks the digests of the job's checkpoints. Runs as the job's user. */
-#include "coordinator/files/digester.h"
+#include "coordinator/digester.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -65,10 +65,10 @@ static void record_all(struct task *task)
         if (unfinished && overtaken)
             continue;
         if (result < 0)
-            errands_tell("%s; the checkpoint stands, and only its sizes can be checked",
+            actions_tell("%s; the checkpoint stands, and only its sizes can be checked",
                          fault.text);
         else if (unfinished && must_pause())
-            errands_tell("%s: %s of %s has no digest, since the attempt ends first",
+            actions_tell("%s: %s of %s has no digest, since the attempt ends first",
                          name_last(entry->checkpoint), text_size(tally.total - tally.covered).text,
                          text_size(tally.total).text);
         drop(entry);
@@ -120,12 +120,12 @@ int digester_check(void *context, const char *checkpoint, char reason[REASON_SIZ
         return intact;
     struct size_text unchecked = text_size(tally.total - tally.checked);
     if (tally.checked < tally.covered)
-        errands_tell("%s: %s of %s is unchecked but for its size, since a check may take %s; "
+        actions_tell("%s: %s of %s is unchecked but for its size, since a check may take %s; "
                      "autoresume verify reads all of it",
                      name_last(checkpoint), unchecked.text, text_size(tally.total).text,
                      duration_show(budget).text);
     else
-        errands_tell("%s: %s of %s is unchecked but for its size, since it has no digest",
+        actions_tell("%s: %s of %s is unchecked but for its size, since it has no digest",
                      name_last(checkpoint), unchecked.text, text_size(tally.total).text);
     return intact;
 }

@@ -1,6 +1,6 @@
 /* Records the digests of the job's checkpoints in a worker of its own, and checks them. */
-#ifndef COORDINATOR_FILES_DIGESTER_H
-#define COORDINATOR_FILES_DIGESTER_H
+#ifndef COORDINATOR_DIGESTER_H
+#define COORDINATOR_DIGESTER_H
 
 #include "store/store.h"
 

@@ -1,5 +1,5 @@
 /* Prunes the job's folders, and tells the log. Runs as the job's user. */
-#include "coordinator/files/pruner.h"
+#include "coordinator/pruner.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -37,7 +37,7 @@ static struct ground *grounds[FOLDERS_MAX];
 static void find_readers(void *context, struct readers *readers)
 {
     (void)context;
-    inquiry_ask(readers);
+    in_use_ask(readers);
 }
 
 static bool tell_once(struct ground *ground, int64_t step)
@@ -60,10 +60,10 @@ static void tell_result(void *context, const struct prune_result *result)
     struct name name = name_of_step(result->step);
     bool spared = result->fate == PRUNE_SPARED || result->fate == PRUNE_UNSURE;
     if (result->fate == PRUNE_DELETED)
-        errands_tell("deleted %s%s, since --ckpt-keep=%" PRId64 " and there are newer ones",
+        actions_tell("deleted %s%s, since --ckpt-keep=%" PRId64 " and there are newer ones",
                      name.text, ground->stage, coordinator.plan.settings.keep);
     else if (spared && tell_once(ground, result->step))
-        errands_tell("keeping %s%s: %s", name.text, ground->stage, result->why);
+        actions_tell("keeping %s%s: %s", name.text, ground->stage, result->why);
 }
 
 static void count_due(void *context, const struct prune_result *result)
@@ -89,7 +89,7 @@ static void tell_if_due(struct ground *ground, struct prune_plan plan)
     words_add(&dir, ground->dir);
     if (plan.keep != PRUNE_KEEP_DEFAULT)
         text_format(keep, sizeof keep, " --keep %" PRId64, plan.keep);
-    errands_tell("a job deletes only its own checkpoints, and earlier jobs have left %" PRId64
+    actions_tell("a job deletes only its own checkpoints, and earlier jobs have left %" PRId64
                  " (%s) that %s no longer needed; to delete: autoresume prune %s%s",
                  ground->due_count, text_size(ground->due_bytes).text,
                  ground->due_count == 1 ? "is" : "are", dir.text, keep);
@@ -102,7 +102,7 @@ static void prune(struct task *task)
     struct fault fault;
     struct prune_plan plan = { .dir = ground->dir,
                                .keep = coordinator.plan.settings.keep,
-                               .job = &coordinator.keeper.job,
+                               .job = &coordinator.folders.job,
                                .job_is_over = round->job_is_over,
                                .token = ground->token,
                                .find_readers = find_readers,
@@ -110,8 +110,8 @@ static void prune(struct task *task)
                                .context = ground };
     ground->queued = false;
     if (prune_folder(&plan, &fault) < 0)
-        errands_tell("cannot prune: %s", fault.text);
-    errands_empty_trash(ground->dir);
+        actions_tell("cannot prune: %s", fault.text);
+    actions_empty_trash(ground->dir);
     if (ground->due_count == 0 && (!ground->surveyed || round->job_is_over))
         tell_if_due(ground, plan);
     ground->surveyed = true;
@@ -131,11 +131,11 @@ static struct ground *make_ground(const struct kept_folder *kept, unsigned folde
 
 void pruner_start(unsigned folder, bool job_is_over)
 {
-    const struct store *store = keeper_store(&coordinator.keeper, folder);
+    const struct store *store = folders_store(&coordinator.folders, folder);
     if (coordinator.plan.settings.keep <= STORE_KEEP_ALL || !store || !*store_latest(store)->path)
         return;
     if (!grounds[folder])
-        grounds[folder] = make_ground(coordinator.keeper.folders[folder], folder);
+        grounds[folder] = make_ground(coordinator.folders.kept[folder], folder);
     struct ground *ground = grounds[folder];
     /* A round that has yet to begin will see this commit too. */
     if (!ground || (ground->queued && !job_is_over))
@@ -154,7 +154,7 @@ static void answer_questions(struct task *task)
     struct name question;
     while (question_find(coordinator.plan.dir, &question)) {
         struct readers readers = { 0 };
-        inquiry_ask(&readers);
+        in_use_ask(&readers);
         if (question_answer(coordinator.plan.dir, &question, &readers) < 0)
             return;
     }

@@ -1,6 +1,6 @@
 /* Tells backfill's cut of the time limit from one that was made on purpose, and remembers the
  * difference in the run's folder. Runs as the job's user, in the coordinator's files worker. */
-#include "coordinator/files/time_limit.h"
+#include "coordinator/time_limit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,7 +37,7 @@ static msec_t limit_of(const struct job_record *job)
     return clock_earlier(job->view.length, NO_LIMIT);
 }
 
-void limit_begin(const struct job_record *job)
+void time_limit_begin(const struct job_record *job)
 {
     int64_t fd;
     if (!job->may_be_cut || text_to_number(launch_value(LAUNCH_WISH), INT_MAX, &fd) < 0)
@@ -102,7 +102,7 @@ static void remember(void)
         text_format(line, sizeof line,
                     "cannot note the job's time limit (%s), so a later attempt may get another",
                     strerror(errno));
-        errands_say(line);
+        actions_say(line);
     }
     files_close(dir);
     json_object_put(record);
@@ -132,10 +132,10 @@ static void tell_of_start(const struct limits *before)
     else if (before->attempt >= 0 && before->given < before->wanted)
         text_format(line, sizeof line, "the time limit is back at %s", given.text);
     if (*line)
-        errands_say(line);
+        actions_say(line);
 }
 
-void limit_open(void)
+void time_limit_open(void)
 {
     if (wish_file < 0)
         return;
@@ -167,7 +167,7 @@ static void take_sighting(struct task *task)
     remember();
 }
 
-void limit_notice(const struct job_record *job)
+void time_limit_notice(const struct job_record *job)
 {
     struct sighting *sighting = wish_file >= 0 ? malloc(sizeof *sighting) : NULL;
     if (!sighting)

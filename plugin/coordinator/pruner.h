@@ -1,6 +1,6 @@
 /* Prunes the job's folders in a worker of its own, so that no rank waits for it. */
-#ifndef COORDINATOR_FILES_PRUNER_H
-#define COORDINATOR_FILES_PRUNER_H
+#ifndef COORDINATOR_PRUNER_H
+#define COORDINATOR_PRUNER_H
 
 #include <stdbool.h>
 
