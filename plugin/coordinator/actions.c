@@ -9,17 +9,17 @@
 #include "cluster/job_check.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/digester.h"
+#include "coordinator/files/event_log.h"
 #include "coordinator/files/status_file.h"
+#include "coordinator/files/storage.h"
 #include "coordinator/pruner.h"
 #include "coordinator/time_limit.h"
 #include "store/base/folder.h"
-#include "util/duration.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
 
 #define LOG_BACKLOG_MAX 1000
-#define STORAGE_RETRY (2 * SECOND)
 
 /* Holds its own copy of all that the action and the event point to. */
 struct errand {
@@ -212,14 +212,15 @@ static void check_gpus(struct errand *errand)
 }
 
 /* A first opening that fails leaves no store, so that the next try does all of it again. */
-static int try_open(struct errand *errand)
+static int try_open(void *context, struct fault *fault)
 {
+    struct errand *errand = context;
     const struct action *action = &errand->action;
     bool again = store_of(errand) != NULL;
-    if (again && store_choose_again(store_of(errand), &errand->fault) < 0)
+    if (again && store_choose_again(store_of(errand), fault) < 0)
         return -1;
-    if (folders_open(&coordinator.folders, action->folder, action->text, &errand->opening,
-                     &errand->fault) == 0)
+    if (folders_open(&coordinator.folders, action->folder, action->text, &errand->opening, fault) ==
+        0)
         return 0;
     if (!again && store_of(errand)) {
         store_close(store_of(errand));
@@ -228,32 +229,17 @@ static int try_open(struct errand *errand)
     return -1;
 }
 
-static int open_patiently(struct errand *errand)
-{
-    msec_t patience = coordinator_storage_patience(coordinator.length);
-    msec_t give_up = NEVER;
-    while (try_open(errand) < 0) {
-        errand->event.final = !folder_may_recover(errno);
-        if (errand->event.final || clock_now() >= give_up)
-            return -1;
-        if (give_up == NEVER) {
-            actions_tell("%s; trying again for %s", errand->fault.text,
-                         duration_show(patience).text);
-            give_up = clock_now() + patience;
-        }
-        clock_sleep(STORAGE_RETRY);
-    }
-    if (give_up != NEVER)
-        actions_tell("%s can be used again", dir_of(errand));
-    return 0;
-}
-
 static void open_folder(struct errand *errand)
 {
     struct opening *opening = &errand->opening;
-    conclude(errand, open_patiently(errand));
-    if (errand->event.error)
+    int failures =
+        storage_retry(try_open, errand, coordinator.length, actions_tell, &errand->fault);
+    errand->event.final = failures < 0 && !folder_may_recover(errno);
+    conclude(errand, failures);
+    if (failures < 0)
         return;
+    if (failures > 0)
+        actions_tell("%s can be used again", dir_of(errand));
     const char **texts[] = { &opening->dir,    &opening->run_id,     &opening->staging,
                              &opening->latest, &opening->checkpoint, &opening->sight.name };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -263,7 +249,7 @@ static void open_folder(struct errand *errand)
         opening->memory.save_time > coordinator.plan.kill_wait)
         coordinator.plan.grace = cluster_grace(coordinator.partition);
     if (errand->action.folder == 0) {
-        event_log_open();
+        event_log_open(&coordinator.folders);
         time_limit_open();
     }
     errand->event.opening = opening;
@@ -292,8 +278,8 @@ static void commit(struct errand *errand)
                                  .keep = action->keep };
     conclude(errand, store_commit(store_of(errand), &save, &errand->fault));
     if (!errand->event.error) {
-        event_log_commit(dir_of(errand), action, action->length + clock_now() - errand->asked_at,
-                         save.bytes);
+        event_log_commit(&coordinator.folders, dir_of(errand), action,
+                         action->length + clock_now() - errand->asked_at, save.bytes);
         digester_add(dir_of(errand), store_latest(store_of(errand))->path);
         pruner_start(errand->action.folder, false);
         start(&noting, &(struct action){ .folder = action->folder });
@@ -327,13 +313,14 @@ static void remember(struct errand *errand)
 
 static void record_event(struct errand *errand)
 {
-    event_log_record(dir_of(errand), errand->action.text, errand->action.step,
+    event_log_record(&coordinator.folders, dir_of(errand), errand->action.text, errand->action.step,
                      errand->action.detail);
 }
 
 static void report(struct errand *errand)
 {
-    errand->event.request_count = status_file_write(&errand->progress, errand->requests);
+    errand->event.request_count = status_file_write(&coordinator.folders, &errand->progress,
+                                                    coordinator_now(), errand->requests);
     errand->event.requests = errand->requests;
     pruner_look_for_questions();
 }
@@ -345,12 +332,12 @@ static void answer_request(struct errand *errand)
 
 static void record_ending(struct errand *errand)
 {
-    event_log_conclude(&errand->conclusion, errand->action.detail);
+    event_log_conclude(&coordinator.folders, &errand->conclusion, errand->action.detail);
 }
 
 static void log_ending(struct errand *errand)
 {
-    event_log_syslog(&errand->conclusion, errand->action.detail);
+    event_log_syslog(&coordinator.folders, &errand->conclusion, errand->action.detail);
 }
 
 static void obey_stop(struct errand *errand)

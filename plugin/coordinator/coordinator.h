@@ -46,9 +46,6 @@ extern struct coordinator coordinator;
 msec_t coordinator_now(void);
 void coordinator_take(const struct event *event);
 
-/* How long a start waits for storage that is full or unwell, under a time limit of that length. */
-msec_t coordinator_storage_patience(msec_t limit);
-
 /* Puts a record's times on the attempt's clock. */
 struct job_view coordinator_view(const struct job_record *record);
 

@@ -23,7 +23,6 @@
 #include "util/say.h"
 #include "util/text.h"
 
-#define STORAGE_PATIENCE (2 * MINUTE)
 #define WRITE_PATIENCE (3 * SECOND)
 #define WATCHDOG_SECONDS 15
 
@@ -50,11 +49,6 @@ static struct {
 msec_t coordinator_now(void)
 {
     return coordinator.epoch + clock_now();
-}
-
-msec_t coordinator_storage_patience(msec_t limit)
-{
-    return clock_earlier(STORAGE_PATIENCE, limit / 2);
 }
 
 struct job_view coordinator_view(const struct job_record *record)
@@ -245,7 +239,7 @@ static int start(struct fault *fault)
     if (plan_make(&job, fault) < 0)
         return -1;
     coordinator.plan.gpus = job.gpus;
-    status_file_open(&job);
+    status_file_open(&coordinator.folders, &job);
     time_limit_begin(&job);
     if (coordinator.plan.below_script)
         duplicates_enter(&coordinator.plan);
@@ -260,7 +254,6 @@ static int start(struct fault *fault)
     }
     struct job_view view = coordinator_view(&job);
     coordinator.length = view.length;
-    coordinator.folders.hooks.check = digester_check;
     coordinator.wake = NEVER;
     coordinator.server = server_create(STDIN_FILENO, coordinator.listener,
                                        coordinator.plan.contact.secret, take_from_server, NULL);

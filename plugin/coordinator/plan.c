@@ -8,6 +8,7 @@
 #include "cluster/logs.h"
 #include "config/folder.h"
 #include "coordinator/coordinator.h"
+#include "coordinator/digester.h"
 #include "coordinator/files/go_on.h"
 #include "coordinator/files/owner_check.h"
 #include "coordinator/files/run_folder.h"
@@ -129,13 +130,13 @@ static int find_folder(struct plan *plan, const struct job_record *job, struct f
         names.work_dir = launch_value(LAUNCH_WORK_DIR);
     text_copy(folders->work_dir, sizeof folders->work_dir, names.work_dir);
     folder_find_user(&names);
-    if (run_folder_choose(plan, job, &names, fault) < 0)
+    if (run_folder_choose(plan, folders, job, &names, fault) < 0)
         return -1;
     if (!strcmp(from, "latest") || !strcmp(from, "none"))
         text_copy(folders->from, sizeof folders->from, from);
     else if (folder_absolute(from, &names, folders->from, fault) < 0)
         return -1;
-    go_on_write(plan, job, &names);
+    go_on_write(plan, job, &names, folders->from);
     return 0;
 }
 
@@ -163,7 +164,11 @@ static void prepare_folders(const struct plan *plan, const struct job_record *jo
 {
     struct folders *folders = &coordinator.folders;
     folders->plan = plan;
-    folders->hooks = (struct store_hooks){ .alive = owner_check_is_alive, .note = note };
+    folders->cluster = &coordinator.cluster;
+    folders->tell = actions_tell;
+    folders->hooks = (struct store_hooks){
+        .alive = owner_check_is_alive, .note = note, .context = folders, .check = digester_check
+    };
     folders->submission = (struct submission){ .token = launch_value(LAUNCH_SUBMISSION),
                                                .pattern = plan->settings.pattern,
                                                .task = job->in_array ? (int64_t)job->task_id : -1 };

@@ -15,7 +15,6 @@
 #include "store/record.h"
 #include "util/duration.h"
 #include "util/files.h"
-#include "util/say.h"
 #include "util/text.h"
 
 #define FILE_NAME "limit.json"
@@ -88,7 +87,6 @@ static struct limits recall(void)
 
 static void remember(void)
 {
-    char line[SAY_MAX];
     struct wish wish = { (uint32_t)(limits.given / MINUTE), (uint32_t)(limits.wanted / MINUTE) };
     json_object *record = record_new();
     record_set_number(record, "job", coordinator.plan.job);
@@ -99,10 +97,8 @@ static void remember(void)
     int dir = open_own_folder();
     if (pwrite(wish_file, &wish, sizeof wish, 0) < 0 ||
         record_replace(dir, FILE_NAME, record) < 0) {
-        text_format(line, sizeof line,
-                    "cannot note the job's time limit (%s), so a later attempt may get another",
-                    strerror(errno));
-        actions_say(line);
+        actions_tell("cannot note the job's time limit (%s), so a later attempt may get another",
+                     strerror(errno));
     }
     files_close(dir);
     json_object_put(record);
@@ -118,21 +114,16 @@ static void take_change(msec_t limit)
 
 static void tell_of_start(const struct limits *before)
 {
-    char line[SAY_MAX] = "";
     struct duration_text given = duration_show(limits.given);
     if (limits.given < limits.wanted)
-        text_format(line, sizeof line,
-                    "backfill has cut the time limit to %s, under --time-min; after a requeue, %s "
-                    "is asked for again",
-                    given.text, duration_show(limits.wanted).text);
+        actions_tell("backfill has cut the time limit to %s, under --time-min; after a requeue, %s "
+                     "is asked for again",
+                     given.text, duration_show(limits.wanted).text);
     else if (limits.given < before->wanted)
-        text_format(line, sizeof line,
-                    "the time limit is %s, and not %s; that was not backfill's doing, so it stays",
-                    given.text, duration_show(before->wanted).text);
+        actions_tell("the time limit is %s, and not %s; that was not backfill's doing, so it stays",
+                     given.text, duration_show(before->wanted).text);
     else if (before->attempt >= 0 && before->given < before->wanted)
-        text_format(line, sizeof line, "the time limit is back at %s", given.text);
-    if (*line)
-        actions_say(line);
+        actions_tell("the time limit is back at %s", given.text);
 }
 
 void time_limit_open(void)

@@ -1,11 +1,11 @@
 /* The events of the run's history, and each attempt's line in the system's log. Runs as the job's
  * user. */
+#include "coordinator/files/event_log.h"
+
 #include <string.h>
 #include <syslog.h>
 #include <unistd.h>
 
-#include "coordinator/coordinator.h"
-#include "coordinator/files/status_file.h"
 #include "store/events.h"
 #include "util/text.h"
 
@@ -29,17 +29,19 @@ static void add_whereabouts(json_object *record, const struct whereabouts *where
     record_set_number(record, "began_ms", where->began);
 }
 
-void event_log_record(const char *dir, const char *event, int64_t step, const char *detail)
+void event_log_record(const struct folders *folders, const char *dir, const char *event,
+                      int64_t step, const char *detail)
 {
-    json_object *record = event_new(&coordinator.folders.job, event, step, detail);
+    json_object *record = event_new(&folders->job, event, step, detail);
     if (!strcmp(event, "start") || !strcmp(event, "refused"))
-        add_whereabouts(record, desk_whereabouts());
+        add_whereabouts(record, &folders->where);
     append(dir, record);
 }
 
-void event_log_commit(const char *dir, const struct action *commit, msec_t length, int64_t bytes)
+void event_log_commit(const struct folders *folders, const char *dir, const struct action *commit,
+                      msec_t length, int64_t bytes)
 {
-    json_object *record = event_new(&coordinator.folders.job, "commit", commit->step, "");
+    json_object *record = event_new(&folders->job, "commit", commit->step, "");
     record_set_number(record, "began_ms", clock_wall() - length);
     record_set_number(record, "took_ms", length);
     record_set_flag(record, "background", commit->background);
@@ -65,13 +67,13 @@ static json_object *ending_of(const struct whereabouts *where, const struct conc
 }
 
 /* JSON escapes line ends, so nothing that a user has named can forge a second line. */
-static void send_to_syslog(json_object *record, const struct whereabouts *where)
+static void send_to_syslog(const struct folders *folders, json_object *record,
+                           const struct whereabouts *where)
 {
     add_whereabouts(record, where);
     record_set_number(record, "uid", getuid());
-    record_set_prose(record, "dir", coordinator.plan.dir);
-    const char *line =
-        coordinator.plan.syslog && !coordinator.plan.local ? record_line(record) : NULL;
+    record_set_prose(record, "dir", folders->plan->dir);
+    const char *line = folders->plan->syslog && !folders->plan->local ? record_line(record) : NULL;
     if (line) {
         openlog("autoresume", LOG_PID, LOG_USER);
         syslog(LOG_INFO, "%s", line);
@@ -79,23 +81,27 @@ static void send_to_syslog(json_object *record, const struct whereabouts *where)
     json_object_put(record);
 }
 
-void event_log_conclude(const struct conclusion *conclusion, const char *detail)
+void event_log_conclude(const struct folders *folders, const struct conclusion *conclusion,
+                        const char *detail)
 {
-    append(coordinator.plan.dir, ending_of(desk_whereabouts(), conclusion, detail));
+    append(folders->plan->dir, ending_of(&folders->where, conclusion, detail));
 }
 
-void event_log_syslog(const struct conclusion *conclusion, const char *detail)
+void event_log_syslog(const struct folders *folders, const struct conclusion *conclusion,
+                      const char *detail)
 {
-    send_to_syslog(ending_of(desk_whereabouts(), conclusion, detail), desk_whereabouts());
+    send_to_syslog(folders, ending_of(&folders->where, conclusion, detail), &folders->where);
 }
 
-void event_log_open(void)
+void event_log_open(const struct folders *folders)
 {
     static struct run_status last;
     struct fault ignored;
-    const struct whereabouts *now = desk_whereabouts();
-    if (coordinator.plan.taking_over || status_read(coordinator.plan.dir, &last, &ignored) <= 0 ||
-        !strcmp(last.progress.state, "ended") || last.where.job < 0 || last.where.attempt < 0)
+    const struct whereabouts *now = &folders->where;
+    if (folders->plan->taking_over || status_read(folders->plan->dir, &last, &ignored) <= 0)
+        return;
+    bool is_attempt = last.where.job >= 0 && last.where.attempt >= 0;
+    if (!is_attempt || !strcmp(last.progress.state, "ended"))
         return;
     struct conclusion conclusion = { .ending = "vanished",
                                      .resumes = last.where.job == now->job &&
@@ -105,6 +111,6 @@ void event_log_open(void)
     text_copy(conclusion.stage, sizeof conclusion.stage, last.progress.stage);
     json_object *record = ending_of(&last.where, &conclusion, "");
     record_set_number(record, "time_ms", last.time);
-    event_append(coordinator.plan.dir, record);
-    send_to_syslog(record, &last.where);
+    event_append(folders->plan->dir, record);
+    send_to_syslog(folders, record, &last.where);
 }

@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,22 +12,10 @@
 #include <unistd.h>
 
 #include "util/files.h"
-#include "util/say.h"
 #include "util/text.h"
 
 #define STOP_FILE "STOP"
 #define MEGABYTE 1e6
-
-__attribute__((format(printf, 2, 3))) static void note(const struct folders *folders,
-                                                       const char *format, ...)
-{
-    char line[SAY_MAX];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
-    va_end(args);
-    folders->hooks.note(folders->hooks.context, line);
-}
 
 struct store *folders_store(const struct folders *folders, unsigned folder)
 {
@@ -55,11 +42,11 @@ void folders_obey_stop(struct folders *folders)
     char path[PATH_MAX];
     for (unsigned i = 0; i < FOLDERS_MAX; i++) {
         if (folders->kept[i] && has_stop(folders->kept[i]->dir, path) && remove(path) < 0)
-            note(folders, "cannot remove %s: %s; remove it before you go on", path,
-                 strerror(errno));
+            folders->tell("cannot remove %s: %s; remove it before you go on", path,
+                          strerror(errno));
     }
     if (has_stop(folders->common, path))
-        note(folders, "%s stays, for the array's other tasks; remove it before you go on", path);
+        folders->tell("%s stays, for the array's other tasks; remove it before you go on", path);
 }
 
 static void check_space(const struct folders *folders, struct kept_folder *kept, int64_t bytes)
@@ -69,10 +56,10 @@ static void check_space(const struct folders *folders, struct kept_folder *kept,
         return;
     double room = (double)disk.f_bavail * (double)disk.f_frsize;
     if (room < (double)bytes && !kept->short_of_space)
-        note(folders,
-             "WARNING: %s has %.1f MB free, and the last checkpoint took %.1f MB; free some space, "
-             "or the next save will fail",
-             kept->dir, room / MEGABYTE, (double)bytes / MEGABYTE);
+        folders->tell(
+            "WARNING: %s has %.1f MB free, and the last checkpoint took %.1f MB; free some space, "
+            "or the next save will fail",
+            kept->dir, room / MEGABYTE, (double)bytes / MEGABYTE);
     kept->short_of_space = room < (double)bytes;
 }
 
@@ -93,12 +80,12 @@ static void check_lightning_in(struct folders *folders, const char *shared)
     while (dir && (entry = readdir(dir)) && fnmatch("hpc_ckpt_*.ckpt", entry->d_name, 0) != 0)
         continue;
     if (entry)
-        note(folders,
-             "WARNING: %s is in %s, outside this run's folder. Without our callback, Lightning "
-             "loads any such file, "
-             "whichever job wrote it, so other jobs there may start from each other's weights; set "
-             "the Trainer's default_root_dir to $AUTORESUME_CKPT_DIR",
-             entry->d_name, shared);
+        folders->tell(
+            "WARNING: %s is in %s, outside this run's folder. Without our callback, Lightning "
+            "loads any such file, "
+            "whichever job wrote it, so other jobs there may start from each other's weights; set "
+            "the Trainer's default_root_dir to $AUTORESUME_CKPT_DIR",
+            entry->d_name, shared);
     folders->warned_of_lightning |= entry != NULL;
     if (dir)
         closedir(dir);
@@ -188,10 +175,10 @@ static int fall_back(const struct folders *folders, struct kept_folder *kept, st
     kept->memory.load_crashes = 0;
     if (bad && !has_own(kept)) {
         kept->selection.rejected = bad->mtime_ns;
-        note(folders,
-             "the program has twice died soon after it was offered %s; that stays where it "
-             "is, and the one before it is offered",
-             bad->name);
+        folders->tell(
+            "the program has twice died soon after it was offered %s; that stays where it "
+            "is, and the one before it is offered",
+            bad->name);
     }
     /* First, or a kill in between would have the next attempt reject a second one. */
     if (store_remember(kept->store, &kept->memory, &kept->selection, fault) < 0)
@@ -209,7 +196,7 @@ static void choose(const struct folders *folders, struct kept_folder *kept, stru
     bool explain = !has_own(kept) && !folders->plan->taking_over &&
                    watcher_newest_stamp(watcher) > kept->selection.since;
     for (size_t i = 0; explain && i < survey_note_count(watcher->survey); i++)
-        note(folders, "%s", survey_note(watcher->survey, i));
+        folders->tell("%s", survey_note(watcher->survey, i));
     watcher_offer(watcher, other);
     if (other)
         text_copy(kept->selection.family, sizeof kept->selection.family, other->family);
@@ -258,10 +245,10 @@ int folders_open(struct folders *folders, unsigned folder, const char *stage,
         return -1;
     msec_t took = clock_now() - began;
     if (fresh && (kept->selection.since = watcher_newest_stamp(&kept->watcher)))
-        note(folders,
-             "starting afresh: the other checkpoints in %s stay where they are, and will not be "
-             "offered",
-             kept->dir);
+        folders->tell(
+            "starting afresh: the other checkpoints in %s stay where they are, and will not be "
+            "offered",
+            kept->dir);
     if (kept->memory.reject && fall_back(folders, kept, fault) < 0)
         return -1;
     choose(folders, kept, opening);
@@ -315,7 +302,7 @@ void folders_remember(struct folders *folders, unsigned folder, const struct mem
                    store_set_stalls(kept->store, stalls, &fault) < 0) ||
                   store_remember(kept->store, memory, &kept->selection, &fault) < 0;
     if (failed && !kept->forgetful)
-        note(folders, "what this attempt has learned is not recorded: %s", fault.text);
+        folders->tell("what this attempt has learned is not recorded: %s", fault.text);
     kept->forgetful = failed;
 }
 

@@ -2,8 +2,10 @@
 #ifndef COORDINATOR_FILES_FOLDERS_H
 #define COORDINATOR_FILES_FOLDERS_H
 
+#include "cluster/cluster.h"
 #include "coordinator/files/watcher.h"
 #include "store/submission.h"
+#include "util/say.h"
 
 struct kept_folder {
     char dir[PATH_MAX];
@@ -16,8 +18,12 @@ struct kept_folder {
     bool forgetful; /* the last try to remember failed */
 };
 
+/* What all the file work needs. Only `kept` and `warned_of_lightning` change after the start. */
 struct folders {
     const struct plan *plan;
+    const struct cluster *cluster;
+    sayer *tell;
+    struct whereabouts where;
     char from[VALUE_MAX];   /* latest, none, or absolute */
     char common[VALUE_MAX]; /* an array's, or empty */
     char work_dir[PATH_MAX];

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "coordinator/coordinator.h"
 #include "launch/launch.h"
 #include "launch/quote.h"
 #include "store/base/folder.h"
@@ -158,7 +157,8 @@ static void write_advice(const struct sequel *sequel, const char *from, char out
                 task.text, is_shown ? run.text : "this folder as --ckpt-dir", taker);
 }
 
-void go_on_write(struct plan *plan, const struct job_record *job, const struct folder_job *names)
+void go_on_write(struct plan *plan, const struct job_record *job, const struct folder_job *names,
+                 const char *from)
 {
     struct sequel sequel = { .plan = plan,
                              .names = names,
@@ -168,7 +168,6 @@ void go_on_write(struct plan *plan, const struct job_record *job, const struct f
     if (!is_known || write_command(&sequel, "latest", "go-on", plan->go_on) < 0)
         write_advice(&sequel, "latest", plan->go_on);
 
-    const char *from = coordinator.folders.from;
     if (!strcmp(from, "latest"))
         text_copy(plan->go_on_unsaved, GO_ON_MAX, plan->go_on);
     else if (!is_known || write_command(&sequel, from, "go-on-unsaved", plan->go_on_unsaved) < 0)

@@ -4,18 +4,18 @@
 #include <unistd.h>
 
 #include "coordinator/files/status_file.h"
-#include "util/text.h"
+#include "util/proc.h"
 
 /* A longer gap between two looks means that the job was suspended. */
 #define GAP_MAX (4 * REPORT_REFRESH)
 
 /* The lead agent's are the script's; our own standard output is not. Returns -1 for no file. */
-static off_t size_of(int fd)
+static off_t size_of(const char *descriptor)
 {
-    char link[64];
     struct stat status;
-    text_format(link, sizeof link, "/proc/%d/fd/%d", getppid(), fd);
-    return stat(link, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
+    return stat(process_path(getppid(), descriptor).text, &status) == 0 && S_ISREG(status.st_mode)
+               ? status.st_size
+               : -1;
 }
 
 msec_t log_grown_at(msec_t now)
@@ -23,10 +23,10 @@ msec_t log_grown_at(msec_t now)
     static off_t known;
     static msec_t grown_at;
     static msec_t looked_at;
-    off_t size = size_of(STDOUT_FILENO);
+    off_t size = size_of("fd/1");
     if (size < 0)
         return 0;
-    size += size_of(STDERR_FILENO);
+    size += size_of("fd/2");
     if (!looked_at || size != known)
         grown_at = now;
     else if (now - looked_at > GAP_MAX)

@@ -6,14 +6,13 @@
 #include <string.h>
 
 #include "cli/lookup/last_events.h"
-#include "coordinator/coordinator.h"
+#include "coordinator/files/folders.h"
 #include "launch/launch.h"
 #include "launch/standalone.h"
 #include "slurmtools/queue.h"
 #include "store/base/names.h"
 #include "store/status.h"
 #include "util/duration.h"
-#include "util/say.h"
 #include "util/text.h"
 
 #define SLURM_PATIENCE (10 * MINUTE)
@@ -43,7 +42,7 @@ static enum answer explain_absence(uint32_t id, struct fault *fault)
     return hidden < 0 ? ANSWER_FAILED : hidden ? ANSWER_HIDDEN : ANSWER_ENDED;
 }
 
-static enum answer ask_slurm(uint32_t id, struct fault *fault)
+static enum answer ask_slurm(const struct folders *folders, uint32_t id, struct fault *fault)
 {
     static struct job_record job;
     for (msec_t began = clock_now();; clock_sleep(OWNER_GAP)) {
@@ -55,7 +54,7 @@ static enum answer ask_slurm(uint32_t id, struct fault *fault)
         } else if (job.waits_or_runs) {
             if (waited >= OWNER_GRACE)
                 return ANSWER_ALIVE;
-        } else if (!job.completing || waited > 2 * coordinator.cluster.kill_wait) {
+        } else if (!job.completing || waited > 2 * folders->cluster->kill_wait) {
             return ANSWER_ENDED;
         }
     }
@@ -85,8 +84,9 @@ static enum answer ask_squeue(const struct store_job *owner, struct fault *fault
         queue_free(&queue);
         return answer;
     }
-    if (errno != ETIMEDOUT && !strstr(fault->text, "slurm controller") &&
-        !strstr(fault->text, "timed out"))
+    bool controller_is_down = errno == ETIMEDOUT || strstr(fault->text, "slurm controller") ||
+                              strstr(fault->text, "timed out");
+    if (!controller_is_down)
         return ANSWER_NONE;
     return fault_set(fault, EAGAIN,
                      "%s. Try again later or, if you know that the job is over, with no squeue in "
@@ -94,7 +94,8 @@ static enum answer ask_squeue(const struct store_job *owner, struct fault *fault
                      fault->text);
 }
 
-static enum answer ask(const struct store_job *owner, struct fault *fault)
+static enum answer ask(const struct folders *folders, const struct store_job *owner,
+                       struct fault *fault)
 {
     char here[sizeof owner->cluster];
     laptop_cluster(here, sizeof here, launch_value(LAUNCH_HOST));
@@ -104,66 +105,61 @@ static enum answer ask(const struct store_job *owner, struct fault *fault)
                                                : ANSWER_NONE;
     if (cluster_is_local())
         return ask_squeue(owner, fault);
-    if (!is_known_on(owner, coordinator.cluster.name))
+    if (!is_known_on(owner, folders->cluster->name))
         return ANSWER_NONE;
-    enum answer answer = ask_slurm(owner->id, fault);
+    enum answer answer = ask_slurm(folders, owner->id, fault);
     /* Another cluster's job that is not found may be another federation's. */
-    bool elsewhere = strcmp(owner->cluster, coordinator.cluster.name) != 0;
+    bool elsewhere = strcmp(owner->cluster, folders->cluster->name) != 0;
     return answer == ANSWER_ENDED && elsewhere ? ANSWER_NONE : answer;
 }
 
-static bool read_status(const struct store_job *owner, struct run_status *status)
+static bool read_status(const struct folders *folders, const struct store_job *owner,
+                        struct run_status *status)
 {
     struct fault ignored;
-    return status_read(coordinator.plan.dir, status, &ignored) > 0 &&
+    return status_read(folders->plan->dir, status, &ignored) > 0 &&
            status->where.job == owner->id && is_known_on(owner, status->where.cluster);
 }
 
-static void tell_where(const struct store_job *owner)
+static void tell_where(const struct folders *folders, const struct store_job *owner)
 {
-    char line[SAY_MAX];
     struct run_status status;
-    if (!laptop_is_cluster(owner->cluster) || !read_status(owner, &status))
+    if (!laptop_is_cluster(owner->cluster) || !read_status(folders, owner, &status))
         return;
-    text_format(line, sizeof line,
-                "job %" PRIu32 " is an autoresume run outside Slurm, process %" PRId64 " on %s",
-                owner->id, status.where.pid, status.where.host);
-    actions_say(line);
+    folders->tell("job %" PRIu32 " is an autoresume run outside Slurm, process %" PRId64 " on %s",
+                  owner->id, status.where.pid, status.where.host);
 }
 
-static enum answer judge_by_status(const struct store_job *owner)
+static enum answer judge_by_status(const struct folders *folders, const struct store_job *owner)
 {
-    char line[SAY_MAX];
     struct run_status status;
-    bool known = read_status(owner, &status);
-    if (known && !strcmp(status.progress.state, "ended") && laptop_is_cluster(owner->cluster))
+    bool known = read_status(folders, owner, &status);
+    bool ended = known && !strcmp(status.progress.state, "ended");
+    if (ended && laptop_is_cluster(owner->cluster))
         return ANSWER_ENDED;
-    msec_t left = known && strcmp(status.progress.state, "ended") != 0
-                      ? status.time + REFRESHES_MISSED * status.refresh - clock_wall()
-                      : 0;
+    msec_t left =
+        known && !ended ? status.time + REFRESHES_MISSED * status.refresh - clock_wall() : 0;
     if (left > 0)
-        text_format(line, sizeof line,
-                    "the folder was last used on %s, which we cannot ask, and its status is still "
-                    "fresh. If that job has died, the folder is free in %s",
-                    owner->cluster, duration_show(left).text);
+        folders->tell(
+            "the folder was last used on %s, which we cannot ask, and its status is still "
+            "fresh. If that job has died, the folder is free in %s",
+            owner->cluster, duration_show(left).text);
     else if (cluster_is_local() || laptop_is_cluster(owner->cluster))
-        text_format(line, sizeof line,
-                    "the folder was last used by job %" PRIu32 " on %s, which shows no sign of "
-                    "life; taking it over",
-                    owner->id, owner->cluster);
+        folders->tell("the folder was last used by job %" PRIu32 " on %s, which shows no sign of "
+                      "life; taking it over",
+                      owner->id, owner->cluster);
     else
-        text_copy(line, sizeof line,
-                  "the folder was last used on another cluster, which we cannot ask; taking it "
-                  "over. A job that still runs there will be refused its next save");
-    actions_say(line);
+        folders->tell("the folder was last used on another cluster, which we cannot ask; taking it "
+                      "over. A job that still runs there will be refused its next save");
     return left > 0 ? ANSWER_ALIVE : ANSWER_ENDED;
 }
 
 /* Silence is no evidence: a job that Slurm requeued may wait for days, and writes nothing. */
-static enum answer judge_by_events(const struct store_job *owner, struct fault *fault)
+static enum answer judge_by_events(const struct folders *folders, const struct store_job *owner,
+                                   struct fault *fault)
 {
     struct traces traces;
-    traces_read(coordinator.plan.dir, owner->id, &traces);
+    traces_read(folders->plan->dir, owner->id, &traces);
     if (traces.ended && is_known_on(owner, traces.cluster))
         return ANSWER_ENDED;
     return fault_set(fault, EBUSY,
@@ -173,13 +169,13 @@ static enum answer judge_by_events(const struct store_job *owner, struct fault *
 
 int owner_check_is_alive(void *context, const struct store_job *owner, struct fault *fault)
 {
-    (void)context;
-    enum answer answer = ask(owner, fault);
+    const struct folders *folders = context;
+    enum answer answer = ask(folders, owner, fault);
     if (answer == ANSWER_HIDDEN)
-        answer = judge_by_events(owner, fault);
+        answer = judge_by_events(folders, owner, fault);
     if (answer == ANSWER_NONE)
-        answer = judge_by_status(owner);
+        answer = judge_by_status(folders, owner);
     if (answer == ANSWER_ALIVE)
-        tell_where(owner);
+        tell_where(folders, owner);
     return answer;
 }

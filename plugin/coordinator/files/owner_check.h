@@ -4,7 +4,7 @@
 
 #include "store/store.h"
 
-/* The store's `alive` hook. It may block for minutes. */
+/* The store's `alive` hook, with the struct folders as its context. It may block for minutes. */
 int owner_check_is_alive(void *context, const struct store_job *owner, struct fault *fault);
 
 #endif

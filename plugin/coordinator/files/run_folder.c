@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "coordinator/coordinator.h"
+#include "coordinator/files/storage.h"
 #include "launch/launch.h"
 #include "store/base/folder.h"
 #include "util/say.h"
@@ -62,38 +62,41 @@ static int find_own_task(struct plan *plan, const struct folder_job *names, char
     return whose == WHOSE_UNKNOWN ? -1 : 0;
 }
 
-static int choose(struct plan *plan, struct folder_job *names, const struct store_job *job,
-                  struct fault *fault)
+struct choice {
+    struct plan *plan;
+    struct folder_job *names;
+    struct store_job job;
+    char *common;
+};
+
+static int choose(void *context, struct fault *fault)
 {
+    struct choice *choice = context;
+    struct plan *plan = choice->plan;
+    struct folder_job *names = choice->names;
     const char *pattern = plan->settings.dir;
-    char *common = coordinator.folders.common;
     names->namesake = 0;
-    if ((folder_field(pattern, "jA") && pass_namesakes(plan, names, job, fault) < 0) ||
-        folder_expand(pattern, names, plan->dir, common, fault) < 0)
+    if (folder_field(pattern, "jA") && pass_namesakes(plan, names, &choice->job, fault) < 0)
+        return -1;
+    if (folder_expand(pattern, names, plan->dir, choice->common, fault) < 0)
         return -1;
     bool is_appended = names->in_array && !folder_field(pattern, "ja");
-    return is_appended ? find_own_task(plan, names, common, fault) : 0;
+    return is_appended ? find_own_task(plan, names, choice->common, fault) : 0;
 }
 
-int run_folder_choose(struct plan *plan, const struct job_record *record, struct folder_job *names,
-                      struct fault *fault)
+int run_folder_choose(struct plan *plan, struct folders *folders, const struct job_record *record,
+                      struct folder_job *names, struct fault *fault)
 {
-    struct store_job job = coordinator.folders.job;
-    job.id = plan->first_job;
+    struct choice choice = { plan, names, folders->job, folders->common };
+    choice.job.id = plan->first_job;
     if (plan->taking_over || record->view.state == JOB_IS_REQUEUED)
-        job.stamp = 0; /* a requeue changes it */
-    msec_t end = clock_now() + coordinator_storage_patience(record->view.length);
-    for (bool first = true; choose(plan, names, &job, fault) < 0; first = false) {
-        if (!folder_may_recover(errno))
-            return -1;
-        if (clock_now() >= end)
-            return fault_set(fault, errno,
-                             "%s. The script is not run; if it has run before, autoresume status "
-                             "will say how to go on",
-                             fault->text);
-        if (first)
-            say("%s; trying again", fault->text);
-        clock_sleep(SECOND);
-    }
-    return 0;
+        choice.job.stamp = 0; /* a requeue changes it */
+    if (storage_retry(choose, &choice, record->view.length, say, fault) >= 0)
+        return 0;
+    if (!folder_may_recover(errno))
+        return -1;
+    return fault_set(fault, errno,
+                     "%s. The script is not run; if it has run before, autoresume status will say "
+                     "how to go on",
+                     fault->text);
 }

@@ -5,42 +5,35 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "coordinator/coordinator.h"
 #include "launch/launch.h"
 #include "store/registry.h"
 #include "util/text.h"
 
-static struct whereabouts where;
-
-void status_file_open(const struct job_record *job)
+void status_file_open(struct folders *folders, const struct job_record *job)
 {
-    const struct plan *plan = &coordinator.plan;
-    where = (struct whereabouts){ .job = plan->job,
-                                  .attempt = plan->attempt,
-                                  .array_job = job->in_array ? (int64_t)job->array_id : -1,
-                                  .array_task = job->in_array ? (int64_t)job->task_id : -1,
-                                  .node_count = job->node_count,
-                                  .gpus = job->gpus,
-                                  .pid = getppid(),
-                                  .queued = job->submitted * SECOND,
-                                  .began = job->started ? job->started * SECOND : clock_wall() };
-    text_copy(where.cluster, sizeof where.cluster, coordinator.folders.job.cluster);
+    const struct plan *plan = folders->plan;
+    struct whereabouts where = { .job = plan->job,
+                                 .attempt = plan->attempt,
+                                 .array_job = job->in_array ? (int64_t)job->array_id : -1,
+                                 .array_task = job->in_array ? (int64_t)job->task_id : -1,
+                                 .node_count = job->node_count,
+                                 .gpus = job->gpus,
+                                 .pid = getppid(),
+                                 .queued = job->submitted * SECOND,
+                                 .began = job->started ? job->started * SECOND : clock_wall() };
+    text_copy(where.cluster, sizeof where.cluster, folders->job.cluster);
     text_copy(where.name, sizeof where.name, job->name);
     text_copy(where.nodes, sizeof where.nodes, job->nodes);
     text_copy(where.lead, sizeof where.lead, cluster_lead());
     /* A script can give each task's srun or autoresume run another --ckpt-dir. */
     if (!strcmp(cluster_lead(), ROLE_BATCH) && !*launch_value(LAUNCH_BY_COMMAND))
-        text_copy(where.array_dir, sizeof where.array_dir, coordinator.folders.common);
+        text_copy(where.array_dir, sizeof where.array_dir, folders->common);
     text_copy(where.host, sizeof where.host, launch_value(LAUNCH_HOST));
-}
-
-const struct whereabouts *desk_whereabouts(void)
-{
-    return &where;
+    folders->where = where;
 }
 
 /* A job that cannot, as where homes are read-only on the nodes, is still found through Slurm. */
-static void join_index(void)
+static void join_index(const struct folders *folders)
 {
     char room[4096];
     struct passwd entry;
@@ -49,27 +42,29 @@ static void join_index(void)
     const char *home = launch_value(LAUNCH_HOME);
     if (*home != '/' && getpwuid_r(getuid(), &entry, room, sizeof room, &user) == 0 && user)
         home = user->pw_dir;
-    registry_add(home, where.cluster, where.job, coordinator.plan.dir, &ignored);
+    registry_add(home, folders->where.cluster, folders->where.job, folders->plan->dir, &ignored);
 }
 
-int status_file_write(const struct progress *progress, struct request found[REQUESTS_MAX])
+int status_file_write(const struct folders *folders, const struct progress *progress, msec_t now,
+                      struct request found[REQUESTS_MAX])
 {
     static bool joined;
-    const char *dir = coordinator.plan.dir;
+    const char *dir = folders->plan->dir;
     struct fault ignored; /* a folder that cannot be written is told of where it matters */
-    struct run_status status = {
-        .time = clock_wall(), .refresh = REPORT_REFRESH, .where = where, .progress = *progress
-    };
+    struct run_status status = { .time = clock_wall(),
+                                 .refresh = REPORT_REFRESH,
+                                 .where = folders->where,
+                                 .progress = *progress };
     msec_t *times[] = { &status.progress.advanced, &status.progress.checkpoint_time,
                         &status.progress.next_request, &status.progress.limit };
-    msec_t drift = status.time - coordinator_now();
+    msec_t drift = status.time - now;
     for (size_t i = 0; i < COUNT_OF(times) && llabs(drift) > SECOND; i++)
         *times[i] += *times[i] ? drift : 0;
     if (!progress->patience)
         status.output = log_grown_at(status.time);
     status_write(dir, &status, &ignored);
     if (!joined)
-        join_index();
+        join_index(folders);
     joined = true;
-    return requests_collect(dir, where.job, where.attempt, found, REQUESTS_MAX);
+    return requests_collect(dir, status.where.job, status.where.attempt, found, REQUESTS_MAX);
 }
