@@ -19,7 +19,7 @@ struct node {
 };
 
 struct findings {
-    const struct gpu_rounds *rounds;
+    const struct job_check *check;
     const struct gpu_share *share; /* of the step under way */
     uint32_t owed;                 /* by that step */
     struct node *nodes;            /* in the order in which they first answered */
@@ -59,12 +59,10 @@ static struct node *find_node(struct findings *findings, const char *name)
 
 static void take_fault(struct findings *findings, struct node *node, const char *text)
 {
-    char line[SAY_MAX];
     if (node->faulty)
         return;
     node->faulty = true;
-    text_format(line, sizeof line, "%s failed the GPU probe: %s", node->name, text);
-    findings->rounds->note(line);
+    findings->check->tell("%s failed the GPU probe: %s", node->name, text);
     if (!*findings->first_fault)
         text_copy(findings->first_fault, sizeof findings->first_fault, text);
     findings->faults_differ |= strcmp(findings->first_fault, text) != 0;
@@ -123,7 +121,7 @@ static void sum_up(const struct findings *findings, char *failed, size_t size)
                     "and no node is blamed");
         *failed = '\0';
     }
-    findings->rounds->note(line);
+    findings->check->tell("%s", line);
 }
 
 static int visit(struct findings *findings, const struct gpu_shares *shares, msec_t end,
@@ -137,30 +135,27 @@ static int visit(struct findings *findings, const struct gpu_shares *shares, mse
     for (size_t i = 0; i < shares->count && clock_now() < end; i++) {
         const struct gpu_share *share = findings->share = &shares->at[i];
         findings->owed = share->node_count * share->tasks;
-        if (gpu_step_run(findings->rounds->job, share, end - clock_now(), read_line, findings,
+        if (gpu_step_run(findings->check->job, share, end - clock_now(), read_line, findings,
                          fault) < 0)
             text_copy(findings->complaint, sizeof findings->complaint, fault->text);
     }
     return 0;
 }
 
-void gpu_make_rounds(const struct gpu_rounds *rounds, char *failed, size_t size)
+void job_check_run(const struct job_check *check, char *failed, size_t size)
 {
-    msec_t end = clock_now() + rounds->patience;
-    struct findings findings = { .rounds = rounds };
+    msec_t end = clock_now() + check->patience;
+    struct findings findings = { .check = check };
     struct gpu_shares shares;
     struct fault fault;
     *failed = '\0';
-    if (rounds->gpus == 0)
+    if (check->gpus == 0)
         return;
-    if (gpu_shares_load(&shares, rounds->job, rounds->skip, &fault) == 0 &&
-        visit(&findings, &shares, end, &fault) == 0) {
+    if (gpu_shares_load(&shares, check->job, check->skip, &fault) == 0 &&
+        visit(&findings, &shares, end, &fault) == 0)
         sum_up(&findings, failed, size);
-    } else {
-        char line[SAY_MAX];
-        text_format(line, sizeof line, "not probing the job's GPUs: %s", fault.text);
-        rounds->note(line);
-    }
+    else
+        check->tell("not probing the job's GPUs: %s", fault.text);
     free(findings.nodes);
     gpu_shares_free(&shares);
 }

@@ -6,18 +6,19 @@
 #include <stdint.h>
 
 #include "gpu/result.h"
+#include "util/say.h"
 
-struct gpu_rounds {
+struct job_check {
     uint32_t job;
     uint32_t gpus;    /* of the whole job; with 0, nothing is done */
     const char *skip; /* nodes of the job that are known to be dead, parted by commas; may be "" */
     msec_t patience;  /* a node that has not answered by then is not blamed */
-    void (*note)(const char *line); /* takes a line for the job's log */
+    sayer *tell;
 };
 
-/* Blocks for at most rounds->patience and a second, unless the controller takes longer to give the
+/* Blocks for at most check->patience and a second, unless the controller takes longer to give the
  * job's record. The job must still be RUNNING. Writes the nodes whose GPUs failed into `failed`,
  * parted by commas. Each gets a line, and so does the outcome. */
-void gpu_make_rounds(const struct gpu_rounds *rounds, char *failed, size_t size);
+void job_check_run(const struct job_check *check, char *failed, size_t size);
 
 #endif

@@ -202,12 +202,12 @@ static void check_gpus(struct errand *errand)
 {
     char *failed = errand->texts + errand->used;
     const struct plan *plan = &coordinator.plan;
-    struct gpu_rounds rounds = { .job = plan->job,
-                                 .gpus = plan->gpus,
-                                 .skip = errand->action.text,
-                                 .patience = errand->action.length,
-                                 .note = actions_say };
-    gpu_make_rounds(&rounds, failed, PATH_MAX);
+    struct job_check check = { .job = plan->job,
+                               .gpus = plan->gpus,
+                               .skip = errand->action.text,
+                               .patience = errand->action.length,
+                               .tell = actions_tell };
+    job_check_run(&check, failed, PATH_MAX);
     errand->event.text = failed;
 }
 

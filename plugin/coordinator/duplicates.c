@@ -20,8 +20,9 @@ void duplicates_enter(const struct plan *plan)
     text_format(address.sun_path + 1, sizeof address.sun_path - 1, /* abstract */
                 "autoresume-lead-%u-%" PRIu32 "-%.64s", getuid(), plan->job, plan->node);
     claim = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (claim >= 0 && bind(claim, (struct sockaddr *)&address, sizeof address) < 0 &&
-        errno == EADDRINUSE && !plan->taking_over)
+    bool is_taken = claim >= 0 && bind(claim, (struct sockaddr *)&address, sizeof address) < 0 &&
+                    errno == EADDRINUSE;
+    if (is_taken && !plan->taking_over)
         say("WARNING: another command of this job is watched over separately, and the first to "
             "stop ends the other UNSAVED. Cover the whole script instead, and start each with: "
             "autoresume stage NAME -- COMMAND");

@@ -149,8 +149,8 @@ static int make_contact(struct plan *plan, const struct job_record *job, struct 
         text_random(contact->proof, sizeof contact->proof) < 0)
         return fault_errno(fault, "cannot get random numbers");
     /* An srun may be on a login node, however few nodes its job has. */
-    bool local = (job->has_one_node || plan->after_oom) &&
-                 (strcmp(cluster_lead(), ROLE_SRUN) != 0 || *launch_value(LAUNCH_SCRIPT));
+    bool lead_is_in_job = strcmp(cluster_lead(), ROLE_SRUN) != 0 || *launch_value(LAUNCH_SCRIPT);
+    bool local = lead_is_in_job && (job->has_one_node || plan->after_oom);
     return text_copy(contact->host, sizeof contact->host, local ? CONTACT_LOOPBACK : CONTACT_SRUN);
 }
 

@@ -14,7 +14,7 @@
 #include "util/text.h"
 
 /* What the attempt knows of one folder. Once made, it is the pruning worker's. */
-struct ground {
+struct pruned {
     char dir[PATH_MAX];
     char token[TOKEN_SIZE];
     char stage[PATH_MAX]; /* " in NAME", or empty */
@@ -26,13 +26,13 @@ struct ground {
     int64_t due_bytes;
 };
 
-struct round {
+struct pruning {
     struct task task;
-    struct ground *ground;
+    struct pruned *pruned;
     bool job_is_over;
 };
 
-static struct ground *grounds[FOLDERS_MAX];
+static struct pruned *all_pruned[FOLDERS_MAX];
 
 static void find_readers(void *context, struct readers *readers)
 {
@@ -40,43 +40,43 @@ static void find_readers(void *context, struct readers *readers)
     in_use_ask(readers);
 }
 
-static bool tell_once(struct ground *ground, int64_t step)
+static bool tell_once(struct pruned *pruned, int64_t step)
 {
-    for (size_t i = 0; i < ground->told_count; i++) {
-        if (ground->told[i] == step)
+    for (size_t i = 0; i < pruned->told_count; i++) {
+        if (pruned->told[i] == step)
             return false;
     }
-    int64_t *told = reallocarray(ground->told, ground->told_count + 1, sizeof *told);
+    int64_t *told = reallocarray(pruned->told, pruned->told_count + 1, sizeof *told);
     if (told) {
-        ground->told = told;
-        told[ground->told_count++] = step;
+        pruned->told = told;
+        told[pruned->told_count++] = step;
     }
     return true;
 }
 
 static void tell_result(void *context, const struct prune_result *result)
 {
-    struct ground *ground = context;
+    struct pruned *pruned = context;
     struct name name = name_of_step(result->step);
     bool spared = result->fate == PRUNE_SPARED || result->fate == PRUNE_UNSURE;
     if (result->fate == PRUNE_DELETED)
         actions_tell("deleted %s%s, since --ckpt-keep=%" PRId64 " and there are newer ones",
-                     name.text, ground->stage, coordinator.plan.settings.keep);
-    else if (spared && tell_once(ground, result->step))
-        actions_tell("keeping %s%s: %s", name.text, ground->stage, result->why);
+                     name.text, pruned->stage, coordinator.plan.settings.keep);
+    else if (spared && tell_once(pruned, result->step))
+        actions_tell("keeping %s%s: %s", name.text, pruned->stage, result->why);
 }
 
 static void count_due(void *context, const struct prune_result *result)
 {
-    struct ground *ground = context;
+    struct pruned *pruned = context;
     if (result->fate != PRUNE_DELETED || result->bytes < 0)
         return;
-    ground->due_count++;
-    ground->due_bytes += result->bytes < INT64_MAX - ground->due_bytes ? result->bytes : 0;
+    pruned->due_count++;
+    pruned->due_bytes += result->bytes < INT64_MAX - pruned->due_bytes ? result->bytes : 0;
 }
 
 /* Just after the job's own pruning, whatever the command would delete is another job's. */
-static void tell_if_due(struct ground *ground, struct prune_plan plan)
+static void tell_if_due(struct pruned *pruned, struct prune_plan plan)
 {
     struct fault ignored;
     struct words dir = { 0 };
@@ -84,49 +84,49 @@ static void tell_if_due(struct ground *ground, struct prune_plan plan)
     plan.token = NULL;
     plan.dry_run = true;
     plan.report = count_due;
-    if (prune_folder(&plan, &ignored) < 0 || ground->due_count == 0)
+    if (prune_folder(&plan, &ignored) < 0 || pruned->due_count == 0)
         return;
-    words_add(&dir, ground->dir);
+    words_add(&dir, pruned->dir);
     if (plan.keep != PRUNE_KEEP_DEFAULT)
         text_format(keep, sizeof keep, " --keep %" PRId64, plan.keep);
     actions_tell("a job deletes only its own checkpoints, and earlier jobs have left %" PRId64
                  " (%s) that %s no longer needed; to delete: autoresume prune %s%s",
-                 ground->due_count, text_size(ground->due_bytes).text,
-                 ground->due_count == 1 ? "is" : "are", dir.text, keep);
+                 pruned->due_count, text_size(pruned->due_bytes).text,
+                 pruned->due_count == 1 ? "is" : "are", dir.text, keep);
 }
 
 static void prune(struct task *task)
 {
-    const struct round *round = (struct round *)task;
-    struct ground *ground = round->ground;
+    const struct pruning *pruning = (struct pruning *)task;
+    struct pruned *pruned = pruning->pruned;
     struct fault fault;
-    struct prune_plan plan = { .dir = ground->dir,
+    struct prune_plan plan = { .dir = pruned->dir,
                                .keep = coordinator.plan.settings.keep,
                                .job = &coordinator.folders.job,
-                               .job_is_over = round->job_is_over,
-                               .token = ground->token,
+                               .job_is_over = pruning->job_is_over,
+                               .token = pruned->token,
                                .find_readers = find_readers,
                                .report = tell_result,
-                               .context = ground };
-    ground->queued = false;
+                               .context = pruned };
+    pruned->queued = false;
     if (prune_folder(&plan, &fault) < 0)
         actions_tell("cannot prune: %s", fault.text);
-    actions_empty_trash(ground->dir);
-    if (ground->due_count == 0 && (!ground->surveyed || round->job_is_over))
-        tell_if_due(ground, plan);
-    ground->surveyed = true;
+    actions_empty_trash(pruned->dir);
+    if (pruned->due_count == 0 && (!pruned->surveyed || pruning->job_is_over))
+        tell_if_due(pruned, plan);
+    pruned->surveyed = true;
 }
 
-static struct ground *make_ground(const struct kept_folder *kept, unsigned folder)
+static struct pruned *make_pruned(const struct kept_folder *kept, unsigned folder)
 {
-    struct ground *ground = calloc(1, sizeof *ground);
-    if (!ground)
+    struct pruned *pruned = calloc(1, sizeof *pruned);
+    if (!pruned)
         return NULL;
-    text_copy(ground->dir, sizeof ground->dir, kept->dir);
-    text_copy(ground->token, sizeof ground->token, store_token(kept->store));
+    text_copy(pruned->dir, sizeof pruned->dir, kept->dir);
+    text_copy(pruned->token, sizeof pruned->token, store_token(kept->store));
     if (folder > 0)
-        text_format(ground->stage, sizeof ground->stage, " in %s", name_last(kept->dir));
-    return ground;
+        text_format(pruned->stage, sizeof pruned->stage, " in %s", name_last(kept->dir));
+    return pruned;
 }
 
 void pruner_start(unsigned folder, bool job_is_over)
@@ -134,18 +134,18 @@ void pruner_start(unsigned folder, bool job_is_over)
     const struct store *store = folders_store(&coordinator.folders, folder);
     if (coordinator.plan.settings.keep <= STORE_KEEP_ALL || !store || !*store_latest(store)->path)
         return;
-    if (!grounds[folder])
-        grounds[folder] = make_ground(coordinator.folders.kept[folder], folder);
-    struct ground *ground = grounds[folder];
-    /* A round that has yet to begin will see this commit too. */
-    if (!ground || (ground->queued && !job_is_over))
+    if (!all_pruned[folder])
+        all_pruned[folder] = make_pruned(coordinator.folders.kept[folder], folder);
+    struct pruned *pruned = all_pruned[folder];
+    /* A pruning that has yet to begin will see this commit too. */
+    if (!pruned || (pruned->queued && !job_is_over))
         return;
-    struct round *round = malloc(sizeof *round);
-    if (!round)
+    struct pruning *pruning = malloc(sizeof *pruning);
+    if (!pruning)
         return;
-    *round = (struct round){ { .work = prune }, ground, job_is_over };
-    ground->queued = true;
-    worker_submit(&coordinator.workers[WORKER_PRUNE], &round->task);
+    *pruning = (struct pruning){ { .work = prune }, pruned, job_is_over };
+    pruned->queued = true;
+    worker_submit(&coordinator.workers[WORKER_PRUNE], &pruning->task);
 }
 
 static void answer_questions(struct task *task)

@@ -63,17 +63,9 @@ static void check_space(const struct folders *folders, struct kept_folder *kept,
     kept->short_of_space = room < (double)bytes;
 }
 
-static bool is_same_folder(const char *one, const char *other)
-{
-    struct stat a;
-    struct stat b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static void check_lightning_in(struct folders *folders, const char *shared)
 {
-    DIR *dir = folders->warned_of_lightning || is_same_folder(shared, folders->plan->dir)
+    DIR *dir = folders->warned_of_lightning || files_are_same(shared, folders->plan->dir)
                    ? NULL
                    : opendir(shared);
     const struct dirent *entry = NULL;
@@ -82,9 +74,8 @@ static void check_lightning_in(struct folders *folders, const char *shared)
     if (entry)
         folders->tell(
             "WARNING: %s is in %s, outside this run's folder. Without our callback, Lightning "
-            "loads any such file, "
-            "whichever job wrote it, so other jobs there may start from each other's weights; set "
-            "the Trainer's default_root_dir to $AUTORESUME_CKPT_DIR",
+            "loads any such file, whichever job wrote it, so other jobs there may start from each "
+            "other's weights; set the Trainer's default_root_dir to $AUTORESUME_CKPT_DIR",
             entry->d_name, shared);
     folders->warned_of_lightning |= entry != NULL;
     if (dir)
@@ -297,9 +288,9 @@ void folders_remember(struct folders *folders, unsigned folder, const struct mem
     struct kept_folder *kept = folders->kept[folder];
     struct fault fault;
     kept->memory = *memory;
+    bool stalls_changed = folder == 0 && stalls != store_stalls(kept->store);
     bool failed = record_claim(kept, &fault) < 0 ||
-                  (folder == 0 && stalls != store_stalls(kept->store) &&
-                   store_set_stalls(kept->store, stalls, &fault) < 0) ||
+                  (stalls_changed && store_set_stalls(kept->store, stalls, &fault) < 0) ||
                   store_remember(kept->store, memory, &kept->selection, &fault) < 0;
     if (failed && !kept->forgetful)
         folders->tell("what this attempt has learned is not recorded: %s", fault.text);

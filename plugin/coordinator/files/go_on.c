@@ -163,8 +163,8 @@ void go_on_write(struct plan *plan, const struct job_record *job, const struct f
     struct sequel sequel = { .plan = plan,
                              .names = names,
                              .by_sbatch = *launch_value(LAUNCH_SPOOLED_SCRIPT) };
-    bool is_known = *launch_value(LAUNCH_TYPED_START) && (sequel.by_sbatch || !job->is_batch) &&
-                    find_script(&sequel) == 0;
+    bool saw_submission = *launch_value(LAUNCH_TYPED_START) && (sequel.by_sbatch || !job->is_batch);
+    bool is_known = saw_submission && find_script(&sequel) == 0;
     if (!is_known || write_command(&sequel, "latest", "go-on", plan->go_on) < 0)
         write_advice(&sequel, "latest", plan->go_on);
 

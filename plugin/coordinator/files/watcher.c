@@ -56,16 +56,22 @@ void watcher_offer(struct watcher *watcher, const struct survey_checkpoint *offe
     watcher->opened_stamp = watcher_newest_stamp(watcher);
 }
 
+static bool is_since_offer(const struct watcher *watcher,
+                           const struct survey_checkpoint *checkpoint)
+{
+    return checkpoint->mtime_ns > watcher->opened_stamp;
+}
+
 static const char *find_regress(const struct watcher *watcher, const struct survey_checkpoint *best)
 {
     /* Once it has gone beyond the offer it has loaded it, whatever older files it then touches. */
-    if (best && best->mtime_ns > watcher->opened_stamp && best->step > watcher->offered_step)
+    if (best && is_since_offer(watcher, best) && best->step > watcher->offered_step)
         return NULL;
     for (size_t i = 0; i < survey_count(watcher->survey); i++) {
         const struct survey_checkpoint *checkpoint = survey_at(watcher->survey, i);
-        if (checkpoint->usable && checkpoint->mtime_ns > watcher->opened_stamp &&
-            checkpoint->step >= 0 && checkpoint->step < watcher->offered_step &&
-            !strcmp(checkpoint->family, watcher->offered_family))
+        bool is_new = checkpoint->usable && is_since_offer(watcher, checkpoint);
+        bool is_lower = checkpoint->step >= 0 && checkpoint->step < watcher->offered_step;
+        if (is_new && is_lower && !strcmp(checkpoint->family, watcher->offered_family))
             return checkpoint->name;
     }
     return NULL;
@@ -75,8 +81,8 @@ static bool is_new_high(const struct watcher *watcher, const struct survey_check
 {
     for (size_t i = 0; i < survey_count(watcher->survey); i++) {
         const struct survey_checkpoint *old = survey_at(watcher->survey, i);
-        if (old->usable && old->mtime_ns <= watcher->opened_stamp &&
-            old->step >= checkpoint->step && !strcmp(old->family, checkpoint->family))
+        bool was_there = old->usable && !is_since_offer(watcher, old);
+        if (was_there && old->step >= checkpoint->step && !strcmp(old->family, checkpoint->family))
             return false;
     }
     return true;
@@ -85,14 +91,15 @@ static bool is_new_high(const struct watcher *watcher, const struct survey_check
 /* The offer keeps to one family, but a script may have gone on to a second program. */
 static bool other_has_advanced(const struct watcher *watcher, const struct survey_checkpoint *best)
 {
+    if (!best || is_since_offer(watcher, best))
+        return false;
     const struct survey_checkpoint *newest = best;
-    for (size_t i = 0; best && i < survey_count(watcher->survey); i++) {
+    for (size_t i = 0; i < survey_count(watcher->survey); i++) {
         const struct survey_checkpoint *checkpoint = survey_at(watcher->survey, i);
         if (checkpoint->usable && checkpoint->step >= 0 && checkpoint->mtime_ns > newest->mtime_ns)
             newest = checkpoint;
     }
-    return best && best->mtime_ns <= watcher->opened_stamp &&
-           newest->mtime_ns > watcher->opened_stamp && strcmp(newest->family, best->family) != 0 &&
+    return is_since_offer(watcher, newest) && strcmp(newest->family, best->family) != 0 &&
            is_new_high(watcher, newest);
 }
 
