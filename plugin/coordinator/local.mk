@@ -16,8 +16,8 @@ autoresume_coordinator_SOURCES = \
 autoresume_coordinator_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
 autoresume_coordinator_CFLAGS = $(AM_CFLAGS) -pthread
 autoresume_coordinator_LDADD = plugin/coordinator/libcore.la plugin/cluster/libcluster.la \
-	plugin/gpu/libgpu.la plugin/cli/lookup/liblookup.la lib/slurmtools/libslurmtools.la \
-	plugin/cli/base/libbase.la lib/store/libdigests.la $(folder_libs) $(common_libs)
+	plugin/gpu/libgpu.la lib/slurmtools/libslurmtools.la lib/store/libdigests.la \
+	$(folder_libs) $(common_libs)
 
 include plugin/coordinator/core/local.mk
 include plugin/coordinator/files/local.mk

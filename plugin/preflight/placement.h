@@ -4,11 +4,6 @@
 
 #include "config/policy.h"
 
-/* The plugin sets these for the preflight. */
-#define PLACEMENT_PARTITIONS "partitions" /* parted by commas */
-#define PLACEMENT_QOS "qos"
-#define PLACEMENT_IN_JOB "in-job" /* set for an srun that asks for no allocation */
-
 /* The policy in the first partition that the submission names, or else in Slurm's default one. */
 int placement_resolve(struct policy *policy, const struct site *site, struct fault *fault);
 

@@ -5,12 +5,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/lookup/last_events.h"
 #include "coordinator/files/folders.h"
 #include "launch/launch.h"
 #include "launch/standalone.h"
 #include "slurmtools/queue.h"
 #include "store/base/names.h"
+#include "store/last_events.h"
 #include "store/status.h"
 #include "util/duration.h"
 #include "util/text.h"
@@ -158,9 +158,9 @@ static enum answer judge_by_status(const struct folders *folders, const struct s
 static enum answer judge_by_events(const struct folders *folders, const struct store_job *owner,
                                    struct fault *fault)
 {
-    struct traces traces;
-    traces_read(folders->plan->dir, owner->id, &traces);
-    if (traces.ended && is_known_on(owner, traces.cluster))
+    struct last_events last;
+    last_events_read(folders->plan->dir, owner->id, &last);
+    if (last.ended && is_known_on(owner, last.cluster))
         return ANSWER_ENDED;
     return fault_set(fault, EBUSY,
                      "Slurm hides other users' jobs, and this one has recorded no end. Ask its "
