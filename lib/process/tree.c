@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -86,47 +85,4 @@ void tree_read(struct tree *tree, pid_t except)
     for (size_t i = 0; i < kept; i++)
         kept = gather(tree, kept, tree->at[i].id.pid, &tree->at[i], except);
     tree->count = kept;
-}
-
-void tree_free(struct tree *tree)
-{
-    free(tree->at);
-    *tree = (struct tree){ 0 };
-}
-
-bool set_add(struct process_set *set, struct process_id id)
-{
-    for (size_t i = 0; i < set->count; i++) {
-        if (set->at[i].pid == id.pid && set->at[i].born == id.born)
-            return false;
-    }
-    struct process_id *more = realloc(set->at, (set->count + 1) * sizeof *more);
-    if (more) {
-        set->at = more;
-        set->at[set->count++] = id;
-    }
-    return true;
-}
-
-void set_clear(struct process_set *set)
-{
-    free(set->at);
-    *set = (struct process_set){ 0 };
-}
-
-bool set_any_alive(const struct process_set *set)
-{
-    for (size_t i = 0; i < set->count; i++) {
-        if (process_is_alive(set->at[i]))
-            return true;
-    }
-    return false;
-}
-
-void set_signal(const struct process_set *set, int signal)
-{
-    for (size_t i = set->count; i-- > 0;) {
-        if (process_is_alive(set->at[i]))
-            kill(set->at[i].pid, signal);
-    }
 }
