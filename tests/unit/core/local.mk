@@ -1,5 +1,6 @@
 core_tests = tests/unit/core/claim.test tests/unit/core/folder.test tests/unit/core/options.test \
-	tests/unit/core/protocol.test tests/unit/core/site.test tests/unit/core/tracker.test
+	tests/unit/core/protocol.test tests/unit/core/site.test tests/unit/core/tracker.test \
+	tests/unit/core/util.test
 check_PROGRAMS += $(core_tests)
 TESTS += $(core_tests)
 EXTRA_DIST += tests/unit/core/check.h
@@ -17,3 +18,5 @@ tests_unit_core_site_test_SOURCES = tests/unit/core/site.c
 tests_unit_core_site_test_LDADD = $(core_test_libs)
 tests_unit_core_tracker_test_SOURCES = tests/unit/core/tracker.c
 tests_unit_core_tracker_test_LDADD = lib/slurmtools/libslurmtools.la $(core_test_libs)
+tests_unit_core_util_test_SOURCES = tests/unit/core/util.c
+tests_unit_core_util_test_LDADD = $(core_test_libs)

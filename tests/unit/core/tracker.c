@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "../core/check.h"
+#include "check.h"
 #include "slurmtools/tracker.h"
 #include "util/files.h"
 
