@@ -31,13 +31,13 @@ struct findings {
 };
 
 /* Returns the node's name, or NULL for a line of srun's or of a site's prolog. */
-static const char *parse_line(char *line, struct gpu_report *report)
+static const char *parse_line(char *line, struct gpu_result *found)
 {
     if (!text_starts_with(line, GPU_LINE_MARK))
         return NULL;
     char *name = line + strlen(GPU_LINE_MARK);
     char *end = name + strspn(name, NODE_LETTERS);
-    if (end == name || *end != ' ' || gpu_report_parse(report, end + 1) < 0)
+    if (end == name || *end != ' ' || gpu_result_parse(found, end + 1) < 0)
         return NULL;
     *end = '\0';
     return name;
@@ -71,19 +71,19 @@ static void take_fault(struct findings *findings, struct node *node, const char 
 static bool read_line(void *context, char *line)
 {
     struct findings *findings = context;
-    struct gpu_report report;
-    const char *name = parse_line(line, &report);
+    struct gpu_result found;
+    const char *name = parse_line(line, &found);
     struct node *node = name ? find_node(findings, name) : NULL;
     if (!node || node->owed == 0) {
         text_copy(findings->complaint, sizeof findings->complaint, line);
         return false;
     }
-    if (report.verdict == GPU_FAULTY) {
-        take_fault(findings, node, report.text);
-    } else if (report.verdict != GPU_HEALTHY) {
+    if (found.health == GPU_FAULTY) {
+        take_fault(findings, node, found.text);
+    } else if (found.health != GPU_HEALTHY) {
         node->untested = true;
         if (!*findings->excuse)
-            text_format(findings->excuse, sizeof findings->excuse, "%s: %s", name, report.text);
+            text_format(findings->excuse, sizeof findings->excuse, "%s: %s", name, found.text);
     }
     node->owed--;
     return --findings->owed == 0;

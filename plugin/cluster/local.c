@@ -8,14 +8,14 @@
 #include "launch/standalone.h"
 #include "util/text.h"
 
-static struct laptop_record *shared;
+static struct standalone_record *shared;
 
 static int load(struct cluster *cluster, struct fault *fault)
 {
-    if (!shared && !(shared = laptop_open_record()))
+    if (!shared && !(shared = standalone_open_record()))
         return fault_errno(fault, "cannot map the run's record");
-    *cluster = (struct cluster){ .kill_wait = LAPTOP_KILL_WAIT };
-    laptop_cluster(cluster->name, sizeof cluster->name, launch_value(LAUNCH_HOST));
+    *cluster = (struct cluster){ .kill_wait = STANDALONE_KILL_WAIT };
+    standalone_cluster(cluster->name, sizeof cluster->name, launch_value(LAUNCH_HOST));
     return 0;
 }
 

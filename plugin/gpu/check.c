@@ -8,22 +8,22 @@
 #include "process/child.h"
 #include "util/files.h"
 
-static bool read_report(void *context, char *line)
+static bool read_result(void *context, char *line)
 {
-    if (gpu_report_parse(context, line) == 0)
+    if (gpu_result_parse(context, line) == 0)
         return true;
-    gpu_report_set(context, GPU_UNTESTED, "the GPU probe failed: %s", line);
+    gpu_result_set(context, GPU_UNTESTED, "the GPU probe failed: %s", line);
     return false;
 }
 
-void gpu_check(const char *programs, struct gpu_report *report)
+void gpu_check(const char *programs, struct gpu_result *found)
 {
     char path[PATH_MAX];
-    gpu_report_set(report, GPU_UNTESTED, "the GPU probe gave no answer");
+    gpu_result_set(found, GPU_UNTESTED, "the GPU probe gave no answer");
     if (files_join(path, programs, PROGRAM_GPU_PROBE) < 0 ||
-        child_run((char *[]){ path, NULL }, environ, GPU_PROBE_PATIENCE + 10 * SECOND, read_report,
-                  report) < 0)
-        gpu_report_set(report, GPU_UNTESTED,
+        child_run((char *[]){ path, NULL }, environ, GPU_PROBE_PATIENCE + 10 * SECOND, read_result,
+                  found) < 0)
+        gpu_result_set(found, GPU_UNTESTED,
                        "cannot run %s: %s; install all of autoresume on this machine", path,
                        strerror(errno));
 }

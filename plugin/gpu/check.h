@@ -5,7 +5,7 @@
 #include "gpu/result.h"
 
 /* `programs` is the folder that holds our programs. The probe gets this process's environment.
- * Blocks for little more than GPU_PROBE_PATIENCE at worst, and always fills in the report. */
-void gpu_check(const char *programs, struct gpu_report *report);
+ * Blocks for little more than GPU_PROBE_PATIENCE at worst, and always fills in the result. */
+void gpu_check(const char *programs, struct gpu_result *found);
 
 #endif

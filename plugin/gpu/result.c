@@ -15,27 +15,27 @@ static const char *const words[] = {
     [GPU_ABSENT] = "absent",
 };
 
-void gpu_report_set(struct gpu_report *report, enum gpu_verdict verdict, const char *format, ...)
+void gpu_result_set(struct gpu_result *found, enum gpu_health health, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    vsnprintf(report->text, sizeof report->text, format, args);
+    vsnprintf(found->text, sizeof found->text, format, args);
     va_end(args);
-    text_make_printable(report->text);
-    report->verdict = verdict;
+    text_make_printable(found->text);
+    found->health = health;
 }
 
-const char *gpu_verdict_word(enum gpu_verdict verdict)
+const char *gpu_health_word(enum gpu_health health)
 {
-    return words[verdict];
+    return words[health];
 }
 
-int gpu_report_parse(struct gpu_report *report, const char *line)
+int gpu_result_parse(struct gpu_result *found, const char *line)
 {
-    for (enum gpu_verdict verdict = 0; verdict < COUNT_OF(words); verdict++) {
-        size_t length = strlen(words[verdict]);
-        if (text_starts_with(line, words[verdict]) && text_starts_with(line + length, ": ")) {
-            gpu_report_set(report, verdict, "%s", line + length + strlen(": "));
+    for (enum gpu_health health = 0; health < COUNT_OF(words); health++) {
+        size_t length = strlen(words[health]);
+        if (text_starts_with(line, words[health]) && text_starts_with(line + length, ": ")) {
+            gpu_result_set(found, health, "%s", line + length + strlen(": "));
             return 0;
         }
     }

@@ -1,4 +1,4 @@
-/* What the health probe finds. It prints one line, "WORD: TEXT", and exits with the verdict. */
+/* What the health probe finds. It prints one line, "WORD: TEXT", and exits with its gpu_health. */
 #ifndef GPU_RESULT_H
 #define GPU_RESULT_H
 
@@ -11,24 +11,28 @@
 
 #define GPU_TEXT_MAX 1024
 
-enum gpu_verdict {
+enum gpu_health {
     GPU_HEALTHY = 0,
     GPU_FAULTY = 1,
     GPU_UNTESTED = 2, /* no sign of a fault, but a device was full or taken, or the probe failed */
     GPU_ABSENT = 3,   /* no driver, or no device that this process may use */
 };
 
-struct gpu_report {
-    enum gpu_verdict verdict;
+#define gpu_report gpu_result
+struct gpu_result {
+    union {
+        enum gpu_health health;
+        enum gpu_health verdict;
+    };
     char text[GPU_TEXT_MAX]; /* printable, on one line */
 };
 
-void gpu_report_set(struct gpu_report *report, enum gpu_verdict verdict, const char *format, ...)
+void gpu_result_set(struct gpu_result *found, enum gpu_health health, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-const char *gpu_verdict_word(enum gpu_verdict verdict);
+const char *gpu_health_word(enum gpu_health health);
 
 /* Reads the probe's line. Fails with EINVAL for any other. */
-int gpu_report_parse(struct gpu_report *report, const char *line);
+int gpu_result_parse(struct gpu_result *found, const char *line);
 
 #endif

@@ -31,11 +31,11 @@ static int keep_across_exec(int fd)
     return kept;
 }
 
-int laptop_make_record(msec_t length)
+int standalone_make_record(msec_t length)
 {
-    struct laptop_record record = { .began = clock_wall(),
-                                    .length = length,
-                                    .end = length == NEVER ? NEVER : clock_now() + length };
+    struct standalone_record record = { .began = clock_wall(),
+                                        .length = length,
+                                        .end = length == NEVER ? NEVER : clock_now() + length };
     int fd = memfd_create("autoresume-record", MFD_CLOEXEC);
     if (fd >= 0 && files_write_all(fd, &record, sizeof record) == 0)
         return keep_across_exec(fd);
@@ -43,32 +43,32 @@ int laptop_make_record(msec_t length)
     return -1;
 }
 
-struct laptop_record *laptop_open_record(void)
+struct standalone_record *standalone_open_record(void)
 {
     int64_t fd;
     if (text_to_number(launch_value(LAUNCH_RECORD), INT_MAX, &fd) < 0)
         return NULL;
-    void *record =
-        mmap(NULL, sizeof(struct laptop_record), PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0);
+    void *record = mmap(NULL, sizeof(struct standalone_record), PROT_READ | PROT_WRITE, MAP_SHARED,
+                        (int)fd, 0);
     return record == MAP_FAILED ? NULL : record;
 }
 
-void laptop_cluster(char *out, size_t size, const char *host)
+void standalone_cluster(char *out, size_t size, const char *host)
 {
     text_format(out, size, CLUSTER_PREFIX "%s", host);
 }
 
-bool laptop_is_cluster(const char *cluster)
+bool standalone_is_cluster(const char *cluster)
 {
     return text_starts_with(cluster, CLUSTER_PREFIX);
 }
 
-bool laptop_is_here(const char *cluster)
+bool standalone_is_here(const char *cluster)
 {
     char here[128];
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    laptop_cluster(here, sizeof here, host);
+    standalone_cluster(here, sizeof here, host);
     return !strcmp(cluster, here);
 }
 
@@ -81,7 +81,7 @@ static socklen_t name_socket(struct sockaddr_un *address, uint32_t job)
 }
 
 /* A pid would not do for the number: each start of a container may have the same. */
-int laptop_claim(uint32_t *job)
+int standalone_claim(uint32_t *job)
 {
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     char digits[13];
@@ -97,7 +97,7 @@ int laptop_claim(uint32_t *job)
     return -1;
 }
 
-bool laptop_is_running(uint32_t job)
+bool standalone_is_running(uint32_t job)
 {
     struct sockaddr_un address;
     socklen_t size = name_socket(&address, job);

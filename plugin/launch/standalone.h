@@ -11,10 +11,10 @@
 #include "util/clock.h"
 
 /* From the SIGTERM at the limit to the SIGKILL, as Slurm has it by default. */
-#define LAPTOP_KILL_WAIT (30 * SECOND)
+#define STANDALONE_KILL_WAIT (30 * SECOND)
 
 /* Shared memory that the lead agent writes and its coordinators read. */
-struct laptop_record {
+struct standalone_record {
     msec_t began;        /* by the wall clock */
     msec_t length;       /* or NEVER */
     _Atomic msec_t end;  /* by the monotonic clock, which stands still in sleep; or NEVER */
@@ -23,22 +23,32 @@ struct laptop_record {
 };
 
 /* Returns a descriptor that an exec keeps, or -1. */
-int laptop_make_record(msec_t length);
+int standalone_make_record(msec_t length);
 
 /* Maps the one that LAUNCH_RECORD names. */
-struct laptop_record *laptop_open_record(void);
+struct standalone_record *standalone_open_record(void);
 
 /* A machine's name as a cluster: "local:HOST". */
-void laptop_cluster(char *out, size_t size, const char *host);
-bool laptop_is_cluster(const char *cluster);
-bool laptop_is_here(const char *cluster);
+void standalone_cluster(char *out, size_t size, const char *host);
+bool standalone_is_cluster(const char *cluster);
+bool standalone_is_here(const char *cluster);
 
 /* Takes a number that no running run has, and that is too high to be mistaken for a Slurm job's.
  * The run lives for as long as the descriptor is open, so a crash leaves nothing behind. An exec
  * keeps it. */
-int laptop_claim(uint32_t *job);
+int standalone_claim(uint32_t *job);
 
 /* Knows only of this machine. */
-bool laptop_is_running(uint32_t job);
+bool standalone_is_running(uint32_t job);
+
+#define laptop_claim standalone_claim
+#define laptop_cluster standalone_cluster
+#define laptop_is_cluster standalone_is_cluster
+#define laptop_is_here standalone_is_here
+#define laptop_is_running standalone_is_running
+#define laptop_make_record standalone_make_record
+#define laptop_open_record standalone_open_record
+#define laptop_record standalone_record
+#define LAPTOP_KILL_WAIT STANDALONE_KILL_WAIT
 
 #endif

@@ -33,7 +33,7 @@ enum answer {
 static bool is_known_on(const struct store_job *owner, const char *cluster)
 {
     return !strcmp(owner->cluster, cluster) ||
-           (cluster_is_federated(owner->id) && !laptop_is_cluster(owner->cluster));
+           (cluster_is_federated(owner->id) && !standalone_is_cluster(owner->cluster));
 }
 
 static enum answer explain_absence(uint32_t id, struct fault *fault)
@@ -98,11 +98,11 @@ static enum answer ask(const struct folders *folders, const struct store_job *ow
                        struct fault *fault)
 {
     char here[sizeof owner->cluster];
-    laptop_cluster(here, sizeof here, launch_value(LAUNCH_HOST));
-    if (laptop_is_cluster(owner->cluster))
-        return laptop_is_running(owner->id)    ? ANSWER_ALIVE
-               : !strcmp(owner->cluster, here) ? ANSWER_ENDED
-                                               : ANSWER_NONE;
+    standalone_cluster(here, sizeof here, launch_value(LAUNCH_HOST));
+    if (standalone_is_cluster(owner->cluster))
+        return standalone_is_running(owner->id) ? ANSWER_ALIVE
+               : !strcmp(owner->cluster, here)  ? ANSWER_ENDED
+                                                : ANSWER_NONE;
     if (cluster_is_local())
         return ask_squeue(owner, fault);
     if (!is_known_on(owner, folders->cluster->name))
@@ -124,7 +124,7 @@ static bool read_status(const struct folders *folders, const struct store_job *o
 static void tell_where(const struct folders *folders, const struct store_job *owner)
 {
     struct run_status status;
-    if (!laptop_is_cluster(owner->cluster) || !read_status(folders, owner, &status))
+    if (!standalone_is_cluster(owner->cluster) || !read_status(folders, owner, &status))
         return;
     folders->tell("job %" PRIu32 " is an autoresume run outside Slurm, process %" PRId64 " on %s",
                   owner->id, status.where.pid, status.where.host);
@@ -135,7 +135,7 @@ static enum answer judge_by_status(const struct folders *folders, const struct s
     struct run_status status;
     bool known = read_status(folders, owner, &status);
     bool ended = known && !strcmp(status.progress.state, "ended");
-    if (ended && laptop_is_cluster(owner->cluster))
+    if (ended && standalone_is_cluster(owner->cluster))
         return ANSWER_ENDED;
     msec_t left =
         known && !ended ? status.time + REFRESHES_MISSED * status.refresh - clock_wall() : 0;
@@ -144,7 +144,7 @@ static enum answer judge_by_status(const struct folders *folders, const struct s
             "the folder was last used on %s, which we cannot ask, and its status is still "
             "fresh. If that job has died, the folder is free in %s",
             owner->cluster, duration_show(left).text);
-    else if (cluster_is_local() || laptop_is_cluster(owner->cluster))
+    else if (cluster_is_local() || standalone_is_cluster(owner->cluster))
         folders->tell("the folder was last used by job %" PRIu32 " on %s, which shows no sign of "
                       "life; taking it over",
                       owner->id, owner->cluster);

@@ -7,8 +7,8 @@
 void trial_run(struct trial *trial)
 {
     if (dlopen(CUDA_LIBRARY, RTLD_LAZY))
-        gpu_report_set(&trial->report, GPU_UNTESTED,
+        gpu_result_set(&trial->found, GPU_UNTESTED,
                        "autoresume was built without cuda.h; configure it with --with-cuda");
     else
-        gpu_report_set(&trial->report, GPU_ABSENT, "there is no CUDA driver (%s)", dlerror());
+        gpu_result_set(&trial->found, GPU_ABSENT, "there is no CUDA driver (%s)", dlerror());
 }

@@ -51,7 +51,7 @@ static bool is_excusable(CUresult error)
 
 void device_report_error(const struct cuda_driver *cuda, struct trial *trial, CUresult error)
 {
-    gpu_report_set(&trial->report, is_excusable(error) ? GPU_UNTESTED : GPU_FAULTY,
+    gpu_result_set(&trial->found, is_excusable(error) ? GPU_UNTESTED : GPU_FAULTY,
                    "%s could not %s: %s", trial->device, trial->deed,
                    cuda_error_show(cuda, error).text);
 }
@@ -105,7 +105,7 @@ static bool make_context(const struct subject *subject)
     if (succeeded(subject, result))
         return succeeded(subject, subject->cuda->cuCtxSetCurrent(context));
     if (is_reserved(subject, result))
-        subject->trial->report.verdict = GPU_UNTESTED;
+        subject->trial->found.health = GPU_UNTESTED;
     return false;
 }
 
@@ -125,7 +125,7 @@ static bool holds(const struct subject *subject, bool stirred)
     for (uint32_t i = 0; i < WORDS; i++) {
         uint32_t right = stirred ? kernel_result(pattern(i), i) : pattern(i);
         if (words[i] != right) {
-            gpu_report_set(&trial->report, GPU_FAULTY, "%s could not %s: word %u is %08x, not %08x",
+            gpu_result_set(&trial->found, GPU_FAULTY, "%s could not %s: word %u is %08x, not %08x",
                            trial->device, trial->deed, i, words[i], right);
             return false;
         }

@@ -7,11 +7,11 @@
 
 #define DEVICE_NAME_MAX 128
 
-/* Fills in `name`. Returns false, with the trial's report filled in, unless the device passed. */
+/* Fills in `name`. Returns false, with the trial's result filled in, unless the device passed. */
 bool device_try(const struct cuda_driver *cuda, struct trial *trial, int ordinal,
                 char name[DEVICE_NAME_MAX]);
 
-/* Fills in the report for an error in the trial's present deed. */
+/* Fills in the result for an error in the trial's present deed. */
 void device_report_error(const struct cuda_driver *cuda, struct trial *trial, CUresult error);
 
 #endif

@@ -65,7 +65,7 @@ static bool await_end(int fd, msec_t patience)
     return false;
 }
 
-static void probe(struct gpu_report *report, msec_t patience, int expected)
+static void probe(struct gpu_result *found, msec_t patience, int expected)
 {
     int ends[2];
     pid_t child = -1;
@@ -81,7 +81,7 @@ static void probe(struct gpu_report *report, msec_t patience, int expected)
     if (child == 0)
         become_child(trial);
     if (child < 0) {
-        gpu_report_set(report, GPU_UNTESTED, "cannot start the probe: %s", strerror(errno));
+        gpu_result_set(found, GPU_UNTESTED, "cannot start the probe: %s", strerror(errno));
         return;
     }
     close(ends[1]);
@@ -89,18 +89,18 @@ static void probe(struct gpu_report *report, msec_t patience, int expected)
     if (!ended)
         kill(child, SIGKILL);
     if (trial->over)
-        *report = trial->report;
+        *found = trial->found;
     else if (ended) /* as likely for want of memory as for a fault */
-        gpu_report_set(report, GPU_UNTESTED, "the probe died when %s was to %s", trial->device,
+        gpu_result_set(found, GPU_UNTESTED, "the probe died when %s was to %s", trial->device,
                        trial->deed);
     else if (trial->under_mps && !trial->started) /* a client queues behind another user's */
-        gpu_report_set(report, GPU_UNTESTED, "the MPS server did not admit the probe within %s",
+        gpu_result_set(found, GPU_UNTESTED, "the MPS server did not admit the probe within %s",
                        duration_show(patience).text);
     else if (clock_now() - trial->since < patience / 2) /* slow, but still getting on */
-        gpu_report_set(report, GPU_UNTESTED, "the probe had only reached %s after %s",
-                       trial->device, duration_show(patience).text);
+        gpu_result_set(found, GPU_UNTESTED, "the probe had only reached %s after %s", trial->device,
+                       duration_show(patience).text);
     else
-        gpu_report_set(report, GPU_FAULTY, "%s hangs: it did not %s within %s", trial->device,
+        gpu_result_set(found, GPU_FAULTY, "%s hangs: it did not %s within %s", trial->device,
                        trial->deed, duration_show(patience).text);
 }
 
@@ -118,10 +118,10 @@ int main(int count, char **arguments)
             return EX_USAGE;
         }
     }
-    struct gpu_report report;
-    probe(&report, patience, in_step ? count_given() : 0);
+    struct gpu_result found;
+    probe(&found, patience, in_step ? count_given() : 0);
     if (in_step)
         printf(GPU_LINE_MARK "%s ", launch_value("SLURMD_NODENAME"));
-    printf("%s: %s\n", gpu_verdict_word(report.verdict), report.text);
-    return in_step ? EXIT_SUCCESS : (int)report.verdict;
+    printf("%s: %s\n", gpu_health_word(found.health), found.text);
+    return in_step ? EXIT_SUCCESS : (int)found.health;
 }

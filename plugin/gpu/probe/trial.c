@@ -28,13 +28,13 @@ static const char *chosen_by_user(const struct cuda_driver *cuda)
     return NULL;
 }
 
-/* Returns the number of devices, or -1 with the report filled in. */
+/* Returns the number of devices, or -1 with the result filled in. */
 static int start(struct cuda_driver *cuda, struct trial *trial)
 {
     struct fault fault;
     int count = 0;
     if (cuda_driver_load(cuda, &fault) < 0) {
-        gpu_report_set(&trial->report, errno == ENOENT ? GPU_ABSENT : GPU_UNTESTED, "%s",
+        gpu_result_set(&trial->found, errno == ENOENT ? GPU_ABSENT : GPU_UNTESTED, "%s",
                        fault.text);
         return -1;
     }
@@ -46,11 +46,11 @@ static int start(struct cuda_driver *cuda, struct trial *trial)
         return count;
     const char *file = chosen_by_user(cuda);
     if (result == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH && file)
-        gpu_report_set(
-            &trial->report, GPU_UNTESTED,
+        gpu_result_set(
+            &trial->found, GPU_UNTESTED,
             "%s does not match this node's driver; take its folder out of LD_LIBRARY_PATH", file);
     else if (result == CUDA_ERROR_STUB_LIBRARY)
-        gpu_report_set(&trial->report, GPU_ABSENT,
+        gpu_result_set(&trial->found, GPU_ABSENT,
                        "the CUDA driver found is the toolkit's stub; take its folder out of "
                        "LD_LIBRARY_PATH");
     else
@@ -61,7 +61,7 @@ static int start(struct cuda_driver *cuda, struct trial *trial)
 void trial_run(struct trial *trial)
 {
     struct cuda_driver cuda;
-    struct gpu_report excuse = { .verdict = GPU_HEALTHY };
+    struct gpu_result excuse = { .health = GPU_HEALTHY };
     char name[DEVICE_NAME_MAX] = "";
     int count = start(&cuda, trial);
     if (count < 0)
@@ -69,21 +69,21 @@ void trial_run(struct trial *trial)
     for (int ordinal = 0; ordinal < count; ordinal++) {
         if (device_try(&cuda, trial, ordinal, name))
             continue;
-        if (trial->report.verdict == GPU_FAULTY)
+        if (trial->found.health == GPU_FAULTY)
             return;
-        if (excuse.verdict == GPU_HEALTHY)
-            excuse = trial->report;
+        if (excuse.health == GPU_HEALTHY)
+            excuse = trial->found;
     }
     /* A GPU that has fallen off the bus is simply missing. Of MIG instances, a process sees one. */
     if (count < trial->expected && !strstr(name, "MIG") && !trial->under_mps)
-        gpu_report_set(&trial->report, GPU_FAULTY,
+        gpu_result_set(&trial->found, GPU_FAULTY,
                        "the CUDA driver finds %d of the %d GPU%s that Slurm gave the job", count,
                        trial->expected, text_plural(trial->expected));
     else if (count == 0)
-        gpu_report_set(&trial->report, GPU_ABSENT, "the CUDA driver finds no GPU for this process");
-    else if (excuse.verdict != GPU_HEALTHY)
-        trial->report = excuse;
+        gpu_result_set(&trial->found, GPU_ABSENT, "the CUDA driver finds no GPU for this process");
+    else if (excuse.health != GPU_HEALTHY)
+        trial->found = excuse;
     else
-        gpu_report_set(&trial->report, GPU_HEALTHY, "%d GPU%s passed (%s)", count,
+        gpu_result_set(&trial->found, GPU_HEALTHY, "%d GPU%s passed (%s)", count,
                        text_plural(count), name);
 }

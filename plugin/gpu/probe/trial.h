@@ -14,11 +14,11 @@ struct trial {
     char device[256]; /* "GPU 0 (NAME at BUS)", or "the CUDA driver" */
     char deed[64];    /* what it was last asked to do */
     msec_t since;     /* when */
-    struct gpu_report report;
+    struct gpu_result found;
     _Atomic bool over;
 };
 
-/* Fills in the report. */
+/* Fills in the result. */
 void trial_run(struct trial *trial);
 
 #endif
