@@ -15,6 +15,7 @@
 #include "coordinator/pruner.h"
 #include "coordinator/time_limit.h"
 #include "store/base/folder.h"
+#include "store/request.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -22,7 +23,7 @@
 #define LOG_BACKLOG_MAX 1000
 
 /* Holds its own copy of all that the action and the event point to. */
-struct errand {
+struct pending {
     struct task task;
     const struct kind *kind;
     struct action action;
@@ -39,7 +40,7 @@ struct errand {
 };
 
 struct kind {
-    void (*work)(struct errand *errand);
+    void (*work)(struct pending *pending);
     unsigned worker;
     bool needs_store;
     enum event_type answer; /* EVENT_TIME: none */
@@ -97,50 +98,50 @@ void actions_empty_trash(const char *dir)
     submit_text(WORKER_TRASH, empty_trash, dir);
 }
 
-static const char *dir_of(const struct errand *errand)
+static const char *dir_of(const struct pending *pending)
 {
-    return coordinator.folders.kept[errand->action.folder]->dir;
+    return coordinator.folders.kept[pending->action.folder]->dir;
 }
 
-static struct store *store_of(const struct errand *errand)
+static struct store *store_of(const struct pending *pending)
 {
-    return folders_store(&coordinator.folders, errand->action.folder);
+    return folders_store(&coordinator.folders, pending->action.folder);
 }
 
-static void keep(struct errand *errand, const char **text)
+static void keep(struct pending *pending, const char **text)
 {
     if (!*text)
         return;
-    char *copy = errand->texts + errand->used;
+    char *copy = pending->texts + pending->used;
     text_copy(copy, PATH_MAX, *text);
-    errand->used += strlen(copy) + 1;
+    pending->used += strlen(copy) + 1;
     *text = copy;
 }
 
-static void conclude(struct errand *errand, int result)
+static void conclude(struct pending *pending, int result)
 {
-    errand->event.error = result < 0 ? errand->fault.text : NULL;
+    pending->event.error = result < 0 ? pending->fault.text : NULL;
 }
 
-static void take_record(struct errand *errand, int result, const struct job_record *record)
+static void take_record(struct pending *pending, int result, const struct job_record *record)
 {
-    errand->event.final = result < 0 && errno == EPERM;
+    pending->event.final = result < 0 && errno == EPERM;
     /* A job that Slurm has forgotten is over. */
     if (result < 0 && errno == ESRCH)
-        errand->event.job =
+        pending->event.job =
             (struct job_view){ .state = JOB_IS_CANCELLED, .end = NEVER, .length = NEVER };
     else if (result < 0)
-        conclude(errand, result);
+        conclude(pending, result);
     else
-        errand->event.job = coordinator_view(record);
+        pending->event.job = coordinator_view(record);
     if (result == 0)
         time_limit_notice(record);
 }
 
-static void load_job(struct errand *errand)
+static void load_job(struct pending *pending)
 {
     struct job_record record;
-    take_record(errand, cluster_load_job(coordinator.plan.job, &record, &errand->fault), &record);
+    take_record(pending, cluster_load_job(coordinator.plan.job, &record, &pending->fault), &record);
 }
 
 /* The job as our requeue left it. Only the Slurm worker touches these. */
@@ -158,23 +159,23 @@ static void await_writers(void)
         clock_sleep(SECOND / 100);
 }
 
-static void requeue(struct errand *errand)
+static void requeue(struct pending *pending)
 {
     uint32_t job = coordinator.plan.job;
     if (coordinator.plan.below_script)
         await_writers();
-    int result = cluster_requeue(job, coordinator.restarts, &requeued, &errand->fault);
+    int result = cluster_requeue(job, coordinator.restarts, &requeued, &pending->fault);
     requeued_at = result < 0 ? 0 : clock_now();
-    take_record(errand, result, &requeued);
+    take_record(pending, result, &requeued);
     /* While a requeued job completes, Slurm counts only the nodes that it still holds. */
     requeued.node_count = coordinator.plan.nodes;
-    if (result == 0 && requeued.view.state == JOB_IS_REQUEUED && *errand->action.text)
-        cluster_exclude(job, &requeued, errand->action.text, actions_say);
+    if (result == 0 && requeued.view.state == JOB_IS_REQUEUED && *pending->action.requeue.exclude)
+        cluster_exclude(job, &requeued, pending->action.requeue.exclude, actions_say);
 }
 
-static void hasten(struct errand *errand)
+static void hasten(struct pending *pending)
 {
-    struct fault *fault = &errand->fault;
+    struct fault *fault = &pending->fault;
     uint32_t job = coordinator.plan.job;
     bool recent = requeued_at && clock_now() < requeued_at + SECOND / 10;
     if ((recent || cluster_load_job(job, &requeued, fault) == 0) &&
@@ -186,170 +187,171 @@ static void hasten(struct errand *errand)
     actions_say(fault->text);
 }
 
-static void check_nodes(struct errand *errand)
+static void check_nodes(struct pending *pending)
 {
     char nodes[PATH_MAX];
-    char *dead = errand->texts + errand->used;
-    text_copy(nodes, sizeof nodes, errand->action.text);
+    char *dead = pending->texts + pending->used;
+    text_copy(nodes, sizeof nodes, pending->action.suspects);
     for (char *rest = nodes, *node; (node = strtok_r(rest, ",", &rest));) {
         if (!cluster_node_answers(node))
             text_append(dead, PATH_MAX, "%s,", node);
     }
-    errand->event.text = dead;
+    pending->event.failed_nodes = dead;
 }
 
-static void check_gpus(struct errand *errand)
+static void check_gpus(struct pending *pending)
 {
-    char *failed = errand->texts + errand->used;
+    char *failed = pending->texts + pending->used;
     const struct plan *plan = &coordinator.plan;
     struct job_check check = { .job = plan->job,
                                .gpus = plan->gpus,
-                               .skip = errand->action.text,
-                               .patience = errand->action.length,
+                               .skip = pending->action.gpus.skip,
+                               .patience = pending->action.gpus.patience,
                                .tell = actions_tell };
     job_check_run(&check, failed, PATH_MAX);
-    errand->event.text = failed;
+    pending->event.failed_nodes = failed;
 }
 
 /* A first opening that fails leaves no store, so that the next try does all of it again. */
 static int try_open(void *context, struct fault *fault)
 {
-    struct errand *errand = context;
-    const struct action *action = &errand->action;
-    bool again = store_of(errand) != NULL;
-    if (again && store_choose_again(store_of(errand), fault) < 0)
+    struct pending *pending = context;
+    const struct action *action = &pending->action;
+    bool again = store_of(pending) != NULL;
+    if (again && store_choose_again(store_of(pending), fault) < 0)
         return -1;
-    if (folders_open(&coordinator.folders, action->folder, action->text, &errand->opening, fault) ==
-        0)
+    if (folders_open(&coordinator.folders, action->folder, action->name, &pending->opening,
+                     fault) == 0)
         return 0;
-    if (!again && store_of(errand)) {
-        store_close(store_of(errand));
+    if (!again && store_of(pending)) {
+        store_close(store_of(pending));
         coordinator.folders.kept[action->folder]->store = NULL;
     }
     return -1;
 }
 
-static void open_folder(struct errand *errand)
+static void open_folder(struct pending *pending)
 {
-    struct opening *opening = &errand->opening;
+    struct opening *opening = &pending->opening;
     int failures =
-        storage_retry(try_open, errand, coordinator.length, actions_tell, &errand->fault);
-    errand->event.final = failures < 0 && !folder_may_recover(errno);
-    conclude(errand, failures);
+        storage_retry(try_open, pending, coordinator.length, actions_tell, &pending->fault);
+    pending->event.final = failures < 0 && !folder_may_recover(errno);
+    conclude(pending, failures);
     if (failures < 0)
         return;
     if (failures > 0)
-        actions_tell("%s can be used again", dir_of(errand));
+        actions_tell("%s can be used again", dir_of(pending));
     const char **texts[] = { &opening->dir,    &opening->run_id,     &opening->staging,
-                             &opening->latest, &opening->checkpoint, &opening->sight.name };
+                             &opening->latest, &opening->checkpoint, &opening->found.name };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        keep(errand, texts[i]);
+        keep(pending, texts[i]);
     /* Only a slow save makes it worth asking. The attempt reads it no sooner than this event. */
-    if (errand->action.folder == 0 && coordinator.cluster.preempts_by_partition &&
+    if (pending->action.folder == 0 && coordinator.cluster.preempts_by_partition &&
         opening->memory.save_time > coordinator.plan.kill_wait)
         coordinator.plan.grace = cluster_grace(coordinator.partition);
-    if (errand->action.folder == 0) {
+    if (pending->action.folder == 0) {
         event_log_open(&coordinator.folders);
         time_limit_open();
     }
-    errand->event.opening = opening;
-    actions_empty_trash(dir_of(errand));
+    pending->event.opening = opening;
+    actions_empty_trash(dir_of(pending));
 }
 
-static void begin(struct errand *errand)
+static void begin(struct pending *pending)
 {
-    char *path = errand->texts + errand->used;
-    conclude(errand, store_begin(store_of(errand), errand->action.save, path, &errand->fault));
-    errand->event.outcome.path = path;
+    char *path = pending->texts + pending->used;
+    conclude(pending, store_begin(store_of(pending), pending->action.save, path, &pending->fault));
+    pending->event.stored.path = path;
 }
 
-static void note_commit(struct errand *errand)
+static void note_commit(struct pending *pending)
 {
-    store_write_state(store_of(errand), &errand->fault);
+    store_write_state(store_of(pending), &pending->fault);
 }
 
-static void commit(struct errand *errand)
+static void commit(struct pending *pending)
 {
     static const struct kind noting = { note_commit, WORKER_FILES, true, EVENT_TIME };
-    const struct action *action = &errand->action;
-    struct store_commit save = { .save = action->save,
-                                 .step = action->step,
-                                 .ranks = (uint32_t)action->count,
-                                 .keep = action->keep };
-    conclude(errand, store_commit(store_of(errand), &save, &errand->fault));
-    if (!errand->event.error) {
-        event_log_commit(&coordinator.folders, dir_of(errand), action,
-                         action->length + clock_now() - errand->asked_at, save.bytes);
-        digester_add(dir_of(errand), store_latest(store_of(errand))->path);
-        pruner_start(errand->action.folder, false);
+    const struct action *action = &pending->action;
+    const struct commit *order = &action->commit;
+    struct store_commit save = { .save = order->save,
+                                 .step = order->step,
+                                 .ranks = (uint32_t)order->ranks,
+                                 .keep = order->keep };
+    conclude(pending, store_commit(store_of(pending), &save, &pending->fault));
+    if (!pending->event.error) {
+        event_log_commit(&coordinator.folders, dir_of(pending), order,
+                         order->took + clock_now() - pending->asked_at, save.bytes);
+        digester_add(dir_of(pending), store_latest(store_of(pending))->path);
+        pruner_start(pending->action.folder, false);
         start(&noting, &(struct action){ .folder = action->folder });
     }
-    errand->event.outcome =
-        (struct outcome){ store_latest(store_of(errand))->path, save.progress, save.bytes };
-    keep(errand, &errand->event.outcome.path);
-    actions_empty_trash(dir_of(errand));
+    pending->event.stored = (struct stored){ order->save, store_latest(store_of(pending))->path,
+                                             save.progress, save.bytes };
+    keep(pending, &pending->event.stored.path);
+    actions_empty_trash(dir_of(pending));
 }
 
-static void discard(struct errand *errand)
+static void discard(struct pending *pending)
 {
-    store_discard(store_of(errand), errand->action.save);
-    actions_empty_trash(dir_of(errand));
+    store_discard(store_of(pending), pending->action.save);
+    actions_empty_trash(dir_of(pending));
 }
 
-static void look(struct errand *errand)
+static void look(struct pending *pending)
 {
-    struct sight *sight = &errand->event.sight;
-    conclude(errand, folders_look(&coordinator.folders, errand->action.folder,
-                                  (enum look)errand->action.count, sight, &errand->fault));
-    keep(errand, &sight->name);
-    keep(errand, &sight->regress);
+    struct look_result *found = &pending->event.found;
+    conclude(pending, folders_look(&coordinator.folders, pending->action.folder,
+                                   pending->action.depth, found, &pending->fault));
+    keep(pending, &found->name);
+    keep(pending, &found->regress);
 }
 
-static void remember(struct errand *errand)
+static void remember(struct pending *pending)
 {
-    folders_remember(&coordinator.folders, errand->action.folder, &errand->memory,
-                     (int)errand->action.count);
+    folders_remember(&coordinator.folders, pending->action.folder, &pending->memory,
+                     pending->action.remember.stalls);
 }
 
-static void record_event(struct errand *errand)
+static void record_event(struct pending *pending)
 {
-    event_log_record(&coordinator.folders, dir_of(errand), errand->action.text, errand->action.step,
-                     errand->action.detail);
+    event_log_record(&coordinator.folders, dir_of(pending), pending->action.record.event,
+                     pending->action.record.step, pending->action.record.detail);
 }
 
-static void report(struct errand *errand)
+static void write_status(struct pending *pending)
 {
-    errand->event.request_count = status_file_write(&coordinator.folders, &errand->progress,
-                                                    coordinator_now(), errand->requests);
-    errand->event.requests = errand->requests;
+    pending->event.posted.count = status_file_write(&coordinator.folders, &pending->progress,
+                                                    coordinator_now(), pending->requests);
+    pending->event.posted.requests = pending->requests;
     pruner_look_for_questions();
 }
 
-static void answer_request(struct errand *errand)
+static void answer_request(struct pending *pending)
 {
-    request_answer(coordinator.plan.dir, errand->requests);
+    request_answer(coordinator.plan.dir, pending->requests);
 }
 
-static void record_ending(struct errand *errand)
+static void record_ending(struct pending *pending)
 {
-    event_log_conclude(&coordinator.folders, &errand->conclusion, errand->action.detail);
+    event_log_conclude(&coordinator.folders, &pending->conclusion, pending->action.conclude.detail);
 }
 
-static void log_ending(struct errand *errand)
+static void log_ending(struct pending *pending)
 {
-    event_log_syslog(&coordinator.folders, &errand->conclusion, errand->action.detail);
+    event_log_syslog(&coordinator.folders, &pending->conclusion, pending->action.conclude.detail);
 }
 
-static void obey_stop(struct errand *errand)
+static void obey_stop(struct pending *pending)
 {
-    (void)errand;
+    (void)pending;
     folders_obey_stop(&coordinator.folders);
 }
 
-static void close_folders(struct errand *errand)
+static void close_folders(struct pending *pending)
 {
     /* What was spared for this attempt would otherwise stay for good. */
-    bool last = errand->action.count > 0;
+    bool last = pending->action.finish.trash_patience > 0;
     for (unsigned folder = 0; last && folder < FOLDERS_MAX; folder++)
         pruner_start(folder, true);
     folders_close(&coordinator.folders);
@@ -368,7 +370,7 @@ static const struct kind kinds[] = {
     [ACTION_LOOK] = { look, WORKER_FILES, true, EVENT_LOOKED },
     [ACTION_REMEMBER] = { remember, WORKER_FILES, true, EVENT_TIME },
     [ACTION_RECORD] = { record_event, WORKER_FILES, true, EVENT_TIME },
-    [ACTION_REPORT] = { report, WORKER_STATUS, false, EVENT_REPORTED },
+    [ACTION_WRITE_STATUS] = { write_status, WORKER_STATUS, false, EVENT_REQUESTS },
     [ACTION_ANSWER] = { answer_request, WORKER_STATUS, false, EVENT_TIME },
     [ACTION_CONCLUDE] = { record_ending, WORKER_FILES, true, EVENT_TIME },
     [ACTION_OBEY_STOP] = { obey_stop, WORKER_FILES, false, EVENT_TIME },
@@ -377,41 +379,76 @@ static const struct kind kinds[] = {
 
 static void work(struct task *task)
 {
-    struct errand *errand = (struct errand *)task;
-    const struct kind *kind = errand->kind;
-    if (kind->needs_store && !store_of(errand))
-        conclude(errand, fault_set(&errand->fault, EBADF, "the folder could not be opened"));
+    struct pending *pending = (struct pending *)task;
+    const struct kind *kind = pending->kind;
+    if (kind->needs_store && !store_of(pending))
+        conclude(pending, fault_set(&pending->fault, EBADF, "the folder could not be opened"));
     else
-        kind->work(errand);
+        kind->work(pending);
 }
 
 static void done(struct task *task)
 {
-    coordinator_take(&((struct errand *)task)->event);
+    coordinator_take(&((struct pending *)task)->event);
+}
+
+static void keep_own_copy(struct pending *pending)
+{
+    struct action *action = &pending->action;
+    switch (action->type) {
+    case ACTION_REQUEUE:
+        keep(pending, &action->requeue.exclude);
+        break;
+    case ACTION_CHECK_NODES:
+        keep(pending, &action->suspects);
+        break;
+    case ACTION_CHECK_GPUS:
+        keep(pending, &action->gpus.skip);
+        break;
+    case ACTION_OPEN:
+        keep(pending, &action->name);
+        break;
+    case ACTION_BEGIN:
+        pending->event.stored.save = action->save;
+        break;
+    case ACTION_COMMIT:
+        pending->event.stored.save = action->commit.save;
+        keep(pending, &action->commit.reason);
+        break;
+    case ACTION_REMEMBER:
+        pending->memory = *action->remember.memory;
+        break;
+    case ACTION_RECORD:
+        keep(pending, &action->record.event);
+        keep(pending, &action->record.detail);
+        break;
+    case ACTION_WRITE_STATUS:
+        pending->progress = *action->progress;
+        break;
+    case ACTION_ANSWER:
+        pending->requests[0] = *action->answer;
+        break;
+    case ACTION_CONCLUDE:
+        pending->conclusion = *action->conclude.conclusion;
+        keep(pending, &action->conclude.detail);
+        break;
+    default:
+        break;
+    }
 }
 
 static void start(const struct kind *kind, const struct action *action)
 {
-    struct errand *errand = calloc(1, sizeof *errand);
-    if (!errand) /* the lead agent starts another coordinator */
+    struct pending *pending = calloc(1, sizeof *pending);
+    if (!pending) /* the lead agent starts another coordinator */
         abort();
-    errand->task = (struct task){ .work = work, .done = kind->answer == EVENT_TIME ? NULL : done };
-    errand->kind = kind;
-    errand->asked_at = clock_now();
-    errand->action = *action;
-    errand->event =
-        (struct event){ .type = kind->answer, .folder = action->folder, .save = action->save };
-    keep(errand, &errand->action.text);
-    keep(errand, &errand->action.detail);
-    if (action->memory)
-        errand->memory = *action->memory;
-    if (action->progress)
-        errand->progress = *action->progress;
-    if (action->request)
-        errand->requests[0] = *action->request;
-    if (action->conclusion)
-        errand->conclusion = *action->conclusion;
-    worker_submit(&coordinator.workers[kind->worker], &errand->task);
+    pending->task = (struct task){ .work = work, .done = kind->answer == EVENT_TIME ? NULL : done };
+    pending->kind = kind;
+    pending->asked_at = clock_now();
+    pending->action = *action;
+    pending->event = (struct event){ .type = kind->answer, .folder = action->folder };
+    keep_own_copy(pending);
+    worker_submit(&coordinator.workers[kind->worker], &pending->task);
 }
 
 void actions_start(const struct action *action)

@@ -26,7 +26,7 @@ struct agent {
 /* The main thread's own. */
 static struct node *nodes;
 static size_t node_count;
-static struct agent *agents; /* by peer */
+static struct agent *agents; /* by id */
 static size_t agent_count;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -63,21 +63,21 @@ static void *grow(void *array, size_t *count, size_t index, size_t size)
     return grown;
 }
 
-static void greet(uint32_t peer, const char *name)
+static void greet(uint32_t id, const char *name)
 {
     size_t node = 0;
     while (node < node_count && strncmp(nodes[node].name, name, NODE_NAME_MAX - 1) != 0)
         node++;
     nodes = grow(nodes, &node_count, node, sizeof *nodes);
     text_copy(nodes[node].name, sizeof nodes[node].name, name);
-    agents = grow(agents, &agent_count, peer, sizeof *agents);
-    agents[peer] = (struct agent){ .node = node };
+    agents = grow(agents, &agent_count, id, sizeof *agents);
+    agents[id] = (struct agent){ .node = node };
 }
 
-void in_use_welcome(uint32_t peer)
+void in_use_welcome(uint32_t id)
 {
-    if (peer < agent_count)
-        agents[peer].welcome = true;
+    if (id < agent_count)
+        agents[id].welcome = true;
 }
 
 static void take_answer(struct agent *agent, const struct message *answer)
@@ -93,16 +93,16 @@ static void take_answer(struct agent *agent, const struct message *answer)
     pthread_mutex_unlock(&lock);
 }
 
-void in_use_take(const struct event *event)
+void in_use_take(uint32_t id, const struct message *message)
 {
-    if (event->type == EVENT_MESSAGE && event->message->type == MSG_HELLO)
-        greet(event->peer, message_field(event->message, 1));
-    if (event->peer >= agent_count)
+    if (message && message->type == MSG_HELLO)
+        greet(id, message_field(message, 1));
+    if (id >= agent_count)
         return;
-    struct agent *agent = &agents[event->peer];
-    if (event->type == EVENT_MESSAGE && event->message->type == MSG_READING)
-        take_answer(agent, event->message);
-    if (event->type != EVENT_PEER_LOST)
+    struct agent *agent = &agents[id];
+    if (message && message->type == MSG_READING)
+        take_answer(agent, message);
+    if (message)
         return;
     if (agent->owes && agent->owes == nodes[agent->node].asked) /* another there may answer */
         nodes[agent->node].asked = 0;
@@ -113,11 +113,11 @@ void in_use_take(const struct event *event)
 static bool ask_nodes(void)
 {
     bool owed = false;
-    for (uint32_t peer = 0; peer < agent_count; peer++) {
-        struct agent *agent = &agents[peer];
+    for (uint32_t id = 0; id < agent_count; id++) {
+        struct agent *agent = &agents[id];
         if (agent->welcome && nodes[agent->node].asked != question) {
             agent->owes = nodes[agent->node].asked = question;
-            server_send(coordinator.server, peer,
+            server_send(coordinator.server, id,
                         &(struct message){ .type = MSG_READERS, .id = question, .a = getpid() });
         }
         owed |= agent->owes == question;

@@ -9,8 +9,8 @@
 void in_use_ask(struct readers *readers);
 
 /* These are for the main thread. */
-void in_use_take(const struct event *event);
-void in_use_welcome(uint32_t peer);
+void in_use_take(uint32_t id, const struct message *message);
+void in_use_welcome(uint32_t id);
 void in_use_turn(void);
 
 #endif

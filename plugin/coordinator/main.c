@@ -85,51 +85,59 @@ static void release_requeue(void)
 
 static void take_from_server(void *context, const struct event *event)
 {
+    uint32_t agent = event->heard.agent;
+    const struct message *message = event->heard.message;
     (void)context;
-    if (event->type == EVENT_PEER_LOST && event->peer == LEAD_PEER)
+    if (!message && agent == LEAD_AGENT)
         _exit(EXIT_SUCCESS);
-    if (farewell.wanted && event->type == EVENT_MESSAGE && event->message->type == MSG_PING)
-        server_send(coordinator.server, event->peer, &(struct message){ .type = MSG_PONG });
-    if (event->type == EVENT_MESSAGE && event->message->type == MSG_TERMED)
+    if (message && message->type == MSG_PING && farewell.wanted)
+        server_send(coordinator.server, agent, &(struct message){ .type = MSG_PONG });
+    if (message && message->type == MSG_TERMED)
         release_requeue();
-    in_use_take(event);
+    in_use_take(agent, message);
     coordinator_take(event);
 }
 
 static void hold(const struct action *action)
 {
+    release_held();
     held.waiting = true;
     held.action = *action;
-    text_copy(held.text, sizeof held.text, action->text ? action->text : "");
-    held.action.text = held.text;
+    if (action->type != ACTION_REQUEUE)
+        return;
+    text_copy(held.text, sizeof held.text, action->requeue.exclude);
+    held.action.requeue.exclude = held.text;
+    /* Below a script, we do not outlive the requeue. */
+    digester_allow(action->requeue.digests_patience, coordinator.plan.below_script);
+}
+
+static void finish(const struct action *action)
+{
+    const struct message *word = action->finish.word;
+    digester_allow(action->finish.digests_patience, true);
+    actions_start(action);
+    duplicates_leave();
+    farewell.wanted = true;
+    farewell.written_by = clock_now() + WRITE_PATIENCE;
+    farewell.emptied_by = clock_now() + action->finish.trash_patience;
+    farewell.size = word ? message_encode(word, farewell.data) : 0;
 }
 
 static void act(void *context, const struct action *action)
 {
     (void)context;
-    if (action->type == ACTION_SEND && action->message->type == MSG_WELCOME)
-        in_use_welcome(action->peer);
-    if (action->type == ACTION_REQUEUE || action->type == ACTION_HASTEN)
-        release_held();
-    /* Below a script, we do not outlive the requeue. */
-    if (action->type == ACTION_REQUEUE || action->type == ACTION_FINISH)
-        digester_allow(action->length,
-                       action->type == ACTION_FINISH || coordinator.plan.below_script);
+    if (action->type == ACTION_SEND && action->send.message->type == MSG_WELCOME)
+        in_use_welcome(action->send.agent);
     if (action->type == ACTION_SEND)
-        server_send(coordinator.server, action->peer, action->message);
+        server_send(coordinator.server, action->send.agent, action->send.message);
     else if (action->type == ACTION_SAY)
-        actions_say(action->text);
+        actions_say(action->line);
     else if (action->type == ACTION_REQUEUE || action->type == ACTION_HASTEN)
         hold(action);
+    else if (action->type == ACTION_FINISH)
+        finish(action);
     else
         actions_start(action);
-    if (action->type != ACTION_FINISH)
-        return;
-    duplicates_leave();
-    farewell.wanted = true;
-    farewell.written_by = clock_now() + WRITE_PATIENCE;
-    farewell.emptied_by = clock_now() + action->count;
-    farewell.size = action->message ? message_encode(action->message, farewell.data) : 0;
 }
 
 static bool is_busy(int worker)
@@ -164,7 +172,7 @@ static msec_t take_leave(void)
     struct message message;
     if (message_decode(&message, farewell.data, farewell.size) <= 0)
         _exit(EXIT_FAILURE);
-    server_send(coordinator.server, LEAD_PEER, &message);
+    server_send(coordinator.server, LEAD_AGENT, &message);
     farewell.wanted = false;
     return NEVER;
 }
@@ -175,7 +183,7 @@ static void relay_signals(void)
     struct signalfd_siginfo info;
     while (read(coordinator.signals, &info, sizeof info) == sizeof info) {
         if (info.ssi_code == SI_USER)
-            server_send(coordinator.server, LEAD_PEER,
+            server_send(coordinator.server, LEAD_AGENT,
                         &(struct message){
                             .type = MSG_GROUP_SIGNAL, .a = info.ssi_signo, .b = info.ssi_pid });
     }

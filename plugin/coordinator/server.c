@@ -87,7 +87,7 @@ static void drop(struct server *server, uint32_t id)
     link_close(&connection->link);
     connection->trusted = connection->blocked = false;
     if (trusted)
-        server->handler(server->context, &(struct event){ .type = EVENT_PEER_LOST, .peer = id });
+        server->handler(server->context, &(struct event){ EVENT_HEARD, .heard.agent = id });
     else
         forget_stranger(server, id);
     connection->next_free = server->first_free;
@@ -124,8 +124,8 @@ struct server *server_create(int lead, int listener, const char *secret, server_
                                .first_queued = NONE };
     if (server->epoll >= 0 && watch(server, EPOLL_CTL_ADD, listener, TAG_LISTENER, EPOLLIN) == 0 &&
 
-        add(server, lead) == LEAD_PEER) {
-        server->connections[LEAD_PEER]->trusted = true;
+        add(server, lead) == LEAD_AGENT) {
+        server->connections[LEAD_AGENT]->trusted = true;
         return server;
     }
     files_close(server->epoll);
@@ -149,12 +149,12 @@ static void queue(struct server *server, uint32_t id)
     server->first_queued = id;
 }
 
-void server_send(struct server *server, uint32_t peer, const struct message *message)
+void server_send(struct server *server, uint32_t id, const struct message *message)
 {
-    if (peer >= server->count || !server->connections[peer]->trusted)
+    if (id >= server->count || !server->connections[id]->trusted)
         return;
-    link_send(&server->connections[peer]->link, message);
-    queue(server, peer);
+    link_send(&server->connections[id]->link, message);
+    queue(server, id);
 }
 
 static void flush(struct server *server)
@@ -185,9 +185,8 @@ static void receive(struct server *server, uint32_t id)
             forget_stranger(server, id);
         }
         if (message.type == MSG_HELLO)
-            message.a = id == LEAD_PEER;
-        server->handler(server->context,
-                        &(struct event){ .type = EVENT_MESSAGE, .peer = id, .message = &message });
+            message.a = id == LEAD_AGENT;
+        server->handler(server->context, &(struct event){ EVENT_HEARD, .heard = { id, &message } });
     }
     if (got != 0)
         drop(server, id);

@@ -9,23 +9,23 @@
 
 static void allow(struct plan *plan, const struct site *site, const struct policy *policy)
 {
-    struct allowance *allowance = &plan->allowance;
-    *allowance = (struct allowance){ .total_time = policy->limits.total_time };
+    struct site_limits *site_limits = &plan->site_limits;
+    *site_limits = (struct site_limits){ .total_time = policy->limits.total_time };
     if (!site->enabled)
-        text_copy(allowance->no_resume, sizeof allowance->no_resume,
+        text_copy(site_limits->no_resume, sizeof site_limits->no_resume,
                   "the site has switched autoresume off");
     else if (!policy->limits.resume)
-        text_copy(allowance->no_resume, sizeof allowance->no_resume,
+        text_copy(site_limits->no_resume, sizeof site_limits->no_resume,
                   policy_describe(policy, LIMIT_RESUME).text);
     /* At the cap too, a higher --auto-resume-max would not help. */
-    allowance->max_is_capped = plan->settings.max >= policy->limits.max_resumes;
+    site_limits->max_is_capped = plan->settings.max >= policy->limits.max_resumes;
 }
 
 static void announce(const struct plan *plan, const struct policy *policy)
 {
-    if (*plan->allowance.no_resume) {
+    if (*plan->site_limits.no_resume) {
         say("%s, so the job keeps its folder and its checkpoints, but is not resumed",
-            plan->allowance.no_resume);
+            plan->site_limits.no_resume);
         return;
     }
     bool over = plan->settings.max > policy->limits.max_resumes;
@@ -56,7 +56,7 @@ static int join(struct plan *plan, const struct site *site, const struct policy 
         if (!plan->taking_over)
             announce(plan, policy);
     }
-    if (plan->allowance.max_is_capped)
+    if (plan->site_limits.max_is_capped)
         plan->settings.max = policy->limits.max_resumes;
     if (*launch_value(LAUNCH_PINNED_DIR))
         return options_set(&plan->settings, OPTION_DIR, launch_value(LAUNCH_PINNED_DIR), fault);

@@ -1,91 +1,50 @@
-/* Hands each event to the part that it concerns, then lets every part make its moves. */
-#include <stdarg.h>
-#include <stdio.h>
+/* Hands each event to the rule that it concerns, then runs all rules until nothing moves. */
+#include "coordinator/core/attempt.h"
+
 #include <stdlib.h>
 
-#include "coordinator/core/parts.h"
-#include "util/say.h"
+#include "coordinator/core/moves/stopping.h"
+#include "coordinator/core/rules/deadline.h"
+#include "coordinator/core/rules/ending.h"
+#include "coordinator/core/rules/finish.h"
+#include "coordinator/core/rules/greeting.h"
+#include "coordinator/core/rules/handlers.h"
+#include "coordinator/core/rules/job.h"
+#include "coordinator/core/rules/ranks.h"
+#include "coordinator/core/rules/requests.h"
+#include "coordinator/core/rules/resubmit.h"
+#include "coordinator/core/rules/save.h"
+#include "coordinator/core/rules/stage.h"
+#include "coordinator/core/rules/start.h"
+#include "coordinator/core/rules/steps.h"
+#include "coordinator/core/rules/stop.h"
+#include "coordinator/core/rules/vote.h"
+#include "coordinator/core/rules/watch.h"
 #include "util/text.h"
-
-/* Ids of votes and saves carry the generation, so a restarted coordinator repeats none. */
-#define GENERATION_SHIFT 24
-#define OVERSLEEP (2 * SECOND)
-#define LONG_OVERSLEEP (10 * SECOND)
-
-bool due(struct attempt *a, msec_t when)
-{
-    if (a->now >= when)
-        return true;
-    a->wake = clock_earlier(a->wake, when);
-    return false;
-}
-
-void enter(struct attempt *a, enum phase phase)
-{
-    a->phase = phase;
-    a->phase_since = a->now;
-    a->moved = true;
-}
-
-void emit(struct attempt *a, struct action action)
-{
-    if (a->phase != PHASE_OVER)
-        a->sink(a->context, &action);
-}
-
-void tell(struct attempt *a, const char *format, ...)
-{
-    char line[SAY_MAX];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
-    va_end(args);
-    emit(a, (struct action){ .type = ACTION_SAY, .text = line });
-}
-
-void record(struct attempt *a, const struct folder *f, const char *event, int64_t step,
-            const char *detail)
-{
-    emit(a, (struct action){ .type = ACTION_RECORD,
-                             .folder = f->index,
-                             .text = event,
-                             .step = step,
-                             .detail = detail });
-}
-
-uint32_t next_id(struct attempt *a)
-{
-    a->last_id = a->last_id % ((1U << GENERATION_SHIFT) - 1) + 1;
-    return a->plan->generation << GENERATION_SHIFT | a->last_id;
-}
-
-msec_t jitter(struct attempt *a, msec_t most)
-{
-    a->random = a->random * 1664525U + 1013904223U;
-    return (a->random >> 8) % (most + 1);
-}
 
 struct attempt *attempt_create(const struct plan *plan, const struct job_view *job, msec_t now,
                                attempt_sink *sink, void *context)
 {
-    struct attempt *a = calloc(1, sizeof *a);
+    struct attempt *a = malloc(sizeof *a);
     if (!a)
         return NULL;
-    *a = (struct attempt){ .plan = plan,
-                           .sink = sink,
-                           .context = context,
-                           .now = now,
-                           .began = now,
-                           .timed_at = now,
-                           .census.handlers = -1,
-                           .random = plan->seed,
-                           .last_id = plan->seed >> 9,
-                           .listening.count = -1 };
-    a->job = (struct job){ .view = *job, .asked_at = now, .seen_at = now, .kill_at = NEVER };
+    *a = (struct attempt){
+        .plan = plan,
+        .out = { .sink = sink,
+                 .context = context,
+                 .began = now,
+                 .now = now,
+                 .generation = plan->generation,
+                 .last_id = plan->seed >> 9,
+                 .random = plan->seed },
+        .job = { .view = *job, .asked_at = now, .seen_at = now, .kill_at = NEVER },
+        .deadline = { .limit.end = NEVER, .outdated = true },
+        .handlers = { .for_stop.count = -1, .idle.count = -1 },
+        .folders.timed_at = now,
+    };
     text_format(a->unasked, sizeof a->unasked, "it was submitted without --%s",
                 options_name(OPTION_RESUME));
-    a->deadline = (struct deadline){ .end = NEVER, .dirty = true };
-    if (folder_open(a, ""))
+    if ((a->root = folder_list_open(&a->folders, &a->out, "")))
         return a;
     free(a);
     return NULL;
@@ -95,179 +54,171 @@ void attempt_destroy(struct attempt *a)
 {
     if (!a)
         return;
-    a->phase = PHASE_OVER;
-    for (size_t id = 0; id < a->peer_room; id++) {
-        if (a->peers[id])
-            peers_lose(a, a->peers[id]);
+    out_close(&a->out);
+    for (size_t id = 0; id < a->agents.room; id++) {
+        if (a->agents.by_id[id])
+            on_agent_lost(a, a->agents.by_id[id]);
     }
-    for (unsigned i = 0; i < a->folder_count; i++) {
-        free(a->folders[i]->ranks);
-        free(a->folders[i]);
+    for (unsigned i = 0; i < a->folders.count; i++) {
+        free(a->folders.all[i]->group.ranks);
+        free(a->folders.all[i]);
     }
-    free(a->peers);
+    free(a->agents.by_id);
+    free(a->round.owing);
     free(a);
 }
 
-static void take_from_rank(struct attempt *a, struct seat *seat, const struct message *message)
+static void take_from_rank(struct attempt *a, const struct client *client,
+                           const struct message *message)
 {
-    struct folder *f = seat->folder;
-    struct rank *rank = &f->ranks[seat->rank];
+    struct folder *f = a->folders.all[client->folder];
+    struct rank *rank = &f->group.ranks[client->rank];
     if (message->type == MSG_STEP)
-        vote_step(a, f, rank, message);
+        on_step(a, f, rank, message);
     else if (message->type == MSG_ARRIVE)
-        vote_arrive(a, f, rank, message);
+        on_arrive(a, f, rank, message);
     else if (message->type == MSG_BUSY)
-        timing_note_busy(a, f, message->step, message->a);
+        on_busy(a, f, message);
     else if (message->type == MSG_MISSED)
-        vote_missed(a, f, message);
+        vote_take_miss(&f->vote, &a->out, &f->group, message->id, a->stop.cause.reason);
+    else if (message->type == MSG_BEGIN)
+        on_begin(a, f, rank, message);
     else
-        save_request(a, f, rank, message);
+        save_take_request(&f->save, &a->out, rank, message);
 }
 
-static void take_from_client(struct attempt *a, struct peer *peer, const struct message *message)
+static void take_from_client(struct attempt *a, struct agent *agent, const struct message *message)
 {
-    struct seat *seat = seat_take(peer, message->slot);
-    if (!seat)
+    struct client *client = client_in_slot(agent, message->slot);
+    if (!client)
         return;
     if (message->type == MSG_LEFT)
-        seat_leave(a, seat, message->step);
-    else if (seat->rank >= 0)
-        take_from_rank(a, seat, message);
+        on_left(a, client, message->step);
+    else if (client->rank >= 0)
+        take_from_rank(a, client, message);
     else if (message->type == MSG_ATTACH)
-        group_attach(a, seat, message);
+        on_attach(a, client, message);
     else if (message->type == MSG_REJOIN)
-        group_rejoin(a, seat, message);
+        on_rejoin(a, client, message);
     else if (message->type == MSG_STAGE_OPEN)
-        stage_open(a, seat, message);
+        on_stage_open(a, client, message);
     else if (message->type == MSG_STAGE_REJOIN)
-        stage_rejoin(a, seat, message);
+        on_stage_rejoin(a, client, message);
     else if (message->type == MSG_STAGE_ENDED)
-        stage_ended(a, seat, message);
+        on_stage_ended(a, client, message);
     else if (message->type == MSG_RESUBMIT)
-        ending_resubmit(a, seat);
+        on_resubmit(a, client);
     else if (MSG_IS_REQUEST(message->type))
-        seat_refuse(a, seat,
-                    "the job's coordinator does not know this request; use a library no "
-                    "newer than the cluster's plugin");
+        client_refuse(client, &a->out,
+                      "the job's coordinator does not know this request; use a library no "
+                      "newer than the cluster's plugin");
 }
 
-static void take_wakening(struct attempt *a, const struct peer *peer)
-{
-    a->job.stale |= peer->lead && !job_is_ending(a);
-    a->report.rung = true;
-}
-
-static void take_message(struct attempt *a, struct peer *peer, const struct message *message)
+static void take_from_agent(struct attempt *a, struct agent *agent, const struct message *message)
 {
     if (message->slot)
-        take_from_client(a, peer, message);
-    else if (message->type == MSG_DONE && !census_answer(a, message))
-        round_answer(a, peer, message);
+        take_from_client(a, agent, message);
+    else if (message->type == MSG_DONE)
+        on_done(a, agent, message);
     else if (message->type == MSG_TERMED)
-        job_termed(a, peer, message->a);
+        on_termed(a, agent, message->a);
     else if (message->type == MSG_WOKEN)
-        take_wakening(a, peer);
+        on_woken(a, agent);
     else if (message->type == MSG_ASKED)
-        listening_asked(a);
+        stopping_offer(a);
     else if (message->type == MSG_SCRIPT_ENDED)
-        ending_script(a, peer, (int)message->a);
+        on_script_ended(a, agent, (int)message->a);
     else if (message->type == MSG_PING)
-        peer_send(a, peer, (struct message){ .type = MSG_PONG });
+        agent_send(agent, &a->out, (struct message){ .type = MSG_PONG });
 }
 
-static void take_peer_event(struct attempt *a, const struct event *event)
+static void take_heard(struct attempt *a, uint32_t id, const struct message *message)
 {
-    struct peer *peer = event->peer < a->peer_room ? a->peers[event->peer] : NULL;
-    if (event->type == EVENT_PEER_LOST && peer)
-        peers_lose(a, peer);
-    else if (event->type == EVENT_MESSAGE && !peer && event->message->type == MSG_HELLO)
-        peers_hello(a, event->peer, event->message);
-    else if (event->type == EVENT_MESSAGE && peer && peer->welcomed)
-        take_message(a, peer, event->message);
+    struct agent *agent = agents_find(&a->agents, id);
+    if (agent && !message)
+        on_agent_lost(a, agent);
+    else if (agent && agent->welcomed)
+        take_from_agent(a, agent, message);
+    else if (!agent && message && message->type == MSG_HELLO)
+        on_hello(a, id, message);
 }
 
 static void take_event(struct attempt *a, const struct event *event)
 {
+    struct folder *f = a->folders.all[event->folder];
     switch (event->type) {
     case EVENT_TIME:
         break;
-    case EVENT_MESSAGE:
-    case EVENT_PEER_LOST:
-        take_peer_event(a, event);
+    case EVENT_HEARD:
+        take_heard(a, event->heard.agent, event->heard.message);
         break;
     case EVENT_JOB:
-        job_event(a, event);
+        on_job(a, event);
         break;
     case EVENT_REQUEUED:
-        ending_requeued(a, event);
+        on_requeued(a, event);
         break;
     case EVENT_OPENED:
-        if (a->phase == PHASE_STARTING)
-            start_attempt(a, event);
-        else
-            folder_opened(a, a->folders[event->folder], event);
+        on_opened(a, f, event);
         break;
     case EVENT_BEGUN:
     case EVENT_COMMITTED:
-        save_event(a, a->folders[event->folder], event);
+        on_stored(a, f, event);
         break;
     case EVENT_LOOKED:
-        watch_event(a, a->folders[event->folder], event);
+        on_looked(a, f, event);
         break;
     case EVENT_NODES:
-        blame_event(a, event);
+        blame_take_nodes(&a->blame, event->failed_nodes);
         break;
     case EVENT_GPUS:
-        gpus_event(a, event);
+        on_gpus(a, event->failed_nodes);
         break;
-    case EVENT_REPORTED:
-        report_event(a, event);
+    case EVENT_REQUESTS:
+        on_requests(a, event->posted.requests, event->posted.count);
         break;
     }
 }
 
-static void advance(struct attempt *a)
+static void run_rules(struct attempt *a)
 {
-    deadline_update(a);
-    deadline_advance(a);
+    deadline_rule(a);
     EACH_FOLDER (a, f) {
-        if (!f->open)
+        if (!folder_is_open(f))
             continue;
-        group_advance(a, f);
-        save_advance(a, f);
-        vote_advance(a, f);
-        watch_advance(a, f);
-        hang_advance(a, f);
-        stage_advance(a, f);
-        pace_advance(a, f);
+        group_rule(a, f);
+        save_rule(a, f);
+        vote_rule(a, f);
+        watch_rule(a, f);
+        hang_rule(a, f);
+        stage_rule(a, f);
+        pace_rule(a, f);
     }
-    census_advance(a);
-    commands_advance(a);
-    listening_advance(a);
-    stop_advance(a);
-    ending_advance(a);
-    job_advance(a);
+    idle_count_rule(a);
+    requests_rule(a);
+    stop_count_rule(a);
+    stop_rule(a);
+    resubmit_rule(a);
+    ending_rule(a);
+    job_rule(a);
+}
+
+static bool is_under_way(const struct attempt *a)
+{
+    return a->life.state != LIFE_STARTING && a->life.state != LIFE_OVER;
 }
 
 msec_t attempt_next(struct attempt *a, const struct event *event, msec_t now)
 {
-    a->now = now;
-    if (a->wake && now - a->wake > OVERSLEEP)
-        a->thawed_at = now;
-    if (a->wake && now - a->wake > LONG_OVERSLEEP) {
-        a->slept_from = a->wake;
-        a->slept_until = now;
-    }
-    if (a->phase != PHASE_OVER)
+    out_set_time(&a->out, now);
+    if (a->life.state != LIFE_OVER)
         take_event(a, event);
     do {
-        a->moved = false;
-        a->wake = NEVER;
-        if (a->phase == PHASE_STARTING || a->phase == PHASE_OVER)
-            break;
-        advance(a);
-    } while (a->moved);
-    if (a->phase != PHASE_STARTING && a->phase != PHASE_OVER)
-        report_advance(a);
-    return a->wake;
+        out_begin_pass(&a->out);
+        if (is_under_way(a))
+            run_rules(a);
+    } while (a->out.moved);
+    if (is_under_way(a))
+        status_rule(a);
+    return a->out.wake;
 }

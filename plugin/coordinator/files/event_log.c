@@ -38,7 +38,7 @@ void event_log_record(const struct folders *folders, const char *dir, const char
     append(dir, record);
 }
 
-void event_log_commit(const struct folders *folders, const char *dir, const struct action *commit,
+void event_log_commit(const struct folders *folders, const char *dir, const struct commit *commit,
                       msec_t length, int64_t bytes)
 {
     json_object *record = event_new(&folders->job, "commit", commit->step, "");
@@ -47,7 +47,7 @@ void event_log_commit(const struct folders *folders, const char *dir, const stru
     record_set_flag(record, "background", commit->background);
     record_set_flag(record, "for_stop", commit->for_stop);
     record_set_number(record, "bytes", bytes);
-    record_set_prose(record, "reason", commit->text);
+    record_set_prose(record, "reason", commit->reason);
     append(dir, record);
 }
 

@@ -9,7 +9,7 @@ void event_log_open(const struct folders *folders);
 
 void event_log_record(const struct folders *folders, const char *dir, const char *event,
                       int64_t step, const char *detail);
-void event_log_commit(const struct folders *folders, const char *dir, const struct action *commit,
+void event_log_commit(const struct folders *folders, const char *dir, const struct commit *commit,
                       msec_t length, int64_t bytes);
 void event_log_conclude(const struct folders *folders, const struct conclusion *conclusion,
                         const char *detail);

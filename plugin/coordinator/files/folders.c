@@ -207,8 +207,8 @@ static void choose(const struct folders *folders, struct kept_folder *kept, stru
         .stalls = store_stalls(kept->store),
         .memory = kept->memory,
     };
-    watcher_describe(watcher, &kept->selection, &opening->sight);
-    opening->sight.stop_file = find_stop(folders);
+    watcher_describe(watcher, &kept->selection, &opening->found);
+    opening->found.stop_file = find_stop(folders);
 }
 
 int folders_open(struct folders *folders, unsigned folder, const char *stage,
@@ -243,19 +243,19 @@ int folders_open(struct folders *folders, unsigned folder, const char *stage,
     if (kept->memory.reject && fall_back(folders, kept, fault) < 0)
         return -1;
     choose(folders, kept, opening);
-    opening->sight.took = took;
+    opening->found.took = took;
     if (!has_own(kept))
         check_lightning(folders);
     check_space(folders, kept, kept->memory.save_bytes);
     return 0;
 }
 
-int folders_look(struct folders *folders, unsigned folder, enum look look, struct sight *sight,
-                 struct fault *fault)
+int folders_look(struct folders *folders, unsigned folder, enum look look,
+                 struct look_result *found, struct fault *fault)
 {
     struct kept_folder *kept = folders->kept[folder];
     msec_t began = clock_now();
-    sight->stop_file = find_stop(folders);
+    found->stop_file = find_stop(folders);
     if (look == LOOK_BRIEF) {
         check_space(folders, kept, kept->memory.save_bytes);
         return 0;
@@ -265,8 +265,8 @@ int folders_look(struct folders *folders, unsigned folder, enum look look, struc
         if (survey_scan(kept->watcher.survey, fault) < 0)
             return -1;
     }
-    watcher_describe(&kept->watcher, &kept->selection, sight);
-    sight->took = clock_now() - began;
+    watcher_describe(&kept->watcher, &kept->selection, found);
+    found->took = clock_now() - began;
     if (look == LOOK_AT_REST)
         check_lightning(folders);
     return 0;

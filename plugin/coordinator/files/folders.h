@@ -4,6 +4,7 @@
 
 #include "cluster/cluster.h"
 #include "coordinator/files/watcher.h"
+#include "store/status.h"
 #include "store/submission.h"
 #include "util/say.h"
 
@@ -34,11 +35,11 @@ struct folders {
     struct kept_folder *kept[FOLDERS_MAX];
 };
 
-/* The texts in `opening` and `sight` last until the next call for that folder. */
+/* The texts in `opening` and `found` last until the next call for that folder. */
 int folders_open(struct folders *folders, unsigned folder, const char *stage,
                  struct opening *opening, struct fault *fault);
-int folders_look(struct folders *folders, unsigned folder, enum look look, struct sight *sight,
-                 struct fault *fault);
+int folders_look(struct folders *folders, unsigned folder, enum look look,
+                 struct look_result *found, struct fault *fault);
 
 void folders_remember(struct folders *folders, unsigned folder, const struct memory *memory,
                       int stalls);

@@ -7,7 +7,7 @@
 #include "util/proc.h"
 
 /* A longer gap between two looks means that the job was suspended. */
-#define GAP_MAX (4 * REPORT_REFRESH)
+#define GAP_MAX (4 * STATUS_REFRESH)
 
 /* The lead agent's are the script's; our own standard output is not. Returns -1 for no file. */
 static off_t size_of(const char *descriptor)

@@ -7,6 +7,7 @@
 
 #include "launch/launch.h"
 #include "store/registry.h"
+#include "store/request.h"
 #include "util/text.h"
 
 void status_file_open(struct folders *folders, const struct job_record *job)
@@ -52,7 +53,7 @@ int status_file_write(const struct folders *folders, const struct progress *prog
     const char *dir = folders->plan->dir;
     struct fault ignored; /* a folder that cannot be written is told of where it matters */
     struct run_status status = { .time = clock_wall(),
-                                 .refresh = REPORT_REFRESH,
+                                 .refresh = STATUS_REFRESH,
                                  .where = folders->where,
                                  .progress = *progress };
     msec_t *times[] = { &status.progress.advanced, &status.progress.checkpoint_time,

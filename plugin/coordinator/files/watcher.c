@@ -119,23 +119,23 @@ static int64_t lightning_stamp(const struct watcher *watcher)
 }
 
 void watcher_describe(struct watcher *watcher, const struct selection *selection,
-                      struct sight *sight)
+                      struct look_result *found)
 {
     const struct survey_checkpoint *best = watcher_choose(watcher, selection, NULL);
     const struct survey_marker *finished = survey_finished(watcher->survey);
-    sight->surveyed = true;
-    sight->finished_stamp = finished ? finished->mtime_ns : 0;
-    sight->writing = survey_writing(watcher->survey);
-    sight->regress = find_regress(watcher, best);
-    sight->stamp = best ? best->mtime_ns : 0;
-    sight->step = best ? best->step : -1;
-    sight->name = best ? best->name : "";
-    sight->new_family = best && strcmp(best->family, watcher->family) != 0;
-    sight->advanced = other_has_advanced(watcher, best);
+    found->surveyed = true;
+    found->finished_stamp = finished ? finished->mtime_ns : 0;
+    found->writing = survey_writing(watcher->survey);
+    found->regress = find_regress(watcher, best);
+    found->stamp = best ? best->mtime_ns : 0;
+    found->step = best ? best->step : -1;
+    found->name = best ? best->name : "";
+    found->new_family = best && strcmp(best->family, watcher->family) != 0;
+    found->advanced = other_has_advanced(watcher, best);
     if (best && lightning_stamp(watcher)) {
-        sight->stamp = lightning_stamp(watcher);
-        sight->step = -1;
-        sight->regress = NULL;
+        found->stamp = lightning_stamp(watcher);
+        found->step = -1;
+        found->regress = NULL;
     }
     if (best)
         text_copy(watcher->family, sizeof watcher->family, best->family);

@@ -3,6 +3,7 @@
 #define COORDINATOR_FILES_WATCHER_H
 
 #include "coordinator/core/attempt.h"
+#include "store/memory.h"
 #include "survey/survey.h"
 
 struct watcher {
@@ -30,6 +31,6 @@ void watcher_offer(struct watcher *watcher, const struct survey_checkpoint *offe
 
 /* Fills in what the last scan found. The texts last until the next scan. */
 void watcher_describe(struct watcher *watcher, const struct selection *selection,
-                      struct sight *sight);
+                      struct look_result *found);
 
 #endif

@@ -16,12 +16,12 @@ struct errand *errand_create(const struct action *action)
     static size_t count;
     struct errand *errand = &errands[count++ % ERRANDS_MAX];
     errand->action = *action;
-    errand->event = (struct event){ .folder = action->folder, .save = action->save };
+    errand->event = (struct event){ .folder = action->folder };
     errand->life = world.coordinator.life;
-    if (action->memory)
-        errand->memory = *action->memory;
+    if (action->type == ACTION_REMEMBER)
+        errand->memory = *action->remember.memory;
     if (action->type == ACTION_CHECK_NODES)
-        text_copy(errand->text, sizeof errand->text, action->text);
+        text_copy(errand->text, sizeof errand->text, action->suspects);
     return errand;
 }
 
@@ -37,9 +37,9 @@ static void leave(void *unused)
 static void finish(const struct action *action)
 {
     struct coordinator *c = &world.coordinator;
-    REQUIRE(c->concluded || !action->message, "an attempt ends without a conclusion");
+    REQUIRE(c->concluded || !action->finish.word, "an attempt ends without a conclusion");
     c->finishing = true;
-    note_copy(&last_word, action->message ? action->message : &(struct message){ 0 });
+    note_copy(&last_word, action->finish.word ? action->finish.word : &(struct message){ 0 });
     agenda_inside(&c->timer, clock_earlier(c->disk_until, now + FINISH_PATIENCE), leave, NULL);
 }
 
@@ -49,13 +49,13 @@ static void answer_for_gpus(void *subject)
     const char *failed = world.scenario.bad_gpu ? node_names[world.scenario.nodes - 1] : "";
     TRACE("  the GPUs are checked; failed: %s", failed);
     if (errand->life == world.coordinator.life)
-        coordinator_feed(&(struct event){ .type = EVENT_GPUS, .text = failed });
+        coordinator_feed(&(struct event){ .type = EVENT_GPUS, .failed_nodes = failed });
 }
 
 static bool is_routine(const struct action *action)
 {
-    return action->type == ACTION_LOOK || action->type == ACTION_REPORT ||
-           (action->type == ACTION_SEND && action->message->type == MSG_GLANCE);
+    return action->type == ACTION_LOOK || action->type == ACTION_WRITE_STATUS ||
+           (action->type == ACTION_SEND && action->send.message->type == MSG_GLANCE);
 }
 
 static void act(void *unused, const struct action *action)
@@ -69,11 +69,11 @@ static void act(void *unused, const struct action *action)
     check_action(action);
     switch (action->type) {
     case ACTION_SEND:
-        REQUIRE(c->peers[action->peer].number, "a message goes to a peer that was lost");
-        network_send_down(&c->peers[action->peer], action->message);
+        REQUIRE(c->peers[action->send.agent].number, "a message goes to a peer that was lost");
+        network_send_down(&c->peers[action->send.agent], action->send.message);
         break;
     case ACTION_SAY:
-        TRACE("autoresume: %s", action->text);
+        TRACE("autoresume: %s", action->line);
         break;
     case ACTION_LOAD_JOB:
     case ACTION_REQUEUE:
@@ -87,10 +87,10 @@ static void act(void *unused, const struct action *action)
         REQUIRE(world.plan.fast_requeue != TIME_OFF, "promise 5: a requeue is hastened unasked");
         break;
     case ACTION_CHECK_GPUS:
-        agenda_inside(NULL, now + delay(chance(90) ? 3 * SECOND : action->length), answer_for_gpus,
-                      errand_create(action));
+        agenda_inside(NULL, now + delay(chance(90) ? 3 * SECOND : action->gpus.patience),
+                      answer_for_gpus, errand_create(action));
         break;
-    case ACTION_REPORT:
+    case ACTION_WRITE_STATUS:
     case ACTION_ANSWER:
     case ACTION_CONCLUDE:
         desk_ask(action);
@@ -141,8 +141,7 @@ void coordinator_hear(struct agent *agent, uint32_t connection, const struct mes
         trace_message((int)(agent - world.agents), "says", message);
     if (greets || !message)
         peers[id] = (struct connection){ .agent = agent, .number = greets ? connection : 0 };
-    coordinator_feed(&(struct event){
-        .type = message ? EVENT_MESSAGE : EVENT_PEER_LOST, .peer = id, .message = message });
+    coordinator_feed(&(struct event){ EVENT_HEARD, .heard = { id, message } });
 }
 
 static void come_up(void *unused)

@@ -26,10 +26,10 @@ static void collect(void *subject)
 {
     const struct errand *errand = subject;
     struct request found[COUNT_OF(world.desk.requests)];
-    struct event event = { .type = EVENT_REPORTED, .requests = found };
+    struct event event = { .type = EVENT_REQUESTS, .posted.requests = found };
     for (unsigned i = 0; i < world.desk.count; i++) {
         if (world.desk.requests[i].state <= REQUEST_TAKEN)
-            found[event.request_count++] = world.desk.requests[i];
+            found[event.posted.count++] = world.desk.requests[i];
     }
     if (errand->life == world.coordinator.life)
         coordinator_feed(&event);
@@ -62,15 +62,15 @@ static void take_answer(const struct request *answer)
 void desk_ask(const struct action *action)
 {
     struct coordinator *c = &world.coordinator;
-    if (action->type == ACTION_REPORT)
+    if (action->type == ACTION_WRITE_STATUS)
         agenda_inside(NULL, later(now, world.disk.stuck_until) + 1, collect, errand_create(action));
     if (action->type == ACTION_ANSWER)
-        take_answer(action->request);
+        take_answer(action->answer);
     if (action->type == ACTION_CONCLUDE) {
-        TRACE("  the attempt's ending is %s", action->conclusion->ending);
+        TRACE("  the attempt's ending is %s", action->conclude.conclusion->ending);
         REQUIRE(!c->concluded, "an attempt is concluded twice");
-        REQUIRE(strcmp(action->conclusion->ending, "finished") != 0 || world.truth.attempt.misled ||
-                    world.disk.shelves[world.scenario.stages].trained,
+        REQUIRE(strcmp(action->conclude.conclusion->ending, "finished") != 0 ||
+                    world.truth.attempt.misled || world.disk.shelves[world.scenario.stages].trained,
                 "promise 3: an unfinished run is recorded as finished");
         c->concluded = true;
     }

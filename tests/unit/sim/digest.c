@@ -56,63 +56,75 @@ static void add_progress(const struct progress *p)
         add_text(texts[i]);
 }
 
+static void add_conclusion(const struct conclusion *c)
+{
+    NUMBERS(c->resumes, c->step, c->saved_step);
+    add_text(c->ending);
+    add_text(c->stage);
+}
+
 void digest_action(const struct action *action)
 {
+    const struct commit *commit = &action->commit;
     NUMBERS(now, action->type, action->folder);
     switch (action->type) {
     case ACTION_SEND:
-        NUMBERS(action->peer);
-        add_message(action->message);
+        NUMBERS(action->send.agent);
+        add_message(action->send.message);
         break;
     case ACTION_SAY:
+        add_text(action->line);
+        break;
     case ACTION_CHECK_NODES:
+        add_text(action->suspects);
+        break;
     case ACTION_OPEN:
-        add_text(action->text);
+        add_text(action->name);
         break;
     case ACTION_REQUEUE:
+        NUMBERS(action->requeue.digests_patience);
+        add_text(action->requeue.exclude);
+        break;
     case ACTION_CHECK_GPUS:
-        NUMBERS(action->length);
-        add_text(action->text);
+        NUMBERS(action->gpus.patience);
+        add_text(action->gpus.skip);
         break;
     case ACTION_BEGIN:
     case ACTION_DISCARD:
         NUMBERS(action->save);
         break;
     case ACTION_COMMIT:
-        NUMBERS(action->save, action->step, action->count, action->keep, action->background,
-                action->for_stop, action->length);
-        add_text(action->text);
+        NUMBERS(commit->save, commit->step, commit->ranks, commit->keep, commit->background,
+                commit->for_stop, commit->took);
+        add_text(commit->reason);
         break;
     case ACTION_LOOK:
-        NUMBERS(action->count);
+        NUMBERS(action->depth);
         break;
     case ACTION_REMEMBER:
-        NUMBERS(action->count);
-        add_memory(action->memory);
+        NUMBERS(action->remember.stalls);
+        add_memory(action->remember.memory);
         break;
     case ACTION_RECORD:
-        NUMBERS(action->step);
-        add_text(action->text);
-        add_text(action->detail);
+        NUMBERS(action->record.step);
+        add_text(action->record.event);
+        add_text(action->record.detail);
         break;
-    case ACTION_REPORT:
+    case ACTION_WRITE_STATUS:
         add_progress(action->progress);
         break;
     case ACTION_ANSWER:
-        NUMBERS(action->request->state, action->request->step);
-        add_text(action->request->id);
-        add_text(action->request->detail);
+        NUMBERS(action->answer->state, action->answer->step);
+        add_text(action->answer->id);
+        add_text(action->answer->detail);
         break;
     case ACTION_CONCLUDE:
-        NUMBERS(action->conclusion->resumes, action->conclusion->step,
-                action->conclusion->saved_step);
-        add_text(action->conclusion->ending);
-        add_text(action->conclusion->stage);
-        add_text(action->detail);
+        add_conclusion(action->conclude.conclusion);
+        add_text(action->conclude.detail);
         break;
     case ACTION_FINISH:
-        NUMBERS(action->count, action->length);
-        add_message(action->message ? action->message : &(struct message){ 0 });
+        NUMBERS(action->finish.trash_patience, action->finish.digests_patience);
+        add_message(action->finish.word ? action->finish.word : &(struct message){ 0 });
         break;
     default:
         break;

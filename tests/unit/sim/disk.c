@@ -81,40 +81,45 @@ static bool is_full(void)
 
 static void commit(struct shelf *shelf, const struct action *action, struct event *event)
 {
-    struct draft *draft = disk_draft(shelf, action->save);
+    struct draft *draft = disk_draft(shelf, action->commit.save);
     event->type = EVENT_COMMITTED;
-    event->outcome = (struct outcome){ .path = path_of(action->step), .bytes = 1 };
+    event->stored = (struct stored){ .save = action->commit.save,
+                                     .path = path_of(action->commit.step),
+                                     .bytes = 1 };
     if (draft->published && !draft->whole) {
-        event->outcome.progress = action->step >= shelf->best;
+        event->stored.progress = action->commit.step >= shelf->best;
     } else if (is_full() || !draft->exists || !draft->whole) {
         event->error = is_full() ? "No space left on device" : "nothing was written";
     } else {
         check_commit(draft, action);
-        event->outcome.progress = action->step > shelf->best;
-        disk_add(shelf, (struct checkpoint){ action->step, action->keep, draft->keep });
+        event->stored.progress = action->commit.step > shelf->best;
+        disk_add(shelf,
+                 (struct checkpoint){ action->commit.step, action->commit.keep, draft->keep });
         prune(shelf);
         draft->published = true;
         tally.commits++;
     }
-    TRACE("  disk: commit of step %" PRId64 ": %s", action->step,
+    TRACE("  disk: commit of step %" PRId64 ": %s", action->commit.step,
           event->error ? event->error : "done");
     draft->exists = false;
     draft->whole = 0;
 }
 
-static struct sight look(const struct shelf *shelf, bool survey)
+static struct look_result look(const struct shelf *shelf, bool survey)
 {
-    struct sight sight = { .stop_file = world.disk.stop_file, .surveyed = survey, .step = -1 };
+    struct look_result found = { .stop_file = world.disk.stop_file,
+                                 .surveyed = survey,
+                                 .step = -1 };
     if (!survey || world.scenario.program == PROGRAM_HANDSHAKE || world.scenario.saves_elsewhere)
-        return sight;
-    sight.stamp = shelf->stamp;
-    sight.finished_stamp = shelf->finished_stamp;
-    sight.step = disk_newest(shelf);
-    sight.name = path_of(sight.step);
-    sight.writing = shelf->writing;
-    if (shelf->stamp > shelf->stamp_at_open && sight.step < shelf->offered)
-        sight.regress = sight.name;
-    return sight;
+        return found;
+    found.stamp = shelf->stamp;
+    found.finished_stamp = shelf->finished_stamp;
+    found.step = disk_newest(shelf);
+    found.name = path_of(found.step);
+    found.writing = shelf->writing;
+    if (shelf->stamp > shelf->stamp_at_open && found.step < shelf->offered)
+        found.regress = found.name;
+    return found;
 }
 
 static void open_shelf(struct shelf *shelf, struct event *event)
@@ -148,7 +153,7 @@ static void open_shelf(struct shelf *shelf, struct event *event)
                           .has_older = shelf->count > 1,
                           .stalls = world.disk.stalls,
                           .memory = *memory,
-                          .sight = look(shelf, true) };
+                          .found = look(shelf, true) };
     opening.latest = opening.ours ? opening.checkpoint : "";
     opening.latest_step = opening.ours ? opening.step : -1;
     event->opening = &opening;
@@ -163,7 +168,7 @@ static void remember(struct shelf *shelf, const struct errand *errand)
     if (errand->memory.succeeded && !shelf->memory.succeeded)
         note_progress();
     shelf->memory = errand->memory;
-    world.disk.stalls = (int)errand->action.count;
+    world.disk.stalls = errand->action.remember.stalls;
     world.truth.remembered_finish |= shelf == world.disk.shelves && shelf->memory.finished;
 }
 
@@ -181,7 +186,7 @@ static void work(void *subject)
         break;
     case ACTION_BEGIN:
         event->type = EVENT_BEGUN;
-        event->outcome.path = "draft";
+        event->stored = (struct stored){ .save = action->save, .path = "draft" };
         disk_draft(shelf, action->save)->exists |= !is_full();
         event->error = disk_draft(shelf, action->save)->exists ? NULL : "No space left on device";
         break;
@@ -190,7 +195,7 @@ static void work(void *subject)
         break;
     case ACTION_LOOK:
         event->type = EVENT_LOOKED;
-        event->sight = look(shelf, action->count != LOOK_BRIEF);
+        event->found = look(shelf, action->depth != LOOK_BRIEF);
         break;
     case ACTION_DISCARD:
         disk_draft(shelf, action->save)->exists = false;
@@ -211,7 +216,7 @@ void disk_ask(const struct action *action)
     if (action->type == ACTION_RECORD)
         return;
     if (action->type == ACTION_OPEN)
-        c->shelves[action->folder] = *action->text ? *action->text - 'a' + 1 : 0;
+        c->shelves[action->folder] = *action->name ? *action->name - 'a' + 1 : 0;
     c->disk_until = later(later(now, c->disk_until), world.disk.stuck_until) + 1 +
                     delay(world.scenario.disk_time);
     agenda_inside(NULL, c->disk_until, work, errand_create(action));

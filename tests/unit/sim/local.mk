@@ -25,7 +25,7 @@ tests_unit_sim_histories_test_SOURCES = \
 	tests/unit/sim/uplink.c \
 	tests/unit/sim/world.h
 tests_unit_sim_histories_test_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/unit $(CMOCKA_CFLAGS) \
-	-DDIGESTS_FILE='"$(top_srcdir)/tests/unit/sim/digests"'
+	-DDIGESTS_FILE='"$(abs_top_srcdir)/tests/unit/sim/digests"'
 tests_unit_sim_histories_test_LDADD = plugin/coordinator/libcore.la $(common_libs) $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/unit/sim/requests.test

@@ -34,7 +34,7 @@ static void check_memory(const struct action *action)
 {
     int index = world.coordinator.shelves[action->folder];
     const struct shelf *shelf = &world.disk.shelves[index];
-    const struct memory *memory = action->memory;
+    const struct memory *memory = action->remember.memory;
     if (world.truth.attempt.misled)
         return;
     REQUIRE(!memory->finished || is_trained(),
@@ -50,14 +50,16 @@ void check_action(const struct action *action)
     if (action->type == ACTION_REMEMBER)
         check_memory(action);
     if (action->type == ACTION_RECORD &&
-        (!strcmp(action->text, "end") || !strcmp(action->text, "refused")))
-        text_copy(world.truth.attempt.ending, sizeof world.truth.attempt.ending, action->detail);
-    bool reruns = action->type == ACTION_FINISH && action->message && action->message->length > 0;
+        (!strcmp(action->record.event, "end") || !strcmp(action->record.event, "refused")))
+        text_copy(world.truth.attempt.ending, sizeof world.truth.attempt.ending,
+                  action->record.detail);
+    bool reruns =
+        action->type == ACTION_FINISH && action->finish.word && action->finish.word->length > 0;
     if (action->type != ACTION_REQUEUE && !reruns)
         return;
-    REQUIRE(world.plan.again == (reruns ? AGAIN_RERUN : AGAIN_REQUEUE),
+    REQUIRE(world.plan.resume_by == (reruns ? RESUME_BY_RERUN : RESUME_BY_REQUEUE),
             "promise 4: a further attempt is asked for in a way that this job does not have");
-    REQUIRE(!*world.plan.allowance.no_resume, "a job that the site does not let resume does");
+    REQUIRE(!*world.plan.site_limits.no_resume, "a job that the site does not let resume does");
     REQUIRE(!c->told_cancelled, "promise 4: a job that is known to be cancelled is requeued");
     REQUIRE(!world.desk.stopped, "promise 4: a job that was stopped is requeued");
     REQUIRE(world.plan.settings.resume, "promise 4: a job without --auto-resume is requeued");
@@ -68,7 +70,7 @@ void check_commit(const struct draft *draft, const struct action *action)
 {
     REQUIRE(draft->whole == (1U << world.scenario.tasks) - 1,
             "promise 1: a torn checkpoint is committed: not every rank has written its part");
-    REQUIRE(draft->step == action->step,
+    REQUIRE(draft->step == action->commit.step,
             "promise 1: a checkpoint mixes steps, or has the wrong one");
 }
 
@@ -234,9 +236,9 @@ static bool may_end_unfinished(void)
     if (!settings->resume || !(settings->on & 1U << REASON_TIMEOUT) ||
         world.slurm.restarts > settings->max)
         return true;
-    const struct allowance *site = &world.plan.allowance;
+    const struct site_limits *site = &world.plan.site_limits;
     bool is_over_time = site->total_time > 0 && now - DAWN >= site->total_time;
-    if (world.plan.again == AGAIN_NEVER || *site->no_resume || is_over_time)
+    if (world.plan.resume_by == RESUME_NEVER || *site->no_resume || is_over_time)
         return true;
     /* Progress that we cannot see does not count. */
     if (world.scenario.saves_elsewhere &&

@@ -1,13 +1,20 @@
 /* Requests and the status in the real core, in states that take too long to reach in a job. */
+#include "coordinator/core/rules/requests.h"
 #include "../core/check.h"
-#include "coordinator/core/parts.h"
+#include "coordinator/core/attempt.h"
+#include "coordinator/core/moves/stopping.h"
+#include "coordinator/core/queries/timing.h"
+#include "coordinator/core/rules/finish.h"
+#include "coordinator/core/rules/ranks.h"
+#include "coordinator/core/rules/start.h"
+#include "coordinator/core/rules/stop.h"
+#include "coordinator/core/ways/handshake.h"
 #include "util/text.h"
 
 static struct plan plan;
 static struct attempt *a;
 static struct folder *root;
-static struct peer peer;
-static struct seat seat = { .peer = &peer };
+static struct agent agent;
 static struct rank ranks[2];
 static struct request answer;
 static struct progress shown;
@@ -15,8 +22,8 @@ static struct progress shown;
 static void take_action(__attribute__((unused)) void *context, const struct action *action)
 {
     if (action->type == ACTION_ANSWER)
-        answer = *action->request;
-    if (action->type == ACTION_REPORT)
+        answer = *action->answer;
+    if (action->type == ACTION_WRITE_STATUS)
         shown = *action->progress;
 }
 
@@ -25,8 +32,8 @@ static struct folder *open_folder(const char *name)
     const struct opening opening = {
         .dir = "/run", .run_id = "id", .staging = "", .latest = "", .checkpoint = ""
     };
-    struct folder *f = folder_open(a, name);
-    folder_opened(a, f, &(struct event){ .opening = &opening });
+    struct folder *f = folder_list_open(&a->folders, &a->out, name);
+    on_opened(a, f, &(struct event){ .opening = &opening });
     f->stage.state = *name ? STAGE_RUNNING : STAGE_IDLE;
     return f;
 }
@@ -38,16 +45,18 @@ static int begin(__attribute__((unused)) void **state)
                        .nodes = 1 };
     a = attempt_create(&plan, &(struct job_view){ .end = NEVER, .length = NEVER }, HOUR,
                        take_action, NULL);
-    a->phase = PHASE_RUNNING;
+    a->life.state = LIFE_RUNNING;
     root = open_folder("");
-    deadline_update(a);
+    deadline_set(&a->deadline, timing_nearest_limit(a));
     return 0;
 }
 
 static int end(__attribute__((unused)) void **state)
 {
+    while (agent.clients)
+        client_remove(agent.clients);
     EACH_FOLDER (a, f)
-        f->ranks = NULL;
+        f->group.ranks = NULL;
     attempt_destroy(a);
     return 0;
 }
@@ -55,33 +64,35 @@ static int end(__attribute__((unused)) void **state)
 /* Only the first of `size` ranks. */
 static void attach(struct folder *f, int size)
 {
-    ranks[0] = (struct rank){ .seat = &seat, .step = 7 };
-    f->ranks = ranks;
-    f->size = size;
-    f->present = 1;
+    struct client *client = client_in_slot(&agent, f->index);
+    client_join(client, f->index, 0);
+    ranks[0] = (struct rank){ .client = client, .step = 7 };
+    f->group.ranks = ranks;
+    f->group.size = size;
+    f->group.present = 1;
     f->hang.stepped = true;
-    f->pace.moved_at = a->now;
+    f->pace.moved_at = a->out.now;
 }
 
 static enum request_state wait_for_answer(msec_t length)
 {
-    a->now += length;
-    commands_advance(a);
-    listening_advance(a);
+    a->out.now += length;
+    requests_rule(a);
+    stop_rule(a);
     return answer.state;
 }
 
 static enum request_state ask(enum request_verb verb)
 {
-    commands_take(a, &(struct request){ .id = "1", .verb = verb }, 1);
+    on_requests(a, &(struct request){ .id = "1", .verb = verb }, 1);
     return wait_for_answer(0);
 }
 
 static bool is_shown_stuck(void)
 {
-    a->report.sending = false;
-    report_advance(a);
-    return a->now - shown.advanced > shown.patience;
+    status_note_written(&a->status);
+    status_rule(a);
+    return a->out.now - shown.advanced > shown.patience;
 }
 
 TEST(a_hang_that_begins_after_a_stop_ends_the_wait_at_last)
@@ -92,7 +103,7 @@ TEST(a_hang_that_begins_after_a_stop_ends_the_wait_at_last)
     assert_int_equal(wait_for_answer(29 * MINUTE), REQUEST_TAKEN);
     assert_int_equal(wait_for_answer(MINUTE), REQUEST_REFUSED);
     assert_contains(answer.detail, "seems to hang");
-    assert_int_equal(a->cause, REASON_NONE);
+    assert_int_equal(a->stop.cause.reason, REASON_NONE);
 }
 
 TEST(a_slow_step_is_waited_for)
@@ -113,16 +124,15 @@ TEST(missing_ranks_are_not_waited_for_without_end)
 static void check_refused_after_the_program(enum request_verb verb)
 {
     attach(root, 1);
-    root->ours = root->saved = true;
+    root->offer.ours = root->visit.saved = true;
     root->pace.step_us = 1;
-    seat.folder = root;
-    group_leave(a, &seat, 7);
-    a->census = (struct census){ .known_at = NEVER };
+    on_left(a, ranks[0].client, 7);
+    a->handlers.idle = (struct idle_count){ .at = NEVER };
     assert_int_equal(ask(verb), REQUEST_TAKEN);
     assert_int_equal(wait_for_answer(29 * SECOND), REQUEST_TAKEN);
     assert_int_equal(wait_for_answer(SECOND), REQUEST_REFUSED);
     assert_contains(answer.detail, "the program has ended");
-    report_advance(a);
+    status_rule(a);
     assert_string_equal(shown.state, "running");
     assert_int_equal(shown.step_us, 0);
 }
@@ -139,8 +149,8 @@ TEST(the_lines_after_the_program_cannot_be_asked_to_stop)
 
 TEST(a_resumed_program_that_never_attaches_is_not_waited_for_without_end)
 {
-    root->ours = true;
-    text_copy(root->offered, sizeof root->offered, "/run/latest");
+    root->offer.ours = true;
+    text_copy(root->offer.path, sizeof root->offer.path, "/run/latest");
     assert_int_equal(ask(REQUEST_STOP), REQUEST_TAKEN);
     assert_int_equal(wait_for_answer(29 * MINUTE), REQUEST_TAKEN);
     assert_int_equal(wait_for_answer(MINUTE), REQUEST_REFUSED);
@@ -150,34 +160,34 @@ TEST(a_resumed_program_that_never_attaches_is_not_waited_for_without_end)
 TEST(a_stage_that_begins_after_a_stop_gets_time_to_attach)
 {
     struct folder *first = open_folder("first");
-    first->saved = true;
+    first->visit.saved = true;
     assert_int_equal(ask(REQUEST_STOP), REQUEST_TAKEN);
-    a->now += MINUTE;
+    a->out.now += MINUTE;
     first->stage.state = STAGE_IDLE;
     open_folder("second");
     assert_int_equal(wait_for_answer(29 * MINUTE), REQUEST_TAKEN);
     assert_int_equal(wait_for_answer(MINUTE), REQUEST_REFUSED);
 }
 
-static enum phase drain_for(msec_t length)
+static enum stop_state drain_for(msec_t length)
 {
-    a->now += length;
-    stop_advance(a);
-    return a->phase;
+    a->out.now += length;
+    stop_rule(a);
+    return a->stop.state;
 }
 
 TEST(a_program_that_hangs_on_its_way_out_is_ended_only_if_it_has_saved)
 {
     attach(root, 1);
     ask(REQUEST_REQUEUE);
-    a->way = WAY_HANDSHAKE;
-    stop_drain(a);
+    stop_take_way(&a->stop, &way_handshake);
+    stopping_drain(a);
     a->round.pending = 1;
-    assert_int_equal(drain_for(HOUR), PHASE_DRAINING);
-    root->stopped = true;
-    root->saved_at = a->now;
-    assert_int_equal(drain_for(4 * MINUTE), PHASE_DRAINING);
-    assert_int_equal(drain_for(MINUTE), PHASE_CUTTING);
+    assert_int_equal(drain_for(HOUR), STOP_DRAINING);
+    root->group.stopped = true;
+    root->saved_at = a->out.now;
+    assert_int_equal(drain_for(4 * MINUTE), STOP_DRAINING);
+    assert_int_equal(drain_for(MINUTE), STOP_CUTTING);
 }
 
 TEST(a_healthy_stage_does_not_hide_one_that_hangs)
@@ -185,10 +195,10 @@ TEST(a_healthy_stage_does_not_hide_one_that_hangs)
     struct folder *healthy = open_folder("healthy");
     struct folder *hung = open_folder("hung");
     attach(hung, 1);
-    a->now += 2 * MINUTE;
+    a->out.now += 2 * MINUTE;
     attach(healthy, 1);
     assert_false(is_shown_stuck());
-    a->now += SECOND;
+    a->out.now += SECOND;
     hung->hang.idle = 2 * MINUTE;
     assert_true(is_shown_stuck());
     assert_string_equal(shown.stage, "hung");
@@ -197,23 +207,23 @@ TEST(a_healthy_stage_does_not_hide_one_that_hangs)
 TEST(a_hang_is_reported_before_the_next_refresh)
 {
     attach(root, 1);
-    a->now += MINUTE;
+    a->out.now += MINUTE;
     root->hang.idle = MINUTE;
     assert_false(is_shown_stuck());
-    a->now += SECOND;
+    a->out.now += SECOND;
     root->hang.idle += SECOND;
     assert_true(is_shown_stuck());
-    assert_int_equal(a->report.sent_at, a->now);
+    assert_int_equal(a->status.written_at, a->out.now);
 }
 
 TEST(a_suspension_does_not_make_a_watched_program_stuck)
 {
-    root->saved = true;
+    root->visit.saved = true;
     root->memory.period = MINUTE;
-    root->watch.seen_at = a->slept_from = a->now;
-    a->slept_until = a->now += HOUR;
+    root->watch.seen_at = a->out.slept_from = a->out.now;
+    a->out.slept_until = a->out.now += HOUR;
     assert_false(is_shown_stuck());
-    a->now += 9 * MINUTE;
+    a->out.now += 9 * MINUTE;
     assert_true(is_shown_stuck());
 }
 

@@ -43,9 +43,9 @@ bool scenario_is_batch(void)
 static void draw_entry(struct plan *plan, struct scenario *s)
 {
     s->entry = chance(75) ? ENTRY_SBATCH : (enum entry)between(ENTRY_RUN, ENTRY_LOCAL);
-    plan->again = scenario_is_batch()        ? AGAIN_REQUEUE
-                  : s->entry == ENTRY_SALLOC ? AGAIN_NEVER
-                                             : AGAIN_RERUN;
+    plan->resume_by = scenario_is_batch()        ? RESUME_BY_REQUEUE
+                      : s->entry == ENTRY_SALLOC ? RESUME_NEVER
+                                                 : RESUME_BY_RERUN;
     plan->why_never = "it is salloc's";
     plan->below_script = s->entry == ENTRY_RUN;
     plan->local = s->entry == ENTRY_LOCAL;
@@ -98,10 +98,11 @@ static void draw_site(struct plan *plan, struct scenario *s)
     plan->fast_requeue = chance(20) ? 2 * SECOND : TIME_OFF;
     bool may_limit_step = s->srun && s->entry == ENTRY_SBATCH;
     s->step_limit = may_limit_step && chance(10) ? between(20 * SECOND, 60 * SECOND) : NEVER;
-    plan->allowance.max_is_capped = chance(20);
-    plan->allowance.total_time = chance(5) ? between(30 * SECOND, 2 * MINUTE) : 0;
+    plan->site_limits.max_is_capped = chance(20);
+    plan->site_limits.total_time = chance(5) ? between(30 * SECOND, 2 * MINUTE) : 0;
     if (chance(2))
-        text_copy(plan->allowance.no_resume, sizeof plan->allowance.no_resume, "the site says so");
+        text_copy(plan->site_limits.no_resume, sizeof plan->site_limits.no_resume,
+                  "the site says so");
     plan->gpus = chance(30);
     s->bad_gpu = chance(30);
 }

@@ -315,7 +315,7 @@ static void check_nodes(struct errand *errand)
             text_append(silent, sizeof silent, "%s%s", *silent ? "," : "", node_names[node]);
     }
     text_copy(errand->text, sizeof errand->text, silent);
-    errand->event = (struct event){ .type = EVENT_NODES, .text = errand->text };
+    errand->event = (struct event){ .type = EVENT_NODES, .failed_nodes = errand->text };
 }
 
 static void serve(void *subject)
@@ -332,7 +332,7 @@ static void serve(void *subject)
     } else if (event->type == EVENT_REQUEUED) {
         requeue(event);
     }
-    if (!event->error)
+    if (!event->error && event->type != EVENT_NODES)
         event->job = slurm_view();
     agenda_inside(NULL, back, answer, errand);
 }

@@ -4,14 +4,15 @@
 #include <sys/wait.h>
 
 #include "../core/check.h"
-#include "coordinator/core/parts.h"
+#include "coordinator/core/attempt.h"
+#include "coordinator/core/queries/now.h"
 #include "util/text.h"
 
 enum {
     LEAD,
     TASK,
     OTHER_TASK,
-    PEERS
+    AGENTS
 };
 
 static struct plan plan;
@@ -24,9 +25,9 @@ static struct memory remembered;
 static void take_action(__attribute__((unused)) void *context, const struct action *action)
 {
     if (action->type == ACTION_SEND)
-        sent[action->message->type]++;
+        sent[action->send.message->type]++;
     if (action->type == ACTION_REMEMBER)
-        remembered = *action->memory;
+        remembered = *action->remember.memory;
     begun += action->type == ACTION_BEGIN;
 }
 
@@ -43,20 +44,20 @@ static void pass(msec_t length)
     }
 }
 
-static void say(uint32_t peer, struct message message)
+static void say(uint32_t agent, struct message message)
 {
-    happen((struct event){ .type = EVENT_MESSAGE, .peer = peer, .message = &message });
+    happen((struct event){ EVENT_HEARD, .heard = { agent, &message } });
 }
 
-static void answer(uint32_t peer, int64_t count)
+static void answer(uint32_t agent, int64_t count)
 {
-    say(peer, (struct message){ .type = MSG_DONE, .id = a->round.question.id, .a = count });
+    say(agent, (struct message){ .type = MSG_DONE, .id = a->round.question.id, .a = count });
 }
 
 static void show_folder(int64_t finished_stamp)
 {
     happen((struct event){ .type = EVENT_LOOKED,
-                           .sight = { .surveyed = true, .finished_stamp = finished_stamp } });
+                           .found = { .surveyed = true, .finished_stamp = finished_stamp } });
 }
 
 static void start(struct signal_choice signal, bool taking_over)
@@ -85,8 +86,8 @@ static void start(struct signal_choice signal, bool taking_over)
     memset(sent, 0, sizeof sent);
     a = attempt_create(&plan, &(struct job_view){ .end = NEVER, .length = NEVER }, now, take_action,
                        NULL);
-    for (uint32_t peer = LEAD; peer < PEERS; peer++)
-        say(peer, (struct message){ .type = MSG_HELLO, .a = peer == LEAD });
+    for (uint32_t agent = LEAD; agent < AGENTS; agent++)
+        say(agent, (struct message){ .type = MSG_HELLO, .a = agent == LEAD });
     happen((struct event){ .type = EVENT_OPENED, .opening = &opening });
 }
 
@@ -102,11 +103,11 @@ TEST(a_step_that_ends_does_not_cut_the_scripts_save_short)
     say(LEAD, (struct message){ .type = MSG_ASKED });
     answer(LEAD, 1); /* the tasks' agents are too slow for this count */
     pass(6 * SECOND);
-    assert_true(round_is(a, MSG_SIGNAL));
+    assert_true(round_asks(&a->round, MSG_SIGNAL));
     answer(LEAD, 1);
-    assert_true(round_is(a, MSG_DRAIN));
+    assert_true(round_asks(&a->round, MSG_DRAIN));
 
-    happen((struct event){ .type = EVENT_PEER_LOST, .peer = TASK });
+    happen((struct event){ EVENT_HEARD, .heard.agent = TASK });
     pass(15 * SECOND);
     assert_int_equal(sent[MSG_END], 0);
     answer(LEAD, 0);
@@ -118,7 +119,7 @@ TEST(a_sigterm_of_unknown_cause_ends_a_votes_back_off)
 {
     start((struct signal_choice){ .number = SIGUSR1 }, false);
     say(TASK, (struct message){ .type = MSG_ATTACH, .slot = 1, .b = 1, .step = 1 });
-    vote_back_off(a, a->folders[0], 10 * MINUTE);
+    vote_back_off(&a->root->vote, now, 10 * MINUTE);
     say(LEAD, (struct message){ .type = MSG_TERMED });
     pass(3 * SECOND); /* and Slurm does not answer */
     assert_int_equal(sent[MSG_HOLD], 1);
@@ -129,9 +130,9 @@ TEST(a_stop_that_was_called_off_does_not_make_a_later_crash_look_orderly)
     start((struct signal_choice){ .number = SIGUSR1 }, false);
     plan.settings.on = 1U << REASON_FAILURE;
     say(LEAD, (struct message){ .type = MSG_ASKED });
-    while (a->phase != PHASE_LOOKING) {
-        for (uint32_t peer = LEAD; peer < PEERS && a->round.open; peer++)
-            answer(peer, peer == LEAD);
+    while (a->stop.state != STOP_LOOKING) {
+        for (uint32_t agent = LEAD; agent < AGENTS && a->round.open; agent++)
+            answer(agent, agent == LEAD);
         pass(SECOND / 4);
         assert_true(now < HOUR + MINUTE);
     }
@@ -139,15 +140,15 @@ TEST(a_stop_that_was_called_off_does_not_make_a_later_crash_look_orderly)
         pass(SECOND / 4);
         show_folder(1);
     }
-    assert_int_equal(a->phase, PHASE_RUNNING);
+    assert_true(is_running(a));
 
     say(LEAD, (struct message){ .type = MSG_SCRIPT_ENDED, .a = W_EXITCODE(1, 0) });
     pass(15 * SECOND);
-    assert_int_equal(a->verdict, VERDICT_RESUME);
+    assert_int_equal(a->verdict.state, VERDICT_RESUME);
     assert_true(remembered.at_risk);
 }
 
-static void rejoin(uint32_t peer, int64_t rank, int64_t last_begun)
+static void rejoin(uint32_t agent, int64_t rank, int64_t last_begun)
 {
     struct fields room;
     struct message message = { .type = MSG_REJOIN, .slot = 1, .a = rank, .b = 2, .step = 1 };
@@ -155,7 +156,7 @@ static void rejoin(uint32_t peer, int64_t rank, int64_t last_begun)
     message_add(&message, &room, "%s", "");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         message_add(&message, &room, "%" PRId64, fields[i]);
-    say(peer, message);
+    say(agent, message);
 }
 
 /* Alone in the save, it would wait in its collective for ever. */

@@ -3,7 +3,7 @@
 
 static void busy_after(int64_t step, msec_t length)
 {
-    timing_note_busy(attempt, folder, step, length);
+    on_busy(attempt, folder, &(struct message){ .step = step, .a = length });
 }
 
 static msec_t window(void)
@@ -29,7 +29,7 @@ TEST(a_stretch_that_begins_before_the_window_leaves_time_to_save)
         new_run(DAY);
         measure_saves(3, save);
         busy_after(100, busy);
-        msec_t spare = attempt->deadline.last_call - (window() + busy + save);
+        msec_t spare = attempt->deadline.limit.last_call - (window() + busy + save);
         assert_in_range(spare, 1, (busy + save) / 2);
     }
 }
@@ -40,10 +40,11 @@ TEST(two_stretches_tell_when_the_next_will_come_in_any_attempt)
     busy_after(99, MINUTE);
     busy_after(199, MINUTE);
     next_attempt(DAY);
-    assert_int_equal(timing_next_busy_step(folder, 199), 299);
-    assert_int_equal(timing_next_busy_step(folder, 298), 299);
-    assert_int_equal(timing_next_busy_step(folder, 1000), 1099);
-    assert_int_equal(timing_next_busy_step(folder, 50), 99); /* after going back to a checkpoint */
+    assert_int_equal(estimate_next_busy_step(&folder->memory, 199), 299);
+    assert_int_equal(estimate_next_busy_step(&folder->memory, 298), 299);
+    assert_int_equal(estimate_next_busy_step(&folder->memory, 1000), 1099);
+    assert_int_equal(estimate_next_busy_step(&folder->memory, 50),
+                     99); /* after going back to a checkpoint */
 }
 
 TEST(a_skipped_or_repeated_stretch_keeps_the_period_and_a_new_rhythm_replaces_it)
@@ -52,9 +53,9 @@ TEST(a_skipped_or_repeated_stretch_keeps_the_period_and_a_new_rhythm_replaces_it
     new_run(DAY);
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         busy_after(steps[i], MINUTE);
-    assert_int_equal(timing_next_busy_step(folder, 400), 500);
+    assert_int_equal(estimate_next_busy_step(&folder->memory, 400), 500);
     busy_after(430, MINUTE);
-    assert_int_equal(timing_next_busy_step(folder, 430), 460);
+    assert_int_equal(estimate_next_busy_step(&folder->memory, 430), 460);
 }
 
 TEST(the_slowest_rank_sets_the_length_and_the_others_do_not_wear_it_down)
@@ -85,7 +86,7 @@ TEST(while_the_period_is_unknown_saves_come_often_in_the_window)
     measure_saves(3, 10 * SECOND);
     busy_after(100, 20 * MINUTE);
     assert_int_equal(timing_next_periodic(attempt, folder), window());
-    folder->periodic_since = window();
+    folder->save.history.closed_at = window();
     assert_int_equal(interval(), 5 * MINUTE);
     busy_after(200, 20 * MINUTE);
     assert_int_equal(interval(), NEVER);
@@ -96,7 +97,7 @@ TEST(the_highest_steps_do_not_overflow)
     new_run(DAY);
     busy_after(1, MINUTE);
     busy_after(INT64_MAX, MINUTE);
-    assert_true(timing_next_busy_step(folder, INT64_MAX - 1) >= INT64_MAX - 1);
+    assert_true(estimate_next_busy_step(&folder->memory, INT64_MAX - 1) >= INT64_MAX - 1);
 }
 
 int main(void)

@@ -3,18 +3,18 @@
 
 #define GLANCE (30 * SECOND)
 
-static struct peer peer;
-static struct seat seat = { .peer = &peer };
+static struct agent agent;
+static struct client client = { .agent = &agent };
 static struct rank rank;
 
 static void attach(void)
 {
-    rank = (struct rank){ .seat = &seat, .step = -1 };
+    rank = (struct rank){ .client = &client, .step = -1 };
     plan.settings.hang = TIME_AUTO;
-    attempt->phase = PHASE_RUNNING;
-    folder->ranks = &rank;
-    folder->size = folder->present = 1;
-    folder->hang = (struct hang){ .glanced = attempt->now };
+    attempt->life.state = LIFE_RUNNING;
+    folder->group.ranks = &rank;
+    folder->group.size = folder->group.present = 1;
+    folder->hang = (struct hang){ .glanced = attempt->out.now };
 }
 
 /* Returns how much of `length` passed before a hang was reported. */
@@ -22,9 +22,9 @@ static msec_t stand_still(msec_t length)
 {
     msec_t passed = 0;
     for (; passed < length && !folder->hang.warned; passed += GLANCE) {
-        attempt->now += GLANCE;
-        hang_advance(attempt, folder);
-        vote_step(attempt, folder, &rank, &(struct message){ .step = rank.step, .a = rank.busy });
+        attempt->out.now += GLANCE;
+        hang_rule(attempt, folder);
+        on_step(attempt, folder, &rank, &(struct message){ .step = rank.step, .a = rank.busy });
     }
     return passed;
 }
@@ -33,15 +33,15 @@ static void make_steps(int count, msec_t length)
 {
     for (int i = 0; i < count; i++) {
         stand_still(length);
-        vote_step(attempt, folder, &rank, &(struct message){ .step = rank.step + 1 });
+        on_step(attempt, folder, &rank, &(struct message){ .step = rank.step + 1 });
     }
     assert_false(folder->hang.warned);
 }
 
 static int detach(void **state)
 {
-    folder->ranks = NULL;
-    folder->size = folder->present = 0;
+    folder->group.ranks = NULL;
+    folder->group.size = folder->group.present = 0;
     return end_run(state);
 }
 

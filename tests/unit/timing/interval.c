@@ -12,10 +12,10 @@ static void assert_optimal(double save, double mtbf)
 
 static void run_for(msec_t length, bool orderly)
 {
-    attempt->now += length;
-    folder_remember(attempt, folder);
+    attempt->out.now += length;
+    remember(attempt, folder);
     if (orderly)
-        timing_note_orderly_stop(attempt);
+        note_orderly_stop(attempt);
     next_attempt(DAY);
 }
 
@@ -84,7 +84,7 @@ TEST(losses_shorten_it_and_calm_lengthens_it_again)
     assert_optimal(10 * SECOND, 4 * HOUR);
     run_for(2 * HOUR, false);
     assert_optimal(10 * SECOND, 3 * HOUR);
-    attempt->now += 14 * HOUR;
+    attempt->out.now += 14 * HOUR;
     assert_optimal(10 * SECOND, 10 * HOUR);
 }
 

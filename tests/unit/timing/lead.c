@@ -1,20 +1,22 @@
 /* How long before the limit a run asks for its checkpoint. */
 #include "support.h"
 
+#include <inttypes.h>
+
 static const msec_t lengths[] = { 1, 300, 5 * SECOND, 45 * SECOND, 5 * MINUTE, 40 * MINUTE };
 
 /* The time that a stop has before the job is requeued without it. */
 static msec_t room(void)
 {
-    return attempt->deadline.last_call - attempt->deadline.ask_at;
+    return attempt->deadline.limit.last_call - attempt->deadline.limit.ask_at;
 }
 
 static void miss_the_deadline(void)
 {
-    attempt->cause = REASON_TIMEOUT;
-    attempt->cause_since = attempt->deadline.ask_at;
-    attempt->now = attempt->deadline.last_call;
-    timing_note_miss(attempt);
+    attempt->stop.cause =
+        (struct cause){ .reason = REASON_TIMEOUT, .since = attempt->deadline.limit.ask_at };
+    attempt->out.now = attempt->deadline.limit.last_call;
+    note_missed_saves(attempt);
 }
 
 TEST(the_first_guess_is_a_quarter_of_the_limit_up_to_five_minutes)
@@ -25,6 +27,14 @@ TEST(the_first_guess_is_a_quarter_of_the_limit_up_to_five_minutes)
     assert_int_equal(lead(), 5 * MINUTE);
 }
 
+static void report_devices(struct rank *rank, int64_t bytes)
+{
+    struct fields room;
+    struct message report = { .type = MSG_STEP };
+    message_add(&report, &room, "%" PRId64, bytes);
+    on_step(attempt, folder, rank, &report);
+}
+
 TEST(what_is_on_the_gpus_lengthens_the_first_guess_until_a_save_is_measured)
 {
     const int64_t gigabyte = 1000000000;
@@ -32,16 +42,16 @@ TEST(what_is_on_the_gpus_lengthens_the_first_guess_until_a_save_is_measured)
     new_run(DAY);
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < COUNT_OF(ranks); i++)
-            timing_note_devices(attempt, folder, &ranks[i], 75 * gigabyte);
+            report_devices(&ranks[i], 75 * gigabyte);
     }
-    deadline_update(attempt);
+    update_deadline();
     assert_int_equal(lead(), 20 * MINUTE);
     measure_saves(1, 10 * SECOND);
     assert_int_equal(lead(), 5 * MINUTE);
 
     new_run(HOUR);
-    timing_note_devices(attempt, folder, &(struct rank){ 0 }, INT64_MAX);
-    deadline_update(attempt);
+    report_devices(&(struct rank){ 0 }, INT64_MAX);
+    update_deadline();
     assert_int_equal(lead(), 30 * MINUTE);
 }
 
@@ -51,7 +61,7 @@ TEST(once_learned_a_save_fits_and_little_of_the_limit_is_unused)
         msec_t save = lengths[i / COUNT_OF(lengths)];
         msec_t step = lengths[i % COUNT_OF(lengths)];
         new_run(DAY);
-        timing_note_step(folder, step);
+        estimate_step(&folder->memory, step);
         measure_saves(3, save);
         next_attempt(DAY);
         /* At worst, the request has to wait out a step and a periodic save. */
@@ -63,14 +73,15 @@ TEST(once_learned_a_save_fits_and_little_of_the_limit_is_unused)
 
 static void read_step(int64_t step, msec_t later, bool busy)
 {
-    attempt->now += later;
-    timing_note_pace(attempt, folder, &(struct rank){ .step = step, .busy = busy });
+    attempt->out.now += later;
+    on_step(attempt, folder, folder->group.ranks, &(struct message){ .step = step, .a = busy });
 }
 
 TEST(a_vote_that_began_late_in_a_step_does_not_hide_its_length)
 {
     new_run(DAY);
-    timing_note_step(folder, SECOND);
+    group_form(&folder->group, 1, attempt->out.now);
+    estimate_step(&folder->memory, SECOND);
     read_step(10, MINUTE, false);
     read_step(11, 30 * SECOND, false);
     assert_int_equal(folder->memory.step_time, 15 * SECOND);
@@ -135,7 +146,7 @@ TEST(a_program_that_was_still_starting_has_not_missed)
     new_run(DAY);
     measure_saves(3, SECOND);
     msec_t before = lead();
-    folder->present = 1;
+    folder->group.present = 1;
     miss_the_deadline();
     next_attempt(DAY);
     assert_int_equal(lead(), before);
@@ -144,12 +155,12 @@ TEST(a_program_that_was_still_starting_has_not_missed)
 TEST(a_suspension_is_no_part_of_a_measurement)
 {
     new_run(DAY);
-    msec_t began = attempt->now;
-    attempt->wake = began + 20 * SECOND;
+    msec_t began = attempt->out.now;
+    attempt->out.wake = began + 20 * SECOND;
     attempt_next(attempt, &(struct event){ .type = EVENT_TIME }, began + 10 * HOUR);
-    attempt->now += 5 * SECOND;
-    assert_int_equal(timing_since(attempt, began), 25 * SECOND);
-    assert_int_equal(timing_since(attempt, attempt->now - SECOND), SECOND);
+    attempt->out.now += 5 * SECOND;
+    assert_int_equal(awake_since(&attempt->out, began), 25 * SECOND);
+    assert_int_equal(awake_since(&attempt->out, attempt->out.now - SECOND), SECOND);
 }
 
 TEST(it_comes_down_slowly_but_all_the_way)
@@ -189,7 +200,7 @@ TEST(no_measurement_leaves_an_attempt_without_work)
         msec_t limit = limits[i / COUNT_OF(saves)];
         msec_t save = saves[i % COUNT_OF(saves)];
         new_run(limit);
-        timing_note_step(folder, save / 10);
+        estimate_step(&folder->memory, save / 10);
         measure_saves(3, save);
         assert_in_range(lead(), SECOND, save <= limit / 4 ? limit / 2 : limit - limit / 10);
         for (int misses = 0; misses < 30; misses++) {

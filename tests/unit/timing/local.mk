@@ -1,4 +1,4 @@
-timing_tests = tests/unit/timing/allowance.test \
+timing_tests = tests/unit/timing/site_limits.test \
 	tests/unit/timing/busy.test tests/unit/timing/interval.test \
 	tests/unit/timing/lead.test tests/unit/timing/background.test tests/unit/timing/hang.test
 check_PROGRAMS += $(timing_tests)
@@ -17,5 +17,5 @@ tests_unit_timing_background_test_LDADD = lib/client/libautoresume.la $(common_l
 	$(CMOCKA_LIBS) -lpthread
 tests_unit_timing_hang_test_SOURCES = tests/unit/timing/hang.c $(timing_test_sources)
 tests_unit_timing_hang_test_LDADD = $(timing_test_libs)
-tests_unit_timing_allowance_test_SOURCES = tests/unit/timing/allowance.c $(timing_test_sources)
-tests_unit_timing_allowance_test_LDADD = $(timing_test_libs)
+tests_unit_timing_site_limits_test_SOURCES = tests/unit/timing/site_limits.c $(timing_test_sources)
+tests_unit_timing_site_limits_test_LDADD = $(timing_test_libs)

@@ -10,7 +10,7 @@ static struct memory remembered;
 static void take_action(__attribute__((unused)) void *context, const struct action *action)
 {
     if (action->type == ACTION_REMEMBER)
-        remembered = *action->memory;
+        remembered = *action->remember.memory;
 }
 
 void new_run(msec_t limit)
@@ -24,7 +24,7 @@ void new_run(msec_t limit)
 
 void next_attempt(msec_t limit)
 {
-    msec_t now = (attempt ? attempt->now : 0) + DAY;
+    msec_t now = (attempt ? attempt->out.now : 0) + DAY;
     const struct job_view job = { .end = limit == NEVER ? NEVER : now + limit, .length = limit };
     const struct opening opening = { .dir = "/run",
                                      .run_id = "id",
@@ -35,12 +35,17 @@ void next_attempt(msec_t limit)
     end_run(NULL);
     attempt = attempt_create(&plan, &job, now, take_action, NULL);
     assert_non_null(attempt);
-    folder = folder_open(attempt, "");
-    folder_opened(attempt, folder, &(struct event){ .opening = &opening });
-    timing_start(attempt, folder);
-    folder_remember(attempt, folder);
-    folder->periodic_since = now;
-    deadline_update(attempt);
+    folder = attempt->root;
+    folder_take_opening(folder, &opening, now);
+    note_start(attempt, folder);
+    folder->group.formed_at = now;
+    update_deadline();
+}
+
+void update_deadline(void)
+{
+    if (attempt->deadline.outdated)
+        deadline_set(&attempt->deadline, timing_nearest_limit(attempt));
 }
 
 int end_run(__attribute__((unused)) void **state)
@@ -54,18 +59,18 @@ int end_run(__attribute__((unused)) void **state)
 void measure_saves(int count, msec_t length)
 {
     while (count-- > 0)
-        timing_note_save(attempt, folder, length);
-    folder_remember(attempt, folder);
-    deadline_update(attempt);
+        note_save_time(attempt, folder, attempt->out.now - length);
+    remember(attempt, folder);
+    update_deadline();
 }
 
 msec_t lead(void)
 {
-    return attempt->deadline.end - attempt->deadline.ask_at;
+    return attempt->deadline.limit.end - attempt->deadline.limit.ask_at;
 }
 
 msec_t interval(void)
 {
     msec_t next = timing_next_periodic(attempt, folder);
-    return next == NEVER ? NEVER : next - folder->periodic_since;
+    return next == NEVER ? NEVER : next - folder_periodic_since(folder);
 }

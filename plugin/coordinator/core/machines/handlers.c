@@ -1,0 +1,82 @@
+#include "coordinator/core/machines/handlers.h"
+
+#define IDLE_PATIENCE (3 * SECOND)
+
+struct message handlers_question(const struct signal_choice *signal)
+{
+    return (struct message){ .type = MSG_PROBE, .a = signal->script, .b = signal->number };
+}
+
+void handlers_forget(struct handlers *handlers)
+{
+    handlers->for_stop = (struct stop_count){ .count = -1 };
+}
+
+/* The ranks of a program that is just starting install their handlers one by one. */
+void handlers_take_count(struct handlers *handlers, int64_t count, msec_t at)
+{
+    struct stop_count *last = &handlers->for_stop;
+    last->steady = last->count < 0 || last->count == count;
+    last->count = count;
+    last->at = at;
+}
+
+void handlers_put_off_signal(struct handlers *handlers, msec_t until)
+{
+    handlers->for_stop.signal_from = until;
+}
+
+void handlers_begin_look(struct handlers *handlers, msec_t now)
+{
+    if (!handlers->for_stop.look_since)
+        handlers->for_stop.look_since = now;
+}
+
+void handlers_say_none(struct handlers *handlers, struct out *out, const struct plan *plan)
+{
+    const struct signal_choice *signal = &plan->settings.signal;
+    if (!handlers->for_stop.said_none)
+        tell(out, "no program has attached, and %s SIG%s; watching %s for checkpoints",
+             signal->script ? "the batch script has no trap for" : "none handles",
+             signal_name(signal->number), plan->dir);
+    handlers->for_stop.said_none = true;
+}
+
+void handlers_count_idly(struct handlers *handlers, struct out *out, const struct agents *agents,
+                         const struct signal_choice *signal)
+{
+    struct idle_count *idle = &handlers->idle;
+    struct message question = handlers_question(signal);
+    question.id = idle->id = next_id(out);
+    idle->since = out->now;
+    idle->counted = idle->pending = 0;
+    out_note_move(out);
+    if (!signal->number)
+        return;
+    EACH_WELCOMED(agents, agent)
+    {
+        idle->pending++;
+        agent_send(agent, out, question);
+    }
+}
+
+bool handlers_take_idle_answer(struct handlers *handlers, const struct message *done)
+{
+    struct idle_count *idle = &handlers->idle;
+    if (!idle->id || done->id != idle->id)
+        return false;
+    idle->pending--;
+    idle->counted += done->a > 0;
+    return true;
+}
+
+void handlers_await_idle_count(struct handlers *handlers, struct out *out)
+{
+    struct idle_count *idle = &handlers->idle;
+    if (!idle->id || (idle->pending > 0 && !due(out, idle->since + IDLE_PATIENCE)))
+        return;
+    idle->id = 0;
+    idle->count = idle->counted;
+    idle->at = idle->since;
+    out_note_move(out);
+}

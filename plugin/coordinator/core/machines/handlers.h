@@ -1,0 +1,47 @@
+/* How many processes handle the checkpoint signal. */
+#ifndef CORE_MACHINES_HANDLERS_H
+#define CORE_MACHINES_HANDLERS_H
+
+#include "coordinator/core/base/agents.h"
+
+/* The count that a stop rests on. It is forgotten with each new cause. */
+struct stop_count {
+    int64_t count; /* or -1 */
+    bool steady;   /* the count before it was no other */
+    msec_t at;
+    msec_t signal_from; /* the signal is not sent before this */
+    msec_t look_since;  /* for the look that must come before it; or 0 */
+    bool said_none;
+};
+
+/* The count for the status and for requests. It keeps out of the stop's round, so that it can never
+ * delay or mislead a stop. */
+struct idle_count {
+    uint32_t id; /* while it is under way; else 0 */
+    int pending;
+    int64_t counted;
+    msec_t since;
+    int64_t count; /* the last that is complete, or -1 */
+    msec_t at;
+};
+
+struct handlers {
+    struct stop_count for_stop;
+    struct idle_count idle;
+};
+
+struct message handlers_question(const struct signal_choice *signal);
+
+void handlers_forget(struct handlers *handlers);
+void handlers_take_count(struct handlers *handlers, int64_t count, msec_t at);
+void handlers_put_off_signal(struct handlers *handlers, msec_t until);
+void handlers_begin_look(struct handlers *handlers, msec_t now);
+void handlers_say_none(struct handlers *handlers, struct out *out, const struct plan *plan);
+
+void handlers_count_idly(struct handlers *handlers, struct out *out, const struct agents *agents,
+                         const struct signal_choice *signal);
+/* Returns false if the message answers another question. */
+bool handlers_take_idle_answer(struct handlers *handlers, const struct message *done);
+void handlers_await_idle_count(struct handlers *handlers, struct out *out);
+
+#endif

@@ -1,0 +1,36 @@
+#include "coordinator/core/machines/terms.h"
+
+void terms_wonder(struct terms *terms, msec_t now)
+{
+    if (!terms->unexplained_since)
+        terms->unexplained_since = now;
+}
+
+void terms_explain(struct terms *terms)
+{
+    terms->unexplained_since = 0;
+}
+
+/* One that is not passed on is dropped: the stop ends the programs in its own way. One that has
+ * reached them anyway stays held, and keeps their agent from exiting. */
+void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent, bool pass)
+{
+    terms->passed |= pass && agent->lead;
+    terms->dropped |= !pass;
+    if (!pass && agent->term == HELD_TERM_THAT_HIT) {
+        terms->hit = true;
+        return;
+    }
+    agent_send(agent, out, (struct message){ .type = MSG_PASS_TERM, .a = !pass });
+    agent_set_term(agent, HELD_NONE);
+}
+
+void terms_settle(struct terms *terms, struct out *out, const struct agents *agents, bool pass)
+{
+    EACH_WELCOMED(agents, agent)
+    {
+        if (agent->term != HELD_NONE)
+            terms_settle_one(terms, out, agent, pass);
+    }
+    terms_explain(terms);
+}

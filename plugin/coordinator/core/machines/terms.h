@@ -1,0 +1,19 @@
+/* The SIGTERMs that agents hold. A signal does not tell its cause; the job's record does. */
+#ifndef CORE_MACHINES_TERMS_H
+#define CORE_MACHINES_TERMS_H
+
+#include "coordinator/core/base/agents.h"
+
+struct terms {
+    msec_t unexplained_since; /* the oldest whose cause is not known, or 0 */
+    bool hit;                 /* one that we keep has reached the programs */
+    bool passed;              /* the script has had one */
+    bool dropped;
+};
+
+void terms_wonder(struct terms *terms, msec_t now);
+void terms_explain(struct terms *terms);
+void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent, bool pass);
+void terms_settle(struct terms *terms, struct out *out, const struct agents *agents, bool pass);
+
+#endif

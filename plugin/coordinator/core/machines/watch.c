@@ -1,0 +1,80 @@
+#include "coordinator/core/machines/watch.h"
+
+#include "util/text.h"
+
+#define NANOS_PER_MSEC 1000000
+
+bool watch_has_new_finish(const struct watch *watch)
+{
+    return watch->finished_stamp > watch->finished_before;
+}
+
+void watch_reset(struct watch *watch, const struct look_result *found, int64_t best_step,
+                 msec_t now)
+{
+    *watch = (struct watch){ .looking = watch->looking,
+                             .asked_at = now,
+                             .looked_at = now,
+                             .took = found->took,
+                             .stamp = found->stamp,
+                             .best_step = best_step,
+                             .finished_stamp = found->finished_stamp,
+                             .finished_before = found->finished_stamp };
+}
+
+void watch_look(struct watch *watch, struct out *out, unsigned folder, enum look depth)
+{
+    if (watch->looking)
+        return;
+    watch->looking = true;
+    watch->asked_at = out->now;
+    emit(out, (struct action){ ACTION_LOOK, folder, .depth = depth });
+}
+
+bool watch_take_look(struct watch *watch, struct out *out, const struct look_result *found,
+                     const char *error)
+{
+    watch->looking = false;
+    watch->looked_at = watch->asked_at;
+    if (error && !watch->complained)
+        tell(out, "%s", error);
+    watch->complained = error != NULL;
+    if (error || !found->surveyed)
+        return false;
+    watch->took = found->took;
+    watch->writing = found->writing;
+    watch->finished_stamp = found->finished_stamp;
+    return true;
+}
+
+void watch_learn_rhythm(struct watch *watch, struct memory *memory, const struct look_result *found)
+{
+    msec_t gap = (found->stamp - watch->stamp) / NANOS_PER_MSEC;
+    if (!watch->seen_at || gap < SECOND / 2) /* files that come together are one checkpoint */
+        return;
+    watch->gaps[watch->gap_count++ % COUNT_OF(watch->gaps)] = gap;
+    memory->period = 0;
+    for (size_t i = 0; i < COUNT_OF(watch->gaps); i++)
+        memory->period = larger(memory->period, watch->gaps[i]);
+}
+
+bool watch_take_checkpoint(struct watch *watch, const struct look_result *found, msec_t now)
+{
+    bool is_progress = found->step < 0 || found->new_family || found->step > watch->best_step;
+    watch->stamp = found->stamp;
+    watch->seen_at = now;
+    watch->passed_up = false;
+    if (is_progress)
+        watch->best_step = found->step;
+    return is_progress;
+}
+
+void watch_forget_finish(struct watch *watch)
+{
+    watch->finished_before = watch->finished_stamp;
+}
+
+void watch_pass_up(struct watch *watch)
+{
+    watch->passed_up = true;
+}

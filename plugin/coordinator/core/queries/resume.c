@@ -1,0 +1,75 @@
+#include "coordinator/core/queries/resume.h"
+
+#define STOP_FILE "there is a STOP file"
+#define STOP_GIVEN "autoresume stop was given"
+
+bool resume_is_listed(const struct attempt *a, enum reason cause)
+{
+    const struct settings *settings = &a->plan->settings;
+    /* A request from outside, and a dead node, are interruptions that no list leaves out. */
+    unsigned listed = settings->on | 1U << REASON_SIGNAL | 1U << REASON_REQUEUE;
+    return settings->resume && listed & 1U << cause;
+}
+
+static const char *used_up(const struct attempt *a, int64_t resumes)
+{
+    const struct site_limits *site = &a->plan->site_limits;
+    msec_t time = a->root->memory.job_time + awake_since(&a->out, a->folders.timed_at);
+    if (resumes > a->plan->settings.max)
+        return site->max_is_capped ? "the site's limit on resumes is used up"
+                                   : "--auto-resume-max is used up";
+    return site->total_time > 0 && time >= site->total_time
+               ? "the site's limit on a job's total time is used up"
+               : NULL;
+}
+
+const char *resume_obstacle(const struct attempt *a, enum reason cause)
+{
+    const struct plan *plan = a->plan;
+    if (a->verdict.hopeless)
+        return a->verdict.hopeless;
+    if (a->verdict.stop_file)
+        return STOP_FILE;
+    if (a->root->memory.stop_given)
+        return STOP_GIVEN;
+    if (!plan->settings.resume)
+        return a->unasked;
+    if (*plan->site_limits.no_resume)
+        return plan->site_limits.no_resume;
+    if (plan->resume_by == RESUME_NEVER)
+        return plan->why_never;
+    if (!resume_is_listed(a, cause))
+        return cause == REASON_TIMEOUT ? "--auto-resume-on does not list timeout"
+                                       : "--auto-resume-on does not list preempt";
+    return used_up(a, (int64_t)plan->attempt + 1);
+}
+
+const char *resume_obstacle_at_start(const struct attempt *a)
+{
+    const char *spent = used_up(a, a->plan->attempt);
+    if (a->verdict.stop_file)
+        return STOP_FILE;
+    if (a->root->memory.stop_given && !a->root->memory.stop_done)
+        return STOP_GIVEN;
+    return spent ? spent : a->verdict.stalls >= STALLS_MAX ? STALLED : NULL;
+}
+
+bool had_its_chance(const struct attempt *a)
+{
+    enum reason cause = a->stop.cause.reason;
+    msec_t end = a->deadline.limit.end;
+    bool progress_may_be_unseen = a->plan->taking_over && !a->plan->after_oom;
+    if (progress_may_be_unseen || requests_own_stop(a))
+        return false;
+    if (cause == REASON_SIGNAL)
+        return end != NEVER && end - a->out.now < a->job.view.length / 2;
+    return cause != REASON_PREEMPT && cause != REASON_REQUEUE && !has_faulty_nodes(a);
+}
+
+const char *command_to_go_on(const struct attempt *a)
+{
+    const struct folder *root = a->root;
+    bool from_is_owed =
+        folder_is_open(root) ? root->offer.is_start && !root->visit.saved : a->plan->attempt == 0;
+    return from_is_owed ? a->plan->go_on_unsaved : a->plan->go_on;
+}

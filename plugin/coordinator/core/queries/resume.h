@@ -1,0 +1,18 @@
+/* Whether the job may have a further attempt. */
+#ifndef CORE_QUERIES_RESUME_H
+#define CORE_QUERIES_RESUME_H
+
+#include "coordinator/core/queries/now.h"
+
+#define STALLED "two attempts in a row made no progress"
+
+bool resume_is_listed(const struct attempt *a, enum reason cause);
+/* Why there would be none after an attempt that made progress, or NULL. */
+const char *resume_obstacle(const struct attempt *a, enum reason cause);
+/* Why this attempt, which Slurm has started, should not have been; or NULL. */
+const char *resume_obstacle_at_start(const struct attempt *a);
+/* An attempt that others cut short has not shown that the run is stuck. */
+bool had_its_chance(const struct attempt *a);
+const char *command_to_go_on(const struct attempt *a);
+
+#endif

@@ -1,0 +1,244 @@
+#include "coordinator/core/rules/ending.h"
+
+#include <sys/wait.h>
+
+#include "coordinator/core/moves/await.h"
+#include "coordinator/core/moves/decide.h"
+#include "coordinator/core/moves/notes.h"
+#include "coordinator/core/moves/stopping.h"
+#include "coordinator/core/queries/resume.h"
+#include "coordinator/core/rules/finish.h"
+#include "coordinator/core/rules/job.h"
+#include "protocol/constants.h"
+
+#define TRAP_PATIENCE (30 * SECOND)
+#define ANSWER_PATIENCE (10 * SECOND)
+#define RETRIES_MAX 10000
+#define GPU_FAULTS_MAX 3
+
+void on_script_ended(struct attempt *a, struct agent *agent, int status)
+{
+    agent_note_task_end(agent, status);
+    if (agent->lead)
+        life_end_script(&a->life, status);
+}
+
+void on_gpus(struct attempt *a, const char *failed)
+{
+    struct memory *run = &a->root->memory;
+    if (a->blame.gpus != GPUS_CHECKING)
+        return;
+    blame_take_gpus(&a->blame, NULL);
+    if (!*failed || !is_undecided(a))
+        return;
+    record(&a->out, 0, "gpu", -1, failed);
+    /* A driver that fails the check everywhere must not send a bug round the whole cluster. */
+    if (run->gpu_faults >= GPU_FAULTS_MAX) {
+        tell(&a->out,
+             "%d failures in a row were laid on GPUs, with no progress; this one counts as the "
+             "program's own",
+             GPU_FAULTS_MAX);
+        return;
+    }
+    run->gpu_faults++;
+    remember(a, a->root);
+    blame_take_gpus(&a->blame, failed);
+}
+
+static void take_refusal(struct attempt *a, const char *why)
+{
+    tell(&a->out, "Slurm refuses to requeue the job (%s). The run is unfinished", why);
+    tell_how_to_go_on(a);
+    verdict_record_why(&a->verdict, &a->out, why);
+    verdict_enter(&a->verdict, VERDICT_GIVE_UP);
+    requeue_enter(&a->requeue, REQUEUE_NONE);
+    if (!job_is_ending(&a->job))
+        stopping_cut(a);
+}
+
+void on_requeued(struct attempt *a, const struct event *event)
+{
+    const char *why = event->error ? event->error : "it had no effect";
+    if (a->requeue.state != REQUEUE_SENT)
+        return;
+    requeue_enter(&a->requeue, REQUEUE_WANTED);
+    if (!event->error && !job_view_runs(&event->job))
+        on_view(a, &event->job);
+    if (a->requeue.state != REQUEUE_WANTED)
+        return;
+    if (event->final || a->requeue.failures >= RETRIES_MAX)
+        take_refusal(a, why);
+    else
+        requeue_back_off(&a->requeue, &a->out, why);
+}
+
+/* Not if it has requeued itself, or Slurm has: then there is more to do. */
+static bool has_run_to_its_end(const struct attempt *a)
+{
+    bool job_runs_on = a->job.seen_at >= a->life.since && !job_is_ending(&a->job);
+    bool succeeded = a->life.script_status == 0 && !a->terms.passed;
+    return succeeded && job_runs_on && !a->plan->below_script;
+}
+
+static void tell_of_own_end(struct attempt *a)
+{
+    const struct plan *plan = a->plan;
+    struct exit_text how = exit_show(a->life.script_status);
+    bool crashed = a->life.script_status != 0 && !a->terms.passed;
+    bool is_unlisted = plan->settings.resume && !resume_is_listed(a, REASON_FAILURE);
+    bool is_script = plan->resume_by == RESUME_BY_REQUEUE && !plan->below_script;
+    tell(&a->out, "the %s %s, by itself, so %s%s", is_script ? "script" : "command", how.text,
+         plan->local ? "it is not started again" : "the job is not requeued",
+         crashed && is_unlisted ? "; with failure in --auto-resume-on it would be resumed" : "");
+    verdict_record_why(&a->verdict, &a->out, how.text);
+}
+
+static void end_by_itself(struct attempt *a)
+{
+    if (has_run_to_its_end(a)) {
+        EACH_FOLDER (a, f)
+            note_run_end(a, f);
+        a->root->memory.finished = true;
+        a->root->memory.completions++;
+        remember(a, a->root);
+    }
+    if (is_undecided(a))
+        tell_of_own_end(a);
+    finish_attempt(a, FINISH_AS_SCRIPT);
+}
+
+/* The cause to go on after the script has ended, if there is one. */
+static enum reason interruption(const struct attempt *a)
+{
+    enum reason cause = a->stop.cause.reason;
+    if (is_left_alone(a) || a->terms.passed)
+        return REASON_NONE;
+    if (!is_undecided(a) || a->requeue.state == REQUEUE_DONE || a->terms.hit)
+        return cause ? cause : REASON_REQUEUE;
+    if (a->life.script_status == 0)
+        return REASON_NONE;
+    if (job_is_ending(&a->job) || a->job.view.in_grace)
+        return cause;
+    if (has_faulty_nodes(a) && a->plan->settings.resume)
+        return REASON_REQUEUE;
+    return resume_is_listed(a, REASON_FAILURE) && !a->life.resubmitted ? REASON_FAILURE
+                                                                       : REASON_NONE;
+}
+
+static bool has_failed(const struct attempt *a)
+{
+    return a->life.script_status != 0 && is_undecided(a) && !job_is_ending(&a->job);
+}
+
+static bool await_evidence(struct attempt *a)
+{
+    msec_t since = a->life.since;
+    bool out_of_patience = due(&a->out, since + ANSWER_PATIENCE);
+    bool ready = await_job(a, since) && !is_committing(a);
+    /* A checkpoint may have come just before the limit, and would save the run from its end. */
+    bool may_stall_out =
+        a->stop.cause.reason == REASON_TIMEOUT && a->verdict.stalls > 0 && is_undecided(a);
+    if (has_failed(a) || a->verdict.stalled_out || may_stall_out)
+        ready &= await_looks(a, since);
+    if (has_failed(a))
+        ready &= await_nodes(a);
+    if (!ready && !out_of_patience)
+        return false;
+    bool was_told_to_end = a->terms.passed || a->job.view.in_grace;
+    return !has_failed(a) || was_told_to_end || await_gpus(a);
+}
+
+static void judge(struct attempt *a)
+{
+    enum reason cause = interruption(a);
+    struct exit_text how = exit_show(a->life.script_status);
+    if (!cause) {
+        end_by_itself(a);
+        return;
+    }
+    if (cause == REASON_FAILURE) {
+        tell(&a->out, "the %s %s", a->plan->local ? "command" : "script", how.text);
+        life_take_up_crash(&a->life, a->life.script_status);
+    } else if (has_failed(a) && has_faulty_nodes(a)) {
+        tell(&a->out, "the script %s, and %s %s", how.text, a->blame.faulty,
+             a->blame.gpus == GPUS_BLAMED ? "is at fault" : "does not answer");
+    }
+    stopping_set_cause(a, cause, false);
+    decide(a, false);
+    stopping_end(a);
+}
+
+/* The traps run before the requeue, so that Slurm's own signals do not cut them short. */
+static void await_traps(struct attempt *a)
+{
+    msec_t waited = a->out.now - a->life.since;
+    msec_t until = clock_earlier(a->life.since + TRAP_PATIENCE, hard_end(a) - 2 * SECOND);
+    if (!a->life.script_ended && !due(&a->out, until))
+        return;
+    if (!a->life.script_ended && waited >= SECOND)
+        tell(&a->out,
+             "the script is still running %s after its SIGTERM, in a trap or waiting for a "
+             "command; it is not waited for any longer",
+             SHOW(waited));
+    /* For the steps that traps have started. */
+    agents_send(&a->agents, &a->out, (struct message){ .type = MSG_END });
+    life_enter(&a->life, &a->out, LIFE_CLOSING);
+}
+
+static int final_code(const struct attempt *a)
+{
+    int crash = a->life.crash_status;
+    if (is_left_alone(a))
+        return a->life.script_ended && a->life.script_status ? FINISH_AS_SCRIPT : EXIT_UNFINISHED;
+    if (a->verdict.state != VERDICT_GIVE_UP || !crash)
+        return EXIT_UNFINISHED;
+    if (crash == a->life.script_status)
+        return FINISH_AS_SCRIPT;
+    return WIFEXITED(crash) ? WEXITSTATUS(crash) : 128 + WTERMSIG(crash);
+}
+
+static void close_attempt(struct attempt *a)
+{
+    const struct requeue *requeue = &a->requeue;
+    if (requeue->state == REQUEUE_WANTED || requeue->state == REQUEUE_SENT)
+        return;
+    /* A trap that was slow has until Slurm's SIGKILL. */
+    bool trap_runs = !a->life.script_ended && job_is_ending(&a->job);
+    if (trap_runs && !due(&a->out, a->job.kill_at - SECOND))
+        return;
+    /* At the last moment: the begin time must still lie ahead when Slurm has cleaned up. */
+    if (requeue->ours && requeue->state == REQUEUE_DONE && a->plan->fast_requeue != TIME_OFF)
+        emit(&a->out, (struct action){ .type = ACTION_HASTEN });
+    finish_attempt(a, final_code(a));
+}
+
+static void send_requeue(struct attempt *a)
+{
+    bool hurried = job_is_ending(&a->job) || a->job.view.in_grace;
+    requeue_enter(&a->requeue, REQUEUE_SENT);
+    /* The requeue's SIGTERM ends a script that has no agent, and Slurm then kills us. */
+    if (a->plan->below_script && a->life.state == LIFE_CLOSING)
+        record_conclusion(a, EXIT_UNFINISHED);
+    emit(&a->out, (struct action){ ACTION_REQUEUE,
+                                   .requeue = { a->blame.faulty, hurried ? 0 : spare_time(a) } });
+}
+
+void ending_rule(struct attempt *a)
+{
+    if (is_running(a) && a->life.script_ended) {
+        blame_doubt_nodes(&a->blame);
+        life_enter(&a->life, &a->out, LIFE_JUDGING);
+    }
+    if (a->life.state == LIFE_JUDGING && await_evidence(a))
+        judge(a);
+    if (a->life.state == LIFE_ENDING)
+        await_traps(a);
+    /* Once Slurm has sent its signals, there is nothing to gain by waiting for the traps. */
+    bool traps_are_over = a->life.state == LIFE_CLOSING || job_is_ending(&a->job);
+    if (a->verdict.state == VERDICT_RESUME && traps_are_over)
+        requeue_want(&a->requeue, &a->out, a->plan);
+    if (a->life.state == LIFE_CLOSING)
+        close_attempt(a);
+    if (a->requeue.state == REQUEUE_WANTED && due(&a->out, a->requeue.not_before))
+        send_requeue(a);
+}

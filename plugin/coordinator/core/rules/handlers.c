@@ -1,0 +1,53 @@
+#include "coordinator/core/rules/handlers.h"
+
+#include "coordinator/core/queries/timing.h"
+
+#define PATIENCE (3 * SECOND)
+#define GAP_MIN (2 * SECOND)
+#define GAP_MAX (5 * MINUTE)
+
+/* A probe for no signal is a roll call. */
+static bool is_counting(const struct round *round)
+{
+    return round_asks(round, MSG_PROBE) && round->question.b;
+}
+
+void on_done(struct attempt *a, struct agent *agent, const struct message *done)
+{
+    if (handlers_take_idle_answer(&a->handlers, done))
+        return;
+    if (!round_take_answer(&a->round, agent, done) || !is_counting(&a->round))
+        return;
+    agent_note_handlers(agent, done->a > 0);
+    if (agent->step_end)
+        deadline_outdate(&a->deadline);
+}
+
+void idle_count_rule(struct attempt *a)
+{
+    const struct idle_count *idle = &a->handlers.idle;
+    handlers_await_idle_count(&a->handlers, &a->out);
+    bool is_quiet = is_running(a) && !a->stop.cause.reason;
+    if (idle->id || !is_quiet || has_ranks(a))
+        return;
+    /* Programs install their handlers as they start. */
+    msec_t start = current_folder(a)->visit.started_at;
+    msec_t last = larger(idle->since, start);
+    if (due(&a->out, last + clock_earlier(GAP_MAX, GAP_MIN + (last - start) / 2)))
+        handlers_count_idly(&a->handlers, &a->out, &a->agents, &a->plan->settings.signal);
+}
+
+void stop_count_rule(struct attempt *a)
+{
+    if (!is_counting(&a->round) || !round_await(&a->round, &a->out, PATIENCE))
+        return;
+    /* A program that has only just started is given half of the time that can be spared. */
+    bool has_just_started = a->handlers.for_stop.count == 0 && a->round.count > 0;
+    bool is_our_lead =
+        a->stop.cause.reason == REASON_TIMEOUT && a->plan->settings.lead == TIME_AUTO;
+    if (has_just_started && is_our_lead && timing_need(a) > 0) {
+        msec_t spare = a->deadline.limit.last_call - timing_need(a) - a->out.now;
+        handlers_put_off_signal(&a->handlers, a->out.now + spare / 2);
+    }
+    handlers_take_count(&a->handlers, a->round.count, a->round.since);
+}

@@ -1,0 +1,108 @@
+/* What the attempt is told. */
+#ifndef CORE_TYPES_EVENT_H
+#define CORE_TYPES_EVENT_H
+
+#include "protocol/message.h"
+#include "store/types.h"
+
+#define REQUESTS_MAX 16
+
+enum job_state {
+    JOB_IS_RUNNING,
+    JOB_IS_SUSPENDED,
+    JOB_IS_REQUEUED,
+    JOB_IS_TIMED_OUT,
+    JOB_IS_PREEMPTED,
+    JOB_IS_NODE_FAILED,
+    JOB_IS_CANCELLED, /* or over in some other way that we must not undo */
+};
+
+/* Times are by a steady clock that read the wall clock's time when the coordinator started. */
+struct job_view {
+    enum job_state state;
+    bool in_grace;
+    msec_t end;    /* or NEVER */
+    msec_t length; /* of the limit, or NEVER */
+};
+
+static inline bool job_view_runs(const struct job_view *view)
+{
+    return view->state == JOB_IS_RUNNING || view->state == JOB_IS_SUSPENDED;
+}
+
+/* What a look at a folder found. Stamps are file times: they compare only with each other. */
+struct look_result {
+    bool stop_file;
+    bool surveyed;          /* the rest is filled in */
+    int64_t finished_stamp; /* of the newest *.finished, or 0 */
+    int64_t stamp;          /* of the checkpoint that another program wrote last, or 0 */
+    int64_t step;           /* its number, or -1 */
+    bool new_family;        /* its number does not compare with those before */
+    bool advanced;          /* another family has a higher number than it had */
+    const char *name;
+    const char *regress; /* the name of a new one that is below the one we offered, or NULL */
+    bool writing;
+    msec_t took;
+};
+
+struct opening {
+    const char *dir;
+    const char *run_id;
+    const char *staging;
+    const char *latest; /* for the handshake, or "" */
+    int64_t latest_step;
+    const char *checkpoint; /* the one to offer, or "" */
+    int64_t step;           /* its number, or -1 */
+    bool ours;              /* it is one for the handshake */
+    bool is_start;          /* it is the PATH of --ckpt-from */
+    bool has_older;
+    int stalls;
+    struct memory memory;
+    struct look_result found;
+};
+
+struct stored {
+    uint32_t save;
+    const char *path;
+    bool progress; /* these two of a commit */
+    int64_t bytes;
+};
+
+/* With the member that each has. */
+enum event_type {
+    EVENT_TIME,
+    EVENT_HEARD,     /* heard */
+    EVENT_JOB,       /* job */
+    EVENT_REQUEUED,  /* job, as it is afterwards */
+    EVENT_OPENED,    /* opening */
+    EVENT_BEGUN,     /* stored */
+    EVENT_COMMITTED, /* stored */
+    EVENT_LOOKED,    /* found */
+    EVENT_NODES,     /* failed_nodes: those asked about that do not answer */
+    EVENT_GPUS,      /* failed_nodes */
+    EVENT_REQUESTS,  /* posted: all that await their last answer */
+};
+
+struct event {
+    enum event_type type;
+    unsigned folder;
+    const char *error; /* or NULL */
+    bool final;        /* trying again would not help */
+    union {
+        struct {
+            uint32_t agent; /* small numbers, which may be used again once one is lost */
+            const struct message *message; /* first its MSG_HELLO; NULL when it is lost */
+        } heard;
+        struct job_view job;
+        const struct opening *opening;
+        struct stored stored;
+        struct look_result found;
+        const char *failed_nodes;
+        struct {
+            const struct request *requests;
+            int count;
+        } posted;
+    };
+};
+
+#endif
