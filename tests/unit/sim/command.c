@@ -21,15 +21,13 @@ void command_start(int64_t offered)
         struct task *task = &world.tasks[rank];
         int node = rank % s->nodes;
         *task = (struct task){ .rank = rank,
-                               .agent = s->srun ? &world.agents[1 + rank] : LEAD,
-                               .client = task->client,
+                               .host = s->srun ? &world.hosts[1 + rank] : LEAD,
                                .step_time = s->step_time + between(0, s->step_time / 5) };
-        client_connect(&task->client, NULL, task, NULL);
         script->broken |= world.slurm.dead[node];
         if (world.slurm.dead[node])
             continue;
         if (s->srun)
-            agent_start(task->agent, node, task);
+            edge_start(task->host, node, task);
         task_work(task, s->start_time + delay(SECOND),
                   s->program == PROGRAM_HANDSHAKE ? rank_start : foreign_start);
     }
@@ -43,7 +41,6 @@ static void end_command(void *unused)
     script->command_runs = script->broken = false;
     script->step_timer = (struct timer){ 0 };
     script_command_ended(script->command_status);
-    agent_tend(LEAD);
 }
 
 void command_kill(void *unused)
@@ -53,10 +50,10 @@ void command_kill(void *unused)
         return;
     EACH_TASK(task)
     {
-        if (task->agent == LEAD)
+        if (task->host == LEAD)
             task_exit(task, SIGKILL);
         else
-            agent_exit(task->agent, SIGKILL);
+            edge_end(task->host, SIGKILL);
     }
     script->command_status = (int)later(script->command_status, EXITED(128 + SIGKILL));
     agenda_inside(&script->command_timer, now + delay(50), end_command, unused);
@@ -139,18 +136,16 @@ void task_exit(struct task *task, int status)
     if (status != 0) {
         note_death();
         if (!(world.plan.settings.on & 1U << REASON_FAILURE) && !world.slurm.killing &&
-            task->agent->pause != PAUSE_ENDED)
+            task->host->agent.pause.state != PAUSE_ENDED)
             excuse("the program crashed, and failure is not listed");
     }
-    client_hang_up(&task->client);
+    socket_hang_up(task->socket);
     EACH_TASK(other)
     follow(other, task, status);
-    if (task->agent == LEAD) {
+    if (task->host == LEAD)
         command_task_ended(status);
-        agent_tend(LEAD);
-    } else if (task->agent->alive) {
-        agent_reap(task->agent, status);
-    }
+    else
+        edge_lose_child(task->host, status);
 }
 
 void task_leave(void *task)
@@ -163,11 +158,16 @@ void task_kill(void *task)
     task_exit(task, SIGKILL);
 }
 
+bool task_handles(const struct task *task, int signal)
+{
+    return task->handles && signal == world.plan.settings.signal.number;
+}
+
 void task_signal(struct task *task, int signal)
 {
     if (task->state == TASK_GONE)
         return;
-    if (!task->handles || signal != world.plan.settings.signal.number)
+    if (!task_handles(task, signal))
         task_exit(task, signal);
     else
         task->signalled = true;

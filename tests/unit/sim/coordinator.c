@@ -128,7 +128,7 @@ void coordinator_feed(const struct event *event)
     c->wake = when;
 }
 
-void coordinator_hear(struct agent *agent, uint32_t connection, const struct message *message)
+void coordinator_hear(struct host *host, uint32_t connection, const struct message *message)
 {
     struct connection *peers = world.coordinator.peers;
     bool greets = message && message->type == MSG_HELLO;
@@ -138,9 +138,9 @@ void coordinator_hear(struct agent *agent, uint32_t connection, const struct mes
     if (id == PEERS_MAX)
         return;
     if (tracing)
-        trace_message((int)(agent - world.agents), "says", message);
+        trace_message((int)(host - world.hosts), "says", message);
     if (greets || !message)
-        peers[id] = (struct connection){ .agent = agent, .number = greets ? connection : 0 };
+        peers[id] = (struct connection){ .host = host, .number = greets ? connection : 0 };
     coordinator_feed(&(struct event){ EVENT_HEARD, .heard = { id, message } });
 }
 
@@ -166,7 +166,7 @@ void coordinator_spawn(const struct message *hello)
     memset(c, 0, sizeof *c);
     c->life = ++world.last_number;
     c->wake = NEVER;
-    c->peers[0] = (struct connection){ .agent = LEAD, .number = LEAD->connection };
+    c->peers[0] = (struct connection){ .host = LEAD, .number = LEAD->connection };
     note_copy(&c->hello, hello);
     if (LEAD->generation > 0 && now < later(world.disk.stuck_until, world.slurm.down_until))
         excuse("a further coordinator needs Slurm and the folder to start");
@@ -189,7 +189,7 @@ void coordinator_kill(void)
     c->timer = (struct timer){ 0 };
     /* The next one cannot know which handlers have had the signal, and sends none. */
     world.truth.attempt.harmed |=
-        world.scenario.program == PROGRAM_SIGNAL && LEAD->pause != PAUSE_NONE;
+        world.scenario.program == PROGRAM_SIGNAL && LEAD->agent.pause.state != PAUSE_NONE;
     if (world.slurm.killing)
         excuse("the coordinator died while Slurm was ending the job");
     for (struct connection *peer = c->peers; peer < c->peers + PEERS_MAX; peer++) {

@@ -74,5 +74,7 @@ const char *history_run(uint64_t seed)
         play(seed);
     set_watchdog(0);
     attempt_destroy(world.coordinator.attempt);
+    EACH_HOST(host)
+    edge_clear(host);
     return *failure ? failure : NULL;
 }

@@ -4,29 +4,30 @@ EXTRA_DIST += tests/unit/sim/digests tests/unit/sim/planted-bugs
 
 tests_unit_sim_histories_test_SOURCES = \
 	tests/unit/sim/agenda.c tests/unit/sim/agenda.h \
-	tests/unit/sim/agent.c \
-	tests/unit/sim/clients.c \
 	tests/unit/sim/command.c \
 	tests/unit/sim/coordinator.c \
 	tests/unit/sim/desk.c \
 	tests/unit/sim/digest.c \
 	tests/unit/sim/disk.c \
+	tests/unit/sim/edge.c \
 	tests/unit/sim/foreign.c \
 	tests/unit/sim/histories.c \
 	tests/unit/sim/history.c tests/unit/sim/history.h \
 	tests/unit/sim/mishaps.c \
 	tests/unit/sim/network.c \
+	tests/unit/sim/processes.c \
 	tests/unit/sim/promises.c \
 	tests/unit/sim/rank.c \
 	tests/unit/sim/scenario.c \
 	tests/unit/sim/script.c \
 	tests/unit/sim/slurm.c \
+	tests/unit/sim/sockets.c \
 	tests/unit/sim/trace.c tests/unit/sim/trace.h \
-	tests/unit/sim/uplink.c \
 	tests/unit/sim/world.h
 tests_unit_sim_histories_test_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/unit $(CMOCKA_CFLAGS) \
 	-DDIGESTS_FILE='"$(abs_top_srcdir)/tests/unit/sim/digests"'
-tests_unit_sim_histories_test_LDADD = plugin/coordinator/libcore.la $(common_libs) $(CMOCKA_LIBS)
+tests_unit_sim_histories_test_LDADD = plugin/agent/libcore.la plugin/coordinator/libcore.la \
+	$(common_libs) $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/unit/sim/requests.test
 TESTS += tests/unit/sim/requests.test

@@ -34,10 +34,23 @@ static struct task *pick_task(void)
     return task->state == TASK_GONE ? NULL : task;
 }
 
+static void press_ctrl_c(void)
+{
+    edge_signal(LEAD, SIGINT);
+    script_signal(SIGINT);
+    socket_hang_up(world.script.stage);
+    EACH_TASK(task)
+    task_signal(task, SIGINT);
+}
+
 static void cancel(void *unused)
 {
     (void)unused;
-    if (world.slurm.state == SLURM_RUNNING || world.slurm.state == SLURM_PENDING)
+    if (world.plan.local && (world.plan.settings.signal.number == SIGTERM || chance(50)))
+        press_ctrl_c();
+    else if (world.plan.local)
+        slurm_signal(false, true, SIGTERM);
+    else if (world.slurm.state == SLURM_RUNNING || world.slurm.state == SLURM_PENDING)
         slurm_end_job(SLURM_CANCELLED);
 }
 
@@ -45,14 +58,13 @@ static void give_up_on_broken_job(void *unused)
 {
     if (world.script.broken)
         cancel(unused);
-    else
-        agenda_inside(&user, now + USER_PATIENCE, give_up_on_broken_job, NULL);
+    agenda_inside(&user, now + USER_PATIENCE, give_up_on_broken_job, NULL);
 }
 
 static void kill_again(void *unused)
 {
     coordinator_kill();
-    if (LEAD->uplink != UPLINK_GONE)
+    if (LEAD->agent.uplink.state != UPLINK_GONE)
         agenda_inside(NULL, now + delay(3 * SECOND) + 1, kill_again, unused);
 }
 
@@ -124,7 +136,7 @@ static bool strike_task(enum mishap mishap)
     else if (mishap == MISHAP_WRITE_FAILS)
         task->fails_to_write = true;
     else
-        agent_exit(task->agent, SIGKILL);
+        edge_end(task->host, SIGKILL);
     if (mishap == MISHAP_AGENT_KILLED)
         excuse("an agent was killed");
     return true;
@@ -207,7 +219,7 @@ static void strike(void *subject)
     } else {
         struck = mishap <= MISHAP_AGENT_KILLED ? strike_task(mishap) : strike_machinery(mishap);
     }
-    if (LEAD->generation > 1 && LEAD->uplink != UPLINK_UP && struck &&
+    if (LEAD->generation > 1 && LEAD->agent.uplink.state != UPLINK_UP && struck &&
         (mishap == MISHAP_DISK_STUCK || mishap == MISHAP_CONTROLLER_DOWN))
         excuse("a further coordinator needs Slurm and the folder to start");
     if (!struck)

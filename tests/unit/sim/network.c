@@ -7,7 +7,7 @@
 
 struct packet {
     struct packet *next_free;
-    struct agent *agent;
+    struct host *host;
     uint32_t connection;
     uint32_t life;
     bool closes;
@@ -37,19 +37,19 @@ void note_copy(struct note *note, const struct message *message)
     note->text[note->message.length - 1] = '\0';
 }
 
-static void post(struct agent *agent, uint32_t connection, const struct message *message,
+static void post(struct host *host, uint32_t connection, const struct message *message,
                  msec_t *sent_until, agenda_call *arrive)
 {
     REQUIRE(free_packets || used < PACKETS_MAX, "no loop is endless: messages pile up");
     struct packet *packet = free_packets ? free_packets : &packets[used++];
     free_packets = free_packets ? packet->next_free : NULL;
-    packet->agent = agent;
+    packet->host = host;
     packet->connection = connection;
     packet->life = world.coordinator.life;
     packet->closes = !message;
     if (message)
         note_copy(&packet->note, message);
-    msec_t leaves = later(now, world.slurm.cut_until[agent->node]);
+    msec_t leaves = later(now, world.slurm.cut_until[host->node]);
     *sent_until = later(*sent_until, leaves + delay(world.scenario.net_time));
     agenda_inside(NULL, *sent_until, arrive, packet);
 }
@@ -63,29 +63,29 @@ static void release(struct packet *packet)
 static void arrive_up(void *subject)
 {
     struct packet *packet = subject;
-    struct agent *agent = packet->agent;
+    struct host *host = packet->host;
     if (packet->life == world.coordinator.life && world.coordinator.attempt)
-        coordinator_hear(agent, packet->connection, packet->closes ? NULL : &packet->note.message);
-    else if (agent->alive && agent->connection == packet->connection &&
-             agent->uplink == UPLINK_GREETED)
-        uplink_hear(agent, NULL); /* refused */
+        coordinator_hear(host, packet->connection, packet->closes ? NULL : &packet->note.message);
+    else if (host->alive && host->connection == packet->connection &&
+             host->agent.uplink.state == UPLINK_GREETED)
+        edge_hear(host, NULL); /* refused */
     release(packet);
 }
 
 static void arrive_down(void *subject)
 {
     struct packet *packet = subject;
-    if (packet->agent->alive && packet->agent->connection == packet->connection)
-        uplink_hear(packet->agent, packet->closes ? NULL : &packet->note.message);
+    if (packet->host->alive && packet->host->connection == packet->connection)
+        edge_hear(packet->host, packet->closes ? NULL : &packet->note.message);
     release(packet);
 }
 
-void network_send_up(struct agent *agent, const struct message *message)
+void network_send_up(struct host *host, const struct message *message)
 {
-    post(agent, agent->connection, message, &agent->sent_until, arrive_up);
+    post(host, host->connection, message, &host->sent_until, arrive_up);
 }
 
 void network_send_down(struct connection *peer, const struct message *message)
 {
-    post(peer->agent, peer->number, message, &peer->sent_until, arrive_down);
+    post(peer->host, peer->number, message, &peer->sent_until, arrive_down);
 }

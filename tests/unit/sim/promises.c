@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "protocol/constants.h"
 #include "sim/world.h"
 
 #define WAIT_MAX (20 * SECOND)
@@ -33,10 +34,12 @@ static bool is_trained(void)
 static void check_memory(const struct action *action)
 {
     int index = world.coordinator.shelves[action->folder];
-    const struct shelf *shelf = &world.disk.shelves[index];
+    struct shelf *shelf = &world.disk.shelves[index];
     const struct memory *memory = action->remember.memory;
-    if (world.truth.attempt.misled)
+    if (world.truth.attempt.misled) {
+        shelf->trained |= memory->succeeded; /* later attempts have only that note to go by */
         return;
+    }
     REQUIRE(!memory->finished || is_trained(),
             "promise 3: an unfinished script is noted as finished");
     REQUIRE(!memory->succeeded || shelf->trained,
@@ -98,7 +101,7 @@ void check_offer(int64_t step)
 void check_refusal(const struct message *refusal)
 {
     REQUIRE(world.script.broken || now < world.truth.calm_since + SECOND ||
-                world.script.stage.hung_up,
+                (world.script.stage && world.script.stage->hung_up),
             "a sound rank may not attach: %s", message_field(refusal, 0));
 }
 
@@ -123,12 +126,15 @@ void check_committed(const struct task *task, const struct message *committed)
 
 void check_next_line(void)
 {
-    /* An srun that leads has no shell of ours above it, and a cancel leaves it its own exit code.
-     */
-    world.truth.attempt.misled |=
-        !scenario_is_batch() && !world.plan.local && world.truth.cancelled_at;
     REQUIRE(disk_shelf()->trained || world.truth.attempt.misled,
             "promise 3: the script's next line runs after an unfinished program");
+}
+
+void check_exit(int status)
+{
+    bool has_next_line = world.plan.below_script && !world.script.bare_script_termed;
+    REQUIRE(status != EXITED(EXIT_UNFINISHED) || !has_next_line,
+            "promise 3: the script above autoresume run goes on after an unfinished run");
 }
 
 void check_script_start(void)
@@ -149,7 +155,7 @@ static void check_waits(void)
 {
     msec_t since = world.truth.calm_since;
     bool waiting = false;
-    if (world.script.broken || LEAD->uplink == UPLINK_GONE)
+    if (world.script.broken || LEAD->agent.uplink.state == UPLINK_GONE)
         return;
     EACH_TASK(task)
     {

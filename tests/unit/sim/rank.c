@@ -10,7 +10,7 @@ static void call(struct task *task, struct message request)
 {
     task_enter(task, TASK_CALLING);
     task->asked = request.type;
-    client_send(&task->client, request);
+    socket_send(task->socket, request);
 }
 
 /* Returns true if `then` is put off until the writer in the background has ended. */
@@ -26,11 +26,11 @@ static bool await_writer(struct task *task, agenda_call *then)
 static void end_busy_stretch(void *subject)
 {
     struct task *task = subject;
-    task->client.page.busy = false;
+    task->socket->page.busy = false;
     if (!task->alone)
-        client_send(&task->client, (struct message){ .type = MSG_BUSY,
-                                                     .step = task->step,
-                                                     .a = world.scenario.busy_time });
+        socket_send(task->socket, (struct message){ .type = MSG_BUSY,
+                                                    .step = task->step,
+                                                    .a = world.scenario.busy_time });
     task_work(task, task->step_time, end_step);
 }
 
@@ -38,9 +38,9 @@ static void train_on(void *subject)
 {
     struct task *task = subject;
     int64_t every = world.scenario.busy_every;
-    bool has_polled = task->client.page.step == task->step;
+    bool has_polled = task->socket->page.step == task->step;
     if (task->step < world.scenario.steps && has_polled && every && task->step % every == 0) {
-        task->client.page.busy = true;
+        task->socket->page.busy = true;
         task_work(task, world.scenario.busy_time, end_busy_stretch);
     } else if (task->step < world.scenario.steps) {
         task_work(task, task->step_time, end_step);
@@ -65,7 +65,7 @@ static void call_for_save(struct task *task, enum message_type type)
     task->since = now;
     if (!task->writing)
         task_enter(task, TASK_CALLING);
-    client_send(&task->client, (struct message){ .type = type });
+    socket_send(task->socket, (struct message){ .type = type });
 }
 
 static void work_on_save(struct task *task, msec_t length, agenda_call *then)
@@ -88,7 +88,7 @@ static void end_write(void *subject)
         struct message abort = { .type = MSG_ABORT };
         message_set_text(&abort, "cannot write");
         task->fails_to_write = false;
-        client_send(&task->client, abort);
+        socket_send(task->socket, abort);
         end_save(task);
         return;
     }
@@ -184,23 +184,24 @@ static void after_poll(struct task *task)
 static void miss_vote(void *subject)
 {
     struct task *task = subject;
-    task->vote = task->client.page.vote;
-    client_send(&task->client, (struct message){ .type = MSG_MISSED, .id = task->vote });
+    task->vote = PAGE_VOTE(task->socket->page.request);
+    socket_send(task->socket, (struct message){ .type = MSG_MISSED, .id = task->vote });
     after_poll(task);
 }
 
 static void answer_request(void *subject)
 {
     struct task *task = subject;
-    const struct sim_page *page = &task->client.page;
+    const struct page *page = &task->socket->page;
+    uint32_t vote = PAGE_VOTE(page->request);
     if (page->request && await_writer(task, answer_request))
         return;
-    bool is_new = !task->alone && page->vote != task->vote;
-    if (is_new && page->request == MSG_HOLD) {
+    bool is_new = !task->alone && vote != task->vote;
+    if (is_new && PAGE_STATE(page->request) == PAGE_HOLD) {
         task_enter(task, TASK_HELD);
         agenda_inside(&task->timer, now + page->patience, miss_vote, task);
-    } else if (is_new && page->request == MSG_TARGET && task->step >= page->target) {
-        task->vote = page->vote;
+    } else if (is_new && PAGE_STATE(page->request) == PAGE_TARGET && task->step >= page->target) {
+        task->vote = vote;
         call(task, (struct message){ .type = MSG_ARRIVE, .id = task->vote, .step = task->step });
     } else {
         after_poll(task);
@@ -219,7 +220,7 @@ static void poll_step(void *subject)
     task->step++;
     if (task_meets_bug(task, false))
         return;
-    task->client.page.step = task->step;
+    task->socket->page.step = task->step;
     answer_request(task);
 }
 
@@ -257,13 +258,13 @@ static void hear_of_commit(struct task *task, const struct message *reply)
         end_save(task);
 }
 
-static void hear(struct client *client, const struct message *reply)
+static void hear(struct socket *socket, const struct message *reply)
 {
-    struct task *task = client->task;
+    struct task *task = socket->task;
     int asked = task->asked;
     task->alone = reply->type == MSG_ALONE;
     if (task->alone)
-        client_hang_up(client);
+        socket_hang_up(socket);
     if (asked == MSG_ATTACH && reply->type == MSG_REFUSED) {
         check_refusal(reply);
         task_exit(task, EXITED(1));
@@ -293,6 +294,7 @@ void rank_start(void *subject)
     static struct fields room;
     message_add(&attach, &room, "%s", script_stage_name());
     message_add(&attach, &room, "%s", world.scenario.names_dir ? "/own" : "");
-    client_connect(&task->client, task->agent, task, hear);
+    task->socket = socket_connect(task->host, PID_TASKS + task->rank, task, hear);
+    task->socket->page.device_bytes = world.plan.gpus ? 4000000000 : 0;
     call(task, attach);
 }

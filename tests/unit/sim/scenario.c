@@ -40,6 +40,11 @@ bool scenario_is_batch(void)
     return world.scenario.entry <= ENTRY_RUN;
 }
 
+bool scenario_has_bare_srun(void)
+{
+    return !scenario_is_batch() && !world.plan.local;
+}
+
 static void draw_entry(struct plan *plan, struct scenario *s)
 {
     s->entry = chance(75) ? ENTRY_SBATCH : (enum entry)between(ENTRY_RUN, ENTRY_LOCAL);
@@ -143,6 +148,7 @@ void scenario_draw(void)
     draw_site(plan, &world.scenario);
     text_copy(plan->dir, sizeof plan->dir, "/run");
     text_copy(plan->node, sizeof plan->node, node_names[0]);
+    plan->contact = (struct contact){ .secret = SIM_SECRET, .proof = SIM_SECRET };
     plan->job = plan->first_job = 7;
     world.slurm.refuses = !scenario_is_batch();
     if (tracing)

@@ -36,14 +36,14 @@ static void line_ended(int status)
         enter_state(SHELL_REAPING, status, delay(5));
 }
 
-static void hear_stage(struct client *client, const struct message *reply)
+static void hear_stage(struct socket *socket, const struct message *reply)
 {
-    bool has_run = client->request.type == MSG_STAGE_ENDED || world.script.stage_alone;
+    bool has_run = socket->asked == MSG_STAGE_ENDED || world.script.stage_alone;
     if (reply->type == MSG_STAGE_RUN) {
         command_start(disk_step_of(message_field(reply, 1)));
         return;
     }
-    client_hang_up(client);
+    socket_hang_up(socket);
     world.script.stage_alone = reply->type == MSG_ALONE && !has_run;
     if (world.script.stage_alone)
         command_start(disk_newest(disk_shelf()));
@@ -53,12 +53,12 @@ static void hear_stage(struct client *client, const struct message *reply)
                                               : 0);
 }
 
-static void hear_sbatch(struct client *client, const struct message *reply)
+static void hear_sbatch(struct socket *socket, const struct message *reply)
 {
     world.truth.attempt.resubmitted = reply->type != MSG_REFUSED;
     TRACE("the script's own sbatch %s",
           reply->type == MSG_REFUSED ? "is dropped" : "submits a job");
-    client_hang_up(client);
+    socket_hang_up(socket);
     if (world.script.state == SHELL_WAITING)
         exit_through_trap(0);
 }
@@ -66,8 +66,8 @@ static void hear_sbatch(struct client *client, const struct message *reply)
 void script_command_ended(int status)
 {
     struct message ended = { .type = MSG_STAGE_ENDED, .a = status };
-    if (world.scenario.stages && !world.script.stage.hung_up)
-        client_send(&world.script.stage, ended);
+    if (socket_is_open(world.script.stage))
+        socket_send(world.script.stage, ended);
     else
         line_ended(status);
 }
@@ -83,8 +83,8 @@ static void start_line(void)
     }
     script->stage_alone = false;
     message_set_text(&open, script_stage_name());
-    client_connect(&script->stage, LEAD, NULL, hear_stage);
-    client_send(&script->stage, open);
+    script->stage = socket_connect(LEAD, PID_STAGE, NULL, hear_stage);
+    socket_send(script->stage, open);
 }
 
 static void reap(void)
@@ -92,10 +92,13 @@ static void reap(void)
     struct script *script = &world.script;
     if (script->trapped && world.scenario.resubmits) {
         script->state = SHELL_WAITING;
-        client_connect(&script->sbatch, LEAD, NULL, hear_sbatch);
-        client_send(&script->sbatch, (struct message){ .type = MSG_RESUBMIT });
+        script->sbatch = socket_connect(LEAD, PID_SBATCH, NULL, hear_sbatch);
+        socket_send(script->sbatch, (struct message){ .type = MSG_RESUBMIT });
     } else if (script->trapped || script->status != 0) {
         exit_through_trap(script->trapped ? 0 : script->status);
+    } else if (scenario_has_bare_srun()) {
+        world.truth.finished = disk_shelf()->trained;
+        exit_through_trap(0);
     } else if (check_next_line(), script->line + 1 < world.scenario.stages) {
         script->line++;
         world.tasks[0].step = 0;
@@ -105,6 +108,13 @@ static void reap(void)
         world.truth.finished = true;
         exit_through_trap(0);
     }
+}
+
+static void end(int status)
+{
+    TRACE("the script ends with status %#x", status);
+    world.script.state = SHELL_GONE;
+    edge_lose_child(LEAD, status);
 }
 
 static void run(void *unused)
@@ -119,9 +129,7 @@ static void run(void *unused)
     } else if (script->state == SHELL_REAPING) {
         reap();
     } else if (script->state == SHELL_TRAP) {
-        TRACE("the script ends with status %#x", script->status);
-        script->state = SHELL_GONE;
-        agent_reap(LEAD, script->status);
+        end(script->status);
     }
 }
 
@@ -134,11 +142,11 @@ void script_start(const char *checkpoint)
     enter_state(SHELL_READY, 0, delay(2 * SECOND));
 }
 
-void script_term(void)
+static void terminate(void)
 {
     struct script *script = &world.script;
     script->term_pending = script->paused;
-    if (script->paused || script->state == SHELL_UNBORN || script->state == SHELL_GONE)
+    if (script->paused)
         return;
     if (script->state == SHELL_TRAP)
         enter_state(SHELL_TRAP, SIGTERM, 0);
@@ -146,17 +154,17 @@ void script_term(void)
         exit_through_trap(SIGTERM);
 }
 
-void script_continue(void)
+static void go_on(void)
 {
     struct script *script = &world.script;
     script->paused = false;
     if (script->term_pending)
-        script_term();
+        terminate();
     else if (script->stalled)
         enter_state(script->state, script->status, 0);
 }
 
-void script_trap(void)
+static void trap(void)
 {
     struct script *script = &world.script;
     script->trapped = true;
@@ -164,4 +172,24 @@ void script_trap(void)
         enter_state(SHELL_REAPING, 0, 0);
     EACH_TASK(task)
     task_signal(task, SIGUSR1);
+}
+
+void script_signal(int signal)
+{
+    if (world.script.state == SHELL_GONE)
+        return;
+    if (signal == SIGSTOP) {
+        world.script.paused = true;
+    } else if (signal == SIGCONT) {
+        go_on();
+    } else if (world.script.state == SHELL_UNBORN) {
+        excuse("a signal came before the script began, which would end it without us too");
+        end(signal);
+    } else if (signal == SIGTERM || signal == SIGINT) {
+        terminate();
+    } else if (signal == SIGUSR1 && world.plan.settings.signal.script) {
+        trap();
+    } else {
+        end(signal);
+    }
 }

@@ -22,6 +22,8 @@ static void free_nodes(void *unused)
     attempt_destroy(world.coordinator.attempt);
     world.coordinator.attempt = NULL;
     memset(world.tasks, 0, sizeof world.tasks);
+    EACH_HOST(host)
+    edge_clear(host);
     agenda_drop_inside();
     slurm->allocated = false;
     slurm->limit_timer = slurm->kill_timer = slurm->node_timer = (struct timer){ 0 };
@@ -48,7 +50,8 @@ static void set_end(msec_t end)
 {
     world.slurm.end = end;
     TRACE("slurm: the job's end is at %.3f", end == NEVER ? 0 : (double)(end - DAWN) / SECOND);
-    agenda_outside(&world.slurm.limit_timer, end == NEVER ? NEVER : end + delay(30 * SECOND),
+    bool is_late = end != NEVER && !world.plan.local;
+    agenda_outside(&world.slurm.limit_timer, is_late ? end + delay(30 * SECOND) : end,
                    enforce_limit, NULL);
 }
 
@@ -73,14 +76,14 @@ void slurm_launch(void *unused)
     world.truth.attempt.troubled = world.truth.attempt.harmed = now < world.truth.calm_since;
     memset(&world.desk, 0, sizeof world.desk);
     memset(&world.script, 0, sizeof world.script);
-    memset(world.agents, 0, sizeof world.agents);
     for (size_t i = 0; i < COUNT_OF(world.disk.shelves); i++) {
         memset(world.disk.shelves[i].drafts, 0, sizeof world.disk.shelves[i].drafts);
         world.disk.shelves[i].writing = false;
     }
     network_reset();
+    sockets_reset();
     mishaps_plan();
-    agent_start(LEAD, 0, NULL);
+    edge_start(LEAD, 0, NULL);
 }
 
 /* A script with no agent dies of Slurm's SIGTERM, and the rest of its step is killed. */
@@ -93,43 +96,43 @@ static void end_bare_script(void *unused)
 }
 
 /* Under linuxproc a signal reaches every process of the step. */
-static void deliver(struct agent *agent, int signal)
+static void deliver(struct host *host, int signal)
 {
-    if (!agent->alive)
+    if (!host->alive)
         return;
-    agent_signal(agent, signal);
-    if (agent == LEAD && signal == SIGTERM && world.plan.below_script)
+    edge_signal(host, signal);
+    if (host == LEAD && signal == SIGTERM && world.plan.below_script)
         agenda_inside(NULL, now + delay(SECOND), end_bare_script, NULL);
     if (!world.plan.signals_reach_all || signal != SIGTERM)
         return;
-    if (agent == LEAD) {
-        script_term();
+    if (host == LEAD) {
+        script_signal(SIGTERM);
         if (!world.script.command_runs) /* otherwise it waits for its command */
-            client_hang_up(&world.script.stage);
+            socket_hang_up(world.script.stage);
         if (world.scenario.srun) /* srun answers it by killing its step */
             agenda_inside(NULL, now + delay(100), command_kill, NULL);
     }
     EACH_TASK(task)
     {
-        if (task->agent == agent)
+        if (task->host == host)
             task_signal(task, signal);
     }
 }
 
-static void deliver_cont(void *agent)
+static void deliver_cont(void *host)
 {
-    deliver(agent, SIGCONT);
+    deliver(host, SIGCONT);
 }
 
-static void deliver_term(void *agent)
+static void deliver_term(void *host)
 {
-    deliver(agent, SIGCONT);
-    deliver(agent, SIGTERM);
+    deliver(host, SIGCONT);
+    deliver(host, SIGTERM);
 }
 
-static void deliver_usr1(void *agent)
+static void deliver_usr1(void *host)
 {
-    deliver(agent, SIGUSR1);
+    deliver(host, SIGUSR1);
 }
 
 void slurm_signal(bool steps, bool batch, int signal)
@@ -138,10 +141,10 @@ void slurm_signal(bool steps, bool batch, int signal)
                         : signal == SIGCONT ? deliver_cont
                                             : deliver_usr1;
     bool lead_is_inside = scenario_is_batch() || world.plan.local;
-    EACH_AGENT(agent)
+    EACH_HOST(host)
     {
-        if (agent->alive && (agent == LEAD ? batch && lead_is_inside : steps))
-            agenda_inside(NULL, now + delay(world.scenario.net_time), call, agent);
+        if (host->alive && (host == LEAD ? batch && lead_is_inside : steps))
+            agenda_inside(NULL, now + delay(world.scenario.net_time), call, host);
     }
 }
 
@@ -153,6 +156,8 @@ void slurm_end_job(enum slurm_state state)
         return;
     slurm->killing = true;
     slurm->limit_timer = (struct timer){ 0 };
+    if (world.plan.local) /* the lead agent does the rest */
+        return;
     slurm_signal(true, true, SIGTERM);
     /* Outside a batch job, the lead agent outlives the job. */
     agenda_outside(&slurm->kill_timer, now + world.plan.kill_wait,
@@ -233,11 +238,11 @@ void slurm_lose_node(int node)
         world.coordinator.attempt = NULL;
         agenda_drop_inside();
     }
-    EACH_AGENT(agent)
-    agent->alive &= agent->node != node;
+    EACH_HOST(host)
+    host->alive &= host->node != node;
     EACH_TASK(task)
     {
-        if (task->state != TASK_GONE && !task->agent->alive)
+        if (task->state != TASK_GONE && !task->host->alive)
             task_vanish(task);
     }
     agenda_outside(&slurm->node_timer, now + between(5 * SECOND, MINUTE), notice_dead_node, NULL);

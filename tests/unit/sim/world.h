@@ -1,10 +1,11 @@
-/* The simulated world around the coordinator's real state machine. Everything here is a stand-in:
- * each file names the part of the product, or of Slurm, whose behaviour it copies. */
+/* The simulated world around the real cores of the coordinator and the agent. Everything here is a
+ * stand-in: each file names the part of the product, or of Slurm, whose behaviour it copies. */
 #ifndef SIM_WORLD_H
 #define SIM_WORLD_H
 
 #include <signal.h>
 
+#include "agent/core/agent.h"
 #include "coordinator/core/attempt.h"
 #include "sim/agenda.h"
 #include "sim/history.h"
@@ -16,6 +17,7 @@
 #define STAGES_MAX 2
 #define PEERS_MAX 64
 #define WORD_MAX 24
+#define SIM_SECRET "0123456789abcdef0123456789abcdef"
 #define EXITED(code) ((code) << 8)
 
 /* What the user wrote and the site chose. */
@@ -73,36 +75,32 @@ struct note {
     char text[80];
 };
 
-struct sim_page {
-    int64_t step;
-    uint32_t vote;
-    enum message_type request; /* MSG_HOLD, MSG_TARGET or 0 */
-    msec_t patience;
-    int64_t target;
-    bool busy;
+enum {
+    PID_STEPD = 2,
+    PID_BARE_SCRIPT, /* above `autoresume run` */
+    PID_AGENTS,
+    PID_SCRIPT = PID_AGENTS + 1 + TASKS_MAX,
+    PID_SBATCH,
+    PID_STAGE,
+    PID_COMMAND,
+    PID_TASKS
 };
 
-enum client_kind {
-    CLIENT_NEW,
-    CLIENT_ATTACHING,
-    CLIENT_RANK,
-    CLIENT_STAGE
-};
+struct socket;
+typedef void socket_hearer(struct socket *socket, const struct message *reply);
 
 /* A process's connection to its agent. */
-struct client {
-    struct agent *agent; /* NULL: closed */
-    uint32_t slot;       /* 0 until accepted */
-    enum client_kind kind;
+struct socket {
+    struct client client; /* the agent's; first, so that either leads to the other */
+    struct socket *next;  /* in the backlog */
+    struct host *host;
     struct task *task; /* NULL for a command */
-    void (*hear)(struct client *client, const struct message *reply);
-    struct message unread[8];
-    int unread_count;
-    bool hung_up, gated, asking;
-    struct message request, save;
-    enum standing standing;
-    int64_t begun;
-    struct sim_page page;
+    socket_hearer *hear;
+    struct note queue[8];
+    unsigned sent, read;
+    uint16_t asked;
+    bool hung_up;
+    struct page page;
     struct note reply;
     struct timer timer;
 };
@@ -123,7 +121,7 @@ enum task_state {
 /* One process of the user's program. */
 struct task {
     int rank;
-    struct agent *agent;
+    struct host *host;
     enum task_state state;
     msec_t since;
     msec_t step_time, slow_until;
@@ -136,40 +134,24 @@ struct task {
     bool asked_to_stop, hands_off;
     bool writing; /* in the background */
     agenda_call *after_writer;
-    struct client client;
+    struct socket *socket;
     struct timer timer, writer;
 };
 
-enum uplink_state {
-    UPLINK_RETRY,
-    UPLINK_GREETED,
-    UPLINK_UP,
-    UPLINK_GONE
-};
-
-struct agent {
+/* An agent's process. */
+struct host {
+    struct agent agent;
     bool alive;
     int node;
     struct task *task; /* its child, unless it leads */
-    bool child_ended;
-    int child_status;
-    bool holds_term, child_got_term;
-    uint32_t last_slot;
-
-    enum uplink_state uplink;
+    bool has_zombie;
+    int zombie_status;
+    struct socket *backlog;
     uint32_t connection; /* or 0 */
-    unsigned generation, silence, term_ticks;
-    msec_t sent_until;
-    struct timer uplink_tick;
-
-    enum pause pause;
-    int64_t reason;
-    unsigned programs; /* a bit for each task */
-    bool waits_for_script;
-    uint32_t round;
-    bool ticking;
-    msec_t srun_until;
-    struct timer stop_tick;
+    uint16_t last_order;
+    unsigned generation; /* how many coordinators it has started */
+    msec_t sent_until, wake;
+    struct timer ready, alarm;
 };
 
 enum shell_state {
@@ -186,6 +168,7 @@ struct script {
     int line;
     int status;
     bool paused, stalled, term_pending, trapped, stage_alone;
+    bool bare_script_termed;
     bool command_runs; /* srun, or the program's launcher */
     int command_status;
     int tasks_left;
@@ -194,12 +177,12 @@ struct script {
     int64_t offered; /* AUTORESUME_CHECKPOINT's step, or -1 */
     int64_t command_offered;
     msec_t step_end; /* or 0 */
-    struct client stage, sbatch;
+    struct socket *stage, *sbatch;
     struct timer timer, command_timer, step_timer;
 };
 
 struct connection {
-    struct agent *agent;
+    struct host *host;
     uint32_t number; /* 0: free */
     msec_t sent_until;
 };
@@ -311,7 +294,7 @@ struct world {
     struct truth truth;
     struct coordinator coordinator;
     struct script script;
-    struct agent agents[1 + TASKS_MAX];
+    struct host hosts[1 + TASKS_MAX];
     struct task tasks[TASKS_MAX];
     uint32_t last_number;
     bool over;
@@ -319,15 +302,16 @@ struct world {
 
 extern struct world world;
 
-#define LEAD (&world.agents[0])
+#define LEAD (&world.hosts[0])
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that they declare. */
-#define EACH_AGENT(a) for (struct agent *a = world.agents; a <= world.agents + TASKS_MAX; a++)
+#define EACH_HOST(a) for (struct host *a = world.hosts; a <= world.hosts + TASKS_MAX; a++)
 #define EACH_TASK(t) for (struct task *t = world.tasks; t < world.tasks + world.scenario.tasks; t++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* scenario.c */
 void scenario_draw(void);
 bool scenario_is_batch(void);
+bool scenario_has_bare_srun(void); /* it has our options itself, and is the lead agent's child */
 
 /* mishaps.c */
 void mishaps_plan(void);
@@ -352,13 +336,13 @@ extern const char *const node_names[NODES];
 void network_reset(void);
 void note_copy(struct note *note, const struct message *message);
 /* A NULL message closes the connection. */
-void network_send_up(struct agent *agent, const struct message *message);
+void network_send_up(struct host *host, const struct message *message);
 void network_send_down(struct connection *peer, const struct message *message);
 
 /* coordinator.c */
 void coordinator_spawn(const struct message *hello);
 void coordinator_kill(void);
-void coordinator_hear(struct agent *agent, uint32_t connection, const struct message *message);
+void coordinator_hear(struct host *host, uint32_t connection, const struct message *message);
 void coordinator_feed(const struct event *event);
 
 /* A slow action's own copy, which is dropped if its coordinator dies first. */
@@ -383,42 +367,31 @@ struct draft *disk_draft(struct shelf *shelf, uint32_t save);
 void disk_add(struct shelf *shelf, struct checkpoint checkpoint);
 int64_t disk_step_of(const char *path);
 
-/* uplink.c */
-void uplink_start(struct agent *agent);
-void uplink_send(struct agent *agent, struct message message);
-void uplink_hear(struct agent *agent, const struct message *message);
-void uplink_close(struct agent *agent);
-void uplink_abandon(struct agent *agent);
-void uplink_tend(struct agent *agent);
+/* edge.c */
+void edge_start(struct host *host, int node, struct task *task);
+void edge_wake(struct host *host);
+void edge_hear(struct host *host, const struct message *message);
+void edge_signal(struct host *host, int signal);
+void edge_lose_child(struct host *host, int status);
+void edge_end(struct host *host, int status);
+void edge_clear(struct host *host);
 
-/* agent.c */
-void agent_start(struct agent *agent, int node, struct task *task);
-void agent_obey(struct agent *agent, const struct message *order);
-void agent_signal(struct agent *agent, int signal);
-void agent_reap(struct agent *agent, int status);
-void agent_settle_term(struct agent *agent, bool pass);
-void agent_give_up(struct agent *agent);
-void agent_tend(struct agent *agent);
-void agent_exit(struct agent *agent, int status);
+/* sockets.c */
+struct socket *socket_connect(struct host *host, pid_t pid, struct task *task, socket_hearer *hear);
+void socket_send(struct socket *socket, struct message request);
+bool socket_is_open(const struct socket *socket); /* these two take NULL */
+void socket_hang_up(struct socket *socket);
+void sockets_serve(struct host *host);
+void sockets_tend(struct host *host);
+void sockets_reset(void);
 
-/* clients.c */
-void client_connect(struct client *client, struct agent *agent, struct task *task,
-                    void (*hear)(struct client *, const struct message *));
-void client_send(struct client *client, struct message request);
-void client_hang_up(struct client *client);
-void clients_obey(struct agent *agent, const struct message *order);
-void clients_serve(struct agent *agent);
-void clients_gate(struct agent *agent);
-void clients_rejoin(struct agent *agent);
-void clients_abandon(struct agent *agent);
-bool clients_are_waiting(const struct agent *agent);
+/* processes.c */
+struct process_id process_id_of(pid_t pid);
 
 /* script.c */
 const char *script_stage_name(void);
 void script_start(const char *checkpoint);
-void script_term(void);
-void script_continue(void);
-void script_trap(void);
+void script_signal(int signal);
 void script_command_ended(int status);
 
 /* command.c */
@@ -427,6 +400,7 @@ void command_task_ended(int status);
 void command_kill(void *unused);
 void task_enter(struct task *task, enum task_state state);
 void task_work(struct task *task, msec_t length, agenda_call *then);
+bool task_handles(const struct task *task, int signal);
 void task_signal(struct task *task, int signal);
 void task_exit(struct task *task, int status);
 void task_leave(void *task);
@@ -456,6 +430,7 @@ void check_refusal(const struct message *refusal);
 void check_go(const struct task *task, const struct message *go);
 void check_committed(const struct task *task, const struct message *committed);
 void check_next_line(void);
+void check_exit(int status);
 void check_script_start(void);
 void check_state(void);
 void check_attempt_end(void);
