@@ -25,8 +25,8 @@ struct host {
     pid_t coordinator; /* the lead agent's child, or 0 */
     int watchdog;      /* a timer that it keeps putting off; or -1 */
 
-    struct laptop_record *record; /* or NULL, in a job */
-    struct invocation typed;      /* to run again */
+    struct standalone_record *record; /* or NULL, in a job */
+    struct invocation typed;          /* to run again */
 };
 
 struct connection {

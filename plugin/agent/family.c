@@ -235,7 +235,7 @@ static void let_in(int number)
 /* We stop too, or the user's shell would wait on. So does the attempt's clock. */
 msec_t host_suspend(struct host *host, int signal)
 {
-    struct laptop_record *record = host->record;
+    struct standalone_record *record = host->record;
     bool counting = record->end != NEVER && record->end > clock_now();
     if (counting)
         record->held = record->end - clock_now();

@@ -22,9 +22,9 @@ static void set_flags(const char *descriptor, int flags)
 int rerun_open_record(struct host *host)
 {
     set_flags(LAUNCH_CLAIM, FD_CLOEXEC); /* a coordinator may outlive us by a moment */
-    host->record = laptop_open_record();
+    host->record = standalone_open_record();
     if (host->record)
-        standalone_start(&host->agent, host->record->end, LAPTOP_KILL_WAIT);
+        standalone_start(&host->agent, host->record->end, STANDALONE_KILL_WAIT);
     return host->record ? 0 : -1;
 }
 
