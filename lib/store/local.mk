@@ -8,6 +8,7 @@ lib_store_libstore_la_SOURCES = \
 	lib/store/events.c lib/store/events.h \
 	lib/store/inspect.c \
 	lib/store/internal.h \
+	lib/store/keep.c \
 	lib/store/last_events.c lib/store/last_events.h \
 	lib/store/links.c lib/store/links.h \
 	lib/store/manifest.c lib/store/manifest.h \

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "cli/history/vector.h"
+#include "cli/base/vector.h"
 #include "store/event_reader.h"
 #include "util/fault.h"
 

@@ -14,6 +14,5 @@ autoresume_SOURCES += \
 	plugin/cli/history/table.c \
 	plugin/cli/history/timeline.c \
 	plugin/cli/history/tracer.h \
-	plugin/cli/history/vector.c plugin/cli/history/vector.h \
 	plugin/cli/history/words.c plugin/cli/history/words.h \
 	plugin/cli/history/work.c

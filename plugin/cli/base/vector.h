@@ -1,6 +1,6 @@
 /* Arrays that grow. With no memory left, the command says so and ends. */
-#ifndef CLI_HISTORY_VECTOR_H
-#define CLI_HISTORY_VECTOR_H
+#ifndef CLI_BASE_VECTOR_H
+#define CLI_BASE_VECTOR_H
 
 #include <stddef.h>
 

@@ -1,5 +1,5 @@
 /* Arrays that grow. */
-#include "cli/history/vector.h"
+#include "cli/base/vector.h"
 
 #include <stdlib.h>
 
