@@ -65,6 +65,8 @@ PKG_CHECK_MODULES([YAML], [yaml-0.1], [],
   [AC_MSG_ERROR([install libyaml's headers (libyaml-dev, libyaml-devel)])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8], [],
   [AC_MSG_ERROR([install xxHash's headers, 0.8 or later (libxxhash-dev, xxhash-devel)])])
+PKG_CHECK_MODULES([SMARTCOLS], [smartcols >= 2.31], [],
+  [AC_MSG_ERROR([install libsmartcols' headers (libsmartcols-dev, libsmartcols-devel)])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
   [AC_MSG_WARN([without cmocka (libcmocka-dev), make check has no unit tests to run])])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2034
 
 build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config libjson-c-dev libyaml-dev
-    libxxhash-dev libcmocka-dev patchelf)
+    libxxhash-dev libsmartcols-dev libcmocka-dev patchelf)
 slurm_packages=(slurmctld slurmd slurm-client munge)
 accounting_packages=(slurmdbd mariadb-server-core mariadb-client-core)
 sandbox_packages=(tini libnss-wrapper iproute2 procps)

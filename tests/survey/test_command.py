@@ -62,6 +62,16 @@ def test_a_relative_folder_gives_an_absolute_path(autoresume, out):
     assert autoresume("latest", "--", "-run/", cwd=out).stdout == f"{path}\n"
 
 
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_columns_line_up_whatever_the_names_and_the_locale(autoresume, out, monkeypatch, locale):
+    monkeypatch.setenv("LC_ALL", locale)
+    for name in ("plain_model_1.pt", "déjà_vu_a\\b_2.pt"):
+        save(out / "new").rename(out / name)
+    head, *rows = autoresume("list", out).stdout.splitlines()
+    assert sorted(row[2:].split()[0] for row in rows) == ["déjà_vu_a\\b_2.pt", "plain_model_1.pt"]
+    assert {row.index("whole") for row in rows} == {head.index("VERDICT")}
+
+
 def test_odd_names_neither_forge_lines_nor_break_json(autoresume, out):
     name = os.fsdecode(b"a\n\x1b[2J\xff\xc3\xa9 $(x)_%d.pt")
     save(out / "good").rename(out / (name % 1))

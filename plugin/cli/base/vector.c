@@ -10,7 +10,7 @@ void *vector_need(void *allocated)
 {
     if (allocated)
         return allocated;
-    say("there is not enough memory to read this history; try on another machine");
+    say("there is not enough memory for this; try on another machine");
     exit(STATUS_TROUBLE);
 }
 

@@ -1,9 +1,10 @@
 /* `autoresume list JOB|DIR`: shows every checkpoint in a folder, with its verdict. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "cli/base/arguments.h"
+#include "cli/base/columns.h"
 #include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/lookup/by_owner.h"
@@ -11,42 +12,36 @@
 #include "util/say.h"
 #include "util/text.h"
 
-#define WIDTH_MAX 60
-#define ROW "%c %-*s  %9s  %10s  %-19s  %s"
+/* Padded, so that the columns stay put as a run grows. */
+static const char *const HEADINGS[] = { "  CHECKPOINT", "     STEP", "      SIZE",
+                                        "SAVED",        "VERDICT",   NULL };
+#define FLUSH_RIGHT (1 << 1 | 1 << 2)
 
-static int name_width(const struct inventory *inventory)
-{
-    size_t width = strlen("CHECKPOINT");
-    for (size_t i = 0; i < inventory->count; i++) {
-        size_t length = strlen(inventory->items[i].checkpoint.name);
-        if (length > width && length <= WIDTH_MAX)
-            width = length;
-    }
-    return (int)width;
-}
-
-static void print_row(const struct item *item, bool latest, int width)
+static void add_row(struct libscols_table *table, const struct item *item, bool latest)
 {
     const struct survey_checkpoint *checkpoint = &item->checkpoint;
-    char line[2 * PATH_MAX];
+    char name[PATH_MAX + 2];
+    char verdict[PATH_MAX];
     char step[24] = "-";
+    text_format(name, sizeof name, "%c %s", latest ? '*' : ' ', checkpoint->name);
     if (checkpoint->step >= 0)
-        text_format(step, sizeof(step), "%" PRId64, checkpoint->step);
-    text_format(line, sizeof(line), ROW "%s%s%s", latest ? '*' : ' ', width, checkpoint->name, step,
-                text_size(checkpoint->bytes).text, output_local(checkpoint->mtime_ns).text,
-                survey_verdict_name(checkpoint->verdict), item->kept ? ", kept" : "",
-                *checkpoint->reason ? ": " : "", checkpoint->reason);
-    text_make_printable(line);
-    puts(line);
+        text_format(step, sizeof step, "%" PRId64, checkpoint->step);
+    text_format(verdict, sizeof verdict, "%s%s%s%s", survey_verdict_name(checkpoint->verdict),
+                item->kept ? ", kept" : "", *checkpoint->reason ? ": " : "", checkpoint->reason);
+    columns_add(table, (const char *[]){ name, step, text_size(checkpoint->bytes).text,
+                                         output_local(checkpoint->mtime_ns).text, verdict });
 }
 
 static void print_table(const struct inventory *inventory)
 {
-    int width = name_width(inventory);
-    if (inventory->count > 0)
-        printf(ROW "\n", ' ', width, "CHECKPOINT", "STEP", "SIZE", "SAVED", "VERDICT");
+    struct libscols_table *table = columns_new(HEADINGS, FLUSH_RIGHT);
     for (size_t i = 0; i < inventory->count; i++)
-        print_row(&inventory->items[i], &inventory->items[i] == inventory->latest, width);
+        add_row(table, &inventory->items[i], &inventory->items[i] == inventory->latest);
+    char *text = columns_render(table);
+    if (inventory->count > 0)
+        puts(text);
+    free(text);
+    columns_free(table);
     fflush(stdout);
     inventory_say_notes(inventory);
     if (!inventory->latest)

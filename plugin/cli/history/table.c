@@ -1,8 +1,10 @@
 /* `autoresume history JOB|DIR`: a row for each attempt. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/base/arguments.h"
+#include "cli/base/columns.h"
 #include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/history/words.h"
@@ -10,60 +12,56 @@
 #include "util/say.h"
 #include "util/text.h"
 
-static const char *const HEADINGS[] = { "#",     "BEGAN",  "QUEUED", "RAN",   "STEPS",
-                                        "SAVES", "SAVING", "LOST",   "ENDING" };
-#define COLUMNS COUNT_OF(HEADINGS)
+static const char *const HEADINGS[] = { "#",      "BEGAN", "QUEUED", "RAN",   "STEPS", "SAVES",
+                                        "SAVING", "LOST",  "ENDING", "NODES", NULL };
 
-/* The nodes come after these, since their list may have any length. */
-struct row {
-    struct words cells[COLUMNS];
-};
-
-static struct row row_of(const struct history *history, const struct attempt *attempt)
+static void add_row(struct libscols_table *table, const struct history *history,
+                    const struct attempt *attempt)
 {
     const struct sums *sums = &attempt->sums;
     struct words began = words_moment(attempt->began);
     began.text[strlen("2031-05-04 11:30")] = '\0';
-    return (struct row){ { words_count((struct amount){ attempt->number, false }), began,
-                           words_time(sums->queued), words_time(sums->ran),
-                           words_steps(history, attempt), words_count(sums->saves),
-                           words_time(sums->save_time), words_lost(sums), words_ending(attempt) } };
-}
-
-static void measure(const struct history *history, int widths[COLUMNS])
-{
-    for (size_t column = 0; column < COLUMNS; column++)
-        widths[column] = (int)strlen(HEADINGS[column]);
-    for (size_t i = 0; i < history->attempts.count; i++) {
-        struct row row = row_of(history, &history->attempts.at[i]);
-        for (size_t column = 0; column < COLUMNS; column++) {
-            int width = (int)strlen(row.cells[column].text);
-            widths[column] = width > widths[column] ? width : widths[column];
-        }
-    }
+    columns_add(table, (const char *[]){
+                           words_count((struct amount){ attempt->number, false }).text, began.text,
+                           words_time(sums->queued).text, words_time(sums->ran).text,
+                           words_steps(history, attempt).text, words_count(sums->saves).text,
+                           words_time(sums->save_time).text, words_lost(sums).text,
+                           words_ending(attempt).text, words_nodes(attempt) });
 }
 
 static void print_remark(void *indent, const char *line)
 {
-    printf("%*s    %s\n", *(int *)indent, "", line);
+    printf("%*s  %s\n", *(int *)indent, "", line);
 }
 
-static void print_job(const struct history *history, const struct attempt *attempts, size_t count,
-                      int widths[COLUMNS])
+static void print_job(const struct attempt *attempts, size_t count)
 {
     const char *name = words_job_name(attempts, count);
     printf("\nJob %s%s%s%s%s\n", words_job(attempts).text, *attempts->cluster ? " on " : "",
            attempts->cluster, *name ? ": " : "", name);
-    for (size_t column = 0; column < COLUMNS; column++)
-        printf("%-*s  ", widths[column], HEADINGS[column]);
-    puts("NODES");
-    for (const struct attempt *attempt = attempts; attempt < attempts + count; attempt++) {
-        struct row row = row_of(history, attempt);
-        for (size_t column = 0; column < COLUMNS; column++)
-            printf("%-*s  ", widths[column], row.cells[column].text);
-        puts(words_nodes(attempt));
-        words_remarks(history, attempt, print_remark, widths);
+}
+
+/* All jobs share one table, so that their columns line up. */
+static void print_attempts(const struct history *history)
+{
+    const struct attempt *attempts = history->attempts.at;
+    struct libscols_table *table = columns_new(HEADINGS, 0);
+    for (size_t i = 0; i < history->attempts.count; i++)
+        add_row(table, history, &attempts[i]);
+    char *rows = columns_render(table);
+    char *heading = strsep(&rows, "\n");
+    int indent = (int)(strstr(heading, HEADINGS[1]) - heading);
+    for (size_t i = 0, next_job = 0; i < history->attempts.count; i++) {
+        if (i == next_job) {
+            next_job += attempts_of_job(history, i);
+            print_job(&attempts[i], next_job - i);
+            puts(heading);
+        }
+        puts(strsep(&rows, "\n"));
+        words_remarks(history, &attempts[i], print_remark, &indent);
     }
+    free(heading);
+    columns_free(table);
 }
 
 static void print_totals(const struct history *history)
@@ -85,13 +83,8 @@ static void print_totals(const struct history *history)
 
 static void print_table(const struct history *history)
 {
-    int widths[COLUMNS];
-    measure(history, widths);
     printf("Folder %s\n", history->journal.shown_dir);
-    for (size_t first = 0, count; first < history->attempts.count; first += count) {
-        count = attempts_of_job(history, first);
-        print_job(history, &history->attempts.at[first], count, widths);
-    }
+    print_attempts(history);
     print_totals(history);
     fflush(stdout);
     for (size_t i = 0; i < history->journal.notes.count; i++)

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/base/columns.h"
 #include "cli/base/output.h"
 #include "cli/status/facts.h"
 #include "util/text.h"
@@ -16,24 +17,17 @@
 #define DAY (24 * HOUR)
 #define ALARMS_MAX 5
 
-/* The name is last, so that its width does not matter. */
-static const char *const HEADINGS[] = { "JOB",  "STATE",      "GPUS", "ATTEMPT", "STEP",
-                                        "RATE", "CHECKPOINT", "NEXT", "WAY" };
-#define COLUMNS COUNT_OF(HEADINGS)
+/* The name is last, so that it can be cut. */
+static const char *const HEADINGS[] = { "  JOB",      "STATE", "GPUS", "ATTEMPT", "STEP", "RATE",
+                                        "CHECKPOINT", "NEXT",  "WAY",  "NAME",    NULL };
 
 /* On a narrow terminal, in this order: WAY, ATTEMPT, NEXT and RATE. */
 static const size_t DISPENSABLE[] = { 8, 3, 7, 5 };
 #define NAME_LEAST 8
-#define GAP 2
 
 /* Of a table: the lines above it, its heading, two notes, and the cursor's line. */
 #define LINES_AROUND_TABLE 8
 #define LINES_OF_ALARM 3
-
-struct layout {
-    int widths[COLUMNS]; /* 0 for one that is left out */
-    int name;            /* its longest */
-};
 
 /* With no rows or columns if the output is not a terminal. */
 static struct winsize screen(void)
@@ -123,79 +117,62 @@ static void print_alarm(const struct run *run, const struct facts *facts)
     print_line(true, line);
 }
 
-static void fill_row(const struct run *run, const struct facts *facts, struct cell row[COLUMNS])
-{
-    row[0] = word(run->where.label);
-    row[1] = state(run);
-    if (run_is_unseen(run))
-        text_append(row[1].text, sizeof row[1].text, "?");
-    row[2] = count_from(1, facts->gpus);
-    row[3] = count_from(0, run->attempt);
-    row[4] = count_from(0, facts->step);
-    row[5] = rate(facts->step_us);
-    row[6] = ago(facts->checkpoint_time);
-    row[7] = from_now(facts->next_request);
-    row[8] = word(facts->way);
-}
-
-static void print_row(bool alarm, const struct cell row[COLUMNS], const struct layout *layout,
-                      const char *name)
-{
-    char line[1024];
-    text_copy(line, sizeof line, alarm ? "! " : "  ");
-    for (size_t i = 0; i < COLUMNS; i++)
-        if (layout->widths[i] > 0)
-            text_append(line, sizeof line, "%-*s", layout->widths[i] + GAP, row[i].text);
-    bool cut = (int)strlen(name) > layout->name;
-    int length = layout->name - cut;
-    while (cut && length > 0 && (name[length] & 0xc0) == 0x80) /* inside a UTF-8 character */
-        length--;
-    text_append(line, sizeof line, "%.*s%s", length, *name ? name : "-", cut ? "+" : "");
-    print_line(alarm, line);
-}
-
-static void widen(int *width, const char *text)
-{
-    if ((int)strlen(text) > *width)
-        *width = (int)strlen(text);
-}
-
-static int room_for_name(const struct layout *layout, int columns)
-{
-    int room = columns - (int)strlen("! ");
-    for (size_t i = 0; i < COLUMNS; i++)
-        room -= layout->widths[i] > 0 ? layout->widths[i] + GAP : 0;
-    return room;
-}
-
-/* Rows that wrap cannot be read at a glance. */
-static void fit(struct layout *layout, int columns)
-{
-    int least = layout->name < NAME_LEAST ? layout->name : NAME_LEAST;
-    for (size_t i = 0; i < COUNT_OF(DISPENSABLE) && room_for_name(layout, columns) < least; i++)
-        layout->widths[DISPENSABLE[i]] = 0;
-    int room = room_for_name(layout, columns);
-    if (room < layout->name)
-        layout->name = room > least ? room : least;
-}
-
-static struct layout lay_out(const struct run *runs, size_t rows)
+/* Returns the length of its name. */
+static size_t add_row(struct libscols_table *table, const struct run *run)
 {
     struct facts facts;
-    struct cell row[COLUMNS];
-    struct layout layout = { .name = (int)strlen("NAME") };
-    for (size_t column = 0; column < COLUMNS; column++)
-        widen(&layout.widths[column], HEADINGS[column]);
-    for (size_t i = 0; i < rows; i++) {
-        facts_of(&runs[i], &facts);
-        fill_row(&runs[i], &facts, row);
-        widen(&layout.name, facts.name);
-        for (size_t column = 0; column < COLUMNS; column++)
-            widen(&layout.widths[column], row[column].text);
+    char job[64];
+    struct cell shown = state(run);
+    facts_of(run, &facts);
+    text_format(job, sizeof job, "%c %s", run_needs_attention(run) ? '!' : ' ',
+                word(run->where.label).text);
+    if (run_is_unseen(run))
+        text_append(shown.text, sizeof shown.text, "?");
+    columns_add(table,
+                (const char *[]){ job, shown.text, count_from(1, facts.gpus).text,
+                                  count_from(0, run->attempt).text, count_from(0, facts.step).text,
+                                  rate(facts.step_us).text, ago(facts.checkpoint_time).text,
+                                  from_now(facts.next_request).text, word(facts.way).text,
+                                  *facts.name ? facts.name : "-" });
+    return strlen(facts.name);
+}
+
+static void cut_line(char *line, size_t width)
+{
+    if (strlen(line) <= width)
+        return;
+    size_t end = width - 1;
+    while (end > 0 && (line[end] & 0xc0) == 0x80) /* inside a UTF-8 character */
+        end--;
+    text_copy(line + end, sizeof "+", "+");
+}
+
+/* Rows that wrap cannot be read at a glance, so columns give way, and then the names' ends. */
+static void print_rows(const struct run *runs, size_t count)
+{
+    struct libscols_table *table = columns_new(HEADINGS, 0);
+    size_t name = strlen("NAME");
+    for (size_t i = 0; i < count; i++) {
+        size_t length = add_row(table, &runs[i]);
+        name = length > name ? length : name;
     }
-    if (screen().ws_col > 0)
-        fit(&layout, screen().ws_col);
-    return layout;
+    size_t width = screen().ws_col ? screen().ws_col : SIZE_MAX;
+    size_t needed;
+    char *text;
+    for (size_t hidden = 0;; hidden++) {
+        text = columns_render(table);
+        needed = (size_t)(strstr(text, "NAME") - text) + (name < NAME_LEAST ? name : NAME_LEAST);
+        if (needed <= width || hidden == COUNT_OF(DISPENSABLE))
+            break;
+        columns_hide(table, DISPENSABLE[hidden]);
+        free(text);
+    }
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        cut_line(line, needed > width ? needed : width);
+        print_line(*line == '!', line);
+    }
+    free(text);
+    columns_free(table);
 }
 
 static void print_alarms(const struct run *runs, size_t count)
@@ -228,20 +205,11 @@ size_t show_rows_that_fit(const struct run *runs, size_t count)
 
 void show_table(const struct run *runs, size_t count, size_t rows)
 {
-    struct facts facts;
-    struct cell row[COLUMNS];
     bool any_unseen = false;
     rows = rows < count ? rows : count;
-    struct layout layout = lay_out(runs, rows);
-    for (size_t column = 0; column < COLUMNS; column++)
-        row[column] = word(HEADINGS[column]);
-    print_row(false, row, &layout, "NAME");
-    for (size_t i = 0; i < rows; i++) {
-        facts_of(&runs[i], &facts);
-        fill_row(&runs[i], &facts, row);
-        print_row(run_needs_attention(&runs[i]), row, &layout, facts.name);
+    print_rows(runs, rows);
+    for (size_t i = 0; i < rows; i++)
         any_unseen |= run_is_unseen(&runs[i]);
-    }
     if (rows < count)
         printf("  and %zu more; --all lists every one\n", count - rows);
     if (any_unseen)
