@@ -8,6 +8,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "cli/base/vector.h"
 #include "util/text.h"
 
 #define NANOSECONDS_PER_SECOND 1000000000
@@ -44,13 +45,40 @@ static void mend_utf8(char *text)
 
 json_object *output_string(const char *text)
 {
-    char *copy = strdup(text);
-    if (!copy)
-        return NULL;
+    char *copy = vector_need(strdup(text));
     mend_utf8(copy);
-    json_object *string = json_object_new_string(copy);
+    json_object *string = vector_need(json_object_new_string(copy));
     free(copy);
     return string;
+}
+
+json_object *output_text(const char *text)
+{
+    return *text ? output_string(text) : NULL;
+}
+
+json_object *output_count(int64_t count)
+{
+    return count < 0 ? NULL : vector_need(json_object_new_int64(count));
+}
+
+json_object *output_object(void)
+{
+    return vector_need(json_object_new_object());
+}
+
+json_object *output_array(void)
+{
+    return vector_need(json_object_new_array());
+}
+
+json_object *output_put(json_object *parent, const char *key, json_object *value)
+{
+    int result =
+        key ? json_object_object_add(parent, key, value) : json_object_array_add(parent, value);
+    if (result < 0)
+        vector_need(NULL);
+    return value;
 }
 
 /* json-c leaves DEL and the C1 controls as they are, and a terminal may obey them. */

@@ -18,6 +18,16 @@ struct cell output_local(int64_t time_ns);
 /* JSON must be UTF-8, so any other byte becomes '?'. */
 json_object *output_string(const char *text);
 
+/* These two give null for what is not known: an empty text, or a negative count. */
+json_object *output_text(const char *text);
+json_object *output_count(int64_t count);
+
+json_object *output_object(void);
+json_object *output_array(void);
+
+/* Adds `value` to an object, or with no key to an array, and returns it. */
+json_object *output_put(json_object *parent, const char *key, json_object *value);
+
 /* Prints the value and releases it. NULL prints null. */
 void output_json(json_object *value);
 void output_json_line(json_object *value);

@@ -14,6 +14,11 @@ void *vector_need(void *allocated)
     exit(STATUS_TROUBLE);
 }
 
+void *vector_make(size_t count, size_t size)
+{
+    return vector_need(calloc(count + 1, size));
+}
+
 void *vector_grow(void *items, size_t count, size_t *room, size_t size)
 {
     if (count < *room)

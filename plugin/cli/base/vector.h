@@ -21,6 +21,9 @@ void *vector_grow(void *items, size_t count, size_t *room, size_t size);
 /* Returns what was allocated, unless it is NULL. */
 void *vector_need(void *allocated) __attribute__((returns_nonnull));
 
+/* Zeroed, and never NULL, even for none. */
+void *vector_make(size_t count, size_t size);
+
 /* Like qsort, which does not take the NULL of an empty vector. */
 void vector_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *));
 

@@ -1,7 +1,6 @@
 /* `autoresume keep PATH`: protects one of our checkpoints from pruning. */
 #include <errno.h>
 
-#include "cli/base/arguments.h"
 #include "cli/base/command.h"
 #include "cli/lookup/by_owner.h"
 #include "store/store.h"
@@ -24,10 +23,7 @@ static int keep(const struct arguments *arguments)
 
 static int run_keep(int argc, char **argv)
 {
-    struct arguments arguments;
-    if (arguments_read(argc, argv, "checkpoint", 0, &arguments) < 0)
-        return STATUS_USAGE;
-    return by_owner_run_one(&arguments, keep);
+    return by_owner_run_command(argc, argv, "checkpoint", 0, keep);
 }
 
 const struct command command_keep = {

@@ -1,7 +1,6 @@
 /* `autoresume latest JOB|DIR`: prints the checkpoint that a job would resume from. */
 #include <stdio.h>
 
-#include "cli/base/arguments.h"
 #include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/lookup/by_owner.h"
@@ -32,10 +31,8 @@ static int find_latest(const struct arguments *arguments)
 
 static int run_latest(int argc, char **argv)
 {
-    struct arguments arguments;
-    if (arguments_read(argc, argv, "folder or job id", TAKES_JSON | TAKES_PATTERN, &arguments) < 0)
-        return STATUS_USAGE;
-    return by_owner_run_one(&arguments, find_latest);
+    return by_owner_run_command(argc, argv, "folder or job id", TAKES_JSON | TAKES_PATTERN,
+                                find_latest);
 }
 
 const struct command command_latest = {

@@ -3,13 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/base/arguments.h"
 #include "cli/base/columns.h"
 #include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/lookup/by_owner.h"
 #include "cli/lookup/inventory.h"
-#include "util/say.h"
 #include "util/text.h"
 
 /* Padded, so that the columns stay put as a run grows. */
@@ -48,24 +46,17 @@ static void print_table(const struct inventory *inventory)
         inventory_say_none(inventory);
 }
 
-static int print_json(const struct inventory *inventory)
+static void print_json(const struct inventory *inventory)
 {
     const struct item *latest = inventory->latest;
-    json_object *root = json_object_new_object();
-    json_object *checkpoints = root ? json_object_new_array() : NULL;
-    if (!checkpoints) {
-        json_object_put(root);
-        say("cannot list %s: out of memory", inventory->dir);
-        return STATUS_TROUBLE;
-    }
+    json_object *root = output_object();
+    output_put(root, "dir", output_string(inventory->dir));
+    output_put(root, "latest", latest ? output_string(latest->checkpoint.path) : NULL);
+    json_object *checkpoints = output_put(root, "checkpoints", output_array());
     for (size_t i = 0; i < inventory->count; i++)
-        json_object_array_add(checkpoints, inventory_item_json(&inventory->items[i]));
-    json_object_object_add(root, "dir", output_string(inventory->dir));
-    json_object_object_add(root, "latest", latest ? output_string(latest->checkpoint.path) : NULL);
-    json_object_object_add(root, "checkpoints", checkpoints);
-    json_object_object_add(root, "notes", json_object_get(inventory->notes));
+        output_put(checkpoints, NULL, inventory_item_json(&inventory->items[i]));
+    output_put(root, "notes", json_object_get(inventory->notes));
     output_json(root);
-    return STATUS_OK;
 }
 
 static int list(const struct arguments *arguments)
@@ -73,7 +64,7 @@ static int list(const struct arguments *arguments)
     struct inventory inventory;
     int status = inventory_of_run(arguments->path, arguments->pattern, true, &inventory);
     if (status == STATUS_OK && arguments->json)
-        status = print_json(&inventory);
+        print_json(&inventory);
     else if (status == STATUS_OK)
         print_table(&inventory);
     inventory_free(&inventory);
@@ -82,10 +73,7 @@ static int list(const struct arguments *arguments)
 
 static int run_list(int argc, char **argv)
 {
-    struct arguments arguments;
-    if (arguments_read(argc, argv, "folder or job id", TAKES_JSON | TAKES_PATTERN, &arguments) < 0)
-        return STATUS_USAGE;
-    return by_owner_run_one(&arguments, list);
+    return by_owner_run_command(argc, argv, "folder or job id", TAKES_JSON | TAKES_PATTERN, list);
 }
 
 const struct command command_list = {

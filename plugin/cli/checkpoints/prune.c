@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/base/arguments.h"
 #include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/checkpoints/target.h"
@@ -176,10 +175,7 @@ static int prune(const struct arguments *arguments)
 
 static int run_prune(int argc, char **argv)
 {
-    struct arguments arguments;
-    if (arguments_read(argc, argv, "folder or job id", TAKES_PRUNING, &arguments) < 0)
-        return STATUS_USAGE;
-    return by_owner_run_one(&arguments, prune);
+    return by_owner_run_command(argc, argv, "folder or job id", TAKES_PRUNING, prune);
 }
 
 const struct command command_prune = {

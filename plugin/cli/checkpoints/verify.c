@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/base/arguments.h"
 #include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/checkpoints/target.h"
@@ -95,10 +94,7 @@ static int verify(const struct arguments *arguments)
 
 static int run_verify(int argc, char **argv)
 {
-    struct arguments arguments;
-    if (arguments_read(argc, argv, "folder or job id", 0, &arguments) < 0)
-        return STATUS_USAGE;
-    return by_owner_run_one(&arguments, verify);
+    return by_owner_run_command(argc, argv, "folder or job id", 0, verify);
 }
 
 const struct command command_verify = {

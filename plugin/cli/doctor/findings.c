@@ -12,12 +12,12 @@ static const char *const words[LEVEL_COUNT] = { "ok", "skipped", "warning", "pro
 
 static void keep(struct exam *exam, enum level level, const char *text, const char *fix)
 {
-    json_object *item = json_object_new_object();
-    json_object_object_add(item, "check", output_string(exam->check));
-    json_object_object_add(item, "level", output_string(words[level]));
-    json_object_object_add(item, "text", output_string(text));
-    json_object_object_add(item, "fix", *fix ? output_string(fix) : NULL);
-    json_object_array_add(exam->findings, item);
+    json_object *item = output_object();
+    output_put(item, "check", output_string(exam->check));
+    output_put(item, "level", output_string(words[level]));
+    output_put(item, "text", output_string(text));
+    output_put(item, "fix", output_text(fix));
+    output_put(exam->findings, NULL, item);
 }
 
 void finding(struct exam *exam, enum level level, const char *fix, const char *format, ...)
@@ -56,10 +56,10 @@ void findings_close(struct exam *exam)
                text_plural(warnings));
         return;
     }
-    json_object *root = json_object_new_object();
-    json_object_object_add(root, "problems", json_object_new_int64(problems));
-    json_object_object_add(root, "warnings", json_object_new_int64(warnings));
-    json_object_object_add(root, "findings", exam->findings);
+    json_object *root = output_object();
+    output_put(root, "problems", output_count(problems));
+    output_put(root, "warnings", output_count(warnings));
+    output_put(root, "findings", exam->findings);
     exam->findings = NULL;
     output_json(root);
 }

@@ -24,15 +24,13 @@ const char *journal_text(struct journal *journal, const char *text)
     if (text_copy(cut, EVENT_TEXT_MAX + 1, text) < 0)
         text_append(cut, sizeof cut, "...");
     if (!journal->texts)
-        journal->texts = vector_need(json_object_new_object());
+        journal->texts = output_object();
     json_object *kept = json_object_object_get(journal->texts, cut);
     if (!kept) {
         char printable[sizeof cut];
         text_copy(printable, sizeof printable, cut);
         text_make_printable(printable);
-        kept = vector_need(output_string(printable));
-        if (json_object_object_add(journal->texts, cut, kept) < 0)
-            vector_need(NULL);
+        kept = output_put(journal->texts, cut, output_string(printable));
     }
     return json_object_get_string(kept);
 }

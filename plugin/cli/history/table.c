@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/base/arguments.h"
 #include "cli/base/columns.h"
 #include "cli/base/command.h"
 #include "cli/base/output.h"
@@ -105,10 +104,7 @@ static int show_history(const struct arguments *arguments)
 
 static int run_history(int argc, char **argv)
 {
-    struct arguments arguments;
-    if (arguments_read(argc, argv, "folder or job id", TAKES_JSON, &arguments) < 0)
-        return STATUS_USAGE;
-    return by_owner_run_one(&arguments, show_history);
+    return by_owner_run_command(argc, argv, "folder or job id", TAKES_JSON, show_history);
 }
 
 const struct command command_history = {

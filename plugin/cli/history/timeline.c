@@ -75,7 +75,7 @@ static int by_time(const void *left, const void *right)
 static msec_t sweep(struct history *history, struct attempt *attempt)
 {
     size_t count = 2 * attempt->drafts.count;
-    struct edge *edges = vector_need(calloc(count + 1, sizeof *edges));
+    struct edge *edges = vector_make(count, sizeof *edges);
     for (size_t i = 0; i < attempt->drafts.count; i++) {
         const struct piece *draft = &history->drafts.at[attempt->drafts.first + i];
         edges[2 * i] = (struct edge){ draft->from, draft->kind, 1 };

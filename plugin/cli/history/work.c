@@ -198,8 +198,8 @@ static void trace_attempt(struct tracer *tracer, struct attempt *attempt)
 void work_trace(struct history *history)
 {
     const struct journal *journal = &history->journal;
-    struct tracer tracer = { history, .lanes = vector_need(
-                                          calloc(journal->lanes.count + 1, sizeof(struct lane))) };
+    struct tracer tracer = { history,
+                             .lanes = vector_make(journal->lanes.count, sizeof(struct lane)) };
     for (size_t i = 0; i < journal->events.count; i++) {
         const struct event *event = &journal->events.at[i];
         struct lane *lane = &tracer.lanes[event->lane];

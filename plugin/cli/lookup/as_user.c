@@ -15,6 +15,7 @@
 #include "cli/base/become.h"
 #include "cli/base/command.h"
 #include "cli/base/interrupt.h"
+#include "cli/base/vector.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -165,13 +166,11 @@ static int attend(struct child *children, size_t count, struct pollfd *waits, ms
 int as_user_run(const struct share *shares, size_t count, const struct user_task *task)
 {
     size_t at_once = task->together && count ? count : 1;
-    struct child *children = calloc(at_once, sizeof *children);
-    struct pollfd *waits = calloc(2 * at_once, sizeof *waits);
-    int status = children && waits ? STATUS_OK : STATUS_TROUBLE;
-    if (status != STATUS_OK)
-        say("out of memory");
+    struct child *children = vector_make(at_once, sizeof *children);
+    struct pollfd *waits = vector_make(2 * at_once, sizeof *waits);
+    int status = STATUS_OK;
     signal(SIGCHLD, SIG_DFL);
-    for (size_t next = 0; children && waits && next < count && !interrupt_count();) {
+    for (size_t next = 0; next < count && !interrupt_count();) {
         for (size_t i = 0; i < at_once; i++)
             status = status_worse(status, start(&children[i], &shares[next++], task));
         status = status_worse(status, attend(children, at_once, waits, task->patience));

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli/base/command.h"
+#include "cli/base/vector.h"
 #include "cli/lookup/as_user.h"
 #include "cli/lookup/locate.h"
 #include "process/caller.h"
@@ -39,23 +40,19 @@ static int by_uid(const void *left, const void *right)
 
 static int serve_items(struct item *items, size_t count, const struct user_task *task)
 {
-    const char **names = calloc(count + 1, sizeof *names);
-    struct share *shares = calloc(count + 1, sizeof *shares);
+    const char **names = vector_make(count, sizeof *names);
+    struct share *shares = vector_make(count, sizeof *shares);
     size_t owners = 0;
-    int status = STATUS_TROUBLE;
     qsort(items, count, sizeof *items, by_uid);
-    for (size_t i = 0; names && shares && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         names[i] = items[i].name;
         if (i == 0 || items[i].uid != items[i - 1].uid)
             shares[owners++] = (struct share){ items[i].uid, items[i].gid, &names[i], 0 };
         shares[owners - 1].count++;
     }
-    if (!names || !shares)
-        say("out of memory");
-    else if (owners == 1 && shares[0].uid == caller_uid())
-        status = task->work(names, count, task->context);
-    else
-        status = as_user_run(shares, owners, task);
+    bool all_own = owners == 1 && shares[0].uid == caller_uid();
+    int status =
+        all_own ? task->work(names, count, task->context) : as_user_run(shares, owners, task);
     free(names);
     free(shares);
     return status;
@@ -112,21 +109,11 @@ static int find_folder_owner(const char *name, struct item *item)
     return STATUS_OK;
 }
 
-static struct item *make_items(size_t count)
-{
-    struct item *items = calloc(count + 1, sizeof *items);
-    if (!items)
-        say("out of memory");
-    return items;
-}
-
 int by_owner_run(const char *const *names, size_t count, const struct user_task *task)
 {
     if (!caller_is_root())
         return task->work(names, count, task->context);
-    struct item *items = make_items(count);
-    if (!items)
-        return STATUS_TROUBLE;
+    struct item *items = vector_make(count, sizeof *items);
     int status = STATUS_OK;
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
@@ -146,9 +133,7 @@ int by_owner_run(const char *const *names, size_t count, const struct user_task 
 
 int by_owner_run_queue(const struct queue *queue, const struct user_task *task)
 {
-    struct item *items = make_items(queue->count);
-    if (!items)
-        return STATUS_TROUBLE;
+    struct item *items = vector_make(queue->count, sizeof *items);
     size_t found = 0;
     for (size_t i = 0; i < queue->count; i++) {
         const struct queue_job *job = &queue->jobs[i];
@@ -214,4 +199,13 @@ int by_owner_run_one(const struct arguments *arguments, by_owner_work *work)
         return work(arguments);
     return by_owner_run(&arguments->path, 1,
                         &(struct user_task){ .work = work_on_one, .context = &single });
+}
+
+int by_owner_run_command(int argc, char **argv, const char *what, unsigned takes,
+                         by_owner_work *work)
+{
+    struct arguments arguments;
+    if (arguments_read(argc, argv, what, takes, &arguments) < 0)
+        return STATUS_USAGE;
+    return by_owner_run_one(&arguments, work);
 }

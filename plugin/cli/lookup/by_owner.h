@@ -29,4 +29,8 @@ int by_owner_run_queue(const struct queue *queue, const struct user_task *task);
 typedef int by_owner_work(const struct arguments *arguments);
 int by_owner_run_one(const struct arguments *arguments, by_owner_work *work);
 
+/* The same, after arguments_read. */
+int by_owner_run_command(int argc, char **argv, const char *what, unsigned takes,
+                         by_owner_work *work);
+
 #endif

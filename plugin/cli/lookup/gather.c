@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/base/command.h"
+#include "cli/base/vector.h"
 #include "cli/lookup/pending_jobs.h"
 #include "process/caller.h"
 #include "store/base/names.h"
@@ -32,16 +33,7 @@ static bool has(const struct runs *runs, const struct located *where)
 static int add(struct runs *runs, const struct located *where)
 {
     struct fault fault;
-    if (runs->count == runs->room) {
-        size_t room = runs->room ? 2 * runs->room : 4;
-        struct run *larger = realloc(runs->all, room * sizeof *larger);
-        if (!larger) {
-            say("cannot look at job %s: out of memory", where->label);
-            return STATUS_TROUBLE;
-        }
-        runs->all = larger;
-        runs->room = room;
-    }
+    runs->all = vector_grow(runs->all, runs->count, &runs->room, sizeof *runs->all);
     struct run *run = &runs->all[runs->count];
     *run = (struct run){ .where = *where };
     if (run_read(run, &fault) < 0) {

@@ -9,6 +9,7 @@
 
 #include "cli/base/command.h"
 #include "cli/base/output.h"
+#include "cli/base/vector.h"
 #include "cli/lookup/locate.h"
 #include "config/values.h"
 #include "store/submission.h"
@@ -102,10 +103,8 @@ static int take(const char *dir, int64_t job, const char *pattern, bool all,
             return -1;
     }
     size_t others = inventory->survey ? survey_count(inventory->survey) : 0;
-    inventory->items = calloc(inventory->ours.count + others + 1, sizeof(struct item));
-    inventory->notes = json_object_new_array();
-    if (!inventory->items || !inventory->notes)
-        return fault_errno(fault, "cannot list %s", dir);
+    inventory->items = vector_make(inventory->ours.count + others, sizeof(struct item));
+    inventory->notes = output_array();
     for (size_t i = 0; i < inventory->ours.count; i++)
         add_ours(inventory, &inventory->ours.entries[i]);
     if (inventory->survey)
@@ -178,22 +177,17 @@ void inventory_say_none(const struct inventory *inventory)
 json_object *inventory_item_json(const struct item *item)
 {
     const struct survey_checkpoint *checkpoint = &item->checkpoint;
-    json_object *object = json_object_new_object();
-    if (!object)
-        return NULL;
-    json_object_object_add(object, "path", output_string(checkpoint->path));
-    json_object_object_add(object, "name", output_string(checkpoint->name));
-    json_object_object_add(object, "family", output_string(checkpoint->family));
-    json_object_object_add(object, "layout", output_string(checkpoint->layout));
-    json_object_object_add(object, "step",
-                           checkpoint->step < 0 ? NULL : json_object_new_int64(checkpoint->step));
-    json_object_object_add(object, "time", output_string(output_utc(checkpoint->mtime_ns).text));
-    json_object_object_add(object, "bytes", json_object_new_int64(checkpoint->bytes));
-    json_object_object_add(object, "verdict",
-                           output_string(survey_verdict_name(checkpoint->verdict)));
-    json_object_object_add(object, "usable", json_object_new_boolean(checkpoint->usable));
-    json_object_object_add(object, "kept", json_object_new_boolean(item->kept));
-    json_object_object_add(object, "reason",
-                           *checkpoint->reason ? output_string(checkpoint->reason) : NULL);
+    json_object *object = output_object();
+    output_put(object, "path", output_string(checkpoint->path));
+    output_put(object, "name", output_string(checkpoint->name));
+    output_put(object, "family", output_string(checkpoint->family));
+    output_put(object, "layout", output_string(checkpoint->layout));
+    output_put(object, "step", output_count(checkpoint->step));
+    output_put(object, "time", output_string(output_utc(checkpoint->mtime_ns).text));
+    output_put(object, "bytes", json_object_new_int64(checkpoint->bytes));
+    output_put(object, "verdict", output_string(survey_verdict_name(checkpoint->verdict)));
+    output_put(object, "usable", json_object_new_boolean(checkpoint->usable));
+    output_put(object, "kept", json_object_new_boolean(item->kept));
+    output_put(object, "reason", output_text(checkpoint->reason));
     return object;
 }

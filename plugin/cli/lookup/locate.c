@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/base/command.h"
+#include "cli/base/vector.h"
 #include "launch/standalone.h"
 #include "process/caller.h"
 #include "store/base/names.h"
@@ -166,15 +167,13 @@ static int look(const char *name, struct located_jobs *jobs, struct fault *fault
     bool local = is_local(&index, job.id);
     jobs->answered = !local && locate_ask(name, &jobs->queue, fault) == 0;
     bool no_slurm = local || (!jobs->answered && errno == ENOENT);
-    jobs->all =
-        calloc((jobs->queue.count ? jobs->queue.count : index.count) + 1, sizeof *jobs->all);
-    if (jobs->all && jobs->queue.count > 0)
+    jobs->all = vector_make(jobs->queue.count + index.count, sizeof *jobs->all);
+    if (jobs->queue.count > 0)
         take_from_queue(jobs, &index);
-    else if (jobs->all)
+    else
         take_from_index(jobs, &index, job);
     free(index.entries);
-    if (!jobs->all)
-        return fault_set(fault, ENOMEM, "cannot look for job %s: out of memory", name);
+
     if (jobs->count > 0)
         return 0;
     if (!jobs->answered && !no_slurm)

@@ -5,6 +5,7 @@
 #include "cli/base/arguments.h"
 #include "cli/base/command.h"
 #include "cli/base/interrupt.h"
+#include "cli/base/vector.h"
 #include "cli/lookup/by_owner.h"
 #include "cli/lookup/gather.h"
 #include "cli/lookup/node.h"
@@ -91,11 +92,7 @@ static void follow(struct runs *runs, struct tracked_request *requests, msec_t t
 static int ask_runs(struct runs *runs, const struct asking *asking)
 {
     int status = STATUS_OK;
-    struct tracked_request *requests = calloc(runs->count + 1, sizeof *requests);
-    if (!requests) {
-        say("out of memory");
-        return STATUS_TROUBLE;
-    }
+    struct tracked_request *requests = vector_make(runs->count, sizeof *requests);
     for (size_t i = 0; i < runs->count; i++)
         requests[i] = (struct tracked_request){ .request.verb = asking->verb,
                                                 .no_wait = asking->arguments.no_wait };

@@ -4,20 +4,10 @@
 #include "cli/status/show.h"
 #include "util/text.h"
 
-static void set_text(json_object *object, const char *key, const char *text)
-{
-    json_object_object_add(object, key, *text ? output_string(text) : NULL);
-}
-
-static void set_count(json_object *object, const char *key, int64_t count)
-{
-    json_object_object_add(object, key, count >= 0 ? json_object_new_int64(count) : NULL);
-}
-
 static void set_time(json_object *object, const char *key, msec_t time)
 {
     bool known = time > 0 && time < INT64_MAX / NANOSECONDS_PER_MSEC;
-    set_text(object, key, known ? output_utc(time * NANOSECONDS_PER_MSEC).text : "");
+    output_put(object, key, output_text(known ? output_utc(time * NANOSECONDS_PER_MSEC).text : ""));
 }
 
 static void set_rate(json_object *object, int64_t step_us)
@@ -25,41 +15,37 @@ static void set_rate(json_object *object, int64_t step_us)
     char text[32];
     double value = 1e6 / (double)(step_us ? step_us : 1);
     text_format(text, sizeof text, "%.6g", value);
-    json_object_object_add(object, "steps_per_second",
-                           step_us ? json_object_new_double_s(value, text) : NULL);
+    output_put(object, "steps_per_second", step_us ? json_object_new_double_s(value, text) : NULL);
 }
 
 json_object *show_json(const struct run *run)
 {
     struct facts facts;
-    json_object *object = json_object_new_object();
-    if (!object)
-        return NULL;
+    json_object *object = output_object();
     facts_of(run, &facts);
-    set_text(object, "job", run->where.label);
-    set_text(object, "cluster", run->where.cluster);
-    set_text(object, "name", facts.name);
-    set_text(object, "dir", run->where.dir);
-    set_text(object, "state", run_state_word(run));
-    json_object_object_add(object, "needs_attention",
-                           json_object_new_boolean(run_needs_attention(run)));
-    set_text(object, "remark", facts.remark);
-    set_text(object, "go_on", run_go_on(run));
-    set_text(object, "slurm_state", run->job ? run->job->state : "");
-    set_count(object, "attempt", run->attempt);
+    output_put(object, "job", output_text(run->where.label));
+    output_put(object, "cluster", output_text(run->where.cluster));
+    output_put(object, "name", output_text(facts.name));
+    output_put(object, "dir", output_text(run->where.dir));
+    output_put(object, "state", output_text(run_state_word(run)));
+    output_put(object, "needs_attention", json_object_new_boolean(run_needs_attention(run)));
+    output_put(object, "remark", output_text(facts.remark));
+    output_put(object, "go_on", output_text(run_go_on(run)));
+    output_put(object, "slurm_state", output_text(run->job ? run->job->state : ""));
+    output_put(object, "attempt", output_count(run->attempt));
     set_time(object, "began", facts.began);
-    set_text(object, "nodes", facts.nodes);
-    set_count(object, "gpus", facts.gpus);
-    set_count(object, "ranks", facts.ranks);
-    set_text(object, "way", facts.way);
-    set_text(object, "stage", facts.stage);
-    set_count(object, "step", facts.step);
+    output_put(object, "nodes", output_text(facts.nodes));
+    output_put(object, "gpus", output_count(facts.gpus));
+    output_put(object, "ranks", output_count(facts.ranks));
+    output_put(object, "way", output_text(facts.way));
+    output_put(object, "stage", output_text(facts.stage));
+    output_put(object, "step", output_count(facts.step));
     set_rate(object, facts.step_us);
-    set_count(object, "idle_seconds", facts.idle < 0 ? -1 : facts.idle / SECOND);
-    set_count(object, "checkpoint_step", facts.checkpoint_step);
+    output_put(object, "idle_seconds", output_count(facts.idle < 0 ? -1 : facts.idle / SECOND));
+    output_put(object, "checkpoint_step", output_count(facts.checkpoint_step));
     set_time(object, "checkpoint_time", facts.checkpoint_time);
     set_time(object, "next_request", facts.next_request);
-    set_text(object, "next_reason", facts.next_reason);
+    output_put(object, "next_reason", output_text(facts.next_reason));
     set_time(object, "limit", facts.limit);
     set_time(object, "updated", facts.updated);
     return object;

@@ -7,6 +7,7 @@
 #include "cli/base/arguments.h"
 #include "cli/base/command.h"
 #include "cli/base/output.h"
+#include "cli/base/vector.h"
 #include "cli/lookup/by_owner.h"
 #include "cli/lookup/gather.h"
 #include "cli/lookup/node.h"
@@ -40,12 +41,10 @@ static int in_order(const void *left, const void *right)
 
 static void print_json(const struct runs *runs, bool on_one_line)
 {
-    json_object *root = json_object_new_object();
-    json_object *all = json_object_new_array();
-    for (size_t i = 0; all && i < runs->count; i++)
-        json_object_array_add(all, show_json(&runs->all[i]));
-    if (root)
-        json_object_object_add(root, "runs", all);
+    json_object *root = output_object();
+    json_object *all = output_put(root, "runs", output_array());
+    for (size_t i = 0; i < runs->count; i++)
+        output_put(all, NULL, show_json(&runs->all[i]));
     (on_one_line ? output_json_line : output_json)(root);
 }
 
@@ -79,8 +78,7 @@ static void begin_frame(const struct arguments *arguments)
 
 static int show(struct runs *runs, const struct arguments *arguments)
 {
-    if (runs->count > 1)
-        qsort(runs->all, runs->count, sizeof *runs->all, in_order);
+    vector_sort(runs->all, runs->count, sizeof *runs->all, in_order);
     if (arguments->json)
         print_json(runs, arguments->watch > 0);
     else if (runs->count == 1 && arguments->count == 1)
