@@ -3,7 +3,7 @@ autoresume_SOURCES = plugin/cli/main.c
 autoresume_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
 autoresume_LDADD = plugin/cli/lookup/liblookup.la lib/slurmtools/libslurmtools.la \
 	plugin/cli/base/libbase.la plugin/shims/libshims.la plugin/gpu/libgpu.la \
-	lib/store/libdigests.la $(folder_libs) $(common_libs)
+	lib/store/libdigests.la $(folder_libs) $(common_libs) $(SMARTCOLS_LIBS)
 
 include plugin/cli/base/local.mk
 include plugin/cli/lookup/local.mk

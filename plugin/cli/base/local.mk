@@ -8,4 +8,3 @@ plugin_cli_base_libbase_la_SOURCES = \
 	plugin/cli/base/output.c plugin/cli/base/output.h \
 	plugin/cli/base/vector.c plugin/cli/base/vector.h
 plugin_cli_base_libbase_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS) $(SMARTCOLS_CFLAGS)
-plugin_cli_base_libbase_la_LIBADD = $(SMARTCOLS_LIBS)
