@@ -15,8 +15,7 @@ struct survey {
     char dir[PATH_MAX];
     char family[PATH_MAX];
     struct pattern pattern;
-    struct table passed;  /* paths, each with its place in `excuses` */
-    struct table excuses; /* why each is passed over */
+
     struct inspector inspector;
     struct table stamps; /* of each path that the scan before saw */
     bool scanned;
@@ -73,20 +72,9 @@ void survey_destroy(struct survey *survey)
         inspect_turn(&survey->inspector);
         inspect_turn(&survey->inspector);
         table_clear(&survey->stamps);
-        table_clear(&survey->passed);
-        table_clear(&survey->excuses);
     }
     free(survey);
     errno = error;
-}
-
-int survey_pass_over(struct survey *survey, const char *path, const char *why, struct fault *fault)
-{
-    if (table_add(&survey->excuses, why, 0) < 0 ||
-        table_add(&survey->passed, path, (int64_t)survey->excuses.count - 1) < 0)
-        return fault_errno(fault, "cannot pass over %s", path);
-    table_sort(&survey->passed);
-    return 0;
 }
 
 static bool changed(const struct survey *survey, const char *path, int64_t stamp)
@@ -101,12 +89,6 @@ static bool recent(int64_t mtime_ns)
     return llabs(clock_wall() - mtime_ns / (NANOSECONDS / SECOND)) < WRITING_LULL;
 }
 
-static void withhold(struct candidate *candidate, const char *why)
-{
-    candidate->shown.usable = false;
-    text_copy(candidate->finding->reason, REASON_MAX, why);
-}
-
 static void conclude(struct survey *survey, struct candidate *candidate)
 {
     struct finding *finding = candidate->finding;
@@ -114,13 +96,12 @@ static void conclude(struct survey *survey, struct candidate *candidate)
     offer_weigh(&survey->scan, candidate);
     if (finding->verdict != SURVEY_WHOLE && !finding->opaque)
         survey->writing |= moved || recent(candidate->shown.mtime_ns);
-    if (candidate->shown.usable && (candidate->unmarked || finding->opaque) && moved) {
-        withhold(candidate, "it may still be being written");
+    bool unproven = candidate->unmarked || finding->opaque;
+    if (candidate->shown.usable && unproven && moved) {
+        candidate->shown.usable = false;
+        text_copy(finding->reason, REASON_MAX, "it may still be being written");
         survey->writing = true;
     }
-    const struct row *passed = table_find(&survey->passed, candidate->path);
-    if (passed || (passed = table_find(&survey->passed, candidate->shown.name)))
-        withhold(candidate, survey->excuses.rows[passed->value].text);
     text_make_printable(finding->reason);
     candidate->shown.layout = finding->layout;
     candidate->shown.verdict = finding->verdict;

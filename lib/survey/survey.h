@@ -51,10 +51,6 @@ struct survey *survey_create(const char *dir, const char *pattern, const char *f
 /* Takes NULL. */
 void survey_destroy(struct survey *survey);
 
-/* From the next scan on, the checkpoint with this `path` or `name` is not usable. `why` becomes its
- * reason, such as "the attempt that loaded it crashed". */
-int survey_pass_over(struct survey *survey, const char *path, const char *why, struct fault *fault);
-
 /* Looks at the folder again; only files that changed are read. A missing folder is empty. After a
  * failure the survey is empty, and may be scanned again.
  *

@@ -109,21 +109,6 @@ static void a_run_follows_its_state_to_a_newer_name(void **state)
     assert_int_equal(survey_note_count(survey), 0);
 }
 
-static void a_checkpoint_can_be_passed_over(void **state)
-{
-    (void)state;
-    save("step1.safetensors", 10, 100);
-    save("step2.safetensors", 10, 200);
-    start(NULL, NULL);
-    assert_string_equal(offer(), "step2.safetensors");
-    assert_int_equal(survey_pass_over(survey, survey_offer(survey)->path, "it crashed", &fault), 0);
-    assert_string_equal(offer(), "step1.safetensors");
-    assert_string_equal(survey_note(survey, 0),
-                        "skipping step2.safetensors: it crashed; resuming from step1.safetensors");
-    assert_int_equal(survey_pass_over(survey, "step1.safetensors", "so did it", &fault), 0);
-    assert_string_equal(offer(), "none");
-}
-
 static void a_save_is_seen_from_start_to_end(void **state)
 {
     (void)state;
@@ -255,7 +240,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_FOLDER(a_run_stays_with_its_family),
         IN_FOLDER(a_run_follows_its_state_to_a_newer_name),
-        IN_FOLDER(a_checkpoint_can_be_passed_over),
         IN_FOLDER(a_save_is_seen_from_start_to_end),
         IN_FOLDER(only_a_temporary_that_is_alive_counts_as_writing),
         IN_FOLDER(an_unknown_format_is_usable_once_it_rests),
