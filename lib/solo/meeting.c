@@ -53,17 +53,23 @@ static int make_in_part(const struct solo *solo, const char *part)
     return result;
 }
 
+static int fill_room(const struct solo *solo)
+{
+    if (tree_write(solo->room, MEETING_LEADER, &solo->self, sizeof solo->self, false) < 0 ||
+        tree_write(solo->room, meeting_member(MEMBER_IN, 0).text, "", 0, false) < 0)
+        return -1;
+    return tree_write(solo->room, phase_names[PHASE_GATHERING], "", 0, false);
+}
+
 int meeting_create(struct solo *solo)
 {
     solo->meeting = name_unique(MEETING_STEM);
     if (make_in_part(solo, PART_MEETINGS) < 0)
         return -1;
     meeting_look(solo);
-    if (solo->room < 0 ||
-        tree_write(solo->room, MEETING_LEADER, &solo->self, sizeof solo->self, false) < 0 ||
-        tree_write(solo->room, meeting_member(MEMBER_IN, 0).text, "", 0, false) < 0 ||
-        tree_write(solo->room, phase_names[PHASE_GATHERING], "", 0, false) < 0 ||
-        (!solo->adopt[0] && make_in_part(solo, PART_SAVING) < 0))
+    if (solo->room < 0 || fill_room(solo) < 0)
+        return -1;
+    if (!solo->adopt[0] && make_in_part(solo, PART_SAVING) < 0)
         return -1;
     if (solo->world_size == 1)
         return 0;
@@ -225,10 +231,10 @@ static bool is_anothers(const struct solo *solo, const char *name)
 {
     struct member leader;
     int room = open_in_part(solo, PART_MEETINGS, name);
-    bool anothers = room >= 0 && member_read(room, MEETING_LEADER, &leader) &&
-                    leader.pid != solo->self.pid && member_life(&leader, &solo->self) == LIFE_ALIVE;
+    bool has_leader = room >= 0 && member_read(room, MEETING_LEADER, &leader);
     files_close(room);
-    return anothers;
+    return has_leader && leader.pid != solo->self.pid &&
+           member_life(&leader, &solo->self) == LIFE_ALIVE;
 }
 
 static int sweep_name(void *context, int dir, const char *name)

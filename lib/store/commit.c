@@ -111,9 +111,9 @@ static void remember(struct store *store, const struct manifest *manifest)
 static bool was_committed(const struct store *store, int staging, const char *name,
                           const struct manifest *manifest)
 {
-    return strcmp(store->last.save.text, manifest->save.text) == 0 &&
-           store->last.step == manifest->step &&
-           (unlinkat(staging, name, AT_REMOVEDIR) == 0 || errno == ENOENT);
+    bool is_last =
+        !strcmp(store->last.save.text, manifest->save.text) && store->last.step == manifest->step;
+    return is_last && (unlinkat(staging, name, AT_REMOVEDIR) == 0 || errno == ENOENT);
 }
 
 static int commit_save(struct store *store, const struct folder *folder, int staging,

@@ -58,6 +58,11 @@ struct event {
     size_t order;
 };
 
+static inline bool event_is_checkpoint(const struct event *event)
+{
+    return event->type == EVENT_COMMIT || event->type == EVENT_SEEN;
+}
+
 /* `line` is terminated. Fills in as much of `event` as it can, whatever it returns. The texts last
  * as long as `*record`, which the caller frees. */
 enum record_state event_read(const char *line, size_t length, struct event *event,

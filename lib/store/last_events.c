@@ -37,7 +37,7 @@ static bool take(const struct event *event, struct last_events *last)
     bool start = event->type == EVENT_START;
     bool ending =
         event->type == EVENT_END || event->type == EVENT_REFUSED || event->type == EVENT_REQUEUE;
-    msec_t saved = event->type == EVENT_COMMIT || event->type == EVENT_SEEN ? event->time : 0;
+    msec_t saved = event_is_checkpoint(event) ? event->time : 0;
     if (start && !last->checkpoint_time && stat(event->detail, &offered) == 0)
         saved = clock_earlier(offered.st_mtime, UINT32_MAX) * SECOND;
     if (saved > 0 && !last->checkpoint_time) {
@@ -69,7 +69,8 @@ void last_events_read(const char *dir, int64_t job, struct last_events *last)
         struct event event;
         bool good =
             event_read(line, strlen(line), &event, &record) != RECORD_DAMAGED && event.time > 0;
-        if (good && last->job < 0 && (job < 0 || event.job == job)) {
+        bool wanted = job < 0 || event.job == job;
+        if (good && wanted && last->job < 0) {
             last->job = event.job;
             last->attempt = event.attempt;
             last->time = event.time;

@@ -29,7 +29,7 @@ static int64_t step_at(const struct search *search, int dir, const char *name)
     struct stat status;
     int64_t step = name_to_step(name);
     bool in_top = step >= 0 && tree_stat(dir, "", &status, AT_EMPTY_PATH) == 0 &&
-                  status.st_dev == search->top.st_dev && status.st_ino == search->top.st_ino;
+                  tree_is_same(&status, &search->top);
     return in_top ? step : -1;
 }
 
@@ -135,12 +135,6 @@ static void go_up(char path[PATH_MAX])
     *(slash ? slash : path) = '\0';
 }
 
-static bool is_run(const char *path)
-{
-    char own[PATH_MAX];
-    return *path && files_join(own, path, NAME_OWN) == 0 && tree_has(AT_FDCWD, own);
-}
-
 static int search_path(struct search *search, const char *path, bool deep)
 {
     text_copy(search->path, sizeof search->path, path);
@@ -158,7 +152,7 @@ int links_search(const struct folder *folder, links_fn *found, void *context, st
     do {
         text_copy(run, sizeof run, above);
         go_up(above);
-    } while (is_run(above));
+    } while (folder_has_own(above, NULL));
     if (search_path(&search, run, true) < 0)
         return folder_fault(fault, "cannot look for links at %s", search.path);
     /* What is wrong with others' files beside the run must not keep its disk full. */

@@ -35,7 +35,8 @@ int manifest_add_file(void *list, const char *path, int64_t size)
     char key[3 * PATH_MAX + 4];
     record_escape(key, sizeof key, path);
     json_object *value = size < 0 ? NULL : json_object_new_int64(size);
-    if (list && (value || size < 0) && json_object_object_add(list, key, value) == 0)
+    bool made = value || size < 0;
+    if (list && made && json_object_object_add(list, key, value) == 0)
         return 0;
     json_object_put(value);
     errno = ENOMEM;
@@ -88,7 +89,8 @@ enum record_state manifest_read(int checkpoint, struct manifest *manifest, json_
     json_object *read = NULL;
     enum record_state state = record_read(checkpoint, NAME_MANIFEST, &read);
     unpack(read, manifest);
-    if (state == RECORD_GOOD && (!manifest->sequence || manifest->step < 0 || !manifest->files))
+    bool complete = manifest->sequence && manifest->step >= 0 && manifest->files;
+    if (state == RECORD_GOOD && !complete)
         state = RECORD_DAMAGED;
     if (record)
         *record = state == RECORD_GOOD ? json_object_get(read) : NULL;

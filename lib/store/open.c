@@ -42,8 +42,8 @@ static enum visit classify(const struct store *store, enum record_state state,
         return VISIT_FORGOTTEN;
     for (size_t i = 0; i < list->count; i++) {
         const struct store_job *author = &list->all[i].manifest.job;
-        if (manifest_same_job(author, &store->job) &&
-            (store->job.attempt > 0 || (author->stamp && author->stamp == store->job.stamp)))
+        bool same_stamp = author->stamp && author->stamp == store->job.stamp;
+        if (manifest_same_job(author, &store->job) && (store->job.attempt > 0 || same_stamp))
             return VISIT_FORGOTTEN;
     }
     return VISIT_FIRST;
@@ -131,9 +131,11 @@ static int settle(struct store *store, struct checkpoints *list, const char *fro
     store->state.job = store->job;
     store->state.closed = false;
     store->offered_before = visit == VISIT_AGAIN && !store->state.clearing;
-    if (state_run_id(store, folder, known_run_id(list), false, fault) < 0 ||
-        (store->state.clearing && start_apply_from(store, list, fault) < 0) ||
-        start_choose(store, list, fault) < 0)
+    if (state_run_id(store, folder, known_run_id(list), false, fault) < 0)
+        return -1;
+    if (store->state.clearing && start_apply_from(store, list, fault) < 0)
+        return -1;
+    if (start_choose(store, list, fault) < 0)
         return -1;
     /* A restarted coordinator has nothing new to record, and must get by on a full disk. */
     bool optional = visit == VISIT_AGAIN && !record_flag(store->state.record, "clearing");

@@ -178,8 +178,8 @@ int owner_check(const struct store_job *job, const struct folder *folder, struct
 {
     struct owner owner;
     int dir = folder_part(folder, PART_OWNER);
-    bool taken = dir >= 0 && read_owner(dir, &owner) == 0 && owner.known &&
-                 !manifest_same_job(&owner.job, job);
+    bool known = dir >= 0 && read_owner(dir, &owner) == 0 && owner.known;
+    bool taken = known && !manifest_same_job(&owner.job, job);
     files_close(dir);
     return taken ? refuse(job, folder->path, &owner.job, fault) : 0;
 }

@@ -33,7 +33,7 @@ struct pruning {
 
 static bool is_due(const struct item *item)
 {
-    return item->result.fate == PRUNE_DELETED;
+    return item && item->result.fate == PRUNE_DELETED;
 }
 
 static bool any_is_due(const struct pruning *pruning)
@@ -48,7 +48,7 @@ static bool any_is_due(const struct pruning *pruning)
 __attribute__((format(printf, 3, 4))) static void spare(struct item *item, enum prune_fate fate,
                                                         const char *format, ...)
 {
-    if (!item || !is_due(item))
+    if (!is_due(item))
         return;
     va_list args;
     va_start(args, format);
@@ -120,7 +120,8 @@ static void spare_furthest(struct pruning *pruning)
     for (const struct found *above = NULL;;) {
         const struct found *next = NULL;
         for (const struct found *found = all; found < all + pruning->list.count; found++) {
-            if ((!above || found->step < above->step) && (!next || found->step > next->step))
+            bool untried = !above || found->step < above->step;
+            if (untried && (!next || found->step > next->step))
                 next = found;
         }
         if (!next)
@@ -139,7 +140,7 @@ static void take_link(void *context, const char *path, int64_t holder, int64_t s
     struct pruning *pruning = context;
     const struct item *holding = item_of(pruning, holder);
     struct item *item = item_of(pruning, step);
-    if (!item || !is_due(item) || (holding && is_due(holding)))
+    if (!is_due(item) || is_due(holding))
         return;
     spare(item, PRUNE_SPARED, "the link %s points at it", path);
     pruning->changed = true;
@@ -224,7 +225,7 @@ static void spare_read(struct pruning *pruning)
     pruning->plan->find_readers(pruning->plan->context, &readers);
     for (const char *path = NULL; (path = readers_next(&readers, path));) {
         struct item *item = item_of(pruning, name_to_step(name_last(path)));
-        if (item && is_due(item))
+        if (is_due(item))
             spare_if_read(pruning, item, path);
     }
     if (readers.incomplete)

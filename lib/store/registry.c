@@ -25,8 +25,8 @@ static int open_place(const char *home, bool make)
     for (char *rest = parts, *part; dir >= 0 && (part = strsep(&rest, "/"));) {
         int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
         int next = openat(dir, part, flags);
-        if (next < 0 && errno == ENOENT && make &&
-            (mkdirat(dir, part, 0700) == 0 || errno == EEXIST))
+        bool to_make = make && next < 0 && errno == ENOENT;
+        if (to_make && (mkdirat(dir, part, 0700) == 0 || errno == EEXIST))
             next = openat(dir, part, flags);
         files_close(dir);
         dir = next;
@@ -76,8 +76,9 @@ static bool read_entry(int place, const char *name, struct registry_entry *entry
     const char *at = strchr(name, '@');
     *entry = (struct registry_entry){ 0 };
     if (!at || text_format(job, sizeof job, "%.*s", (int)(at - name), name) < 0 ||
-        text_to_number(job, UINT32_MAX, &entry->job) < 0 ||
-        text_copy(entry->cluster, sizeof entry->cluster, at + 1) < 0 ||
+        text_to_number(job, UINT32_MAX, &entry->job) < 0)
+        return false;
+    if (text_copy(entry->cluster, sizeof entry->cluster, at + 1) < 0 ||
         tree_stat(place, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     entry->time = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000000;

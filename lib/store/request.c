@@ -149,8 +149,8 @@ static int collect(void *context, int box, const char *name)
                                .attempt = record_number(record, "attempt", -1) };
     json_object_put(record);
     text_copy(request.id, sizeof request.id, name);
-    if (request.job == all->job && request.attempt == all->attempt &&
-        read_answer(box, &request) == 0 && request.state <= REQUEST_TAKEN)
+    bool is_for_us = request.job == all->job && request.attempt == all->attempt;
+    if (is_for_us && read_answer(box, &request) == 0 && request.state <= REQUEST_TAKEN)
         all->found[all->count++] = request;
     return all->count == all->room;
 }

@@ -13,9 +13,12 @@ static int revise(struct store *store, revision *change, struct fault *fault)
         return -1;
     int result = checkpoints_take(&list, &folder, fault);
     store->offered_before = false;
-    if (result == 0 && (store_check_owner(store, &folder, fault) < 0 ||
-                        change(store, &list, fault) < 0 || start_choose(store, &list, fault) < 0))
-        result = -1;
+    if (result == 0)
+        result = store_check_owner(store, &folder, fault);
+    if (result == 0 && change)
+        result = change(store, &list, fault);
+    if (result == 0)
+        result = start_choose(store, &list, fault);
     if (result == 0)
         result = state_write(&folder, &store->state, fault);
     checkpoints_free(&list);
@@ -23,17 +26,9 @@ static int revise(struct store *store, revision *change, struct fault *fault)
     return result;
 }
 
-static int change_nothing(struct store *store, struct checkpoints *list, struct fault *fault)
-{
-    (void)store;
-    (void)list;
-    (void)fault;
-    return 0;
-}
-
 int store_choose_again(struct store *store, struct fault *fault)
 {
-    return revise(store, change_nothing, fault);
+    return revise(store, NULL, fault);
 }
 
 static int clear(struct store *store, struct checkpoints *list, struct fault *fault)

@@ -151,8 +151,9 @@ static int set_all_aside(const struct store *store, const struct checkpoints *li
 int start_apply_from(struct store *store, struct checkpoints *list, struct fault *fault)
 {
     const struct folder *folder = list->folder;
-    if (state_write(folder, &store->state, fault) < 0 || set_all_aside(store, list, fault) < 0 ||
-        (!store->state.start[0] && state_run_id(store, folder, "", true, fault) < 0))
+    if (state_write(folder, &store->state, fault) < 0 || set_all_aside(store, list, fault) < 0)
+        return -1;
+    if (!store->state.start[0] && state_run_id(store, folder, "", true, fault) < 0)
         return -1;
     store->state.clearing = false;
     checkpoints_free(list);
@@ -164,11 +165,16 @@ static bool is_ours(const struct store *store, const struct found *found)
     return strcmp(found->manifest.token, store->state.token) == 0;
 }
 
+static bool is_start(const struct store *store, const struct found *found)
+{
+    return !is_ours(store, found) && holds_start(store, found);
+}
+
 /* `from` set all else aside, so any other checkpoint was committed since. */
 static int offer_start(struct store *store, const struct found *newest, struct fault *fault)
 {
     const struct state *state = &store->state;
-    if (!state->start[0] || (newest && (is_ours(store, newest) || !holds_start(store, newest))))
+    if (!state->start[0] || (newest && !is_start(store, newest)))
         return 0;
     struct stat status;
     if (tree_stat(AT_FDCWD, state->start, &status, 0) < 0)
@@ -231,8 +237,7 @@ static int find_intact(const struct store *store, const struct checkpoints *list
 {
     while (checkpoints_newest(list, newest, fault) == 0) {
         struct found *found = *newest;
-        if (!found || store->offered_before ||
-            (!is_ours(store, found) && holds_start(store, found)))
+        if (!found || store->offered_before || is_start(store, found))
             return 0;
         if (checkpoints_check(list, found, store->hooks.check, store->hooks.context, fault) < 0)
             return -1;

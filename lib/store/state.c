@@ -59,8 +59,10 @@ static bool unpack(struct state *state)
     state->offered = record_number(record, "offered_step", -1);
     state->sequence = record_number(record, "sequence", 0);
     state->stalls = record_number(record, "stalls", 0);
-    return is_plain(state->token) && is_plain(state->staging.text) && state->sequence >= 0 &&
-           state->sequence < SEQUENCE_MAX && state->stalls >= 0 && state->stalls <= INT_MAX;
+    bool names_fit = is_plain(state->token) && is_plain(state->staging.text);
+    bool sequence_fits = state->sequence >= 0 && state->sequence < SEQUENCE_MAX;
+    bool stalls_fit = state->stalls >= 0 && state->stalls <= INT_MAX;
+    return names_fit && sequence_fits && stalls_fit;
 }
 
 enum record_state state_read(const struct folder *folder, const struct store_job *job,

@@ -94,12 +94,11 @@ static void decode(json_object *record, struct run_status *status)
 int status_write(const char *dir, const struct run_status *status, struct fault *fault)
 {
     struct folder folder;
-    int found = folder_read(&folder, dir, fault);
-    int result = found < 0 ? -1 : 0;
+    int result = folder_read(&folder, dir, fault) < 0 ? -1 : 0;
     json_object *record = encode(status);
     errno = ENOENT;
-    if (found == 0 || (found > 0 && (folder.own < 0 ||
-                                     record_replace_lightly(folder.own, STATUS_FILE, record) < 0)))
+    if (result == 0 &&
+        (folder.own < 0 || record_replace_lightly(folder.own, STATUS_FILE, record) < 0))
         result = folder_fault(fault, "cannot write %s/%s/%s", dir, NAME_OWN, STATUS_FILE);
     json_object_put(record);
     folder_close(&folder);

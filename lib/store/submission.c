@@ -102,7 +102,8 @@ static bool is_same_submission(const void *wanted, json_object *state)
         return has_begun;
     manifest_get_job(state, &theirs);
     bool same_id = job->id > CLUSTER_ID_MAX || manifest_same_job(&theirs, job);
-    return same_id && theirs.attempt <= job->attempt && (has_begun || theirs.stamp == job->stamp);
+    bool same_start = has_begun || theirs.stamp == job->stamp;
+    return same_id && same_start && theirs.attempt <= job->attempt;
 }
 
 enum whose submission_judge(const char *dir, const struct store_job *job, const char *token,

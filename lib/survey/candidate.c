@@ -20,8 +20,8 @@ static void mask_folders(const char *name, const struct pattern *pattern, char f
         text_format(text, sizeof(text), "%.*s", (int)(end - 1 - start), start);
         if (may_count)
             name_read(text, &folder);
-        if (may_count && folder.numbering.count > 0 &&
-            (folder.numbering.sure || pattern->anchored)) {
+        bool numbered = may_count && folder.numbering.count > 0;
+        if (numbered && (folder.numbering.sure || pattern->anchored)) {
             *numbering = folder.numbering;
             may_count = false;
         } else {

@@ -37,16 +37,18 @@ static bool named_metadata(const char *name)
 
 bool formats_worth_opening(const char *name)
 {
-    return formats_holds_tensors(name) || formats_is_index(name) || named_pickle(name) ||
-           named_metadata(name) || text_ends_with(name, ".npz") ||
-           strcmp(name, "trainer_state.json") == 0;
+    bool holds_state =
+        formats_holds_tensors(name) || named_pickle(name) || text_ends_with(name, ".npz");
+    bool describes =
+        formats_is_index(name) || named_metadata(name) || !strcmp(name, "trainer_state.json");
+    return holds_state || describes;
 }
 
 bool formats_means_optimizer(const char *key)
 {
-    return strcmp(key, "param_groups") == 0 || strcmp(key, "opt_state") == 0 ||
-           strstr(key, "exp_avg") || text_starts_with(key, "optimizer.") ||
-           text_starts_with(key, "torch.optim.");
+    bool is_field = !strcmp(key, "param_groups") || !strcmp(key, "opt_state");
+    bool is_below = text_starts_with(key, "optimizer.") || text_starts_with(key, "torch.optim.");
+    return is_field || is_below || strstr(key, "exp_avg");
 }
 
 /* Raw data can begin like a pickle by chance, so the name has to suggest one too. */
@@ -54,7 +56,8 @@ static bool seems_pickle(const char *name, const unsigned char *start, size_t si
 {
     bool named =
         named_pickle(name) || (formats_holds_tensors(name) && !text_ends_with(name, ".bin"));
-    return named && start[0] == 0x80 && (size < 2 || (start[1] >= 2 && start[1] <= 5));
+    bool known_protocol = size < 2 || (start[1] >= 2 && start[1] <= 5);
+    return named && start[0] == 0x80 && known_protocol;
 }
 
 static int judge(struct source *source, const char *name, struct finding *finding,

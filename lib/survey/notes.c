@@ -37,11 +37,9 @@ static const char *why_skipped(const struct candidate *candidate, const struct c
 {
     bool kin = offer && candidate_same_family(candidate, offer);
     bool whole = candidate->finding->verdict == SURVEY_WHOLE;
-    if (offer && !kin && (candidate->finding->opaque || (whole && offer_is_part(candidate))) &&
-        !candidate->shown.usable)
-        return NULL;
+    bool is_aside = candidate->finding->opaque || (whole && offer_is_part(candidate));
     if (!candidate->shown.usable)
-        return candidate->finding->reason;
+        return offer && !kin && is_aside ? NULL : candidate->finding->reason;
     return offer && candidate->rank < offer->rank ? why_lesser(candidate) : NULL;
 }
 

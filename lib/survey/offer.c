@@ -19,9 +19,10 @@ bool offer_is_part(const struct candidate *candidate)
 static enum rank rank_of(const struct candidate *candidate)
 {
     const struct finding *finding = candidate->finding;
-    if ((candidate->traits & TRAIT_BEST) || finding->weights_only ||
-        ((candidate->traits & TRAIT_AVERAGE) && !finding->optimizer) ||
-        text_ends_with(candidate->path, "-EMA.ckpt") || offer_is_part(candidate))
+    bool averaged = ((candidate->traits & TRAIT_AVERAGE) && !finding->optimizer) ||
+                    text_ends_with(candidate->path, "-EMA.ckpt");
+    bool partial = finding->weights_only || offer_is_part(candidate);
+    if ((candidate->traits & TRAIT_BEST) || averaged || partial)
         return RANK_LAST_RESORT;
     return finding->weights && !finding->optimizer ? RANK_WEIGHTS : RANK_FULL;
 }
@@ -47,7 +48,8 @@ void offer_weigh(const struct scan *scan, struct candidate *candidate)
 
 bool offer_same_state(const struct candidate *a, const struct candidate *b)
 {
-    return a->finding->optimizer && b->finding->optimizer && a->finding->tensor_bytes > 0 &&
+    bool both_full = a->finding->optimizer && b->finding->optimizer;
+    return both_full && a->finding->tensor_bytes > 0 &&
            a->finding->tensor_bytes == b->finding->tensor_bytes;
 }
 
@@ -72,8 +74,9 @@ static const struct candidate *newest(const struct scan *scan, enum rank rank,
     const struct candidate *best = like;
     for (size_t i = 0; i < scan->count; i++) {
         const struct candidate *candidate = &scan->candidates[i];
-        if ((!best || candidate->shown.mtime_ns > best->shown.mtime_ns) &&
-            (!like || offer_same_state(candidate, like)) && leads(scan, candidate, rank))
+        bool newer = !best || candidate->shown.mtime_ns > best->shown.mtime_ns;
+        bool alike = !like || offer_same_state(candidate, like);
+        if (newer && alike && leads(scan, candidate, rank))
             best = candidate;
     }
     return best;

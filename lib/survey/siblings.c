@@ -99,13 +99,19 @@ static void compare_sizes(struct candidate *candidate, const struct elders *elde
     int64_t usual = usual_size(elders);
     int64_t least = usual < SMALL_FILE ? usual / 2 : usual - usual / 10;
     const struct finding *elder = elders->items[0]->finding;
+    bool unlike = elder->weights && !candidate->finding->weights &&
+                  !strcmp(candidate->finding->layout, "unknown");
     if (candidate->shown.bytes < least)
         finding_doubt(candidate->finding,
                       "it seems cut short: it has %" PRId64 " bytes, the older ones %" PRId64,
                       candidate->shown.bytes, usual);
-    else if (!candidate->folder && elder->weights && !candidate->finding->weights &&
-             strcmp(candidate->finding->layout, "unknown") == 0)
+    else if (!candidate->folder && unlike)
         finding_doubt(candidate->finding, "it is not in the format of the older ones");
+}
+
+static bool is_of_same_save(const struct candidate *a, const struct candidate *b)
+{
+    return name_compare(&a->numbering, &b->numbering) == 0 && candidate_same_folder(a, b);
 }
 
 /* model_10.pt is no use without a whole optimizer_10.pt. */
@@ -113,10 +119,9 @@ static void blame_companions(struct scan *scan, const struct candidate *part)
 {
     for (size_t i = 0; i < scan->count; i++) {
         struct candidate *other = &scan->candidates[i];
-        if (!other->folder && other->finding->verdict == SURVEY_WHOLE &&
-            !other->finding->optimizer && !(other->traits & TRAIT_PART) &&
-            name_compare(&other->numbering, &part->numbering) == 0 &&
-            candidate_same_folder(other, part))
+        bool whole_file = !other->folder && other->finding->verdict == SURVEY_WHOLE;
+        bool needs_part = !other->finding->optimizer && !(other->traits & TRAIT_PART);
+        if (whole_file && needs_part && is_of_same_save(other, part))
             finding_torn(other->finding, "%s beside it is torn", basename(part->path));
     }
 }

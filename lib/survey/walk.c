@@ -56,8 +56,10 @@ static bool follows_link(struct walk *walk, const struct entry *entry, bool fold
     bool asked = pattern_matches(pattern, entry->name, folder);
     bool way = folder && pattern_leads_through(pattern, entry->name);
     bool telling = strcasestr(entry->leaf, "checkpoint") || strcasestr(entry->leaf, "ckpt");
-    if (!(asked || way || telling) || !realpath(entry->path, target) ||
-        name_is_ours(basename(target)) || holds(target, walk->inside.rows[0].text))
+    bool wanted = asked || way || telling;
+    if (!wanted || !realpath(entry->path, target))
+        return false;
+    if (name_is_ours(basename(target)) || holds(target, walk->inside.rows[0].text))
         return false;
     for (size_t i = 0; !way && i < walk->inside.count; i++) {
         const char *root = walk->inside.rows[i].text;
@@ -82,8 +84,9 @@ static bool may_be_temporary(const char *leaf)
 
 static bool may_matter(const struct walk *walk, const char *leaf)
 {
-    return has_pattern(walk) || formats_holds_tensors(leaf) || formats_is_index(leaf) ||
-           may_be_temporary(leaf) || text_ends_with(leaf, ".finished");
+    bool may_be_save =
+        formats_holds_tensors(leaf) || formats_is_index(leaf) || may_be_temporary(leaf);
+    return has_pattern(walk) || may_be_save || text_ends_with(leaf, ".finished");
 }
 
 static bool wants_file(const struct walk *walk, const struct entry *entry, unsigned traits)
@@ -180,8 +183,8 @@ static int see_entry(struct walk *walk, struct row parent, const struct row *row
     struct entry entry;
     struct stat status;
     int64_t type = row->value;
-    if ((type == DT_REG && !may_matter(walk, row->text)) || name_is_ours(row->text) ||
-        entry_init(&entry, walk->scan, parent.text, row->text) < 0)
+    bool ignored = (type == DT_REG && !may_matter(walk, row->text)) || name_is_ours(row->text);
+    if (ignored || entry_init(&entry, walk->scan, parent.text, row->text) < 0)
         return 0;
     if (type == DT_LNK && stat(entry.path, &status) == 0 &&
         follows_link(walk, &entry, S_ISDIR(status.st_mode)))
@@ -204,8 +207,8 @@ static bool holds_series(const struct listing *listing, const struct name *own, 
         if (marked && text_starts_with(row->text, "global_step"))
             continue;
         bool counted = folder ? name_suits_folder(row->text, &name) : name.traits & TRAIT_LABELLED;
-        if ((counted && name.numbering.step != own->numbering.step) ||
-            (!folder && (name.traits & TRAIT_LAST)))
+        bool other_step = counted && name.numbering.step != own->numbering.step;
+        if (other_step || (!folder && (name.traits & TRAIT_LAST)))
             return true;
     }
     return false;
@@ -242,9 +245,12 @@ static bool is_checkpoint(const struct walk *walk, const char *name, const struc
                (own.numbering.count > 0 || !holds_match(walk, name, listing));
     if (strstr(leaf, ".orbax-checkpoint-tmp"))
         return true;
-    bool named = name_suits_folder(leaf, &own) || is_bare_step(name, &own, listing->marks) ||
-                 ((own.traits & TRAIT_TEMPORARY) && (own.traits & TRAIT_CHECKPOINT));
-    return (named && marked) || ((named || marked) && !holds_series(listing, &own, marked));
+    bool unfinished = (own.traits & TRAIT_TEMPORARY) && (own.traits & TRAIT_CHECKPOINT);
+    bool named =
+        name_suits_folder(leaf, &own) || is_bare_step(name, &own, listing->marks) || unfinished;
+    if (named == marked)
+        return named;
+    return !holds_series(listing, &own, marked);
 }
 
 static int search(struct walk *walk, struct row folder, const char *path,

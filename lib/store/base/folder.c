@@ -137,6 +137,14 @@ void folder_close(struct folder *folder)
     folder->top = folder->own = -1;
 }
 
+bool folder_has_own(const char *dir, struct stat *status)
+{
+    char own[PATH_MAX];
+    struct stat ignored;
+    return *dir && files_join(own, dir, NAME_OWN) == 0 &&
+           tree_stat(AT_FDCWD, own, status ? status : &ignored, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 int folder_part(const struct folder *folder, const char *part)
 {
     if (folder->own >= 0)

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #include "store/base/names.h"
 #include "util/fault.h"
@@ -26,6 +27,9 @@ int folder_read(struct folder *folder, const char *path, struct fault *fault);
 
 /* Keeps errno. Takes a folder that failed to open. */
 void folder_close(struct folder *folder);
+
+/* lstat() of NAME_OWN in `dir`: whether a run has used it. `status` may be NULL. */
+bool folder_has_own(const char *dir, struct stat *status);
 
 /* Opens one of the PART_ folders; a link under that name is not followed. */
 int folder_part(const struct folder *folder, const char *part);

@@ -75,8 +75,7 @@ int64_t publish_read_latest(const struct folder *folder)
     struct stat theirs;
     struct stat ours;
     bool same = tree_stat(folder->top, target, &theirs, 0) == 0 &&
-                tree_stat(folder->top, name, &ours, 0) == 0 && theirs.st_dev == ours.st_dev &&
-                theirs.st_ino == ours.st_ino;
+                tree_stat(folder->top, name, &ours, 0) == 0 && tree_is_same(&theirs, &ours);
     return same ? name_to_step(name) : -1;
 }
 

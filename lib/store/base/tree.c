@@ -197,7 +197,8 @@ static int remove_name(void *context, int dir, const char *name)
 {
     struct removal *removal = context;
     int result = unlinkat(dir, name, 0);
-    if (result < 0 && (errno == EISDIR || errno == EPERM || errno == EACCES))
+    bool may_be_folder = errno == EISDIR || errno == EPERM || errno == EACCES;
+    if (result < 0 && may_be_folder)
         result = remove_folder(removal, dir, name);
     if (result < 0 && errno != ENOENT && !removal->error)
         removal->error = errno;

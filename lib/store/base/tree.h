@@ -14,6 +14,11 @@ int tree_stat(int dir, const char *name, struct stat *status, int flags);
 
 bool tree_has(int dir, const char *name);
 
+static inline bool tree_is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* Opens a folder. A link or a file under that name gives ENOTDIR. */
 int tree_open(int dir, const char *name);
 

@@ -1,6 +1,5 @@
 /* `autoresume prune JOB|DIR`: deletes a folder's older checkpoints, whichever job committed them.
  */
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,11 +10,10 @@
 #include "cli/lookup/gather.h"
 #include "cli/lookup/scancel.h"
 #include "launch/quote.h"
-#include "store/base/tree.h"
+#include "store/base/folder.h"
 #include "store/digests.h"
 #include "store/prune.h"
 #include "store/questions.h"
-#include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -34,7 +32,6 @@ struct pruning {
 static int read_run(const char *dir, struct run *run, struct fault *fault)
 {
     char path[PATH_MAX];
-    char own[PATH_MAX];
     text_copy(path, sizeof path, dir);
     do {
         *run = (struct run){ .where.job = -1 };
@@ -42,8 +39,7 @@ static int read_run(const char *dir, struct run *run, struct fault *fault)
         if (run_read(run, fault) < 0)
             return -1;
         *strrchr(path, '/') = '\0';
-    } while (!run->has_status && *path && files_join(own, path, NAME_OWN) == 0 &&
-             tree_has(AT_FDCWD, own));
+    } while (!run->has_status && folder_has_own(path, NULL));
     return 0;
 }
 
@@ -56,7 +52,7 @@ static int find_live_job(const char *dir, struct pruning *pruning, struct fault 
     if (last.where.job >= 0)
         gather_named(&name, 1, &pruning->runs);
     const struct run *run = pruning->runs.count > 0 ? pruning->runs.all : NULL;
-    pruning->live = run && !run->is_copy && run->state <= RUN_SUSPENDED ? run : NULL;
+    pruning->live = run && !run->is_copy && run_is_at_work(run) ? run : NULL;
     return 0;
 }
 

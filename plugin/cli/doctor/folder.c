@@ -152,9 +152,10 @@ static void look_at_pattern(struct exam *exam, const char *pattern)
     struct fault fault;
     struct folder_job job = { .name = "job", .work_dir = getcwd(here, sizeof here) ? here : "/" };
     folder_find_user(&job);
+    bool in_roots_place = exam->for_root && !exam->dir && !strchr("/~", *pattern);
     if (exam->as_stranger) {
         look_as_stranger(exam, pattern);
-    } else if (exam->for_root && !exam->dir && !strchr("/~", *pattern) && access(".", W_OK) < 0) {
+    } else if (in_roots_place && access(".", W_OK) < 0) {
         finding(exam, LEVEL_SKIPPED, "add a folder that the user submits from",
                 "%s is made where a job is submitted, and this user cannot write here", pattern);
     } else if (value_folder(pattern, dir, &fault) < 0 ||

@@ -18,6 +18,13 @@ bool attempt_ended_as(const struct attempt *attempt, const char *ending)
     return strcmp(attempt->ending, ending) == 0;
 }
 
+bool attempt_ended_as_any(const struct attempt *attempt, const char *const endings[])
+{
+    while (*endings && !attempt_ended_as(attempt, *endings))
+        endings++;
+    return *endings != NULL;
+}
+
 msec_t attempt_stuck_for(const struct attempt *attempt)
 {
     return attempt->live && status_is_stuck(attempt->live) ? status_idle(attempt->live) : 0;
@@ -148,8 +155,9 @@ static struct attempt gather(const struct journal *journal, size_t first)
     if (start && start->queued > 0)
         attempt.queued = clock_earlier(attempt.began, start->queued);
     /* A job that Slurm starts again after its script has finished records only its ending. */
-    attempt.damaged |= !start && !(attempt_ended_as(&attempt, "finished") &&
-                                   attempt.events.count == 1 && attempt.step == NO_STEP);
+    bool only_ending = attempt.events.count == 1 && attempt.step == NO_STEP &&
+                       attempt_ended_as(&attempt, "finished");
+    attempt.damaged |= !start && !only_ending;
     return attempt;
 }
 

@@ -106,6 +106,7 @@ void work_trace(struct history *history);
 void timeline_lay_out(struct history *history, struct attempt *attempt);
 
 bool attempt_ended_as(const struct attempt *attempt, const char *ending);
+bool attempt_ended_as_any(const struct attempt *attempt, const char *const endings[]); /* to NULL */
 bool attempts_share_job(const struct attempt *one, const struct attempt *other);
 
 /* How long a running attempt has made no progress, if that is too long; else 0. */

@@ -32,11 +32,16 @@ static void go_further(struct tracer *tracer, struct lane *lane, int64_t step)
     piece->kind = stretch->last_is_sure && stretch->last <= step ? KIND_RUNNING : KIND_UNKNOWN;
 }
 
+static bool is_same_or_later(const struct attempt *attempt, const struct attempt *before)
+{
+    return attempt == before ||
+           (attempts_share_job(before, attempt) && before->number < attempt->number);
+}
+
 int64_t lost_work_revise(struct tracer *tracer, struct lane *lane, const struct event *start)
 {
     bool nothing = start->step == NO_STEP && !*start->detail;
-    bool same_job = lane->user && attempts_share_job(lane->user, tracer->attempt) &&
-                    (lane->user == tracer->attempt || lane->user->number < tracer->attempt->number);
+    bool same_job = lane->user && is_same_or_later(tracer->attempt, lane->user);
     if (nothing && !same_job)
         lane->kept.count = 0; /* the user has asked for a new run */
     if (nothing || start->step != NO_STEP)
@@ -48,28 +53,24 @@ int64_t lost_work_revise(struct tracer *tracer, struct lane *lane, const struct 
     return start->step;
 }
 
-static bool is_orderly(const struct attempt *attempt)
-{
-    return !attempt_ended_as(attempt, "failed") && !attempt_ended_as(attempt, "failure") &&
-           !attempt_ended_as(attempt, "hang") && !attempt_ended_as(attempt, "cancelled") &&
-           !attempt_ended_as(attempt, "vanished");
-}
+static const char *const ABRUPT[] = { "failed", "failure", "hang", "cancelled", "vanished", NULL };
 
 enum kind lost_work_judge_tail(const struct tracer *tracer, const struct lane *lane, bool crashed)
 {
     const struct attempt *attempt = tracer->attempt;
     const struct stretch *stretch = stretch_of(tracer, lane);
-    bool orderly = !crashed && is_orderly(attempt);
+    bool orderly = !crashed && !attempt_ended_as_any(attempt, ABRUPT);
     bool stepped = stretch->last > stretch->kept;
     bool records_steps = lane->shows_steps && attempt->start && attempt->start->began > 0;
     if (attempt->damaged || attempt_ended_as(attempt, "unknown"))
         return KIND_UNKNOWN;
     if (!lane->has_checkpoints && !lane->shows_steps) /* it may save where we do not look */
         return KIND_UNKNOWN;
-    if (records_steps && !lane->training && !lane->saved && !stepped)
+    if (records_steps && !lane_has_worked(lane) && !stepped)
         return KIND_STARTING;
     /* Of stages side by side, only one has its last step recorded. */
-    bool stood_still = lane->saved && (stretch->last_is_sure || lane->stopped) && !stepped;
+    bool last_is_known = stretch->last_is_sure || lane->stopped;
+    bool stood_still = lane->saved && last_is_known && !stepped;
     if (orderly && (lane->answered || stood_still))
         return KIND_STOPPING;
     return orderly && lane->saved_untimed ? KIND_UNKNOWN : KIND_LOST;

@@ -45,6 +45,11 @@ static inline struct stretch *stretch_of(const struct tracer *tracer, const stru
     return &tracer->history->stretches.at[lane->stretch];
 }
 
+static inline bool lane_has_worked(const struct lane *lane)
+{
+    return lane->training || lane->saved;
+}
+
 /* Revises what earlier stretches kept, now that the next has begun. Returns the step that it starts
  * from. */
 int64_t lost_work_revise(struct tracer *tracer, struct lane *lane, const struct event *start);

@@ -117,12 +117,10 @@ struct words words_steps(const struct history *history, const struct attempt *at
 
 struct words words_ending(const struct attempt *attempt)
 {
-    static const char *const last_anyway[] = { "finished", "failed", "cancelled", "stop",
-                                               "refused" };
+    static const char *const last_anyway[] = { "finished", "failed",  "cancelled",
+                                               "stop",     "refused", NULL };
     struct words words;
-    bool unexpected = attempt->resumes == ANSWER_NO;
-    for (size_t i = 0; i < COUNT_OF(last_anyway); i++)
-        unexpected &= !attempt_ended_as(attempt, last_anyway[i]);
+    bool unexpected = attempt->resumes == ANSWER_NO && !attempt_ended_as_any(attempt, last_anyway);
     /* A later release may have other endings, but each is one plain word. */
     size_t length = strspn(attempt->ending, "abcdefghijklmnopqrstuvwxyz_-");
     SPELL(words, "%s%s", !attempt->ending[length] && length <= 20 ? attempt->ending : UNKNOWN,

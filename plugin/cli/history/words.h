@@ -29,9 +29,10 @@ struct words words_lost(const struct sums *sums);
 struct words words_steps(const struct history *history, const struct attempt *attempt);
 struct words words_ending(const struct attempt *attempt);
 
-/* Slurm's list of them, or "unknown". */
 /* Its id as squeue shows it, which for an array's task is not its number. */
 struct words words_job(const struct attempt *attempt);
+
+/* Slurm's list of them, or "unknown". */
 const char *words_nodes(const struct attempt *attempt);
 
 /* The name of the job whose attempts these are, or "". */

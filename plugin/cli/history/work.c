@@ -55,8 +55,8 @@ static void take_checkpoint(struct tracer *tracer, struct lane *lane, const stru
     amount_add(&sums->save_time,
                (struct amount){ lane->cursor - from, event->background || (!timed && !answer) });
     /* Another program's files may be seen one by one. */
-    sums->saves.value += event->type == EVENT_COMMIT || !lane->saved || event->step == NO_STEP ||
-                         event->step != stretch->saved;
+    bool same_step = lane->saved && event->step != NO_STEP && event->step == stretch->saved;
+    sums->saves.value += event->type == EVENT_COMMIT || !same_step;
     stretch->saved = stretch->kept = event->step;
     lane->training = timed;
     lane->saved = true;
@@ -94,7 +94,7 @@ static void close_live(struct tracer *tracer, struct lane *lane)
 {
     const struct attempt *attempt = tracer->attempt;
     const struct progress *progress = &attempt->live->progress;
-    bool starting = !lane->training && !lane->saved && (lane->shows_steps || progress->ranks > 0);
+    bool starting = !lane_has_worked(lane) && (lane->shows_steps || progress->ranks > 0);
     if (!starting && attempt_stuck_for(attempt)) {
         draw(tracer, lane, clock_earlier(progress->advanced, attempt->ended), working(lane));
         draw(tracer, lane, attempt->ended, KIND_UNKNOWN);
@@ -121,10 +121,10 @@ static void take_event(struct tracer *tracer, const struct event *event)
         close_cut(tracer, lane, event->time, true);
     if (!lane->open)
         open_stretch(tracer, event);
-    if (event->type == EVENT_TRAINING && !lane->training && !lane->saved) {
+    if (event->type == EVENT_TRAINING && !lane_has_worked(lane)) {
         draw(tracer, lane, event->time, KIND_STARTING);
         lane->training = true;
-    } else if (event->type == EVENT_COMMIT || event->type == EVENT_SEEN) {
+    } else if (event_is_checkpoint(event)) {
         take_checkpoint(tracer, lane, event);
     } else if (event->type == EVENT_FINISHED || event->type == EVENT_RERUN) {
         take_last_step(tracer, lane, event->step, true);
@@ -163,17 +163,17 @@ static bool uses_root(const struct event *events, size_t count)
     bool staged = false;
     for (size_t i = 0; i < count; i++) {
         staged |= events[i].lane != ROOT;
-        if (events[i].lane == ROOT &&
-            (events[i].type == EVENT_COMMIT || events[i].type == EVENT_SEEN))
+        if (events[i].lane == ROOT && event_is_checkpoint(&events[i]))
             return true;
     }
     return !staged;
 }
 
-static bool is_about_work(enum event_type type)
+static bool is_about_work(const struct event *event)
 {
-    return type == EVENT_START || type == EVENT_TRAINING || type == EVENT_COMMIT ||
-           type == EVENT_SEEN || type == EVENT_RERUN || type == EVENT_FINISHED;
+    bool begins = event->type == EVENT_START || event->type == EVENT_TRAINING;
+    bool ends = event->type == EVENT_RERUN || event->type == EVENT_FINISHED;
+    return begins || ends || event_is_checkpoint(event);
 }
 
 static void trace_attempt(struct tracer *tracer, struct attempt *attempt)
@@ -189,7 +189,7 @@ static void trace_attempt(struct tracer *tracer, struct attempt *attempt)
     for (const struct event *event = events; event < events + attempt->events.count; event++) {
         if (event->type == EVENT_SIGNAL && !tracer->signalled)
             tracer->signalled = event->time;
-        if (is_about_work(event->type) && (root || event->lane != ROOT))
+        if (is_about_work(event) && (root || event->lane != ROOT))
             take_event(tracer, event);
     }
     close_lanes(tracer);
@@ -204,8 +204,8 @@ void work_trace(struct history *history)
         const struct event *event = &journal->events.at[i];
         struct lane *lane = &tracer.lanes[event->lane];
         lane->shows_steps |= event->type == EVENT_TRAINING;
-        lane->has_checkpoints |= event->type == EVENT_COMMIT || event->type == EVENT_SEEN ||
-                                 (event->type == EVENT_START && *event->detail);
+        lane->has_checkpoints |=
+            event_is_checkpoint(event) || (event->type == EVENT_START && *event->detail);
     }
     for (size_t i = 0; i < history->attempts.count; i++)
         trace_attempt(&tracer, &history->attempts.at[i]);

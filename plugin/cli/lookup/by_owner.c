@@ -95,8 +95,8 @@ static int find_folder_owner(const char *name, struct item *item)
     int result = *name == '/'                ? text_copy(item->name, sizeof item->name, name)
                  : getcwd(here, sizeof here) ? files_join(item->name, here, name)
                                              : -1;
-    if (result < 0 || files_join(own, item->name, NAME_OWN) < 0 ||
-        (lstat(own, &status) < 0 && stat(item->name, &status) < 0)) {
+    bool fits = result == 0 && files_join(own, item->name, NAME_OWN) == 0;
+    if (!fits || (lstat(own, &status) < 0 && stat(item->name, &status) < 0)) {
         bool missing = errno == ENOENT;
         say("cannot read %s: %s; give a job id or a run's --ckpt-dir", name, strerror(errno));
         return missing ? STATUS_NO : STATUS_TROUBLE;
@@ -188,8 +188,8 @@ static bool is_in_users_run(const char *name)
 /* A folder that no job has used may be anybody's in name only, as in a container. */
 static bool is_a_users(const char *name)
 {
-    return is_in_users_run(name) || has_users_part(name, NAME_MANIFEST) ||
-           (access(name, F_OK) < 0 && locate_is_job(name));
+    bool is_job = access(name, F_OK) < 0 && locate_is_job(name);
+    return is_job || is_in_users_run(name) || has_users_part(name, NAME_MANIFEST);
 }
 
 int by_owner_run_one(const struct arguments *arguments, by_owner_work *work)

@@ -13,7 +13,8 @@
 #include "cli/base/vector.h"
 #include "cli/lookup/pending_jobs.h"
 #include "process/caller.h"
-#include "store/base/names.h"
+#include "store/base/folder.h"
+#include "store/base/tree.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -57,9 +58,9 @@ static bool has_job(const struct runs *runs, int64_t job)
 static bool is_task_of(const struct run *run, const struct queue_job *job)
 {
     const struct whereabouts *where = &run->status.where;
-    return run->has_status && where->array_job == job->array_id &&
-           (!*job->cluster || !strcmp(where->cluster, job->cluster)) &&
-           queue_was_there(job, run->status.time);
+    bool same_cluster = !*job->cluster || !strcmp(where->cluster, job->cluster);
+    bool same_array = run->has_status && same_cluster && where->array_job == job->array_id;
+    return same_array && queue_was_there(job, run->status.time);
 }
 
 /* Not so for a copy, or for a folder that only some of the tasks use. */
@@ -68,7 +69,7 @@ static bool holds_whole_array(const char *dir, const struct run *run)
     struct stat named;
     struct stat used;
     return stat(dir, &named) == 0 && stat(run->status.where.array_dir, &used) == 0 &&
-           named.st_dev == used.st_dev && named.st_ino == used.st_ino;
+           tree_is_same(&named, &used);
 }
 
 /* The tasks that have yet to start beside the runs from `first` on, which are in `dir`. */
@@ -83,7 +84,7 @@ static int add_waiting_tasks(struct runs *runs, size_t first, const char *dir)
     if (first < end)
         queue_ask_mine(&queue, &ignored);
     for (const struct queue_job *job = queue.jobs; job && job < queue.jobs + queue.count; job++) {
-        size_t i = queue_is_new(job) || queue_is_young(job) ? first : end;
+        size_t i = locate_is_early(job) ? first : end;
         while (i < end && !is_task_of(&runs->all[i], job))
             i++;
         struct located where = { .job = job->id };
@@ -144,7 +145,7 @@ static int add_folder(struct runs *runs, const char *name)
 /* An array's tasks may be cancelled before they start. */
 static bool may_have_no_folder(const struct queue_job *job, bool in_array)
 {
-    return queue_is_new(job) || queue_is_young(job) || (in_array && job->phase == QUEUE_ENDED);
+    return locate_is_early(job) || (in_array && job->phase == QUEUE_ENDED);
 }
 
 /* One that has run, if none has a folder: then those that wait do not have our options either. */
@@ -204,7 +205,8 @@ static void judge_all(struct runs *runs)
 static void take_answer(struct runs *runs, int result, const struct fault *fault)
 {
     runs->answered = result == 0;
-    if (result == 0 || errno == ENOENT || errno == EINTR || runs->complained)
+    bool failed = result < 0 && errno != ENOENT && errno != EINTR;
+    if (!failed || runs->complained)
         return;
     runs->complained = true;
     say("%s; going by the folders alone", fault->text);
@@ -219,11 +221,9 @@ static int ask(const struct runs *runs, struct queue *queue, struct fault *fault
     for (size_t i = 0; i < runs->count; i++) {
         struct stat own;
         const struct run *run = &runs->all[i];
-        char path[PATH_MAX];
         if (run_is_local(run))
             continue;
-        if (*run->where.dir && files_join(path, run->where.dir, NAME_OWN) == 0 &&
-            lstat(path, &own) == 0 && own.st_uid != geteuid())
+        if (folder_has_own(run->where.dir, &own) && own.st_uid != geteuid())
             mine = false;
         if (text_append(filter, sizeof filter, "%s%" PRId64, asked++ ? "," : "",
                         clock_earlier(run->where.job, INT32_MAX)) < 0)
@@ -271,13 +271,14 @@ static void mark_copies(struct runs *runs)
         char dir[PATH_MAX];
         struct stat named;
         struct stat used;
-        if (!*run->where.dir || !run->job || !run->job->batch ||
-            (run->state != RUN_QUEUED && run->state != RUN_SILENT))
+        bool has_script = run->job && run->job->batch;
+        bool in_doubt = run->state == RUN_QUEUED || run->state == RUN_SILENT;
+        if (!*run->where.dir || !has_script || !in_doubt)
             continue;
         if (!index.entries)
             index = job_folder_load_index();
-        run->is_copy = job_folder_find(run->job, &index, dir) && stat(dir, &used) == 0 &&
-                       stat(run->where.dir, &named) == 0 && used.st_ino != named.st_ino;
+        bool found = job_folder_find(run->job, &index, dir) && stat(dir, &used) == 0;
+        run->is_copy = found && stat(run->where.dir, &named) == 0 && used.st_ino != named.st_ino;
         run_judge(run, gather_queue(runs));
     }
     free(index.entries);
@@ -347,8 +348,8 @@ static bool was_used_since(const struct registry_entry *entry, msec_t since)
 {
     char path[PATH_MAX];
     struct stat status;
-    return files_join(path, entry->dir, NAME_OWN) == 0 && stat(path, &status) == 0 &&
-           (entry->time >= since || status.st_mtime >= since / SECOND);
+    bool exists = files_join(path, entry->dir, NAME_OWN) == 0 && stat(path, &status) == 0;
+    return exists && (entry->time >= since || status.st_mtime >= since / SECOND);
 }
 
 int gather_mine(msec_t since, struct runs *runs)

@@ -166,17 +166,19 @@ static bool look_in_log(const struct queue_job *job, char dir[PATH_MAX])
         return false;
     int log = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     off_t tail = status.st_size - LOG_WINDOW;
-    bool found = log >= 0 && ((tail > 0 && look_in_window(log, tail, job, dir)) ||
-                              look_in_window(log, 0, job, dir));
+    bool in_tail = log >= 0 && tail > 0 && look_in_window(log, tail, job, dir);
+    bool found = in_tail || (log >= 0 && look_in_window(log, 0, job, dir));
     files_close(log);
     return found;
 }
 
 bool job_folder_find(const struct queue_job *job, const struct index *index, char dir[PATH_MAX])
 {
-    if (!queue_is_new(job) &&
-        (look_in_index(job, index, dir) ||
-         (*job->work_dir && (look_in_log(job, dir) || look_in_default(job, dir)))))
+    bool has_run = !queue_is_new(job);
+    if (has_run && look_in_index(job, index, dir))
+        return true;
+    bool has_place = has_run && *job->work_dir;
+    if (has_place && (look_in_log(job, dir) || look_in_default(job, dir)))
         return true;
     *dir = '\0';
     return false;

@@ -34,8 +34,9 @@ static bool parse_name(const char *name, struct job_name *job)
     char *rest = text + strcspn(text, "_+");
     char separator = *rest;
     *rest = '\0';
-    if (*text == '0' || text_to_number(text, UINT32_MAX, &job->id) < 0 ||
-        (separator && text_to_number(rest + 1, UINT32_MAX, &part) < 0))
+    if (*text == '0' || text_to_number(text, UINT32_MAX, &job->id) < 0)
+        return false;
+    if (separator && text_to_number(rest + 1, UINT32_MAX, &part) < 0)
         return false;
     job->task = separator == '_' ? part : -1;
     return true;
@@ -79,8 +80,9 @@ static bool is_named(const struct registry_entry *entry, struct job_name name, i
 {
     struct run_status status;
     struct fault ignored;
-    bool in_array = entry->job >= name.id && status_read(entry->dir, &status, &ignored) > 0 &&
-                    status.where.job == entry->job && status.where.array_job == name.id;
+    bool has_status = entry->job >= name.id && status_read(entry->dir, &status, &ignored) > 0;
+    bool in_array =
+        has_status && status.where.job == entry->job && status.where.array_job == name.id;
     *task = in_array ? status.where.array_task : -1;
     return name.task < 0 ? in_array || entry->job == name.id : *task == name.task;
 }
@@ -194,6 +196,11 @@ void locate_free(struct located_jobs *jobs)
     errno = error;
 }
 
+bool locate_is_early(const struct queue_job *job)
+{
+    return queue_is_new(job) || queue_is_young(job);
+}
+
 int locate_explain(const struct queue_job *job, struct fault *fault)
 {
     if (job->uid != caller_uid()) {
@@ -209,7 +216,7 @@ int locate_explain(const struct queue_job *job, struct fault *fault)
         return fault_set(fault, EPERM, "job %s belongs to %s; name its folder, if you may read it",
                          job->label, who);
     }
-    if (queue_is_new(job) || queue_is_young(job))
+    if (locate_is_early(job))
         return fault_set(fault, ENOENT,
                          "job %s has not started, so its folder is not known yet; name the folder",
                          job->label);

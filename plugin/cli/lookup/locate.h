@@ -44,6 +44,9 @@ bool locate_is_local(const char *name);
 /* Slurm's records of all that a job id stands for. */
 int locate_ask(const char *name, struct queue *queue, struct fault *fault);
 
+/* Whether a job of Slurm's may have yet to open its folder. */
+bool locate_is_early(const struct queue_job *job);
+
 /* Says why a job of Slurm's has no folder. Returns -1, with ENOENT or EPERM. */
 int locate_explain(const struct queue_job *job, struct fault *fault);
 

@@ -46,8 +46,11 @@ int node_jobs(const char *nodes, struct queue *queue)
 static bool is_closed(const char *state)
 {
     /* The last is a node in a maintenance reservation that still has jobs. */
-    return strstr(state, "drain") || strstr(state, "down") || strstr(state, "fail") ||
-           strstr(state, "maint") || strchr(state, '$');
+    static const char *const marks[] = { "drain", "down", "fail", "maint", "$" };
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(state, marks[i]))
+            return true;
+    return false;
 }
 
 int node_check_closed(const char *nodes)

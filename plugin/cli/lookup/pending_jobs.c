@@ -10,8 +10,9 @@
 static bool awaits_folder(const struct queue_job *job, const struct index *index)
 {
     char dir[PATH_MAX];
-    return job->batch &&
-           (queue_is_new(job) || (queue_is_young(job) && !job_folder_find(job, index, dir)));
+    if (!job->batch)
+        return false;
+    return queue_is_new(job) || (queue_is_young(job) && !job_folder_find(job, index, dir));
 }
 
 void pending_jobs_mention(void)

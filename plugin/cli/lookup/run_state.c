@@ -88,8 +88,8 @@ int run_read(struct run *run, struct fault *fault)
     run->has_status = found > 0;
     if (where->job < 0)
         adopt_last_job(run);
-    run->has_status = run->has_status && writer->job == where->job && writer->attempt >= 0 &&
-                      (!*where->cluster || !strcmp(writer->cluster, where->cluster));
+    bool same_cluster = !*where->cluster || !strcmp(writer->cluster, where->cluster);
+    run->has_status &= same_cluster && writer->job == where->job && writer->attempt >= 0;
     last_events_read(where->dir, where->job, &run->last);
     if (run->has_status)
         read_stage(run);
@@ -144,8 +144,8 @@ static enum run_state judge_status(const struct run *run)
 
 bool run_lingers(const struct run *run)
 {
-    return run->job && has_status_of(run, run->attempt) && is_over(run) &&
-           clock_wall() - run->status.time > LEAVES_WITHIN;
+    bool reported_end = has_status_of(run, run->attempt) && is_over(run);
+    return run->job && reported_end && clock_wall() - run->status.time > LEAVES_WITHIN;
 }
 
 /* The job is known to run. */
@@ -256,9 +256,14 @@ void run_judge(struct run *run, const struct queue *queue)
         run->attempt++;
 }
 
+bool run_is_at_work(const struct run *run)
+{
+    return run->state <= RUN_SUSPENDED;
+}
+
 bool run_is_current(const struct run *run)
 {
-    return run->state <= RUN_SUSPENDED && has_status_of(run, run->attempt);
+    return run_is_at_work(run) && has_status_of(run, run->attempt);
 }
 
 bool run_needs_attention(const struct run *run)
@@ -269,8 +274,8 @@ bool run_needs_attention(const struct run *run)
 bool run_is_unseen(const struct run *run)
 {
     const struct progress *progress = &run->status.progress;
-    return run->state == RUN_LIVE && !progress->patience && !run->status.output &&
-           !strcmp(progress->way, "signal");
+    bool has_measure = progress->patience || run->status.output;
+    return run->state == RUN_LIVE && !has_measure && !strcmp(progress->way, "signal");
 }
 
 /* Slurm forgets a job after minutes, so the folder's word comes first where it has one. */
@@ -306,8 +311,9 @@ const char *run_state_word(const struct run *run)
     };
     if (run->state == RUN_LIVE)
         return *run->status.progress.state ? run->status.progress.state : "running";
-    if (run->state == RUN_QUEUED && run->job &&
-        (strcasestr(run->job->reason, "held") || strstr(run->job->state, "HOLD")))
+    bool held =
+        run->job && (strcasestr(run->job->reason, "held") || strstr(run->job->state, "HOLD"));
+    if (run->state == RUN_QUEUED && held)
         return "held";
     return run->state == RUN_ENDED ? ending_word(run) : words[run->state];
 }

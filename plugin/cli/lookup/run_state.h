@@ -23,10 +23,12 @@ enum run_state {
 struct run {
     struct located where;
     bool is_copy; /* the job that the folder names works in another */
-                  /* From run_read: */
+
+    /* From run_read: */
     struct run_status status;
     bool has_status; /* of this job, though perhaps of an earlier attempt */
     struct last_events last;
+
     /* From run_judge: */
     const struct queue_job *job; /* or NULL; it lasts as long as the queue */
     enum run_state state;
@@ -42,6 +44,9 @@ void run_judge(struct run *run, const struct queue *queue);
 
 /* Whether a coordinator has written the status of late. */
 bool run_status_is_fresh(const struct run_status *status);
+
+/* Whether its attempt is not over: it runs, or is suspended. */
+bool run_is_at_work(const struct run *run);
 
 /* Whether the status is that of the attempt which runs now. */
 bool run_is_current(const struct run *run);

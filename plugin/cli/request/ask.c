@@ -163,7 +163,8 @@ static int ask_node(const struct asking *asking, const struct user_task *task)
     queue_free(&queue);
     bool empties = asking->verb != REQUEST_CHECKPOINT && !arguments->no_wait;
     msec_t left = arguments->timeout ? began + arguments->timeout - clock_now() : LEAVING_PATIENCE;
-    if (ask && (empties || !any) && !interrupt_count())
+    bool should_be_empty = empties || !any;
+    if (ask && should_be_empty && !interrupt_count())
         status = status_worse(status, node_check_empty(arguments->node, empties ? left : 0));
     return status;
 }

@@ -173,7 +173,8 @@ static const char *obstacle(const struct run *run)
 static void begin(struct tracked_request *tracked, const struct run *run)
 {
     struct fault fault;
-    if (!*run->where.dir && run->job && queue_holds_nodes(run->job) && !queue_is_young(run->job)) {
+    bool settled = run->job && queue_holds_nodes(run->job) && !queue_is_young(run->job);
+    if (settled && !*run->where.dir) {
         locate_explain(run->job, &fault);
         say("%s", fault.text);
         *tracked = (struct tracked_request){ .over = true, .status = STATUS_NO };
@@ -195,8 +196,8 @@ static void begin(struct tracked_request *tracked, const struct run *run)
 
 static bool attempt_is_gone(const struct tracked_request *tracked, const struct run *run)
 {
-    return run->state != RUN_LEAVING && (run->state == RUN_QUEUED || run->state == RUN_ENDED ||
-                                         run->attempt > tracked->request.attempt);
+    bool off_nodes = run->state == RUN_QUEUED || run->state == RUN_ENDED;
+    return off_nodes || (run->state != RUN_LEAVING && run->attempt > tracked->request.attempt);
 }
 
 static void meet_refusal(struct tracked_request *tracked, const struct run *run)
@@ -305,10 +306,14 @@ void request_advance(struct tracked_request *tracked, const struct run *run)
     }
 }
 
+static bool is_unseen(const struct tracked_request *tracked)
+{
+    return tracked->posted && tracked->request.state == REQUEST_POSTED;
+}
+
 bool request_ring(struct tracked_request *tracked, const struct run *run)
 {
-    if (tracked->over || !tracked->posted || tracked->rung ||
-        tracked->request.state != REQUEST_POSTED)
+    if (tracked->over || tracked->rung || !is_unseen(tracked))
         return false;
     tracked->rung = true;
     tracked->unheard = scancel_ring(run) < 0;
@@ -324,11 +329,10 @@ bool request_waits_for_slurm(const struct tracked_request *tracked, const struct
 void request_abandon(struct tracked_request *tracked, const struct run *run, const char *why)
 {
     struct fault ignored;
-    if (tracked->posted && tracked->request.state == REQUEST_POSTED)
+    if (is_unseen(tracked))
         request_refresh(run->where.dir, &tracked->request, &ignored);
-    bool under_way =
-        tracked->cancelled || (tracked->posted && (tracked->request.state == REQUEST_TAKEN ||
-                                                   tracked->request.state == REQUEST_DONE));
+    bool taken = tracked->request.state == REQUEST_TAKEN || tracked->request.state == REQUEST_DONE;
+    bool under_way = tracked->cancelled || (tracked->posted && taken);
     bool stuck = under_way && run->state == RUN_STUCK;
     const char *left = stuck             ? "it has taken the request, but " STUCK
                        : under_way       ? "it has taken the request, and will carry it out"

@@ -18,8 +18,8 @@
 static bool is_one_of_many(void)
 {
     const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
-    return !getenv("SLURM_PTY_PORT") &&
-           (place_task() == getpid() || (tasks && strcmp(tasks, "1") != 0));
+    bool several = tasks && strcmp(tasks, "1") != 0;
+    return !getenv("SLURM_PTY_PORT") && (place_task() == getpid() || several);
 }
 
 static int check_place(struct run *run, bool in_step)

@@ -58,8 +58,8 @@ static int await_command(pid_t child, const sigset_t *signals)
         siginfo_t info;
         int signal = sigwaitinfo(signals, &info);
         interrupted |= signal == SIGINT && info.si_code == SI_KERNEL;
-        if (signal > 0 && signal != SIGCHLD && info.si_code == SI_USER &&
-            getpgid(info.si_pid) == getpgrp()) {
+        bool sent = signal > 0 && signal != SIGCHLD && info.si_code == SI_USER;
+        if (sent && getpgid(info.si_pid) == getpgrp()) {
             kill(child, signal);
             terminated |= signal == SIGTERM;
         }

@@ -120,9 +120,10 @@ static void take_current(const struct run *run, struct facts *facts)
     if (run->state != RUN_LIVE && run->state != RUN_STUCK)
         return;
     /* Steps are reported now and then, so a save may be the later word. */
-    if (!*facts->stage && facts->step >= 0 && facts->checkpoint_step > facts->step &&
-        facts->checkpoint_time >= status->progress.advanced &&
-        facts->checkpoint_time > facts->began)
+    bool further = facts->step >= 0 && facts->checkpoint_step > facts->step;
+    bool later = facts->checkpoint_time >= status->progress.advanced &&
+                 facts->checkpoint_time > facts->began;
+    if (!*facts->stage && further && later)
         facts->step = facts->checkpoint_step;
     facts->idle = status_idle(status);
     facts->step_us = run->state == RUN_LIVE ? status->progress.step_us : 0;

@@ -104,8 +104,9 @@ static void print_line(bool alarm, char *line)
 {
     const char *plain = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
-    bool red = alarm && isatty(STDOUT_FILENO) && !(plain && *plain) && terminal &&
-               strcmp(terminal, "dumb") != 0;
+    bool has_colour = isatty(STDOUT_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+    bool wants_plain = plain && *plain;
+    bool red = alarm && has_colour && !wants_plain;
     text_make_printable(line);
     printf(red ? "\033[1;31m%s\033[m\n" : "%s\n", line);
 }
