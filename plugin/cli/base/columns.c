@@ -5,6 +5,7 @@
 #include <locale.h>
 #include <string.h>
 
+#include "cli/base/output.h"
 #include "cli/base/vector.h"
 #include "util/text.h"
 
@@ -12,9 +13,8 @@ struct libscols_table *columns_new(const char *const headings[], unsigned right)
 {
     struct libscols_table *table = vector_need(scols_new_table());
     scols_table_set_column_separator(table, "  ");
-    /* Callers count on one line for each row, and users on names that they can copy. */
+    /* Callers count on one line for each row. */
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-    scols_table_enable_noencoding(table, true);
     for (size_t i = 0; headings[i]; i++)
         vector_need(
             scols_table_new_column(table, headings[i], 0, right >> i & 1 ? SCOLS_FL_RIGHT : 0));
@@ -27,6 +27,7 @@ void columns_add(struct libscols_table *table, const char *const cells[])
     for (size_t i = 0; i < scols_table_get_ncols(table); i++) {
         char *text = vector_need(strdup(cells[i]));
         text_make_printable(text);
+        output_mend_utf8(text); /* libsmartcols 2.38 never returns from measuring a stray byte */
         scols_line_refer_data(line, i, text);
     }
 }
@@ -39,8 +40,9 @@ void columns_hide(struct libscols_table *table, size_t column)
 char *columns_render(struct libscols_table *table)
 {
     char *text = NULL;
-    /* The library measures text by the locale, and ours is UTF-8 whatever the user's is. */
-    setlocale(LC_CTYPE, "C.UTF-8");
+    /* The library measures text by the locale, and ours is UTF-8 whatever the user's is. It must
+     * escape only what it cannot measure. */
+    scols_table_enable_noencoding(table, setlocale(LC_CTYPE, "C.UTF-8") != NULL);
     scols_print_table_to_string(table, &text);
     setlocale(LC_CTYPE, "C");
     return vector_need(text);

@@ -33,7 +33,7 @@ struct cell output_local(int64_t time_ns)
     return cell;
 }
 
-static void mend_utf8(char *text)
+void output_mend_utf8(char *text)
 {
     while (*text) {
         size_t length = text_character_length(text);
@@ -46,7 +46,7 @@ static void mend_utf8(char *text)
 json_object *output_string(const char *text)
 {
     char *copy = vector_need(strdup(text));
-    mend_utf8(copy);
+    output_mend_utf8(copy);
     json_object *string = vector_need(json_object_new_string(copy));
     free(copy);
     return string;

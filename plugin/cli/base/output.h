@@ -15,7 +15,10 @@ struct cell {
 struct cell output_utc(int64_t time_ns);
 struct cell output_local(int64_t time_ns);
 
-/* JSON must be UTF-8, so any other byte becomes '?'. */
+/* Any byte that is not UTF-8 becomes '?'. */
+void output_mend_utf8(char *text);
+
+/* Mended, since JSON must be UTF-8. */
 json_object *output_string(const char *text);
 
 /* These two give null for what is not known: an empty text, or a negative count. */
