@@ -19,26 +19,26 @@ static bool find_probe(struct exam *exam)
 
 void check_gpus(struct exam *exam)
 {
-    struct gpu_report report;
+    struct gpu_result result;
     if (!find_probe(exam)) {
         finding(exam, LEVEL_SKIPPED, "install all of autoresume", "the probe is missing");
         return;
     }
-    gpu_check(exam->programs, &report);
-    if (report.verdict == GPU_HEALTHY)
-        finding(exam, LEVEL_OK, NULL, "%s", report.text);
-    else if (report.verdict == GPU_FAULTY)
+    gpu_check(exam->programs, &result);
+    if (result.health == GPU_HEALTHY)
+        finding(exam, LEVEL_OK, NULL, "%s", result.text);
+    else if (result.health == GPU_FAULTY)
         finding(exam, LEVEL_PROBLEM,
                 "empty and drain this node, then look at nvidia-smi and at the kernel's log", "%s",
-                report.text);
-    else if (report.verdict == GPU_UNTESTED)
+                result.text);
+    else if (result.health == GPU_UNTESTED)
         finding(exam, LEVEL_WARNING,
                 "run this again while the devices are free, from a build that had cuda.h", "%s",
-                report.text);
+                result.text);
     else if (getenv("SLURM_JOB_GPUS") || getenv("SLURM_STEP_GPUS"))
         finding(exam, LEVEL_WARNING,
                 "if they are NVIDIA's, look at this node's driver and at gres.conf",
-                "Slurm gave this job GPUs, but the probe finds none: %s", report.text);
+                "Slurm gave this job GPUs, but the probe finds none: %s", result.text);
     else
-        finding(exam, LEVEL_SKIPPED, "srun --gpus=1 autoresume doctor", "%s", report.text);
+        finding(exam, LEVEL_SKIPPED, "srun --gpus=1 autoresume doctor", "%s", result.text);
 }

@@ -190,7 +190,7 @@ static void take_status(struct history *history, struct attempt *attempt)
     }
     attempt->step = status->progress.step;
     attempt->stage = journal_text(&history->journal, status->progress.stage);
-    if (laptop_is_here(attempt->cluster) && !laptop_is_running((uint32_t)attempt->job)) {
+    if (standalone_is_here(attempt->cluster) && !standalone_is_running((uint32_t)attempt->job)) {
         attempt->ending = "vanished";
         attempt->ended = later(attempt->ended, status->time);
         return;

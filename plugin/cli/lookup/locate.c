@@ -138,7 +138,7 @@ static void take_from_index(struct located_jobs *jobs, const struct index *index
 static bool is_local(const struct index *index, int64_t id)
 {
     for (size_t i = 0; i < index->count; i++)
-        if (index->entries[i].job == id && laptop_is_cluster(index->entries[i].cluster))
+        if (index->entries[i].job == id && standalone_is_cluster(index->entries[i].cluster))
             return true;
     return false;
 }

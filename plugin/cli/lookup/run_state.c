@@ -103,7 +103,7 @@ bool run_status_is_fresh(const struct run_status *status)
 
 bool run_is_local(const struct run *run)
 {
-    return laptop_is_cluster(run->where.cluster);
+    return standalone_is_cluster(run->where.cluster);
 }
 
 static bool has_status_of(const struct run *run, int64_t attempt)
@@ -248,8 +248,9 @@ void run_judge(struct run *run, const struct queue *queue)
     name_run(run);
     if (run->job)
         run->state = judge_by_slurm(run);
-    else if (laptop_is_here(run->where.cluster))
-        run->state = laptop_is_running((uint32_t)run->where.job) ? judge_running(run) : RUN_ENDED;
+    else if (standalone_is_here(run->where.cluster))
+        run->state =
+            standalone_is_running((uint32_t)run->where.job) ? judge_running(run) : RUN_ENDED;
     else
         run->state = asked && !may_be_hidden(run) ? RUN_ENDED : judge_by_folder(run);
     if (run->state == RUN_QUEUED && !run->job)

@@ -35,7 +35,8 @@ int scancel_ring(const struct run *run)
     struct fault ignored;
     const struct whereabouts *where = &run->status.where;
     if (run_is_local(run)) {
-        bool here = laptop_is_here(where->cluster) && laptop_is_running((uint32_t)where->job);
+        bool here =
+            standalone_is_here(where->cluster) && standalone_is_running((uint32_t)where->job);
         return here && where->pid > 1 && where->pid <= INT_MAX ? kill((pid_t)where->pid, SIGCONT)
                                                                : -1;
     }

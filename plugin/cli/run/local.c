@@ -33,7 +33,7 @@ static bool read_ticket(struct identity *identity)
             return false;
     }
     *identity = (struct identity){ (uint32_t)fields[1], (int)fields[3] };
-    return fcntl(identity->claim, F_GETFD) >= 0 && laptop_is_running(identity->job);
+    return fcntl(identity->claim, F_GETFD) >= 0 && standalone_is_running(identity->job);
 }
 
 /* There are no steps to carry anything to, and an srun must not take itself for one of ours. */
@@ -61,8 +61,8 @@ int run_locally(struct run *run)
     if (status != STATUS_OK)
         return status;
     if (!again)
-        identity.claim = laptop_claim(&identity.job);
-    int record = identity.claim < 0 ? -1 : laptop_make_record(run->limit);
+        identity.claim = standalone_claim(&identity.job);
+    int record = identity.claim < 0 ? -1 : standalone_make_record(run->limit);
     if (record < 0) {
         say("cannot start the run: %s", strerror(errno));
         return STATUS_TROUBLE;
