@@ -57,24 +57,15 @@ msec_t timing_lead(const struct attempt *a, msec_t limit)
     return clock_earlier(lead, limit - limit / 10);
 }
 
-static void consider(struct limit *limit, msec_t end, msec_t lead, bool of_step)
+static struct limit nearer(struct limit limit, msec_t end, msec_t lead, bool of_step)
 {
-    limit->ask_at = clock_earlier(limit->ask_at, end - lead);
-    if (end >= limit->end)
-        return;
-    limit->end = end;
-    limit->last_call = end - clock_earlier(MARGIN, lead / 2);
-    limit->of_step = of_step;
-}
-
-/* A step's own limit counts only if there is a program in it for us to save. */
-static void consider_step(const struct attempt *a, struct limit *limit, const struct agent *agent)
-{
-    msec_t lead = timing_lead(a, agent->step_end - agent->joined_at);
-    if (agent->ranks > 0 || agent->has_handlers)
-        consider(limit, agent->step_end, lead, true);
-    else
-        limit->count_at = clock_earlier(limit->count_at, agent->step_end - lead);
+    limit.ask_at = clock_earlier(limit.ask_at, end - lead);
+    if (end < limit.end) {
+        limit.end = end;
+        limit.last_call = end - clock_earlier(MARGIN, lead / 2);
+        limit.of_step = of_step;
+    }
+    return limit;
 }
 
 struct limit timing_nearest_limit(const struct attempt *a)
@@ -82,13 +73,18 @@ struct limit timing_nearest_limit(const struct attempt *a)
     const struct job_view *job = &a->job.view;
     struct limit limit = { .end = NEVER, .ask_at = NEVER, .last_call = NEVER, .count_at = NEVER };
     if (job->end != NEVER && job->state != JOB_IS_SUSPENDED)
-        consider(&limit, job->end, timing_lead(a, job->length), false);
+        limit = nearer(limit, job->end, timing_lead(a, job->length), false);
     if (a->agents.limited_steps == 0)
         return limit;
-    EACH_WELCOMED(&a->agents, agent)
-    {
-        if (agent->step_end > agent->joined_at)
-            consider_step(a, &limit, agent);
+    EACH_WELCOMED (&a->agents, agent) {
+        if (agent->step_end <= agent->joined_at)
+            continue;
+        msec_t lead = timing_lead(a, agent->step_end - agent->joined_at);
+        /* A step's own limit counts only if there is a program in it for us to save. */
+        if (agent->ranks > 0 || agent->has_handlers)
+            limit = nearer(limit, agent->step_end, lead, true);
+        else
+            limit.count_at = clock_earlier(limit.count_at, agent->step_end - lead);
     }
     return limit;
 }
