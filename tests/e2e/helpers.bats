@@ -7,16 +7,21 @@ codes() {
     grep -oP '^[a-z_]+' "$MESSAGES"
 }
 
-# in_product CODE: some installed program, or the Python package, has that text. The compiler has
-# joined what the source splits over lines.
+# The texts of the installed programs, in which the compiler has joined what the source splits over
+# lines, and the Python package.
+product_texts() {
+    find "$STAGE/root" -type f \( -perm -u+x -o -name '*.so*' \) -exec strings --data {} + | sort -u
+    find "$SOURCE_DIR/contrib/python/autoresume" -name '*.py' -exec cat {} +
+}
+
 in_product() {
     local text conversions='(?:%[.*\\d]*[lzh]*[a-z]|\\{[^}]*\\})+'
-    text=$(text_of "$1" | sed -E "s/<[a-z]+>/$conversions/g")
-    LC_ALL=C grep -rqaP --exclude-dir={share,__pycache__} -- "${text:?}" \
-        "$STAGE/root" "$SOURCE_DIR/contrib/python/autoresume"
+    text=$(text_of "$1" | sed -E "s/^.\^//; s/<[a-z]+>/$conversions/g")
+    grep -qaP -- "${text:?}" texts
 }
 
 @test "the product has each message of the table" {
+    product_texts >texts
     gone=$(for code in $(codes); do in_product "$code" || echo "$code"; done)
     assert_equal "$gone" '' 'what the product no longer says'
 

@@ -36,6 +36,7 @@ pattern_of() {
             [[ $text == *"<$name>"* ]] || fail "the message $code has no <$name>" || return
         done
         pattern+=${pattern:+|} closing=''
+        [[ $text != '\^'* ]] || pattern+='(?<=autoresume: )' text=${text#'\^'}
         while [[ $text =~ ^([^\<]*)\<([a-z]+)\>(.*) ]]; do
             pattern+=${BASH_REMATCH[1]} name=${BASH_REMATCH[2]} text=${BASH_REMATCH[3]}
             case ${details[$name]-} in

@@ -47,7 +47,8 @@ assert_all_finish() {
     for job in "${stepped[@]}" "${plain[@]}"; do
         assert_finishes "$job" 2
         assert_held_from_slurms_term "$job"
-        assert_said "$job" 'preempted|requeued_by_slurm'
+        # Slurm's signal may come before its record says why.
+        assert_event "$job" requeue attempt=0 detail='preempt|requeue|signal'
         refute_said "$job" short_grace
         assert_ranks_gone "$job"
     done
@@ -272,6 +273,7 @@ check_signal_way() {
         assert_exit_code "$job" 75
     fi
     assert_attempts "$job" 1
+    assert_said "$job" preempted
     assert_event "$job" end detail=@preempt_unlisted
     refute_log "$job" 'script: went on'
     autoresume latest run
