@@ -18,12 +18,8 @@ enum gpu_health {
     GPU_ABSENT = 3,   /* no driver, or no device that this process may use */
 };
 
-#define gpu_report gpu_result
 struct gpu_result {
-    union {
-        enum gpu_health health;
-        enum gpu_health verdict;
-    };
+    enum gpu_health health;
     char text[GPU_TEXT_MAX]; /* printable, on one line */
 };
 

@@ -41,14 +41,4 @@ int standalone_claim(uint32_t *job);
 /* Knows only of this machine. */
 bool standalone_is_running(uint32_t job);
 
-#define laptop_claim standalone_claim
-#define laptop_cluster standalone_cluster
-#define laptop_is_cluster standalone_is_cluster
-#define laptop_is_here standalone_is_here
-#define laptop_is_running standalone_is_running
-#define laptop_make_record standalone_make_record
-#define laptop_open_record standalone_open_record
-#define laptop_record standalone_record
-#define LAPTOP_KILL_WAIT STANDALONE_KILL_WAIT
-
 #endif
