@@ -30,18 +30,10 @@ static enum phase phase_of(int room)
     return phase;
 }
 
-static int open_in_part(const struct solo *solo, const char *part, const char *name)
-{
-    int dir = folder_part(&solo->folder, part);
-    int fd = dir < 0 ? -1 : tree_open(dir, name);
-    files_close(dir);
-    return fd;
-}
-
 enum phase meeting_look(struct solo *solo)
 {
     files_close(solo->room);
-    solo->room = open_in_part(solo, PART_MEETINGS, solo->meeting.text);
+    solo->room = folder_open_in(&solo->folder, PART_MEETINGS, solo->meeting.text);
     return solo->room < 0 ? PHASE_GONE : phase_of(solo->room);
 }
 
@@ -95,12 +87,7 @@ int meeting_post(int dir, const char *name, const void *data, size_t size)
     struct name draft = name_unique("draft");
     if (tree_write(dir, draft.text, data, size, false) < 0)
         return -1;
-    if (renameat(dir, draft.text, dir, name) == 0)
-        return 0;
-    int error = errno;
-    unlinkat(dir, draft.text, 0);
-    errno = error;
-    return -1;
+    return tree_put_in_place(dir, draft.text, name);
 }
 
 void meeting_read(int dir, const char *name, char *text, size_t size)
@@ -230,7 +217,7 @@ void meeting_leave(struct solo *solo)
 static bool is_anothers(const struct solo *solo, const char *name)
 {
     struct member leader;
-    int room = open_in_part(solo, PART_MEETINGS, name);
+    int room = folder_open_in(&solo->folder, PART_MEETINGS, name);
     bool has_leader = room >= 0 && member_read(room, MEETING_LEADER, &leader);
     files_close(room);
     return has_leader && leader.pid != solo->self.pid &&
@@ -259,21 +246,13 @@ static int doom_name(void *context, int dir, const char *name)
     return result < 0 && !tree_is_absent(errno) ? -1 : 0;
 }
 
-static int each_in_part(const struct solo *solo, const char *part, tree_name_fn *visit)
-{
-    int dir = folder_part(&solo->folder, part);
-    int result = dir < 0 ? -1 : tree_each(dir, visit, (void *)solo);
-    files_close(dir);
-    return result;
-}
-
 void meeting_sweep(const struct solo *solo, bool meetings_too)
 {
-    if (each_in_part(solo, PART_MEETINGS, doom_name) < 0)
+    if (folder_each_in(&solo->folder, PART_MEETINGS, doom_name, (void *)solo) < 0)
         return;
     if (meetings_too)
-        each_in_part(solo, PART_MEETINGS, sweep_name);
-    each_in_part(solo, PART_SAVING, sweep_name);
+        folder_each_in(&solo->folder, PART_MEETINGS, sweep_name, (void *)solo);
+    folder_each_in(&solo->folder, PART_SAVING, sweep_name, (void *)solo);
     folder_empty_trash(&solo->folder);
 }
 
@@ -285,7 +264,7 @@ struct patience patience_start(const struct solo *solo)
 static int64_t measure_save(const struct solo *solo)
 {
     struct tree_walk walk = { 0 };
-    int save = solo->saving ? open_in_part(solo, PART_SAVING, solo->meeting.text) : -1;
+    int save = solo->saving ? folder_open_in(&solo->folder, PART_SAVING, solo->meeting.text) : -1;
     if (save >= 0)
         tree_walk(save, &walk);
     files_close(save);

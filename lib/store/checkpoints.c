@@ -21,12 +21,8 @@ enum {
 static int open_found(const struct checkpoints *list, const struct found *found)
 {
     struct name name = name_of_step(found->step);
-    if (!found->ready)
-        return tree_open(list->folder->top, name.text);
-    int ready = folder_part(list->folder, PART_READY);
-    int fd = ready < 0 ? -1 : tree_open(ready, name.text);
-    files_close(ready);
-    return fd;
+    return found->ready ? folder_open_in(list->folder, PART_READY, name.text)
+                        : tree_open(list->folder->top, name.text);
 }
 
 void checkpoints_describe(const struct checkpoints *list, const struct found *found,

@@ -236,10 +236,8 @@ static int replace_manifest(const struct pass *pass, const char *dir)
     bool replaced = record_write(saving, draft.text, pass->record) == 0 &&
                     tree_has(pass->checkpoint, NAME_MANIFEST) &&
                     renameat(saving, draft.text, pass->checkpoint, NAME_MANIFEST) == 0;
-    int error = errno;
     if (!replaced)
-        unlinkat(saving, draft.text, 0);
-    errno = error;
+        tree_unlink(saving, draft.text);
     files_close(saving);
     return replaced ? tree_sync(pass->checkpoint) : -1;
 }

@@ -73,14 +73,6 @@ static int trash_name(void *folder, int dir, const char *name)
     return 0;
 }
 
-static void trash_part(const struct folder *folder, const char *part)
-{
-    int dir = folder_part(folder, part);
-    if (dir >= 0)
-        tree_each(dir, trash_name, (void *)folder);
-    files_close(dir);
-}
-
 static int begin_attempt(struct store *store, const struct folder *folder, struct fault *fault)
 {
     char digits[9];
@@ -89,8 +81,8 @@ static int begin_attempt(struct store *store, const struct folder *folder, struc
     struct name *staging = &store->state.staging;
     text_format(staging->text, sizeof staging->text, "%" PRIu32 "-%" PRIu32 "-%s", store->job.id,
                 store->job.attempt, digits);
-    trash_part(folder, PART_MEETINGS);
-    trash_part(folder, PART_SAVING);
+    folder_each_in(folder, PART_MEETINGS, trash_name, (void *)folder);
+    folder_each_in(folder, PART_SAVING, trash_name, (void *)folder);
     return 0;
 }
 

@@ -90,10 +90,8 @@ static int create_claim(int dir, int64_t generation, const struct store_job *job
     int result = record_write(dir, draft.text, record);
     if (result == 0 && linkat(dir, draft.text, dir, name.text, 0) < 0)
         result = errno == EEXIST ? -1 : create_in_place(dir, name.text, record);
-    int error = errno;
-    unlinkat(dir, draft.text, 0);
-    json_object_put(record);
-    errno = error;
+    tree_unlink(dir, draft.text);
+    record_free(record);
     return result < 0 ? -1 : tree_sync(dir);
 }
 
@@ -136,10 +134,8 @@ static void make_room(const struct folder *folder, const struct owner *ended)
     int error = errno;
     char prefix[16];
     text_format(prefix, sizeof prefix, "%" PRIu32 "-", ended->job.id);
-    int saving = ended->known ? folder_part(folder, PART_SAVING) : -1;
-    if (saving >= 0)
-        tree_each(saving, remove_with_prefix, prefix);
-    files_close(saving);
+    if (ended->known)
+        folder_each_in(folder, PART_SAVING, remove_with_prefix, prefix);
     errno = error;
 }
 

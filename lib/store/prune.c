@@ -167,10 +167,7 @@ static int put_back(void *context, int dir, const char *name)
 
 void prune_undo(const struct folder *folder)
 {
-    int part = folder_part(folder, PART_PRUNING);
-    if (part >= 0)
-        tree_each(part, put_back, (void *)folder);
-    files_close(part);
+    folder_each_in(folder, PART_PRUNING, put_back, (void *)folder);
 }
 
 static void put_back_spared(struct pruning *pruning, int part)

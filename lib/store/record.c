@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "store/base/tree.h"
-#include "util/files.h"
 #include "util/text.h"
 
 #define LARGEST ((off_t)1 << 30)
@@ -107,12 +106,7 @@ int record_replace_lightly(int dir, const char *name, json_object *record)
     if (text_format(draft, sizeof draft, "%s.%d.new", name, (int)getpid()) < 0 ||
         write_file(dir, draft, record, false) < 0)
         return -1;
-    if (renameat(dir, draft, dir, name) == 0)
-        return 0;
-    int error = errno;
-    unlinkat(dir, draft, 0);
-    errno = error;
-    return -1;
+    return tree_put_in_place(dir, draft, name);
 }
 
 int record_replace(int dir, const char *name, json_object *record)

@@ -163,6 +163,23 @@ int folder_make_part(const struct folder *folder, const char *part)
     return make_below(folder->own, part);
 }
 
+int folder_open_in(const struct folder *folder, const char *part, const char *name)
+{
+    int dir = folder_part(folder, part);
+    int fd = dir < 0 ? -1 : tree_open(dir, name);
+    files_close(dir);
+    return fd;
+}
+
+int folder_each_in(const struct folder *folder, const char *part, tree_name_fn *visit,
+                   void *context)
+{
+    int dir = folder_part(folder, part);
+    int result = dir < 0 ? -1 : tree_each(dir, visit, context);
+    files_close(dir);
+    return result;
+}
+
 void folder_path(const char *dir, const char *part, const char *name, char path[PATH_MAX])
 {
     files_join(path, dir, NAME_OWN);

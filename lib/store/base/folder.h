@@ -3,11 +3,8 @@
 #ifndef STORE_BASE_FOLDER_H
 #define STORE_BASE_FOLDER_H
 
-#include <limits.h>
-#include <stdbool.h>
-#include <sys/stat.h>
-
 #include "store/base/names.h"
+#include "store/base/tree.h"
 #include "util/fault.h"
 
 /* Leaves room in a path for all that we put below the folder. */
@@ -36,6 +33,11 @@ int folder_part(const struct folder *folder, const char *part);
 
 /* The same, making it if need be and moving whatever else has its name out of the way. */
 int folder_make_part(const struct folder *folder, const char *part);
+
+/* These two are tree_open and tree_each in one of the parts. */
+int folder_open_in(const struct folder *folder, const char *part, const char *name);
+int folder_each_in(const struct folder *folder, const char *part, tree_name_fn *visit,
+                   void *context);
 
 /* The path of `name` in `part`. */
 void folder_path(const char *dir, const char *part, const char *name, char path[PATH_MAX]);

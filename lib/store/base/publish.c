@@ -10,7 +10,6 @@
 
 #include "store/base/durable.h"
 #include "util/files.h"
-#include "util/text.h"
 
 #define NEW_LATEST "latest.new"
 

@@ -54,6 +54,13 @@ int tree_sync(int fd)
     return 0;
 }
 
+void tree_unlink(int dir, const char *name)
+{
+    int error = errno;
+    unlinkat(dir, name, 0);
+    errno = error;
+}
+
 int tree_write(int dir, const char *name, const void *data, size_t size, bool durable)
 {
     /* The old name may be a link, hard or soft, to a file that must not change. */
@@ -66,9 +73,15 @@ int tree_write(int dir, const char *name, const void *data, size_t size, bool du
         files_close(fd);
     else if (close(fd) == 0)
         return 0;
-    int error = errno;
-    unlinkat(dir, name, 0);
-    errno = error;
+    tree_unlink(dir, name);
+    return -1;
+}
+
+int tree_put_in_place(int dir, const char *draft, const char *name)
+{
+    if (renameat(dir, draft, dir, name) == 0)
+        return 0;
+    tree_unlink(dir, draft);
     return -1;
 }
 

@@ -31,6 +31,12 @@ int tree_sync(int fd);
 /* Writes a new file, replacing the name if it is taken. Leaves nothing behind on failure. */
 int tree_write(int dir, const char *name, const void *data, size_t size, bool durable);
 
+/* For tidying up: keeps errno. */
+void tree_unlink(int dir, const char *name);
+
+/* Renames a file. On failure the draft is removed. */
+int tree_put_in_place(int dir, const char *draft, const char *name);
+
 /* Calls `visit` on each name in `dir`, until it returns other than 0. Returns that value. */
 typedef int tree_name_fn(void *context, int dir, const char *name);
 int tree_each(int dir, tree_name_fn *visit, void *context);

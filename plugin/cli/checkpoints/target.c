@@ -20,11 +20,8 @@ int target_find(const char *name, char dir[PATH_MAX])
     struct located run;
     struct fault fault;
     bool is_job = access(name, F_OK) < 0 && locate_is_job(name);
-    if (is_job && locate_run(name, &run, &fault) < 0) {
-        int status = locate_status(errno);
-        say("%s", fault.text);
-        return status;
-    }
+    if (is_job && locate_run(name, &run, &fault) < 0)
+        return locate_complain(&fault);
     const char *path = is_job ? run.dir : name;
     int fd = realpath(path, dir) ? tree_open(AT_FDCWD, dir) : -1;
     files_close(fd);

@@ -88,11 +88,8 @@ int history_load(const char *target, struct history *history)
     struct located run;
     struct fault fault;
     *history = (struct history){ 0 };
-    if (locate_run(target, &run, &fault) < 0) {
-        int status = locate_status(errno);
-        say("%s", fault.text);
-        return status;
-    }
+    if (locate_run(target, &run, &fault) < 0)
+        return locate_complain(&fault);
     int status = read_folder(run.dir, history);
     if (status != STATUS_OK)
         return status;

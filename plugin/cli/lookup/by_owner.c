@@ -33,9 +33,7 @@ static int by_uid(const void *left, const void *right)
 {
     const struct item *a = left;
     const struct item *b = right;
-    if (a->uid != b->uid)
-        return a->uid < b->uid ? -1 : 1;
-    return (a->place > b->place) - (a->place < b->place);
+    return a->uid != b->uid ? COMPARE(a->uid, b->uid) : COMPARE(a->place, b->place);
 }
 
 static int serve_items(struct item *items, size_t count, const struct user_task *task)

@@ -66,10 +66,7 @@ static bool is_task_of(const struct run *run, const struct queue_job *job)
 /* Not so for a copy, or for a folder that only some of the tasks use. */
 static bool holds_whole_array(const char *dir, const struct run *run)
 {
-    struct stat named;
-    struct stat used;
-    return stat(dir, &named) == 0 && stat(run->status.where.array_dir, &used) == 0 &&
-           tree_is_same(&named, &used);
+    return files_are_same(dir, run->status.where.array_dir);
 }
 
 /* The tasks that have yet to start beside the runs from `first` on, which are in `dir`. */
@@ -166,18 +163,14 @@ static int explain(const struct queue_job *job)
 {
     struct fault fault;
     locate_explain(job, &fault);
-    int status = locate_status(errno);
-    say("%s", fault.text);
-    return status;
+    return locate_complain(&fault);
 }
 
 static int add_job(struct runs *runs, const char *name, struct located_jobs *jobs)
 {
     struct fault fault;
-    if (locate_jobs(name, jobs, &fault) < 0) {
-        say("%s", fault.text);
-        return locate_status(errno);
-    }
+    if (locate_jobs(name, jobs, &fault) < 0)
+        return locate_complain(&fault);
     const struct queue_job *stranger = find_stranger(jobs);
     if (stranger)
         return explain(stranger);

@@ -16,6 +16,7 @@
 #include "store/base/names.h"
 #include "store/status.h"
 #include "util/files.h"
+#include "util/say.h"
 #include "util/text.h"
 
 #define OPENING_LOOKS 15
@@ -302,8 +303,10 @@ int locate_run(const char *name, struct located *run, struct fault *fault)
     return result;
 }
 
-int locate_status(int error)
+int locate_complain(const struct fault *fault)
 {
+    int error = errno;
+    say("%s", fault->text);
     if (error == ESRCH || error == ENOENT)
         return STATUS_NO;
     return error == EINVAL ? STATUS_USAGE : STATUS_TROUBLE;

@@ -23,8 +23,8 @@ int locate_is_task(const struct dirent *entry);
  * whole array, and EPERM if root names another user's job. */
 int locate_run(const char *name, struct located *run, struct fault *fault);
 
-/* The exit status for errno after a failure here. */
-int locate_status(int error);
+/* Says why a call here has just failed, and returns the exit status for it. */
+int locate_complain(const struct fault *fault);
 
 /* All that a job id stands for: the tasks of an array, or the one job. */
 struct located_jobs {
