@@ -11,7 +11,7 @@ import pytest
 MINUTE = 60_000
 
 
-class Desk:
+class Command:
     def __init__(self, program, home):
         self.program = program
         self.home = home
@@ -68,4 +68,4 @@ def autoresume(tmp_path):
     program = os.environ.get("AUTORESUME_BIN")
     if not program:
         pytest.exit("set AUTORESUME_BIN to the built autoresume command", 2)
-    return Desk(Path(program).resolve(), tmp_path.resolve())
+    return Command(Path(program).resolve(), tmp_path.resolve())
