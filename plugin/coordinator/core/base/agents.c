@@ -67,8 +67,8 @@ void agents_remove(struct agents *agents, struct agent *agent)
 
 void agents_send(const struct agents *agents, struct out *out, struct message message)
 {
-    EACH_WELCOMED(agents, agent)
-    agent_send(agent, out, message);
+    EACH_WELCOMED (agents, agent)
+        agent_send(agent, out, message);
 }
 
 void agent_send(const struct agent *agent, struct out *out, struct message message)
@@ -171,8 +171,7 @@ void agents_resume(struct agents *agents, struct out *out, unsigned folder, cons
     if (!agents->deferring[folder])
         return;
     agents->deferring[folder] = false;
-    EACH_WELCOMED(agents, agent)
-    {
+    EACH_WELCOMED (agents, agent) {
         for (struct client *client = agent->clients; client; client = client->next) {
             if (!client->deferred || client->folder != folder)
                 continue;

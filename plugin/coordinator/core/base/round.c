@@ -19,8 +19,8 @@ void round_start(struct round *round, struct out *out, const struct agents *agen
     round->question.id = next_id(out);
     text_copy(round->text, sizeof round->text, message_field(&question, 0));
     message_set_text(&round->question, round->text);
-    EACH_WELCOMED(agents, agent)
-    round_ask(round, out, agent);
+    EACH_WELCOMED (agents, agent)
+        round_ask(round, out, agent);
     out_note_move(out);
 }
 

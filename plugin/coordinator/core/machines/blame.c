@@ -38,8 +38,7 @@ void blame_nodes(struct blame *blame, const char *nodes)
 
 void blame_silent(struct blame *blame, const struct round *round, const struct agents *agents)
 {
-    EACH_WELCOMED(agents, agent)
-    {
+    EACH_WELCOMED (agents, agent) {
         if (round_is_owed_by(round, agent) && !agent->lead)
             add(blame->faulty, agent->node);
     }

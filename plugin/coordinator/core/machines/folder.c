@@ -30,8 +30,7 @@ msec_t folder_periodic_since(const struct folder *f)
 
 struct folder *folder_list_find(const struct folder_list *folders, const char *name)
 {
-    EACH_OF(folders, f)
-    {
+    EACH_OF (folders, f) {
         if (!strcmp(f->name, name))
             return f;
     }
@@ -98,8 +97,8 @@ void folder_take_opening(struct folder *f, const struct opening *opening, msec_t
     text_copy(f->run_id, sizeof f->run_id, opening->run_id);
     text_copy(f->staging, sizeof f->staging, opening->staging);
     set_latest(f, opening->latest, opening->latest_step);
-    EACH_RANK(&f->group, rank)
-    rank_set_dir(rank, 0);
+    EACH_RANK (&f->group, rank)
+        rank_set_dir(rank, 0);
 }
 
 void folder_expire(struct folder *f)

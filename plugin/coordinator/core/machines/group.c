@@ -59,8 +59,7 @@ bool group_can_vote(const struct group *group)
 
 void group_send(const struct group *group, struct out *out, struct message message)
 {
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         if (rank->client)
             client_tell(rank->client, out, message);
     }
@@ -150,8 +149,8 @@ bool group_take_report(struct group *group, struct rank *rank, const struct mess
 
 void group_glance(struct group *group, struct out *out)
 {
-    EACH_RANK(group, rank)
-    rank->unanswered += rank->unanswered < UINT8_MAX;
+    EACH_RANK (group, rank)
+        rank->unanswered += rank->unanswered < UINT8_MAX;
     group_send(group, out, (struct message){ .type = MSG_GLANCE });
 }
 

@@ -53,8 +53,7 @@ void handlers_count_idly(struct handlers *handlers, struct out *out, const struc
     out_note_move(out);
     if (!signal->number)
         return;
-    EACH_WELCOMED(agents, agent)
-    {
+    EACH_WELCOMED (agents, agent) {
         idle->pending++;
         agent_send(agent, out, question);
     }

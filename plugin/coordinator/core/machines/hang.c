@@ -70,8 +70,7 @@ static const struct rank *odd_one_out(const struct group *group)
     if (group->present < group->size || group->size < 3)
         return NULL;
     int64_t usual = ranks[ranks[0].sign == ranks[1].sign ? 0 : 2].sign;
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         if (rank->sign != usual && odd)
             return NULL;
         if (rank->sign != usual)
@@ -85,8 +84,7 @@ static const struct rank *find_first(const struct group *group, const char **how
     const struct rank *lowest = NULL;
     const struct rank *frozen = NULL;
     bool level = true;
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         if (!rank->client)
             continue;
         if (rank->unanswered > 1) {

@@ -82,8 +82,7 @@ void save_open(struct save *save, struct out *out, const struct group *group, st
                            .patient_since = out->now,
                            .glanced = out->now,
                            .history = save->history };
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         rank->share.part = PART_OUT;
         rank->share.entry_glances = 0;
     }
@@ -93,8 +92,7 @@ void save_open(struct save *save, struct out *out, const struct group *group, st
 static const struct last_order *find_unfinished(const struct group *group)
 {
     const struct last_order *found = NULL;
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         const struct last_order *order = &rank->last_order;
         bool unfinished = order->standing == STANDING_TOLD || order->standing == STANDING_INSIDE;
         if (rank->client && unfinished && (!found || order->save > found->save))
@@ -108,10 +106,9 @@ static const struct last_order *find_unfinished(const struct group *group)
 static void refuse_latecomers(const struct group *group)
 {
     int64_t last = -1;
-    EACH_RANK(group, rank)
-    last = rank->client ? larger(last, rank->last_order.begun) : last;
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank)
+        last = rank->client ? larger(last, rank->last_order.begun) : last;
+    EACH_RANK (group, rank) {
         if (rank->client && rank->last_order.begun < last)
             rank->share.refused_step = last;
     }
@@ -145,8 +142,8 @@ bool save_recover(struct save *save, struct out *out, const struct group *group,
 {
     const struct last_order *order = find_unfinished(group);
     bool stopped = false;
-    EACH_RANK(group, rank)
-    stopped |= !order && rank->last_order.standing == STANDING_STOPPED;
+    EACH_RANK (group, rank)
+        stopped |= !order && rank->last_order.standing == STANDING_STOPPED;
     if (!order && !save_is_open(save))
         refuse_latecomers(group);
     if (!order || save_is_open(save))
@@ -156,16 +153,15 @@ bool save_recover(struct save *save, struct out *out, const struct group *group,
     save_open(save, out, group, go, stopping);
     save->began = out->began; /* or earlier, so it answers no request that we have taken */
     /* All ranks must get the same answer, and some have had theirs. */
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         const struct last_order *other = &rank->last_order;
         if (other->save == save->id && other->standing == STANDING_COMMITTED)
             save->answer = ANSWER_CONTINUE;
         if (other->save == save->id && other->standing == STANDING_STOPPED)
             save->answer = ANSWER_STOP;
     }
-    EACH_RANK(group, rank)
-    recover_part(save, out, group, rank);
+    EACH_RANK (group, rank)
+        recover_part(save, out, group, rank);
     return false;
 }
 
@@ -315,8 +311,7 @@ static void await_entries(struct save *save, struct out *out, const struct group
     save->glanced = out->now;
     out_note_move(out);
     bool trains_on = false;
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         struct share *share = &rank->share;
         if (!is_out(rank) || !rank->client)
             continue;
@@ -349,8 +344,7 @@ static void flush_nodes(struct save *save, struct out *out, const struct group *
         fail(save, out, "the coordinator is out of memory; give the job more");
         return;
     }
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         if (rank->share.part == PART_DONE && strcmp(rank_node(rank), node) != 0)
             remote[count++] = rank;
     }
@@ -400,8 +394,7 @@ bool save_wind_up(struct save *save, struct out *out, const struct group *group)
     answer(save, out, group, PART_DONE, PART_GONE, refusal);
     if (save->parts[PART_WRITING] + save->parts[PART_FLUSHING] > 0)
         return false;
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         if (is_out(rank))
             rank->share.refused_step = save->step;
     }

@@ -27,8 +27,7 @@ void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent,
 
 void terms_settle(struct terms *terms, struct out *out, const struct agents *agents, bool pass)
 {
-    EACH_WELCOMED(agents, agent)
-    {
+    EACH_WELCOMED (agents, agent) {
         if (agent->term != HELD_NONE)
             terms_settle_one(terms, out, agent, pass);
     }

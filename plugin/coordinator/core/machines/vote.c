@@ -23,8 +23,7 @@ bool vote_expects(const struct vote *vote, const struct rank *rank, const struct
 void vote_close(struct vote *vote, struct out *out, const struct group *group,
                 struct message answer)
 {
-    EACH_RANK(group, rank)
-    {
+    EACH_RANK (group, rank) {
         if (rank->client)
             client_tell(rank->client, out, (struct message){ .type = MSG_CLEAR });
         if (rank->client && rank->ballot.arrived)

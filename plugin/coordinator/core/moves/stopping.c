@@ -64,8 +64,7 @@ void stopping_call_off(struct attempt *a, bool keep_cause)
 void stopping_refuse(struct attempt *a, const char *why)
 {
     note_stop_request(a, false);
-    EACH_TAKEN(&a->requests, kept)
-    {
+    EACH_TAKEN (&a->requests, kept) {
         if (kept->request.verb != REQUEST_CHECKPOINT)
             requests_refuse(kept, &a->out, why);
     }

@@ -38,6 +38,6 @@ struct attempt {
     struct folder *root; /* the job's own */
 };
 
-#define EACH_FOLDER(a, f) EACH_OF(&(a)->folders, f)
+#define EACH_FOLDER(a, f) EACH_OF (&(a)->folders, f)
 
 #endif

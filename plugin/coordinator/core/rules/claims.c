@@ -137,8 +137,8 @@ static bool awaits_rank(const struct group *group, const struct message *request
         return false;
     const struct rank *own = &group->ranks[request->a];
     bool has_its_program = false;
-    EACH_RANK(group, rank)
-    has_its_program |= rank->client && rank->fingerprint == request->step;
+    EACH_RANK (group, rank)
+        has_its_program |= rank->client && rank->fingerprint == request->step;
     return has_its_program && !own->client && !own->left;
 }
 

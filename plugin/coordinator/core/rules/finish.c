@@ -57,8 +57,7 @@ void finish_attempt(struct attempt *a, int code)
         message_add(&word, &room, "%" PRIu32 ":%" PRIu32 ":%" PRIu32, plan->attempt + 1,
                     plan->first_job, plan->job);
     if (code != FINISH_QUIETLY) {
-        EACH_WELCOMED(&a->agents, agent)
-        {
+        EACH_WELCOMED (&a->agents, agent) {
             if (!agent->lead)
                 agent_send(agent, &a->out, (struct message){ .type = MSG_OVER });
         }

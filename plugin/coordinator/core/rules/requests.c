@@ -109,8 +109,7 @@ static void mind_stop(struct attempt *a)
 
 void requests_rule(struct attempt *a)
 {
-    EACH_TAKEN(&a->requests, kept)
-    {
+    EACH_TAKEN (&a->requests, kept) {
         if (kept->request.verb == REQUEST_CHECKPOINT)
             mind_checkpoint(a, kept);
     }
@@ -142,8 +141,7 @@ void answer_requests_at_end(struct attempt *a, const struct conclusion *conclusi
     }
     if (!resumes)
         text_format(detail, sizeof detail, "the job has ended first: %s", why);
-    EACH_TAKEN(&a->requests, kept)
-    {
+    EACH_TAKEN (&a->requests, kept) {
         enum request_verb verb = kept->request.verb;
         bool stopped = verb == REQUEST_STOP && a->verdict.state == VERDICT_GIVE_UP;
         if (stopped || (verb == REQUEST_REQUEUE && resumes))

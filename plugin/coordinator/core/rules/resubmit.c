@@ -33,8 +33,7 @@ void resubmit_rule(struct attempt *a)
     bool is_left_to_limit = is_left_alone(a) && a->job.view.state != JOB_IS_CANCELLED;
     bool allowed = !in_stop && (!job_is_ending(&a->job) || is_left_to_limit);
     life_answer_resubmit(&a->life, allowed);
-    EACH_WELCOMED(&a->agents, agent)
-    {
+    EACH_WELCOMED (&a->agents, agent) {
         for (struct client *client = agent->clients; client; client = client->next) {
             if (client->resubmitting)
                 answer(a, client, allowed);

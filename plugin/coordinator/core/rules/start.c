@@ -141,8 +141,8 @@ static void take_over(struct attempt *a)
         stop_take_way(&a->stop, ways_inherit(a));
         stopping_drain(a);
     }
-    EACH_WELCOMED(&a->agents, agent)
-    release_stale_pause(a, agent);
+    EACH_WELCOMED (&a->agents, agent)
+        release_stale_pause(a, agent);
 }
 
 static void start(struct attempt *a, const struct opening *opening)

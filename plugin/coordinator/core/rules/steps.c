@@ -15,8 +15,7 @@ static void take_hang(struct attempt *a, struct folder *f)
     hang_report(&f->hang, &a->out, &f->group, f->index, acting);
     if (!acting)
         return;
-    EACH_RANK(&f->group, rank)
-    {
+    EACH_RANK (&f->group, rank) {
         if (rank->client && rank->unanswered > 2 && strcmp(rank_node(rank), a->plan->node) != 0)
             blame_nodes(&a->blame, rank_node(rank));
     }
@@ -37,8 +36,7 @@ static bool is_in_likely_save(const struct attempt *a, const struct folder *f)
 
 static bool is_excused(const struct attempt *a, const struct folder *f)
 {
-    EACH_RANK(&f->group, rank)
-    {
+    EACH_RANK (&f->group, rank) {
         if (rank->client && rank->busy && rank->unanswered <= 1)
             return true;
     }
