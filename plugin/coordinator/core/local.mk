@@ -1,4 +1,5 @@
 noinst_LTLIBRARIES += plugin/coordinator/libcore.la
+plugin_coordinator_libcore_la_LIBADD = -lm
 plugin_coordinator_libcore_la_SOURCES = \
 	plugin/coordinator/core/attempt.c plugin/coordinator/core/attempt.h \
 	plugin/coordinator/core/base/agents.c plugin/coordinator/core/base/agents.h \

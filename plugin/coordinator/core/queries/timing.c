@@ -1,5 +1,7 @@
 #include "coordinator/core/queries/timing.h"
 
+#include <math.h>
+
 #define MARGIN (5 * SECOND)
 #define FIRST_LEAD_MAX (5 * MINUTE)
 #define LEAD_BASE (8 * SECOND)
@@ -89,14 +91,6 @@ struct limit timing_nearest_limit(const struct attempt *a)
     return limit;
 }
 
-static double square_root(double square)
-{
-    double root = square > 1 ? square : 1;
-    while (root * root > square * 1.0001 && root > 1)
-        root = (root + square / root) / 2;
-    return root;
-}
-
 /* Young's interval, less the save as Daly has it, for the nodes' failures and this run's own. */
 static msec_t daly_interval(const struct attempt *a, const struct folder *f)
 {
@@ -105,7 +99,7 @@ static msec_t daly_interval(const struct attempt *a, const struct folder *f)
     msec_t run_time = memory->run_time + a->out.now - f->counted_at;
     double rate = (double)larger(a->plan->nodes, 1) / (double)larger(a->plan->node_mtbf, MINUTE) +
                   (double)memory->losses / (double)larger(run_time, MINUTE);
-    msec_t interval = (msec_t)(square_root(2 * save / rate) - save);
+    msec_t interval = (msec_t)(sqrt(2 * save / rate) - save);
     /* Most losses are not the nodes' doing, so an hour is the most, if it costs under 5%. */
     interval = clock_earlier(interval, larger(INTERVAL_MAX, 20 * memory->save_time));
     return larger(interval, larger(INTERVAL_MIN, memory->save_time));
