@@ -65,6 +65,7 @@ void attempt_destroy(struct attempt *a)
     }
     free(a->agents.by_id);
     free(a->round.owing);
+    free(a->handlers.idle.round.owing);
     free(a);
 }
 

@@ -45,37 +45,16 @@ void handlers_say_none(struct handlers *handlers, struct out *out, const struct 
 void handlers_count_idly(struct handlers *handlers, struct out *out, const struct agents *agents,
                          const struct signal_choice *signal)
 {
-    struct idle_count *idle = &handlers->idle;
-    struct message question = handlers_question(signal);
-    question.id = idle->id = next_id(out);
-    idle->since = out->now;
-    idle->counted = idle->pending = 0;
-    out_note_move(out);
-    if (!signal->number)
-        return;
-    EACH_WELCOMED (agents, agent) {
-        idle->pending++;
-        agent_send(agent, out, question);
-    }
-}
-
-bool handlers_take_idle_answer(struct handlers *handlers, const struct message *done)
-{
-    struct idle_count *idle = &handlers->idle;
-    if (!idle->id || done->id != idle->id)
-        return false;
-    idle->pending--;
-    idle->counted += done->a > 0;
-    return true;
+    static const struct agents nobody;
+    round_start(&handlers->idle.round, out, signal->number ? agents : &nobody,
+                handlers_question(signal), false);
 }
 
 void handlers_await_idle_count(struct handlers *handlers, struct out *out)
 {
     struct idle_count *idle = &handlers->idle;
-    if (!idle->id || (idle->pending > 0 && !due(out, idle->since + IDLE_PATIENCE)))
+    if (!idle->round.open || !round_await(&idle->round, out, IDLE_PATIENCE))
         return;
-    idle->id = 0;
-    idle->count = idle->counted;
-    idle->at = idle->since;
-    out_note_move(out);
+    idle->count = idle->round.count;
+    idle->at = idle->round.since;
 }

@@ -2,7 +2,7 @@
 #ifndef CORE_MACHINES_HANDLERS_H
 #define CORE_MACHINES_HANDLERS_H
 
-#include "coordinator/core/base/agents.h"
+#include "coordinator/core/base/round.h"
 
 /* The count that a stop rests on. It is forgotten with each new cause. */
 struct stop_count {
@@ -14,13 +14,10 @@ struct stop_count {
     bool said_none;
 };
 
-/* The count for the status and for requests. It keeps out of the stop's round, so that it can never
+/* The count for the status and for requests. It has a round of its own, so that it can never
  * delay or mislead a stop. */
 struct idle_count {
-    uint32_t id; /* while it is under way; else 0 */
-    int pending;
-    int64_t counted;
-    msec_t since;
+    struct round round;
     int64_t count; /* the last that is complete, or -1 */
     msec_t at;
 };
@@ -40,8 +37,6 @@ void handlers_say_none(struct handlers *handlers, struct out *out, const struct 
 
 void handlers_count_idly(struct handlers *handlers, struct out *out, const struct agents *agents,
                          const struct signal_choice *signal);
-/* Returns false if the message answers another question. */
-bool handlers_take_idle_answer(struct handlers *handlers, const struct message *done);
 void handlers_await_idle_count(struct handlers *handlers, struct out *out);
 
 #endif

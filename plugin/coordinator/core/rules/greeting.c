@@ -61,6 +61,7 @@ void on_agent_lost(struct attempt *a, struct agent *agent)
     while (agent->clients)
         on_left(a, agent->clients, -1);
     round_lose(&a->round, agent);
+    round_lose(&a->handlers.idle.round, agent);
     if (!agent->farewell)
         blame_suspect(&a->blame, agent->node);
     if (agent->step_end)

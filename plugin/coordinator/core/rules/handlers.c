@@ -14,7 +14,7 @@ static bool is_counting(const struct round *round)
 
 void on_done(struct attempt *a, struct agent *agent, const struct message *done)
 {
-    if (handlers_take_idle_answer(&a->handlers, done))
+    if (round_take_answer(&a->handlers.idle.round, agent, done))
         return;
     if (!round_take_answer(&a->round, agent, done) || !is_counting(&a->round))
         return;
@@ -28,11 +28,11 @@ void idle_count_rule(struct attempt *a)
     const struct idle_count *idle = &a->handlers.idle;
     handlers_await_idle_count(&a->handlers, &a->out);
     bool is_quiet = is_running(a) && !a->stop.cause.reason;
-    if (idle->id || !is_quiet || has_ranks(a))
+    if (idle->round.open || !is_quiet || has_ranks(a))
         return;
     /* Programs install their handlers as they start. */
     msec_t start = current_folder(a)->visit.started_at;
-    msec_t last = larger(idle->since, start);
+    msec_t last = larger(idle->round.since, start);
     if (due(&a->out, last + clock_earlier(GAP_MAX, GAP_MIN + (last - start) / 2)))
         handlers_count_idly(&a->handlers, &a->out, &a->agents, &a->plan->settings.signal);
 }

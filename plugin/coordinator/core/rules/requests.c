@@ -66,7 +66,7 @@ static void mind_program_without_ranks(struct attempt *a, struct kept_request *k
     if (is_expected || !due(&a->out, a->life.settled_at))
         return;
     if (idle->count < 0 || idle->at < kept->since) {
-        if (!idle->id)
+        if (!idle->round.open)
             handlers_count_idly(&a->handlers, &a->out, &a->agents, &a->plan->settings.signal);
         return;
     }
