@@ -81,8 +81,8 @@ static void turn(struct host *host, struct news news)
         return;
     bool had_term = term_is_held(agent) || (news.signal == SIGTERM && !agent->child.waits);
     bool had_hope = agent->uplink.state != UPLINK_GONE;
-    /* With no coordinator, the signal is between the user and the program. */
-    world.truth.attempt.misled |= news.signal == SIGUSR1 && !had_hope;
+    /* With no coordinator, or before the first, the signal is between the user and the program. */
+    world.truth.attempt.misled |= news.signal == SIGUSR1 && (!had_hope || !agent->handlers.signal);
     run_until_exit(host, &news);
     if (had_hope && agent->uplink.state == UPLINK_GONE && host->last_order != MSG_OVER)
         note_given_up(host);

@@ -203,6 +203,10 @@ static void check_nothing_lost(void)
 
 static void check_no_delay(void)
 {
+    /* An srun waits for a program that outlives SIGTERM, with us as without. */
+    bool outlives = world.scenario.carries_on && world.plan.settings.signal.number == SIGTERM;
+    if (outlives && scenario_has_bare_srun())
+        return;
     if (LEAD->generation > 1) /* a further coordinator first waits for the agents to come back */
         return;
     REQUIRE(now < later(world.truth.cancelled_at, world.truth.calm_since) +

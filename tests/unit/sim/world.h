@@ -96,7 +96,7 @@ struct socket {
     struct host *host;
     struct task *task; /* NULL for a command */
     socket_hearer *hear;
-    struct note queue[8];
+    struct note queue[64]; /* a rank may tell of busy stretches while it is not read */
     unsigned sent, read;
     uint16_t asked;
     bool hung_up;
