@@ -121,7 +121,7 @@ static void follow(struct task *task, const struct task *gone, int status)
     if (task->state == TASK_FOLLOWING && gone->rank == 0)
         task_work(task, delay(SECOND), status ? task_kill : task_leave);
     else if (task->state >= TASK_IN_STEP_COLLECTIVE)
-        rank_lose_peer(task);
+        rank_miss_others(task);
 }
 
 void task_exit(struct task *task, int status)

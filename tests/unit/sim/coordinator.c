@@ -4,32 +4,32 @@
 #include "sim/world.h"
 
 #define ACTIONS_MAX 2000 /* for one event */
-#define ERRANDS_MAX 1024
+#define PENDING_MAX 1024
 #define FINISH_PATIENCE (3 * SECOND)
 
 static struct note last_word;
 
-/* The ring is far longer than the number of errands that can be under way. */
-struct errand *errand_create(const struct action *action)
+/* The ring is far longer than the number of actions that can be under way. */
+struct pending *pending_create(const struct action *action)
 {
-    static struct errand errands[ERRANDS_MAX];
+    static struct pending ring[PENDING_MAX];
     static size_t count;
-    struct errand *errand = &errands[count++ % ERRANDS_MAX];
-    errand->action = *action;
-    errand->event = (struct event){ .folder = action->folder };
-    errand->life = world.coordinator.life;
+    struct pending *pending = &ring[count++ % PENDING_MAX];
+    pending->action = *action;
+    pending->event = (struct event){ .folder = action->folder };
+    pending->life = world.coordinator.life;
     if (action->type == ACTION_REMEMBER)
-        errand->memory = *action->remember.memory;
+        pending->memory = *action->remember.memory;
     if (action->type == ACTION_CHECK_NODES)
-        text_copy(errand->text, sizeof errand->text, action->suspects);
-    return errand;
+        text_copy(pending->text, sizeof pending->text, action->suspects);
+    return pending;
 }
 
 static void leave(void *unused)
 {
     (void)unused;
     if (last_word.message.type)
-        network_send_down(&world.coordinator.peers[0], &last_word.message);
+        network_send_down(&world.coordinator.connections[0], &last_word.message);
     else
         coordinator_kill();
 }
@@ -45,10 +45,10 @@ static void finish(const struct action *action)
 
 static void answer_for_gpus(void *subject)
 {
-    const struct errand *errand = subject;
+    const struct pending *pending = subject;
     const char *failed = world.scenario.bad_gpu ? node_names[world.scenario.nodes - 1] : "";
     TRACE("  the GPUs are checked; failed: %s", failed);
-    if (errand->life == world.coordinator.life)
+    if (pending->life == world.coordinator.life)
         coordinator_feed(&(struct event){ .type = EVENT_GPUS, .failed_nodes = failed });
 }
 
@@ -69,8 +69,9 @@ static void act(void *unused, const struct action *action)
     check_action(action);
     switch (action->type) {
     case ACTION_SEND:
-        REQUIRE(c->peers[action->send.agent].number, "a message goes to a peer that was lost");
-        network_send_down(&c->peers[action->send.agent], action->send.message);
+        REQUIRE(c->connections[action->send.agent].number,
+                "a message goes to an agent that was lost");
+        network_send_down(&c->connections[action->send.agent], action->send.message);
         break;
     case ACTION_SAY:
         TRACE("autoresume: %s", action->line);
@@ -88,12 +89,12 @@ static void act(void *unused, const struct action *action)
         break;
     case ACTION_CHECK_GPUS:
         agenda_inside(NULL, now + delay(chance(90) ? 3 * SECOND : action->gpus.patience),
-                      answer_for_gpus, errand_create(action));
+                      answer_for_gpus, pending_create(action));
         break;
     case ACTION_WRITE_STATUS:
     case ACTION_ANSWER:
     case ACTION_CONCLUDE:
-        desk_ask(action);
+        status_file_ask(action);
         break;
     case ACTION_FINISH:
         finish(action);
@@ -130,17 +131,17 @@ void coordinator_feed(const struct event *event)
 
 void coordinator_hear(struct host *host, uint32_t connection, const struct message *message)
 {
-    struct connection *peers = world.coordinator.peers;
+    struct connection *connections = world.coordinator.connections;
     bool greets = message && message->type == MSG_HELLO;
     uint32_t id = 0;
-    while (id < PEERS_MAX && peers[id].number != (greets ? 0 : connection))
+    while (id < CONNECTIONS_MAX && connections[id].number != (greets ? 0 : connection))
         id++;
-    if (id == PEERS_MAX)
+    if (id == CONNECTIONS_MAX)
         return;
     if (tracing)
         trace_message((int)(host - world.hosts), "says", message);
     if (greets || !message)
-        peers[id] = (struct connection){ .host = host, .number = greets ? connection : 0 };
+        connections[id] = (struct connection){ .host = host, .number = greets ? connection : 0 };
     coordinator_feed(&(struct event){ EVENT_HEARD, .heard = { id, message } });
 }
 
@@ -156,7 +157,7 @@ static void come_up(void *unused)
     c->told_cancelled = view.state == JOB_IS_CANCELLED;
     c->attempt = attempt_create(&world.plan, &view, now, act, NULL);
     REQUIRE(c->attempt, "out of memory");
-    c->peers[0].number = 0;
+    c->connections[0].number = 0;
     coordinator_hear(LEAD, LEAD->connection, &c->hello.message);
 }
 
@@ -166,7 +167,7 @@ void coordinator_spawn(const struct message *hello)
     memset(c, 0, sizeof *c);
     c->life = ++world.last_number;
     c->wake = NEVER;
-    c->peers[0] = (struct connection){ .host = LEAD, .number = LEAD->connection };
+    c->connections[0] = (struct connection){ .host = LEAD, .number = LEAD->connection };
     note_copy(&c->hello, hello);
     if (LEAD->generation > 0 && now < later(world.disk.stuck_until, world.slurm.down_until))
         excuse("a further coordinator needs Slurm and the folder to start");
@@ -192,8 +193,9 @@ void coordinator_kill(void)
         world.scenario.program == PROGRAM_SIGNAL && LEAD->agent.pause.state != PAUSE_NONE;
     if (world.slurm.killing)
         excuse("the coordinator died while Slurm was ending the job");
-    for (struct connection *peer = c->peers; peer < c->peers + PEERS_MAX; peer++) {
-        if (peer->number)
-            network_send_down(peer, NULL);
+    for (struct connection *link = c->connections; link < c->connections + CONNECTIONS_MAX;
+         link++) {
+        if (link->number)
+            network_send_down(link, NULL);
     }
 }

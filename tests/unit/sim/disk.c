@@ -159,25 +159,25 @@ static void open_shelf(struct shelf *shelf, struct event *event)
     event->opening = &opening;
 }
 
-static void remember(struct shelf *shelf, const struct errand *errand)
+static void remember(struct shelf *shelf, const struct pending *pending)
 {
     if (is_full()) {
         world.truth.lasting_excuse = "the disk lost our notes";
         return;
     }
-    if (errand->memory.succeeded && !shelf->memory.succeeded)
+    if (pending->memory.succeeded && !shelf->memory.succeeded)
         note_progress();
-    shelf->memory = errand->memory;
-    world.disk.stalls = errand->action.remember.stalls;
+    shelf->memory = pending->memory;
+    world.disk.stalls = pending->action.remember.stalls;
     world.truth.remembered_finish |= shelf == world.disk.shelves && shelf->memory.finished;
 }
 
 static void work(void *subject)
 {
-    struct errand *errand = subject;
-    const struct action *action = &errand->action;
-    struct event *event = &errand->event;
-    if (errand->life != world.coordinator.life)
+    struct pending *pending = subject;
+    const struct action *action = &pending->action;
+    struct event *event = &pending->event;
+    if (pending->life != world.coordinator.life)
         return;
     struct shelf *shelf = &world.disk.shelves[world.coordinator.shelves[action->folder]];
     switch (action->type) {
@@ -201,7 +201,7 @@ static void work(void *subject)
         disk_draft(shelf, action->save)->exists = false;
         return;
     case ACTION_REMEMBER:
-        remember(shelf, errand);
+        remember(shelf, pending);
         return;
     default:
         world.disk.stop_file = false;
@@ -219,5 +219,5 @@ void disk_ask(const struct action *action)
         c->shelves[action->folder] = *action->name ? *action->name - 'a' + 1 : 0;
     c->disk_until = later(later(now, c->disk_until), world.disk.stuck_until) + 1 +
                     delay(world.scenario.disk_time);
-    agenda_inside(NULL, c->disk_until, work, errand_create(action));
+    agenda_inside(NULL, c->disk_until, work, pending_create(action));
 }

@@ -6,7 +6,6 @@ tests_unit_sim_histories_test_SOURCES = \
 	tests/unit/sim/agenda.c tests/unit/sim/agenda.h \
 	tests/unit/sim/command.c \
 	tests/unit/sim/coordinator.c \
-	tests/unit/sim/desk.c \
 	tests/unit/sim/digest.c \
 	tests/unit/sim/disk.c \
 	tests/unit/sim/edge.c \
@@ -22,6 +21,7 @@ tests_unit_sim_histories_test_SOURCES = \
 	tests/unit/sim/script.c \
 	tests/unit/sim/slurm.c \
 	tests/unit/sim/sockets.c \
+	tests/unit/sim/status_file.c \
 	tests/unit/sim/trace.c tests/unit/sim/trace.h \
 	tests/unit/sim/world.h
 tests_unit_sim_histories_test_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/unit $(CMOCKA_CFLAGS) \

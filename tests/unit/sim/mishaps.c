@@ -213,9 +213,9 @@ static void strike(void *subject)
         world.disk.stop_file = true;
         world.truth.lasting_excuse = "there was a STOP file";
     } else if (mishap == MISHAP_COMMAND) {
-        struck = desk_post(chance(15)   ? REQUEST_STOP
-                           : chance(50) ? REQUEST_REQUEUE
-                                        : REQUEST_CHECKPOINT);
+        struck = status_file_post(chance(15)   ? REQUEST_STOP
+                                  : chance(50) ? REQUEST_REQUEUE
+                                               : REQUEST_CHECKPOINT);
     } else {
         struck = mishap <= MISHAP_AGENT_KILLED ? strike_task(mishap) : strike_machinery(mishap);
     }

@@ -85,7 +85,7 @@ void network_send_up(struct host *host, const struct message *message)
     post(host, host->connection, message, &host->sent_until, arrive_up);
 }
 
-void network_send_down(struct connection *peer, const struct message *message)
+void network_send_down(struct connection *link, const struct message *message)
 {
-    post(peer->host, peer->number, message, &peer->sent_until, arrive_down);
+    post(link->host, link->number, message, &link->sent_until, arrive_down);
 }

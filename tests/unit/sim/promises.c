@@ -64,7 +64,7 @@ void check_action(const struct action *action)
             "promise 4: a further attempt is asked for in a way that this job does not have");
     REQUIRE(!*world.plan.site_limits.no_resume, "a job that the site does not let resume does");
     REQUIRE(!c->told_cancelled, "promise 4: a job that is known to be cancelled is requeued");
-    REQUIRE(!world.desk.stopped, "promise 4: a job that was stopped is requeued");
+    REQUIRE(!world.posted.stopped, "promise 4: a job that was stopped is requeued");
     REQUIRE(world.plan.settings.resume, "promise 4: a job without --auto-resume is requeued");
     REQUIRE(world.slurm.restarts < world.plan.settings.max, "promise 4: a requeue exceeds the cap");
 }

@@ -116,7 +116,7 @@ static bool has_entered(const struct task *other, const struct task *task)
     return other->entered >= task->step;
 }
 
-void rank_lose_peer(struct task *task)
+void rank_miss_others(struct task *task)
 {
     EACH_TASK(other)
     {
@@ -134,7 +134,7 @@ static void join_collective(struct task *task, enum task_state state, agenda_cal
     EACH_TASK(other)
     {
         if (!has_entered(other, task)) {
-            rank_lose_peer(task);
+            rank_miss_others(task);
             return;
         }
     }

@@ -74,7 +74,7 @@ void slurm_launch(void *unused)
     tally.attempts++;
     memset(&world.truth.attempt, 0, sizeof world.truth.attempt);
     world.truth.attempt.troubled = world.truth.attempt.harmed = now < world.truth.calm_since;
-    memset(&world.desk, 0, sizeof world.desk);
+    memset(&world.posted, 0, sizeof world.posted);
     memset(&world.script, 0, sizeof world.script);
     for (size_t i = 0; i < COUNT_OF(world.disk.shelves); i++) {
         memset(world.disk.shelves[i].drafts, 0, sizeof world.disk.shelves[i].drafts);
@@ -284,15 +284,15 @@ static msec_t travel(void)
 
 static void answer(void *subject)
 {
-    const struct errand *errand = subject;
-    if (errand->life != world.coordinator.life)
+    const struct pending *pending = subject;
+    if (pending->life != world.coordinator.life)
         return;
-    if (errand->event.error)
-        TRACE("  Slurm's answer: %s", errand->event.error);
-    else if (errand->event.type != EVENT_NODES)
-        TRACE("  Slurm's answer: state %d, in grace %d", errand->event.job.state,
-              errand->event.job.in_grace);
-    coordinator_feed(&errand->event);
+    if (pending->event.error)
+        TRACE("  Slurm's answer: %s", pending->event.error);
+    else if (pending->event.type != EVENT_NODES)
+        TRACE("  Slurm's answer: state %d, in grace %d", pending->event.job.state,
+              pending->event.job.in_grace);
+    coordinator_feed(&pending->event);
 }
 
 static void requeue(struct event *event)
@@ -312,25 +312,25 @@ static void requeue(struct event *event)
         event->error = "Socket timed out";
 }
 
-static void check_nodes(struct errand *errand)
+static void check_nodes(struct pending *pending)
 {
-    char silent[sizeof errand->text] = "";
+    char silent[sizeof pending->text] = "";
     for (int node = 0; node < NODES; node++) {
-        if (world.slurm.dead[node] && strstr(errand->text, node_names[node]))
+        if (world.slurm.dead[node] && strstr(pending->text, node_names[node]))
             text_append(silent, sizeof silent, "%s%s", *silent ? "," : "", node_names[node]);
     }
-    text_copy(errand->text, sizeof errand->text, silent);
-    errand->event = (struct event){ .type = EVENT_NODES, .failed_nodes = errand->text };
+    text_copy(pending->text, sizeof pending->text, silent);
+    pending->event = (struct event){ .type = EVENT_NODES, .failed_nodes = pending->text };
 }
 
 static void serve(void *subject)
 {
-    struct errand *errand = subject;
-    struct event *event = &errand->event;
+    struct pending *pending = subject;
+    struct event *event = &pending->event;
     msec_t back = travel();
-    event->type = errand->action.type == ACTION_REQUEUE ? EVENT_REQUEUED : EVENT_JOB;
-    if (errand->action.type == ACTION_CHECK_NODES) {
-        check_nodes(errand);
+    event->type = pending->action.type == ACTION_REQUEUE ? EVENT_REQUEUED : EVENT_JOB;
+    if (pending->action.type == ACTION_CHECK_NODES) {
+        check_nodes(pending);
     } else if (now < world.slurm.down_until) {
         event->error = "Unable to contact slurm controller";
         back = clock_earlier(world.slurm.down_until, now + 9 * SECOND);
@@ -339,7 +339,7 @@ static void serve(void *subject)
     }
     if (!event->error && event->type != EVENT_NODES)
         event->job = slurm_view();
-    agenda_inside(NULL, back, answer, errand);
+    agenda_inside(NULL, back, answer, pending);
 }
 
 void slurm_ask(const struct action *action)
@@ -348,5 +348,5 @@ void slurm_ask(const struct action *action)
     /* Below a script, the folder is written first, for two seconds at the most. */
     if (action->type == ACTION_REQUEUE && world.plan.below_script)
         arrives = later(arrives, clock_earlier(world.coordinator.disk_until + 1, now + 2 * SECOND));
-    agenda_inside(NULL, arrives, serve, errand_create(action));
+    agenda_inside(NULL, arrives, serve, pending_create(action));
 }

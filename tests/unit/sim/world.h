@@ -15,7 +15,7 @@
 #define TASKS_MAX 4
 #define NODES 3
 #define STAGES_MAX 2
-#define PEERS_MAX 64
+#define CONNECTIONS_MAX 64
 #define WORD_MAX 24
 #define SIM_SECRET "0123456789abcdef0123456789abcdef"
 #define EXITED(code) ((code) << 8)
@@ -191,7 +191,7 @@ struct coordinator {
     struct attempt *attempt; /* NULL unless it runs */
     uint32_t life;
     struct note hello;
-    struct connection peers[PEERS_MAX];
+    struct connection connections[CONNECTIONS_MAX];
     int shelves[FOLDERS_MAX];
     bool dying, finishing, told_cancelled, concluded;
     unsigned actions;
@@ -234,8 +234,8 @@ struct disk {
     msec_t stuck_until, full_until;
 };
 
-/* The commands that were given in this attempt. */
-struct desk {
+/* The requests that were made in this attempt. */
+struct posted {
     struct request requests[8];
     int64_t steps[8]; /* where training stood then */
     const struct shelf *shelves[8];
@@ -290,7 +290,7 @@ struct world {
     struct plan plan;
     struct slurm slurm;
     struct disk disk;
-    struct desk desk;
+    struct posted posted;
     struct truth truth;
     struct coordinator coordinator;
     struct script script;
@@ -337,7 +337,7 @@ void network_reset(void);
 void note_copy(struct note *note, const struct message *message);
 /* A NULL message closes the connection. */
 void network_send_up(struct host *host, const struct message *message);
-void network_send_down(struct connection *peer, const struct message *message);
+void network_send_down(struct connection *link, const struct message *message);
 
 /* coordinator.c */
 void coordinator_spawn(const struct message *hello);
@@ -346,18 +346,18 @@ void coordinator_hear(struct host *host, uint32_t connection, const struct messa
 void coordinator_feed(const struct event *event);
 
 /* A slow action's own copy, which is dropped if its coordinator dies first. */
-struct errand {
+struct pending {
     struct action action;
     struct memory memory;
     struct event event;
     char text[NODES * WORD_MAX];
     uint32_t life;
 };
-struct errand *errand_create(const struct action *action);
+struct pending *pending_create(const struct action *action);
 
-/* desk.c */
-bool desk_post(enum request_verb verb);
-void desk_ask(const struct action *action);
+/* status_file.c */
+bool status_file_post(enum request_verb verb);
+void status_file_ask(const struct action *action);
 
 /* disk.c */
 void disk_ask(const struct action *action);
@@ -412,7 +412,7 @@ bool task_meets_bug(struct task *task, bool loading);
 /* rank.c, foreign.c */
 void rank_start(void *subject);
 void rank_wake(struct task *task);
-void rank_lose_peer(struct task *task);
+void rank_miss_others(struct task *task);
 void foreign_start(void *subject);
 
 /* digest.c */
