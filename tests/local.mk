@@ -1,6 +1,7 @@
-# A unit test is a cmocka program whose name ends in .test.
+# A unit test is a program, mostly of cmocka, whose name ends in .test.
 if HAVE_CMOCKA
 include tests/unit/core/local.mk
+include tests/unit/scenarios/local.mk
 include tests/unit/sim/local.mk
 include tests/unit/store/local.mk
 include tests/unit/survey/local.mk

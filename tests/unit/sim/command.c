@@ -28,6 +28,7 @@ void command_start(int64_t offered)
             continue;
         if (s->srun)
             edge_start(task->host, node, task);
+        WITNESS_TASK("launch", task);
         task_work(task, s->start_time + delay(SECOND),
                   s->program == PROGRAM_HANDSHAKE ? rank_start : foreign_start);
     }
@@ -129,6 +130,7 @@ void task_exit(struct task *task, int status)
     if (task->state == TASK_GONE)
         return;
     TRACE("task %d ends at step %" PRId64 " with status %#x", task->rank, task->step, status);
+    WITNESS_TASK("exit", task);
     stop_writer(task);
     task_enter(task, TASK_GONE);
     if (task->rank == 0)
@@ -167,10 +169,12 @@ void task_signal(struct task *task, int signal)
 {
     if (task->state == TASK_GONE)
         return;
-    if (!task_handles(task, signal))
+    if (!task_handles(task, signal)) {
         task_exit(task, signal);
-    else
-        task->signalled = true;
+        return;
+    }
+    WITNESS_TASK("signalled", task);
+    task->signalled = true;
 }
 
 bool task_meets_bug(struct task *task, bool loading)
@@ -178,6 +182,7 @@ bool task_meets_bug(struct task *task, bool loading)
     const struct scenario *s = &world.scenario;
     bool meets =
         loading ? s->poison_step && task->step >= s->poison_step : task->step == s->bug_step;
+    WITNESS("%s rank=%d step=%" PRId64, loading ? "load" : "step", task->rank, task->step);
     if (!meets || task->rank != 0)
         return false;
     world.truth.attempt.troubled = world.truth.attempt.harmed = true;

@@ -67,6 +67,8 @@ static void act(void *unused, const struct action *action)
         return;
     digest_action(action);
     check_action(action);
+    if (witness)
+        witness_action(action);
     switch (action->type) {
     case ACTION_SEND:
         REQUIRE(c->connections[action->send.agent].number,
@@ -140,6 +142,8 @@ void coordinator_hear(struct host *host, uint32_t connection, const struct messa
         return;
     if (tracing)
         trace_message((int)(host - world.hosts), "says", message);
+    if (message && host->task)
+        WITNESS("heard rank=%d type=%s", host->task->rank, trace_message_name(message));
     if (greets || !message)
         connections[id] = (struct connection){ .host = host, .number = greets ? connection : 0 };
     coordinator_feed(&(struct event){ EVENT_HEARD, .heard = { id, message } });

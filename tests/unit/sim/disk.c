@@ -98,6 +98,7 @@ static void commit(struct shelf *shelf, const struct action *action, struct even
         prune(shelf);
         draft->published = true;
         tally.commits++;
+        WITNESS("commit step=%" PRId64 " reason=%s", action->commit.step, action->commit.reason);
     }
     TRACE("  disk: commit of step %" PRId64 ": %s", action->commit.step,
           event->error ? event->error : "done");

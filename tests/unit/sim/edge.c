@@ -201,6 +201,7 @@ void host_rerun(struct host *host, const char *ticket)
 void host_say(const char *line)
 {
     TRACE("autoresume: %s", line);
+    WITNESS("said detail=%s", line);
 }
 
 bool host_dial(struct host *host, const struct contact *contact)

@@ -33,6 +33,7 @@ static void end_write(void *subject)
     disk_add(shelf, (struct checkpoint){ .step = task->step });
     bool stops = task->signalled && !world.scenario.carries_on && task->step < world.scenario.steps;
     task->signalled = false;
+    WITNESS("saved rank=0 step=%" PRId64 " stops=%d", task->step, stops);
     world.truth.attempt.misled |=
         stops && world.truth.attempt.outside_signal && task->slow_until > now + LINGER_BELIEVED;
     if (stops)

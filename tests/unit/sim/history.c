@@ -51,11 +51,9 @@ static void catch_signals(void)
     sigaction(SIGFPE, &action, NULL);
 }
 
-static void play(uint64_t seed)
+void history_play(void)
 {
-    memset(&world, 0, sizeof world);
-    agenda_reset(seed);
-    scenario_draw();
+    scenario_settle();
     slurm_launch(NULL);
     for (int calls = 0; !world.over; calls++) {
         REQUIRE(calls < CALLS_MAX && now < DAWN + 10 * HOUR, "no loop is endless: the job goes on");
@@ -65,16 +63,29 @@ static void play(uint64_t seed)
     check_job_end();
 }
 
-const char *history_run(uint64_t seed)
+const char *history_try(uint64_t seed, void (*story)(void))
 {
+    memset(&world, 0, sizeof world);
+    agenda_reset(seed);
     catch_signals();
     *failure = '\0';
     set_watchdog(CPU_SECONDS_MAX);
     if (sigsetjmp(way_out, 0) == 0)
-        play(seed);
+        story();
     set_watchdog(0);
     attempt_destroy(world.coordinator.attempt);
     EACH_HOST(host)
     edge_clear(host);
     return *failure ? failure : NULL;
+}
+
+static void draw_and_play(void)
+{
+    scenario_draw();
+    history_play();
+}
+
+const char *history_run(uint64_t seed)
+{
+    return history_try(seed, draw_and_play);
 }

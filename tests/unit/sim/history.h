@@ -50,4 +50,8 @@ uint64_t history_take_digest(void);
 /* Returns NULL, or the promise that was broken. */
 const char *history_run(uint64_t seed);
 
+/* The same for a `story` that fills in the empty world itself, and then calls history_play. */
+const char *history_try(uint64_t seed, void (*story)(void));
+void history_play(void);
+
 #endif

@@ -198,15 +198,20 @@ const char *mishap_name(enum mishap mishap)
     return kinds[mishap].name;
 }
 
-static void strike(void *subject)
+void mishaps_note(enum mishap mishap)
 {
-    enum mishap mishap = ((struct plot *)subject)->mishap;
-    bool struck = true;
     TRACE("MISHAP: %s", mishap_name(mishap));
     world.truth.attempt.troubled = true;
     world.truth.attempt.harmed |= !kinds[mishap].mild || world.tasks[0].step == 0 ||
                                   (mishap == MISHAP_SUSPEND && LEAD->generation > 1);
     world.truth.calm_since = later(world.truth.calm_since, now);
+}
+
+static void strike(void *subject)
+{
+    enum mishap mishap = ((struct plot *)subject)->mishap;
+    bool struck = true;
+    mishaps_note(mishap);
     if (mishap < MISHAP_STOP_FILE) {
         struck = strike_through_slurm(mishap);
     } else if (mishap == MISHAP_STOP_FILE) {
@@ -242,6 +247,8 @@ static enum mishap pick_mishap(void)
 void mishaps_plan(void)
 {
     const struct scenario *s = &world.scenario;
+    if (witness) /* a scenario has its cues */
+        return;
     bool calm = world.slurm.restarts >= TROUBLED_ATTEMPTS || chance(20);
     int64_t count = calm ? 0 : between(1, MISHAPS_MAX);
     msec_t span = clock_earlier(s->limit, s->steps * s->step_time + 5 * SECOND);

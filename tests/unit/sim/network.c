@@ -64,7 +64,8 @@ static void arrive_up(void *subject)
 {
     struct packet *packet = subject;
     struct host *host = packet->host;
-    if (packet->life == world.coordinator.life && world.coordinator.attempt)
+    bool is_refused = !packet->closes && now < world.slurm.reset_until[host->node];
+    if (packet->life == world.coordinator.life && world.coordinator.attempt && !is_refused)
         coordinator_hear(host, packet->connection, packet->closes ? NULL : &packet->note.message);
     else if (host->alive && host->connection == packet->connection &&
              host->agent.uplink.state == UPLINK_GREETED)

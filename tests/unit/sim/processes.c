@@ -217,7 +217,8 @@ int64_t host_fingerprint(pid_t pid)
 
 int64_t host_sign(pid_t pid)
 {
-    return task_of(pid)->state == TASK_HUNG;
+    bool dawdles = witness && now < task_of(pid)->slow_until;
+    return task_of(pid)->state == TASK_HUNG || dawdles;
 }
 
 void host_list_readers(pid_t except, struct message *answer)

@@ -41,6 +41,7 @@ static void train_on(void *subject)
     bool has_polled = task->socket->page.step == task->step;
     if (task->step < world.scenario.steps && has_polled && every && task->step % every == 0) {
         task->socket->page.busy = true;
+        WITNESS_TASK("busy", task);
         task_work(task, world.scenario.busy_time, end_busy_stretch);
     } else if (task->step < world.scenario.steps) {
         task_work(task, task->step_time, end_step);
@@ -103,6 +104,7 @@ static void write_files(void *subject)
 {
     struct task *task = subject;
     task->writing = task->hands_off;
+    WITNESS_TASK("write", task);
     work_on_save(task, between(world.scenario.write_time / 2, world.scenario.write_time),
                  end_write);
     if (task->writing)
@@ -248,8 +250,13 @@ static void flushed(void *task)
 
 static void hear_of_commit(struct task *task, const struct message *reply)
 {
-    if (reply->type == MSG_COMMITTED)
+    if (reply->type == MSG_COMMITTED) {
         check_committed(task, reply);
+        WITNESS("saved rank=%d step=%" PRId64 " stops=%" PRId64, task->rank, reply->step, reply->a);
+    } else if (reply->type == MSG_REFUSED) {
+        WITNESS("save_failed rank=%d step=%" PRId64 " detail=%s", task->rank, task->entered,
+                message_field(reply, 0));
+    }
     if (reply->type == MSG_FLUSH)
         work_on_save(task, delay(world.scenario.disk_time), flushed);
     else if (reply->type == MSG_COMMITTED && reply->a)
@@ -274,6 +281,8 @@ static void hear(struct socket *socket, const struct message *reply)
         load(task, disk_newest(disk_shelf()));
     } else if (asked == MSG_ARRIVE && reply->type == MSG_GO) {
         check_go(task, reply);
+        WITNESS("told rank=%d step=%" PRId64 " reason=%s", task->rank, task->step,
+                reason_name((enum reason)reply->a));
         task->asked_to_stop = reply->a > REASON_INTERVAL;
         begin(task);
     } else if (asked == MSG_ARRIVE) {

@@ -1,4 +1,4 @@
-/* Requests and the status in the real core, in states that take too long to reach in a job. */
+/* Requests and the status, in states that the simulated world does not have. */
 #include "coordinator/core/rules/requests.h"
 #include "../core/check.h"
 #include "coordinator/core/attempt.h"
@@ -95,80 +95,6 @@ static bool is_shown_stuck(void)
     return a->out.now - shown.advanced > shown.patience;
 }
 
-TEST(a_hang_that_begins_after_a_stop_ends_the_wait_at_last)
-{
-    attach(root, 1);
-    assert_int_equal(ask(REQUEST_STOP), REQUEST_TAKEN);
-    root->hang.idle = MINUTE;
-    assert_int_equal(wait_for_answer(29 * MINUTE), REQUEST_TAKEN);
-    assert_int_equal(wait_for_answer(MINUTE), REQUEST_REFUSED);
-    assert_contains(answer.detail, "seems to hang");
-    assert_int_equal(a->stop.cause.reason, REASON_NONE);
-}
-
-TEST(a_slow_step_is_waited_for)
-{
-    attach(root, 1);
-    ask(REQUEST_STOP);
-    assert_int_equal(wait_for_answer(2 * HOUR), REQUEST_TAKEN);
-}
-
-TEST(missing_ranks_are_not_waited_for_without_end)
-{
-    attach(root, 2);
-    assert_int_equal(ask(REQUEST_CHECKPOINT), REQUEST_TAKEN);
-    assert_int_equal(wait_for_answer(30 * MINUTE), REQUEST_REFUSED);
-    assert_contains(answer.detail, "never attached");
-}
-
-static void check_refused_after_the_program(enum request_verb verb)
-{
-    attach(root, 1);
-    root->offer.ours = root->visit.saved = true;
-    root->pace.step_us = 1;
-    on_left(a, ranks[0].client, 7);
-    a->handlers.idle = (struct idle_count){ .at = NEVER };
-    assert_int_equal(ask(verb), REQUEST_TAKEN);
-    assert_int_equal(wait_for_answer(29 * SECOND), REQUEST_TAKEN);
-    assert_int_equal(wait_for_answer(SECOND), REQUEST_REFUSED);
-    assert_contains(answer.detail, "the program has ended");
-    status_rule(a);
-    assert_string_equal(shown.state, "running");
-    assert_int_equal(shown.step_us, 0);
-}
-
-TEST(the_lines_after_the_program_cannot_be_asked_to_save)
-{
-    check_refused_after_the_program(REQUEST_CHECKPOINT);
-}
-
-TEST(the_lines_after_the_program_cannot_be_asked_to_stop)
-{
-    check_refused_after_the_program(REQUEST_STOP);
-}
-
-TEST(a_resumed_program_that_never_attaches_is_not_waited_for_without_end)
-{
-    root->offer.ours = true;
-    text_copy(root->offer.path, sizeof root->offer.path, "/run/latest");
-    assert_int_equal(ask(REQUEST_STOP), REQUEST_TAKEN);
-    assert_int_equal(wait_for_answer(29 * MINUTE), REQUEST_TAKEN);
-    assert_int_equal(wait_for_answer(MINUTE), REQUEST_REFUSED);
-    assert_contains(answer.detail, "has not attached");
-}
-
-TEST(a_stage_that_begins_after_a_stop_gets_time_to_attach)
-{
-    struct folder *first = open_folder("first");
-    first->visit.saved = true;
-    assert_int_equal(ask(REQUEST_STOP), REQUEST_TAKEN);
-    a->out.now += MINUTE;
-    first->stage.state = STAGE_IDLE;
-    open_folder("second");
-    assert_int_equal(wait_for_answer(29 * MINUTE), REQUEST_TAKEN);
-    assert_int_equal(wait_for_answer(MINUTE), REQUEST_REFUSED);
-}
-
 static enum stop_state drain_for(msec_t length)
 {
     a->out.now += length;
@@ -204,45 +130,13 @@ TEST(a_healthy_stage_does_not_hide_one_that_hangs)
     assert_string_equal(shown.stage, "hung");
 }
 
-TEST(a_hang_is_reported_before_the_next_refresh)
-{
-    attach(root, 1);
-    a->out.now += MINUTE;
-    root->hang.idle = MINUTE;
-    assert_false(is_shown_stuck());
-    a->out.now += SECOND;
-    root->hang.idle += SECOND;
-    assert_true(is_shown_stuck());
-    assert_int_equal(a->status.written_at, a->out.now);
-}
-
-TEST(a_suspension_does_not_make_a_watched_program_stuck)
-{
-    root->visit.saved = true;
-    root->memory.period = MINUTE;
-    root->watch.seen_at = a->out.slept_from = a->out.now;
-    a->out.slept_until = a->out.now += HOUR;
-    assert_false(is_shown_stuck());
-    a->out.now += 9 * MINUTE;
-    assert_true(is_shown_stuck());
-}
-
 #define CASE(name) cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(a_hang_that_begins_after_a_stop_ends_the_wait_at_last),
-        CASE(a_slow_step_is_waited_for),
-        CASE(missing_ranks_are_not_waited_for_without_end),
-        CASE(the_lines_after_the_program_cannot_be_asked_to_save),
-        CASE(the_lines_after_the_program_cannot_be_asked_to_stop),
-        CASE(a_resumed_program_that_never_attaches_is_not_waited_for_without_end),
-        CASE(a_stage_that_begins_after_a_stop_gets_time_to_attach),
         CASE(a_program_that_hangs_on_its_way_out_is_ended_only_if_it_has_saved),
         CASE(a_healthy_stage_does_not_hide_one_that_hangs),
-        CASE(a_hang_is_reported_before_the_next_refresh),
-        CASE(a_suspension_does_not_make_a_watched_program_stuck),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

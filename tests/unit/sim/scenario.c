@@ -146,6 +146,11 @@ void scenario_draw(void)
     draw_entry(plan, &world.scenario);
     draw_settings(&plan->settings, &world.scenario);
     draw_site(plan, &world.scenario);
+}
+
+void scenario_settle(void)
+{
+    struct plan *plan = &world.plan;
     text_copy(plan->dir, sizeof plan->dir, "/run");
     text_copy(plan->node, sizeof plan->node, node_names[0]);
     plan->contact = (struct contact){ .secret = SIM_SECRET, .proof = SIM_SECRET };

@@ -105,6 +105,7 @@ static void reap(void)
         enter_state(SHELL_READY, 0, delay(2 * SECOND));
     } else {
         TRACE("the script publishes its results");
+        WITNESS("last_line");
         world.truth.finished = true;
         exit_through_trap(0);
     }
@@ -129,6 +130,7 @@ static void run(void *unused)
     } else if (script->state == SHELL_REAPING) {
         reap();
     } else if (script->state == SHELL_TRAP) {
+        WITNESS("trap_done");
         end(script->status);
     }
 }
@@ -138,6 +140,7 @@ void script_start(const char *checkpoint)
     if (world.script.state != SHELL_UNBORN)
         return;
     check_script_start();
+    WITNESS("script");
     world.script.offered = disk_step_of(checkpoint);
     enter_state(SHELL_READY, 0, delay(2 * SECOND));
 }

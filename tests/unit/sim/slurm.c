@@ -3,12 +3,13 @@
 
 #include "sim/world.h"
 
-static const char *const state_names[] = { "PENDING",   "RUNNING",   "TIMEOUT", "PREEMPTED",
-                                           "CANCELLED", "COMPLETED", "FAILED",  "NODE_FAIL" };
+const char *const slurm_state_names[] = { "PENDING",   "RUNNING",   "TIMEOUT", "PREEMPTED",
+                                          "CANCELLED", "COMPLETED", "FAILED",  "NODE_FAIL" };
 
 static void set_state(enum slurm_state state)
 {
-    TRACE("slurm: the job is %s", state_names[state]);
+    TRACE("slurm: the job is %s", slurm_state_names[state]);
+    WITNESS("job state=%s", slurm_state_names[state]);
     world.slurm.state = state;
     if (state == SLURM_CANCELLED)
         world.truth.cancelled_at = now;
@@ -251,6 +252,7 @@ void slurm_lose_node(int node)
 void slurm_batch_ended(int status)
 {
     struct slurm *slurm = &world.slurm;
+    slurm->exit_status = status;
     if (slurm->state == SLURM_RUNNING && slurm->in_grace && world.scenario.requeues_in_grace &&
         !slurm->cancels_on_preempt && !slurm->refuses)
         set_state(SLURM_PENDING);
@@ -308,7 +310,7 @@ static void requeue(struct event *event)
     world.truth.attempt.requeued_by_us = true;
     tally.requeues++;
     slurm_end_job(SLURM_PENDING);
-    if (chance(3))
+    if (!witness && chance(3))
         event->error = "Socket timed out";
 }
 

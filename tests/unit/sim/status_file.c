@@ -17,7 +17,7 @@ bool status_file_post(enum request_verb verb)
     TRACE("autoresume %s", request_verb_name(verb));
     if (verb == REQUEST_STOP)
         world.truth.lasting_excuse = "autoresume stop was given";
-    if (chance(80))
+    if (witness || chance(80))
         slurm_signal(false, true, SIGCONT);
     return true;
 }

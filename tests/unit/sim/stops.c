@@ -1,4 +1,4 @@
-/* Scripted scenarios in the real core: what one stop leaves behind must not steer the next. */
+/* What one stop leaves behind must not steer the next, where the simulated world cannot show it. */
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -115,16 +115,6 @@ TEST(a_step_that_ends_does_not_cut_the_scripts_save_short)
     assert_int_not_equal(sent[MSG_END], 0);
 }
 
-TEST(a_sigterm_of_unknown_cause_ends_a_votes_back_off)
-{
-    start((struct signal_choice){ .number = SIGUSR1 }, false);
-    say(TASK, (struct message){ .type = MSG_ATTACH, .slot = 1, .b = 1, .step = 1 });
-    vote_back_off(&a->root->vote, now, 10 * MINUTE);
-    say(LEAD, (struct message){ .type = MSG_TERMED });
-    pass(3 * SECOND); /* and Slurm does not answer */
-    assert_int_equal(sent[MSG_HOLD], 1);
-}
-
 TEST(a_stop_that_was_called_off_does_not_make_a_later_crash_look_orderly)
 {
     start((struct signal_choice){ .number = SIGUSR1 }, false);
@@ -175,15 +165,14 @@ TEST(a_restarted_coordinator_keeps_a_late_rank_out_of_a_save_that_the_others_gav
     assert_int_equal(begun, 1);
 }
 
-#define SCENARIO(name) cmocka_unit_test_teardown(name, end)
+#define CASE(name) cmocka_unit_test_teardown(name, end)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCENARIO(a_step_that_ends_does_not_cut_the_scripts_save_short),
-        SCENARIO(a_sigterm_of_unknown_cause_ends_a_votes_back_off),
-        SCENARIO(a_stop_that_was_called_off_does_not_make_a_later_crash_look_orderly),
-        SCENARIO(a_restarted_coordinator_keeps_a_late_rank_out_of_a_save_that_the_others_gave_up),
+        CASE(a_step_that_ends_does_not_cut_the_scripts_save_short),
+        CASE(a_stop_that_was_called_off_does_not_make_a_later_crash_look_orderly),
+        CASE(a_restarted_coordinator_keeps_a_late_rank_out_of_a_save_that_the_others_gave_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

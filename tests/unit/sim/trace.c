@@ -11,6 +11,7 @@
 #define NAME(type) [MSG_##type] = #type
 
 bool tracing;
+void (*witness)(const char *line);
 
 static const char *const message_names[] = {
     NAME(ATTACH),   NAME(ARRIVE),       NAME(MISSED),     NAME(BEGIN),        NAME(COMMIT),
@@ -35,6 +36,23 @@ void trace_line(const char *format, ...)
     va_end(args);
 }
 
+void trace_fact(const char *format, ...)
+{
+    char line[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    witness(line);
+}
+
+const char *trace_message_name(const struct message *message)
+{
+    const char *name =
+        message->type < COUNT_OF(message_names) ? message_names[message->type] : NULL;
+    return name ? name : "an unknown message";
+}
+
 static void add_number(char *line, size_t size, const char *name, int64_t number)
 {
     if (number)
@@ -45,9 +63,7 @@ void trace_message(int agent, const char *verb, const struct message *message)
 {
     char line[256] = "the connection's end";
     if (message) {
-        const char *name =
-            message->type < COUNT_OF(message_names) ? message_names[message->type] : NULL;
-        text_copy(line, sizeof line, name ? name : "an unknown message");
+        text_copy(line, sizeof line, trace_message_name(message));
         add_number(line, sizeof line, "slot", message->slot);
         add_number(line, sizeof line, "id", message->id);
         add_number(line, sizeof line, "step", message->step);

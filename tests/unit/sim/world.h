@@ -3,6 +3,7 @@
 #ifndef SIM_WORLD_H
 #define SIM_WORLD_H
 
+#include <inttypes.h>
 #include <signal.h>
 
 #include "agent/core/agent.h"
@@ -258,10 +259,12 @@ struct slurm {
     enum slurm_state state;
     bool allocated, killing, in_grace, cancels_on_preempt, refuses;
     uint32_t restarts;
+    int exit_status;
     msec_t start, end, length;
     msec_t down_until, slow_until;
     bool dead[NODES];
-    msec_t cut_until[NODES];
+    msec_t cut_until[NODES];   /* messages wait */
+    msec_t reset_until[NODES]; /* connections are refused */
     struct timer limit_timer, kill_timer, node_timer;
 };
 
@@ -310,14 +313,17 @@ extern struct world world;
 
 /* scenario.c */
 void scenario_draw(void);
+void scenario_settle(void); /* adds what all jobs have in common */
 bool scenario_is_batch(void);
 bool scenario_has_bare_srun(void); /* it has our options itself, and is the lead agent's child */
 
 /* mishaps.c */
 void mishaps_plan(void);
+void mishaps_note(enum mishap mishap); /* for the promises to allow for */
 void mishaps_count_action(void);
 
 /* slurm.c */
+extern const char *const slurm_state_names[];
 void slurm_launch(void *unused);
 struct job_view slurm_view(void);
 void slurm_ask(const struct action *action);
@@ -414,6 +420,10 @@ void rank_start(void *subject);
 void rank_wake(struct task *task);
 void rank_miss_others(struct task *task);
 void foreign_start(void *subject);
+
+/* witness.c */
+void witness_action(const struct action *action);
+#define WITNESS_TASK(type, task) WITNESS(type " rank=%d step=%" PRId64, (task)->rank, (task)->step)
 
 /* digest.c */
 void digest_action(const struct action *action);

@@ -1,0 +1,74 @@
+/* The watch way: programs that handle no signal, and save now and then. */
+#include "scenarios/harness.h"
+
+static void watch(int64_t save_every)
+{
+    use_program(PROGRAM_WATCH);
+    job->save_every = save_every;
+    job->limit = MINUTE;
+    job->steps = 65;
+    when("launch", SET_PACE, .length = SECOND, .always = true);
+}
+
+/* Checkpoints come at 22 s and 43 s; the third would come after the limit. */
+SCENARIO(the_job_is_requeued_after_the_last_checkpoint_that_fits)
+{
+    watch(20);
+    play();
+    assert_completes(2);
+    assert_fact("said last_that_fits");
+    assert_steps("load", "0 40");
+    assert_gap("saved step=40", "requeue", 0, 8 * SECOND);
+}
+
+SCENARIO(with_a_checkpoint_but_no_rhythm_the_job_is_requeued_just_before_the_limit)
+{
+    watch(35);
+    play();
+    assert_completes(2);
+    assert_fact("said watching nobody=@none_handles signal=USR1");
+    refute_fact("said last_that_fits");
+    refute_fact("job state=TIMEOUT");
+    assert_between(time_of("requeue"), 55 * SECOND, MINUTE);
+    assert_steps("load", "0 35");
+}
+
+SCENARIO(a_program_that_finishes_after_the_deadline_but_before_the_limit_is_not_requeued)
+{
+    watch(35);
+    job->steps = 45;
+    play();
+    assert_fact("said watching");
+    assert_completes(1);
+}
+
+SCENARIO(with_no_checkpoint_ever_seen_the_job_is_left_to_its_limit_and_the_log_says_why)
+{
+    watch(0);
+    job->steps = 120;
+    play();
+    assert_ends(SLURM_TIMEOUT, -1, 1);
+    assert_fact("said nothing_to_resume dir=/run");
+}
+
+SCENARIO(a_program_that_never_loads_is_found_out_in_its_second_attempt)
+{
+    watch(20);
+    job->forgets = true;
+    play();
+    assert_ends(SLURM_FAILED, 75, 2);
+    assert_fact("said never_loads offered=step-40");
+    assert_steps("saved attempt=1", "20");
+}
+
+SCENARIO(a_stage_that_the_limit_cut_short_runs_again_and_the_line_after_it_waits)
+{
+    watch(0);
+    job->stages = 2;
+    job->steps = 30;
+    play();
+    assert_completes(2);
+    assert_count(1, "start stage=a");
+    assert_count(2, "start stage=b");
+    assert_fact("said stage_skipped stage=a");
+}
