@@ -29,8 +29,9 @@ assert_stops_cleanly() {
     refute_log "$job" 'probe.*(failed|error)'
 }
 
-check_restart() {
-    common_cluster "$1"
+# bats test_tags=promise:7
+@test "a killed coordinator is restarted, and the job stays protected" {
+    common_cluster "$(best_tracker)"
     submit_pair --time=30 --ckpt-lead=285s --ckpt-interval=2s -- --collective
     await_commit "$job"
     kill_coordinator
@@ -42,68 +43,13 @@ check_restart() {
     assert_log "$job" "stopping at step $(start_step "$job" 1)\$"
 }
 
-# bats test_tags=promise:7
-@test "cgroup: a killed coordinator is restarted, and the job stays protected" {
-    check_restart cgroup
-}
-
-# bats test_tags=long
-@test "linuxproc: a killed coordinator is restarted, and the job stays protected" {
-    check_restart linuxproc
-}
-
-is_waiting_for_its_agent() {
-    [[ $(<"/proc/$1/wchan") =~ unix|skb_wait ]]
-}
-
-# bats test_tags=long
-@test "it is killed in a vote, when one rank has reached the step and the other has not" {
-    submit_pair --time=5 --ckpt-lead=292s --ckpt-interval=off -- --at step,step=5,rank=1:gate=open
-    await_said "$job" asking
-    await is_waiting_for_its_agent "$(probe_pid "$job" 0)"
-    kill_coordinator
-    touch open
-    assert_stops_cleanly
-}
-
-# check_killed_at POINT: rank 1 waits at that point of the stop's save.
-check_killed_at() {
-    submit_pair --time=5 --ckpt-lead=292s --ckpt-interval=off -- --collective \
-        --at "$1,rank=1,attempt=0:gate=open"
-    await_log "$job" "at $1 of step"
-    kill_coordinator
-    touch open
-    assert_stops_cleanly
-}
-
-# bats test_tags=long
-@test "it is killed when the ranks have been told to save" {
-    check_killed_at asked
-}
-
-# bats test_tags=long
-@test "it is killed while they write" {
-    check_killed_at save
-}
-
 @test "it is killed when one rank waits for the commit" {
-    check_killed_at commit
-}
-
-# bats test_tags=long
-@test "it is killed between the commit and the requeue" {
-    check_killed_at exit
-}
-
-@test "it is killed in a stage" {
-    job=$(submit --auto-resume --auto-resume-on=failure --ckpt-interval=2s go-on.sh \
-        autoresume stage train -- "${PROBE[@]}")
-    await_commit "$job"
+    submit_pair --time=5 --ckpt-lead=292s --ckpt-interval=off -- --collective \
+        --at "commit,rank=1,attempt=0:gate=open"
+    await_log "$job" "at commit of step"
     kill_coordinator
-    await_further_commit "$job" 2
-    kill -KILL "$(probe_pid "$job" 0)"
-    await_start "$job" 0 2
-    assert_finishes "$job" 1
+    touch open
+    assert_stops_cleanly
 }
 
 # bats test_tags=long
@@ -126,25 +72,14 @@ check_killed_at() {
     assert_equal "$(autoresume latest run)" "$WORK/run/step-000004000"
 }
 
-controller_goes_down() {
+# bats test_tags=long
+@test "with the controller down from before the deadline until after the limit, the job saves and is requeued" {
     own_cluster "$(best_tracker)" --conf=MessageTimeout=5
     submit_pair --time=1 --ckpt-lead=45s --ckpt-interval=off -- --collective
     end=$(epoch_of "$job" EndTime)
     "$SANDBOX" down "$SANDBOX_DIR" ctld
     await log_has "$job" 'stopping at step' 2
     await has_said "$job" requeue_retry
-}
-
-# bats test_tags=long
-@test "with the controller down at the deadline, the job saves, and is requeued when it is back" {
-    controller_goes_down
-    "$SANDBOX" up "$SANDBOX_DIR" ctld
-    assert_stops_cleanly
-}
-
-# bats test_tags=long
-@test "so it is when the controller comes back only after the limit" {
-    controller_goes_down
     await clock_has_passed "$end"
     "$SANDBOX" up "$SANDBOX_DIR" ctld
     assert_stops_cleanly

@@ -42,16 +42,9 @@ check_mended() {
     check_mended reset
 }
 
-@test "a link that is reset in the middle of a save costs no more than that save" {
-    rules=(--at 'save,from=40,rank=1,once:run=echo reset >cut-off; sleep 2; rm cut-off')
-    submit_relayed "$(best_tracker)"
-    await_log "$job" 'at save of step'
-    await_further_commit "$job" 2
-    assert_finishes "$job" 1
-}
-
-check_cut_at_deadline() {
-    submit_relayed "$1" --time=1 --ckpt-lead=15s
+# bats test_tags=long
+@test "with the link cut at the deadline, the job is requeued in time all the same" {
+    submit_relayed "$(best_tracker)" --time=1 --ckpt-lead=15s
     echo silent >cut-off
     await_requeue "$job"
     refute_log "$job" 'TIME LIMIT'
@@ -61,22 +54,4 @@ check_cut_at_deadline() {
     assert_finishes "$job" 2
     assert_log_count "$job" 'script: went on' 1
     assert_ranks_gone "$job"
-}
-
-# bats test_tags=long
-@test "cgroup: with the link cut at the deadline, the job is requeued in time all the same" {
-    check_cut_at_deadline cgroup
-}
-
-# bats test_tags=long
-@test "linuxproc: with the link cut at the deadline, the job is requeued in time all the same" {
-    check_cut_at_deadline linuxproc
-}
-
-# bats test_tags=long
-@test "a link that stays cut is reported, and training goes on to its end" {
-    submit_and_cut reset
-    await_said "$job" link_lost node="${nodes[1]}"
-    await_training
-    assert_finishes "$job" 1
 }

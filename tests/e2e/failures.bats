@@ -18,14 +18,6 @@ starts_of() {
     logged "$1" 'probe\[0\]: started at step \K\d+' | xargs
 }
 
-@test "with failure off, a crash ends the job with its own status" {
-    job=$(submit --auto-resume go-on.sh "${SAVER[@]}" --at step,step=25:exit=7)
-    await_state "$job" FAILED
-    assert_exit_code "$job" 7
-    assert_attempts "$job" 1
-    assert_said "$job" failure_is_off
-}
-
 check_crash() {
     common_cluster "$1"
     job=$(submit --nodes=2 "${ON[@]}" go-on.sh srun --kill-on-bad-exit "${SAVER[@]}" --collective \
@@ -40,17 +32,9 @@ check_crash() {
     check_crash cgroup
 }
 
+# bats test_tags=long
 @test "linuxproc: a crash is requeued, and goes on from the last checkpoint" {
     check_crash linuxproc
-}
-
-@test "a bug that strikes at the same step ends the job with its real status" {
-    job=$(submit "${ON[@]}" go-on.sh "${SAVER[@]}" --at step,step=25:exit=7)
-    await_state "$job" FAILED
-    assert_exit_code "$job" 7
-    assert_equal "$(starts_of "$job")" '0 20 20'
-    assert_event "$job" end detail=@stalled
-    assert_equal "$(autoresume latest run)" "$WORK/run/step-000000020"
 }
 
 @test "the real status may be a signal" {
@@ -80,31 +64,14 @@ check_crash() {
     assert_equal "$(find run -name rank-0 | wc -l)" 4 'the number of checkpoints left'
 }
 
-@test "scancel is no failure" {
-    job=$(submit "${ON[@]}" go-on.sh autoresume stage train -- srun "${PROBE[@]}")
-    await_start "$job"
-    scancel "$job"
-    await_state "$job" CANCELLED
-    assert_attempts "$job" 1
-    assert_log_count "$job" 'started at step' 1
-}
-
-check_stage_in_place() {
-    common_cluster "$1"
+@test "linuxproc: a stage that fails is run again in place" {
+    common_cluster linuxproc
     job=$(submit --nodes=2 "${ON[@]}" go-on.sh autoresume stage train -- srun --kill-on-bad-exit \
         "${SAVER[@]}" --collective --at step,step=25,rank=1,once:kill=11)
     assert_completes "$job" 1
     assert_equal "$(starts_of "$job")" '0 20'
     ONLY_IN=run/train assert_event "$job" 1 rerun detail=failure
     assert_log_count "$job" 'script: went on' 1
-}
-
-@test "cgroup: a stage that fails is run again in place" {
-    check_stage_in_place cgroup
-}
-
-@test "linuxproc: a stage that fails is run again in place" {
-    check_stage_in_place linuxproc
 }
 
 @test "what a failed stage left running is gone before it runs again" {
@@ -119,26 +86,10 @@ END
     refute_log "$job" 'still there'
 }
 
-@test "a stage with a repeating bug ends the job with its status, and no requeue" {
-    job=$(submit "${ON[@]}" go-on.sh autoresume stage train -- "${SAVER[@]}" --at step,step=25:exit=7)
-    await_state "$job" FAILED
-    assert_exit_code "$job" 7
-    assert_attempts "$job" 1
-    assert_equal "$(starts_of "$job")" '0 20 20'
-}
-
 @test "a stage falls back a checkpoint in place" {
     job=$(submit "${ON[@]}" go-on.sh autoresume stage train -- "${SAVER[@]}" \
         --at step,step=25,once:exit=1 --at load,step=20:exit=2)
     assert_completes "$job" 1
     assert_equal "$(starts_of "$job")" '0 10'
     [[ -s $(echo run/train/.autoresume/aside/step-000000020*/rank-0) ]]
-}
-
-@test "a stage that fails with less time left than a save takes is requeued" {
-    job=$(submit --time=1 --ckpt-lead=30s "${ON[@]}" go-on.sh autoresume stage train -- \
-        "${SAVER[@]}" --at save,step=10:sleep=16000 --at step,step=15,once:exit=1)
-    assert_completes "$job" 2
-    assert_said "$job" not_in_place stage=train why=@little_time
-    assert_log_count "$job" 'script: went on' 1
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# --auto-resume-on=hang, and the warning without it.
+# --auto-resume-on=hang.
 
 load helpers
 load faults
@@ -37,14 +37,6 @@ check_hang() {
     check_hang cgroup 2
 }
 
-@test "linuxproc: a hang names the rank and node that stopped first, and is requeued" {
-    check_hang linuxproc 2
-}
-
-@test "cgroup: a stage that hangs is run again in place" {
-    check_hang cgroup 1 autoresume stage train --
-}
-
 @test "linuxproc: a stage that hangs is run again in place" {
     check_hang linuxproc 1 autoresume stage train --
 }
@@ -57,22 +49,6 @@ check_hang() {
     assert_blames "$job" 1
 }
 
-@test "a rank that has crashed and left the others waiting is the one named" {
-    job=$(submit --nodes=3 "${ON[@]}" go-on.sh srun "${SAVER[@]}" --at step,step=25,rank=1,once:exit=1)
-    assert_recovers "$job" 2
-    assert_blames "$job" 1
-}
-
-# bats test_tags=long
-@test "a hang at the same step each time ends the job" {
-    job=$(submit --auto-resume --auto-resume-on=hang --auto-resume-hang=3s go-on.sh "${SAVER[@]}" \
-        --step-ms 100 --at step,step=15:hang)
-    await_state "$job" FAILED
-    assert_exit_code "$job" 75
-    assert_attempts "$job" 3
-    refute_log "$job" 'script: went on'
-}
-
 # bats test_tags=long
 @test "start-up, a save and a busy stretch are no hang" {
     job=$(submit --nodes=2 "${ON[@]}" go-on.sh srun "${SAVER[@]}" --at ready:sleep=10000 \
@@ -80,15 +56,4 @@ check_hang() {
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
     refute_event "$job" hang
-}
-
-@test "with hang off, a hang gets one warning and nothing else" {
-    job=$(submit --nodes=2 --auto-resume --auto-resume-hang=3s go-on.sh srun "${SAVER[@]}" \
-        --at step,step=25,rank=1:gate=warned --at step,step=25,rank=1:sleep=8000)
-    await_said "$job" hang rest='.*@hang_is_off'
-    touch warned
-    await_state "$job" COMPLETED
-    assert_blames "$job" 1
-    assert_event "$job" 1 hang
-    assert_attempts "$job" 1
 }

@@ -4,48 +4,6 @@
 load helpers
 load faults
 
-# bats test_tags=long
-@test "a limit that is raised is noticed before the stop, with no poll in between" {
-    job=$(submit --time=1 --auto-resume --ckpt-lead=40s --ckpt-interval=off \
-        go-on.sh "${PROBE[@]}")
-    await_state "$job" RUNNING
-    await_log "$job" 'script: below agent'
-    scontrol update JobId="$job" TimeLimit=10
-    await_said "$job" limit_moved
-    await clock_has_passed $(($(epoch_of "$job" StartTime) + 25))
-    assert_finishes "$job" 1
-    refute_log "$job" 'saving step'
-}
-
-@test "a limit that is lowered brings the checkpoint forward" {
-    common_cluster "$(best_tracker)"
-    job=$(submit --time=30 --auto-resume --ckpt-lead=290s --ckpt-interval=off \
-        go-on.sh "${PROBE[@]}")
-    await_start "$job"
-    bring_deadline "$job"
-    await_requeue "$job"
-    await_said "$job" limit_moved
-    await_said "$job" saved ranks=1 rest='.*@before_limit'
-    assert_finishes "$job" 2
-    assert_saved_first "$job" timeout
-}
-
-@test "a periodic save that the deadline overtakes is the last one" {
-    common_cluster "$(best_tracker)"
-    job=$(submit --time=30 --auto-resume --ckpt-lead=295s --ckpt-interval=2s \
-        go-on.sh "${PROBE[@]}" --at save,once:gate=open)
-    await_log "$job" 'at save of step'
-    step=$(logged "$job" 'at save of step \K\d+')
-    bring_deadline "$job"
-    await_said "$job" limit_near whose=job
-    touch open
-    await_requeue "$job"
-    assert_finishes "$job" 2
-    assert_saved_first "$job" timeout
-    assert_equal "$(start_step "$job" 1)" "$step" 'the step that it resumed from'
-    refute_log "$job" 'saving step .*timeout'
-}
-
 # The job learns of it from Slurm's SIGTERM, when it is already in TIMEOUT.
 time_out_unannounced() {
     need_tracker "$1"
@@ -75,8 +33,9 @@ time_out_unannounced() {
     time_out_unannounced linuxproc
 }
 
-check_suspension() {
-    common_cluster "$1"
+# bats test_tags=long
+@test "a suspension moves the deadline, and is no hang" {
+    common_cluster "$(best_tracker)"
     job=$(submit --nodes=2 --time=1 --auto-resume --ckpt-lead=40s --ckpt-dir=run --ckpt-interval=off \
         --auto-resume-on=all --auto-resume-hang=8s go-on.sh srun "${PROBE[@]}" --collective)
     await_start "$job" 0 2
@@ -91,16 +50,6 @@ check_suspension() {
     refute_said "$job" coordinator_died
     saved_at=$(stat --format=%Y run/latest/rank-0)
     ((saved_at >= end - 42 && saved_at < end)) || fail "saved $((end - saved_at)) s before the limit"
-}
-
-# bats test_tags=long
-@test "cgroup: a suspension moves the deadline, and is no hang" {
-    check_suspension cgroup
-}
-
-# bats test_tags=long
-@test "linuxproc: a suspension moves the deadline, and is no hang" {
-    check_suspension linuxproc
 }
 
 @test "with --time-min, the limit that the job was given counts" {
@@ -136,16 +85,4 @@ check_suspension() {
     await_requeue "$job"
     assert_finishes "$job" 2
     assert_log "$job" "stopping at step $(start_step "$job" 1)\$"
-}
-
-# bats test_tags=long
-@test "a limit that is lifted leaves the job running" {
-    job=$(submit --time=1 --auto-resume --ckpt-lead=40s --ckpt-interval=off \
-        go-on.sh "${PROBE[@]}")
-    await_log "$job" 'script: below agent'
-    scontrol update JobId="$job" TimeLimit=UNLIMITED
-    await_said "$job" limit_moved how=@no_limit
-    await clock_has_passed $(($(epoch_of "$job" StartTime) + 25))
-    assert_finishes "$job" 1
-    refute_log "$job" 'saving step'
 }

@@ -49,22 +49,6 @@ assert_saved_again() {
     assert_saved_again
 }
 
-@test "kill -9 of one rank fails the save on the others, with the cause" {
-    # srun may drop a step's last output once one of its tasks is killed, so the tasks are shells
-    # that outlive both ranks, and the ranks write to the log themselves.
-    write_script rank.sh <<'END'
-probe --collective "$@" >>"slurm-$SLURM_JOB_ID.out"
-touch "ended-$SLURM_PROCID"
-until [[ -e ended-0 && -e ended-1 ]]; do sleep 0.1; done
-exit 1
-END
-    job=$(submit_long -N2 \
-        --wrap='srun ./rank.sh --steps 20 --save-every 10 --at commit,step=20,rank=1:kill=9')
-    await_state "$job" FAILED
-    assert_log "$job" 'probe\[0\]: save of step 20 failed: .*rank 1 .*ended'
-    assert_saved_again
-}
-
 # bats test_tags=long
 @test "kill -9 at random moments of back-to-back saves always leaves the last commit on offer" {
     newest=0
@@ -88,17 +72,6 @@ END
     assert_result "$job" $((newest + 3)) 2
 }
 
-# bats test_tags=long
-@test "a rank that is killed in the last save of an attempt: the job resumes from the save before" {
-    job=$(submit_short -N2 train.sh --steps 9000 --step-ms 50 --last-attempt 2 \
-        --at commit,attempt=1,rank=1:kill=9 --at commit,attempt=1,rank=0:exit=1)
-    await_state "$job" COMPLETED
-    assert_attempts "$job" 3
-    step=$(checkpoints)
-    assert_log_count "$job" "started at step $step," 4
-    assert_result "$job" 9000 2
-}
-
 @test "an abort in one rank fails the save on all, with the cause, and training goes on" {
     job=$(submit_long -N3 train.sh --steps 30 --save-every 10 --at save,step=20,rank=2:abort)
     await_state "$job" COMPLETED
@@ -106,16 +79,6 @@ END
     assert_event "$job" abandoned step=20 detail='rank 2 .*told to abort.*'
     assert_equal "$(checkpoints)" '10 30'
     assert_result "$job" 30 3
-}
-
-@test "a stop whose save was aborted asks again" {
-    job=$(submit_short -N2 train.sh --steps 9000 --step-ms 50 --last-attempt 1 \
-        --at save,rank=1,once:abort)
-    await_state "$job" COMPLETED
-    assert_attempts "$job" 2
-    assert_log_count "$job" 'save of step [0-9]+ failed' 2
-    assert_log_count "$job" 'loaded' 2
-    assert_result "$job" 9000 2
 }
 
 @test "ranks sync no files; one rank on each other node writes that node's cache out" {

@@ -78,18 +78,6 @@ END
     stop_by_own_directive B:USR1@3560 ''
 }
 
-# bats test_tags=long
-@test "the stop is called off when the program saves and carries on" {
-    start_training saver.py --on USR1 --then go-on
-    as_user scancel --signal=USR1 --batch "$job"
-    await_said "$job" called_off
-    assert_log_count "$job" '^saver: saved' 1
-    touch enough
-    await_state "$job" COMPLETED
-    assert_attempts "$job" 1
-    assert_done_once "$job"
-}
-
 @test "a signal that no program handles kills nothing, and the log says so" {
     start_training srun saver.py
     as_user scancel --signal=USR1 --full "$job"

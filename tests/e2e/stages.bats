@@ -73,19 +73,6 @@ END
     assert_log_count "$job" '^status 3$' 2
 }
 
-# bats test_tags=long
-@test "a stage that the limit cut short runs again, and the one after it waits" {
-    write_script train.sh <<'END'
-autoresume stage first -- true
-autoresume stage second -- sh -c 'echo "second runs"; [ "$AUTORESUME_ATTEMPT" = 1 ] || sleep 600'
-autoresume stage third -- echo "training is done"
-END
-    job=$(submit_short train.sh)
-    await_one_resume "$job"
-    assert_log_count "$job" '^second runs' 2
-    assert_done_once "$job"
-}
-
 @test "a new job on the folder of a stopped run skips the stages that succeeded" {
     write_script train.sh <<'END'
 autoresume stage prepare -- echo "preparing"

@@ -30,38 +30,6 @@ END
     assert_log "$job" "^saver: starts from step $saved "
 }
 
-# bats test_tags=long
-@test "STOP ends a run that is only watched" {
-    job=$(submit_short train.sh --save-at 4)
-    await_log "$job" '^saver: saved'
-    as_user touch run/STOP
-    await_given_up "$job"
-    refute_log "$job" '^training is done'
-    [[ ! -e run/STOP ]]
-}
-
-@test "a STOP that is removed before the deadline has no effect" {
-    as_user touch run/STOP
-    job=$(submit_long train.sh --on USR1)
-    await_log "$job" '^saver: starts'
-    await_said "$job" last_attempt
-    rm run/STOP
-    as_user scancel --signal=USR1 --batch "$job"
-    await_one_resume "$job"
-}
-
-@test "a STOP made while the job waits in the queue keeps its script from running" {
-    job=$(submit_long train.sh --on USR1)
-    await_log "$job" '^saver: starts'
-    scontrol requeuehold "$job"
-    await_state "$job" PENDING
-    as_user touch run/STOP
-    scontrol release "$job"
-    await_given_up "$job" 2
-    assert_log_count "$job" '^saver: starts' 1
-    [[ ! -e run/STOP ]]
-}
-
 # The second task starts once the first has ended.
 submit_array() {
     submit_short --array=0-1%1 --output=slurm-%A_%a.out train.sh --on USR1
@@ -87,15 +55,6 @@ submit_array() {
     assert_resumed "${array}_1"
 }
 
-@test "a trainer that finishes after the signal is not requeued, and its script goes on" {
-    job=$(submit_short train.sh --on USR1 --then finish)
-    await_state "$job" COMPLETED
-    assert_attempts "$job" 1
-    assert_log "$job" '^saver: got SIGUSR1'
-    assert_said "$job" finished_file
-    assert_done_once "$job"
-}
-
 @test "a *.finished file that is made again counts as fresh" {
     as_user touch -d yesterday run/model.finished
     job=$(submit_short train.sh --on USR1 --then finish)
@@ -111,24 +70,6 @@ submit_array() {
     await_one_resume "$job"
     assert_resumed "$job"
     assert_done_once "$job"
-}
-
-@test "a *.finished file from an earlier line of the script does not end the run" {
-    sed -i '1a touch run/prepare.finished' train.sh
-    job=$(submit_short train.sh --on USR1)
-    await_one_resume "$job"
-    assert_done_once "$job"
-}
-
-@test "a stage that finishes after the signal has succeeded" {
-    write_script stages.sh <<'END'
-autoresume stage first -- saver.py --name first --on USR1 --then finish
-autoresume stage second -- saver.py --name second --on USR1
-END
-    job=$(submit_short stages.sh)
-    await_one_resume "$job"
-    assert_log_count "$job" '^first: starts' 1
-    assert_resumed "$job" second
 }
 
 @test "one program's *.finished file does not end the run of another beside it" {

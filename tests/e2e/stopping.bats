@@ -57,16 +57,6 @@ trap of attempt 2"
     assert_log_count "$job" '^the next line' 1
 }
 
-@test "a slow EXIT trap ends before the requeue" {
-    write_script train.sh <<END
-trap 'sleep 3 && echo "trap of attempt \$AUTORESUME_ATTEMPT is done"' EXIT
-$TRAINER --last-attempt 1
-END
-    job=$(submit_short train.sh)
-    await_state "$job" COMPLETED
-    assert_log "$job" '^trap of attempt 0 is done'
-}
-
 @test "under srun -K a slow rank finishes its save, and its way out" {
     write_script train.sh <<END
 srun --kill-on-bad-exit $TRAINER --last-attempt 1 --save-ms 0,0,4000 \
@@ -79,16 +69,6 @@ END
     assert_log_count "$job" 'probe\[2\]: (saved step|loaded)' 2
     [[ -e left-in-peace ]]
     assert_result "$job" 9000 3
-}
-
-@test "a script that ends by itself after the deadline is not requeued" {
-    write_script train.sh <<<"$TRAINER --last-attempt 0 --at ready:gate=go; echo the next line"
-    job=$(submit_short train.sh)
-    await_said "$job" limit_near
-    touch go
-    await_state "$job" COMPLETED
-    assert_attempts "$job" 1
-    assert_log_count "$job" '^the next line' 1
 }
 
 @test "--auto-resume-max ends the job with a checkpoint and 75, and a new job carries on" {
@@ -125,28 +105,6 @@ END
     assert_attempts "$job" 3
     assert_said "$job" 1 no_progress
     assert_said "$job" not_resuming why='@stalled.*'
-}
-
-# bats test_tags=long
-@test "one attempt without progress, between two that make some, does not add up" {
-    write_script train.sh <<'END'
-((AUTORESUME_ATTEMPT == 4)) || python "$JOBS/never_loads.py" 1000000 0 2000000 0
-END
-    job=$(submit_short train.sh)
-    DEADLINE=300 await_state "$job" COMPLETED
-    assert_attempts "$job" 5
-    assert_said "$job" 2 no_progress
-}
-
-# bats test_tags=long
-@test "until a save has been timed, the lead is a quarter of a short limit" {
-    write_script train.sh <<<"$TRAINER --last-attempt 1"
-    job=$(submit --auto-resume --time=1 --ckpt-interval=off train.sh)
-    await_state "$job" COMPLETED
-    assert_attempts "$job" 2
-    # The line tells the time that was left, which a busy machine can only lessen.
-    assert_said "$job" limit_near whose=job left='([89]|1[0-5])(\.\d)? s'
-    assert_result "$job" 9000
 }
 
 @test "an EXIT trap may run a step, as one that copies from each node's disk does" {

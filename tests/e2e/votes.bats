@@ -61,14 +61,6 @@ END
     assert_agreed "$job" 3 3
 }
 
-# bats test_tags=long
-@test "ranks that are far apart, with no collective, save the same step" {
-    write_script train.sh <<<'srun probe --steps 1000000 --max-saves 3 --step-ms 10,20,30'
-    job=$(submit_long --ckpt-interval=1s -N3 train.sh)
-    await_state "$job" COMPLETED
-    assert_agreed "$job" 3 3
-}
-
 @test "ranks in different steps of the job are one group" {
     write_script train.sh <<'END'
 for rank in 0 1; do

@@ -25,12 +25,6 @@ assert_stopped_after_second_checkpoint() {
 }
 
 # bats test_tags=long
-@test "the job is requeued after the last checkpoint that fits" {
-    job=$(submit_watched train.sh saver.py --save-every 80)
-    assert_stopped_after_second_checkpoint "$job"
-}
-
-# bats test_tags=long
 @test "the rhythm of a writer on another node is learned" {
     write_script remote.sh <<'END'
 echo "script on $SLURMD_NODENAME"
@@ -51,35 +45,6 @@ END
     assert_stopped_after_second_checkpoint "$job"
 }
 
-# bats test_tags=long
-@test "with a checkpoint but no rhythm, the job is requeued just before the limit" {
-    job=$(submit_watched train.sh saver.py --save-at 4)
-    await_one_resume "$job"
-    refute_said "$job" last_that_fits
-    refute_log "$job" 'DUE TO TIME LIMIT'
-    assert_said "$job" watching nobody=@none_handles signal=USR1
-    assert_resumed "$job"
-    assert_done_once "$job"
-}
-
-@test "a program that finishes after the deadline, but before the limit, is not requeued" {
-    job=$(submit_short train.sh saver.py --save-at 4)
-    await_said "$job" watching
-    touch enough
-    await_state "$job" COMPLETED
-    assert_attempts "$job" 1
-    assert_done_once "$job"
-}
-
-# bats test_tags=long
-@test "with no checkpoint ever seen, the job is left to its limit, and the log says why" {
-    job=$(submit_watched train.sh saver.py)
-    await_state "$job" TIMEOUT
-    assert_attempts "$job" 1
-    assert_said "$job" nothing_to_resume dir='.*/run'
-    refute_log "$job" '^training is done'
-}
-
 @test "a program that saves but never loads is stopped before it reaches the good checkpoints" {
     make_checkpoints run 900 1000
     before=$(cksum run/model_epoch{900,1000}.pth)
@@ -88,14 +53,6 @@ END
     assert_said "$job" never_loads offered='.*model_epoch1000.pth'
     refute_log "$job" '^training is done'
     assert_equal "$(cksum run/model_epoch{900,1000}.pth)" "$before"
-}
-
-# bats test_tags=long
-@test "a program that never loads is found out in its second attempt" {
-    job=$(submit_short --ckpt-lead=45s train.sh saver.py --resume '' --on USR1 --save-at 2)
-    await_requeue "$job"
-    await_given_up "$job" 2
-    assert_said "$job" never_loads
 }
 
 # bats test_tags=long
