@@ -128,7 +128,6 @@ SCENARIO(a_job_that_cannot_save_is_left_running)
 
 SCENARIO(a_new_coordinator_finds_a_request_that_was_taken)
 {
-    use_program(PROGRAM_HANDSHAKE);
     when("step step=5", ASK_REQUEUE);
     when("write", KILL_COORDINATOR);
     play();

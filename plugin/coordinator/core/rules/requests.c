@@ -102,7 +102,8 @@ static bool may_train_on(const struct attempt *a)
 /* With no deadline near, it is better to train on than to keep trying with the shells paused. */
 static void mind_stop(struct attempt *a)
 {
-    struct dead_end failure = ranks_cannot_save(a, a->stop.cause.since);
+    /* A stop that was taken over has no time of its own. */
+    struct dead_end failure = ranks_cannot_save(a, larger(a->stop.cause.since, a->out.began));
     if (due(&a->out, failure.from) && may_train_on(a))
         stopping_refuse(a, failure.why);
 }
