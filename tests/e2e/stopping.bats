@@ -71,6 +71,17 @@ END
     assert_result "$job" 9000 3
 }
 
+# Under proctrack/linuxproc, Slurm's own SIGCONT may reach it after its agent has answered that.
+@test "a paused shell that is continued during the save does not run its next line" {
+    job=$(submit_short go-on.sh sh -c "exec $TRAINER --last-attempt 1 --at save,attempt=0:gate=open")
+    await_log "$job" 'at save of step'
+    kill -CONT "$(ps -o ppid= -p "$(probe_pid "$job")")"
+    touch open
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 2
+    assert_log_count "$job" 'script: went on' 1
+}
+
 @test "--auto-resume-max ends the job with a checkpoint and 75, and a new job carries on" {
     write_script train.sh <<<"$TRAINER \"\$@\"; echo the next line"
     job=$(submit_short --auto-resume-max=1 train.sh)

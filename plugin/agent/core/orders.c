@@ -99,6 +99,8 @@ static void obey(struct agent *agent, const struct message *order, msec_t now)
     case MSG_FINISH:
         exit_on_order(agent, order, now);
     default:
+        if (order->type == MSG_COMMITTED && order->a) /* its rank is about to end */
+            pause_keep(agent);
         clients_obey(agent, order);
     }
 }

@@ -120,6 +120,13 @@ void pause_again(const struct agent *agent)
     set_signal(&agent->pause.shells, agent->host, SIGSTOP);
 }
 
+/* Anybody may have sent them SIGCONT. One that has had Slurm's SIGTERM may be in its trap. */
+void pause_keep(const struct agent *agent)
+{
+    if (agent->pause.state != PAUSE_ENDED && agent->term.state != TERM_HIT)
+        pause_again(agent);
+}
+
 void pause_for_stop(struct agent *agent, int64_t reason, int signal)
 {
     pause_shells(agent, signal);
@@ -284,6 +291,7 @@ static bool cancel_is_on_its_way(const struct agent *agent)
 static void check_drain(struct agent *agent, msec_t now)
 {
     struct pausing *pause = &agent->pause;
+    pause_keep(agent);
     if (set_any_alive(&pause->programs) || cancel_is_on_its_way(agent))
         return;
     if (!pause->launchers_until)

@@ -31,6 +31,7 @@ struct pausing {
 /* Pauses the shells above the ranks, the sruns, and the handlers of `signal` (unless 0). */
 void pause_shells(struct agent *agent, int signal);
 void pause_again(const struct agent *agent);
+void pause_keep(const struct agent *agent);
 void pause_for_stop(struct agent *agent, int64_t reason, int signal);
 void pause_note_disturbance(struct agent *agent);
 
