@@ -134,10 +134,12 @@ static uint32_t count_gpus(const slurm_job_info_t *job)
 static void describe(struct job_record *record, const slurm_job_info_t *job)
 {
     enum job_state state = state_of(job);
+    uint32_t base = job->job_state & JOB_STATE_BASE;
     *record = (struct job_record){
         .view = { .state = state, .end = NEVER, .length = NEVER },
         .completing = (job->job_state & JOB_COMPLETING) != 0,
         .waits_or_runs = state <= JOB_IS_REQUEUED,
+        .given_back = base == JOB_COMPLETE || base == JOB_FAILED || base == JOB_OOM,
         .held = job->priority == 0,
         .begin = job->eligible_time,
         .is_batch = job->batch_flag != 0,

@@ -89,6 +89,7 @@ check_free_standing() {
     assert_saved_first tty timeout 1
     assert_saved_first tty timeout 2
     assert_allocations 3
+    assert_event tty ended attempt=2 ending=finished
     assert_equal "$(echo autoresume-*)" "autoresume-$(test_jobs | sort -n | head -n 1)" 'the folder'
 }
 
@@ -146,6 +147,24 @@ check_free_standing() {
     ((status != 0))
     assert_allocations 1
     refute_log tty 'saving step'
+}
+
+@test "a free-standing srun that crashes resumes, if failure is listed" {
+    in_terminal srun --auto-resume --auto-resume-on=failure --time=5 \
+        "${PROBE[@]}" --last-attempt 1 --at step,step=2,attempt=0:exit=7
+    await_exit
+    assert_equal "$status" 0
+    assert_event tty requeue detail=failure
+    refute_said tty limit_moved
+}
+
+@test "a cancelled srun does not exit 0, though its program does" {
+    write_script polite.sh <<<'trap "exit 0" TERM; echo waiting; while :; do sleep 0.1; done'
+    in_terminal srun --auto-resume --time=5 ./polite.sh
+    await_screen waiting
+    scancel "$(test_jobs)"
+    await_exit
+    assert_equal "$status" 75
 }
 
 # check_cannot_resume CODE COMMAND...

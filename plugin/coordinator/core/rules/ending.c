@@ -104,7 +104,10 @@ static void end_by_itself(struct attempt *a)
     }
     if (is_undecided(a))
         tell_of_own_end(a);
-    finish_attempt(a, FINISH_AS_SCRIPT);
+    /* A batch job's state tells that it was cut short. An srun has only its exit code. */
+    bool would_look_finished =
+        is_left_alone(a) && a->life.script_status == 0 && a->plan->resume_by != RESUME_BY_REQUEUE;
+    finish_attempt(a, would_look_finished ? EXIT_UNFINISHED : FINISH_AS_SCRIPT);
 }
 
 /* The cause to go on after the script has ended, if there is one. */
