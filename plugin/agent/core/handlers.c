@@ -82,13 +82,12 @@ void handlers_count(const struct agent *agent, const struct message *order)
 {
     struct message done = { .type = MSG_DONE, .id = order->id };
     struct process script;
-    if (order->a) {
-        done.a = handlers_find_script(agent, (int)order->b, &script);
-    } else if (order->b) {
+    if (order->b) {
         struct tree tree = host_read_tree(agent->host);
-        done.a = (int64_t)handlers_mark(agent, &tree, (int)order->b);
+        done.step = (int64_t)handlers_mark(agent, &tree, (int)order->b);
         free(tree.at);
     }
+    done.a = order->a ? handlers_find_script(agent, (int)order->b, &script) : done.step;
     uplink_send(agent, done);
 }
 

@@ -92,3 +92,16 @@ SCENARIO(a_suspension_moves_the_deadline_and_is_no_hang)
     refute_fact("said coordinator_died");
     assert_between(time_of("commit reason=timeout"), 11 * MINUTE - options->lead, 11 * MINUTE);
 }
+
+SCENARIO(a_steps_own_limit_counts_also_when_the_scripts_trap_gets_the_signal)
+{
+    use_program(PROGRAM_SIGNAL);
+    options->signal.script = true;
+    job->srun = true;
+    job->step_limit = MINUTE;
+    job->steps = 70;
+    job->marks_finish = true;
+    play();
+    assert_fact("said limit_near whose=step");
+    assert_saved_first();
+}

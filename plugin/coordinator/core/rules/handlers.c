@@ -18,7 +18,7 @@ void on_done(struct attempt *a, struct agent *agent, const struct message *done)
         return;
     if (!round_take_answer(&a->round, agent, done) || !is_counting(&a->round))
         return;
-    agent_note_handlers(agent, done->a > 0);
+    agent_note_handlers(agent, done->a > 0 || done->step > 0);
     if (agent->step_end)
         deadline_outdate(&a->deadline);
 }
