@@ -31,7 +31,7 @@ def messages():
     found = []
     for pattern, strings in [
         ("lib/**/*.c", c_strings),
-        ("plugin/**/*.c", c_strings),
+        ("plugin/**/*.[ch]", c_strings),
         ("contrib/python/autoresume/**/*.py", python_strings),
     ]:
         found += [text for path in ROOT.glob(pattern) for text in strings(path.read_text())]
