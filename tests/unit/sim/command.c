@@ -17,6 +17,8 @@ void command_start(int64_t offered)
     script->tasks_left = s->tasks;
     script->broken = script->has_died = false;
     slurm_limit_step();
+    if (scenario_has_bare_srun() && world.slurm.killing) /* its allocation has gone */
+        agenda_inside(NULL, now + 1, command_kill, NULL);
     for (int rank = 0; rank < s->tasks; rank++) {
         struct task *task = &world.tasks[rank];
         int node = rank % s->nodes;

@@ -87,7 +87,9 @@ void check_pruning(const struct shelf *shelf, int index)
 void check_rejection(const struct shelf *shelf)
 {
     REQUIRE(shelf->count > 1, "promise 2: the only checkpoint is set aside");
-    REQUIRE(shelf->deaths >= 2, "promise 2: a checkpoint is set aside that has not killed twice");
+    /* One that saves but never loads may have put another on top, unseen. */
+    REQUIRE(shelf->deaths >= 2 || world.scenario.forgets,
+            "promise 2: a checkpoint is set aside that has not killed twice");
 }
 
 void check_offer(int64_t step)
@@ -253,6 +255,7 @@ static bool may_end_unfinished(void)
     /* Progress that we cannot see does not count. */
     if (world.scenario.saves_elsewhere &&
         (text_starts_with(truth->attempt.ending, "two attempts") ||
+         text_starts_with(truth->attempt.ending, "a stage failed twice") ||
          text_starts_with(truth->attempt.ending, "nothing to")))
         return true;
     return truth->lasting_excuse || truth->attempt.excuse || truth->attempt.resubmitted ||

@@ -138,11 +138,12 @@ TEST(a_stop_that_was_called_off_does_not_make_a_later_crash_look_orderly)
     assert_true(remembered.at_risk);
 }
 
-static void rejoin(uint32_t agent, int64_t rank, int64_t last_begun)
+static void rejoin(uint32_t agent, int64_t rank, enum standing standing, int64_t last_begun)
 {
     struct fields room;
     struct message message = { .type = MSG_REJOIN, .slot = 1, .a = rank, .b = 2, .step = 1 };
-    const int64_t fields[] = { STANDING_COMMITTED, 4, REASON_INTERVAL, 0, last_begun + 1 };
+    const int64_t fields[] = { standing, standing == STANDING_INSIDE ? last_begun : 4,
+                               REASON_INTERVAL, 0, last_begun + 1 };
     message_add(&message, &room, "%s", "");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         message_add(&message, &room, "%" PRId64, fields[i]);
@@ -153,8 +154,8 @@ static void rejoin(uint32_t agent, int64_t rank, int64_t last_begun)
 TEST(a_restarted_coordinator_keeps_a_late_rank_out_of_a_save_that_the_others_gave_up)
 {
     start((struct signal_choice){ .number = SIGUSR1 }, true);
-    rejoin(TASK, 0, 5);
-    rejoin(OTHER_TASK, 1, 4);
+    rejoin(TASK, 0, STANDING_COMMITTED, 5);
+    rejoin(OTHER_TASK, 1, STANDING_COMMITTED, 4);
     say(OTHER_TASK, (struct message){ .type = MSG_BEGIN, .slot = 1, .step = 5 });
     assert_int_equal(sent[MSG_REFUSED], 1);
     assert_int_equal(begun, 0);
@@ -165,6 +166,20 @@ TEST(a_restarted_coordinator_keeps_a_late_rank_out_of_a_save_that_the_others_gav
     assert_int_equal(begun, 1);
 }
 
+/* It trains on, and would wait for the others in its next collective. */
+TEST(a_save_is_given_up_if_a_rank_came_back_too_late_to_finish_its_part)
+{
+    start((struct signal_choice){ .number = SIGUSR1 }, true);
+    rejoin(TASK, 0, STANDING_COMMITTED, 4);
+    pass(11 * SECOND);
+    rejoin(OTHER_TASK, 1, STANDING_INSIDE, 5);
+    say(OTHER_TASK, (struct message){ .type = MSG_COMMIT, .slot = 1 });
+    say(TASK, (struct message){ .type = MSG_BEGIN, .slot = 1, .step = 5 });
+    assert_int_equal(sent[MSG_REFUSED], 1);
+    pass(3 * SECOND);
+    assert_int_equal(sent[MSG_REFUSED], 2);
+}
+
 #define CASE(name) cmocka_unit_test_teardown(name, end)
 
 int main(void)
@@ -173,6 +188,7 @@ int main(void)
         CASE(a_step_that_ends_does_not_cut_the_scripts_save_short),
         CASE(a_stop_that_was_called_off_does_not_make_a_later_crash_look_orderly),
         CASE(a_restarted_coordinator_keeps_a_late_rank_out_of_a_save_that_the_others_gave_up),
+        CASE(a_save_is_given_up_if_a_rank_came_back_too_late_to_finish_its_part),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -170,6 +170,7 @@ bool save_admit(struct save *save, struct out *out, struct rank *rank, int64_t s
     const char *why = save->history.why;
     bool refused = step < 0 || step == rank->share.refused_step;
     save_forgive(rank);
+    rank->share.was_turned_away = false;
     if (refused)
         client_refuse(rank->client, out, *why ? why : "the checkpoint was abandoned");
     return !refused;
@@ -232,6 +233,7 @@ void save_take_request(struct save *save, struct out *out, struct rank *rank,
                  strerror((int)request->a));
         set_part(save, rank, PART_DONE);
     } else if (MSG_IS_REQUEST(request->type)) {
+        rank->share.was_turned_away = closing;
         client_refuse(rank->client, out,
                       "the checkpoint was abandoned when the coordinator was restarted");
     }
@@ -317,6 +319,9 @@ static void await_entries(struct save *save, struct out *out, const struct group
             continue;
         trains_on |=
             share->entry_glances++ > 1 && rank->step > larger(save->step, share->entry_step);
+        /* The others were still to begin the save that it was in, and have begun it anew. */
+        trains_on |= share->was_turned_away && rank->last_order.step == save->step;
+        share->was_turned_away = false;
         share->entry_step = rank->step;
         if (rank->busy)
             save->patient_since = out->now;

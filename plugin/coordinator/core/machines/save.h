@@ -32,6 +32,7 @@ struct share {
     int64_t refused_step; /* of a save that failed before it came, or -1 */
     int64_t entry_step;   /* at the last glance while the others were in the save */
     unsigned entry_glances;
+    bool was_turned_away; /* from the save of its last order, which it came back to too late */
 };
 
 /* What some ranks have already been told of a commit, by a coordinator before us. */
