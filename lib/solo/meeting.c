@@ -214,32 +214,33 @@ void meeting_leave(struct solo *solo)
     errno = error;
 }
 
-static bool is_anothers(const struct solo *solo, const char *name)
+/* Neither the meeting under way, nor one of another living program. */
+static bool is_left_over(const struct solo *solo, const char *name)
 {
+    if (strcmp(name, solo->meeting.text) == 0)
+        return false;
     struct member leader;
     int room = folder_open_in(&solo->folder, PART_MEETINGS, name);
     bool has_leader = room >= 0 && member_read(room, MEETING_LEADER, &leader);
     files_close(room);
-    return has_leader && leader.pid != solo->self.pid &&
-           member_life(&leader, &solo->self) == LIFE_ALIVE;
+    return !has_leader || leader.pid == solo->self.pid ||
+           member_life(&leader, &solo->self) != LIFE_ALIVE;
 }
 
-static int sweep_name(void *context, int dir, const char *name)
+static void sweep_part(const struct solo *solo, const char *part)
 {
-    const struct solo *solo = context;
-    if (text_starts_with(name, MEETING_STEM ".") && strcmp(name, solo->meeting.text) != 0 &&
-        !is_anothers(solo, name))
-        folder_trash(&solo->folder, dir, name);
-    return 0;
+    struct tree_list list = tree_list(folder_part(&solo->folder, part));
+    while (tree_next(&list)) {
+        if (text_starts_with(list.name, MEETING_STEM ".") && is_left_over(solo, list.name))
+            folder_trash(&solo->folder, list.dir, list.name);
+    }
+    tree_end(&list);
 }
 
 /* A writer may make its folder again, so the save must be doomed before any of it goes. */
-static int doom_name(void *context, int dir, const char *name)
+static int doom(int meetings, const char *name)
 {
-    const struct solo *solo = context;
-    if (strcmp(name, solo->meeting.text) == 0 || is_anothers(solo, name))
-        return 0;
-    int room = tree_open(dir, name);
+    int room = tree_open(meetings, name);
     int result =
         room < 0 ? -1 : renameat(room, phase_names[PHASE_SAVING], room, phase_names[PHASE_ABORTED]);
     files_close(room);
@@ -248,11 +249,15 @@ static int doom_name(void *context, int dir, const char *name)
 
 void meeting_sweep(const struct solo *solo, bool meetings_too)
 {
-    if (folder_each_in(&solo->folder, PART_MEETINGS, doom_name, (void *)solo) < 0)
+    struct tree_list meetings = tree_list(folder_part(&solo->folder, PART_MEETINGS));
+    int result = 0;
+    while (result == 0 && tree_next(&meetings))
+        result = is_left_over(solo, meetings.name) ? doom(meetings.dir, meetings.name) : 0;
+    if (tree_end(&meetings) < 0 || result < 0)
         return;
     if (meetings_too)
-        folder_each_in(&solo->folder, PART_MEETINGS, sweep_name, (void *)solo);
-    folder_each_in(&solo->folder, PART_SAVING, sweep_name, (void *)solo);
+        sweep_part(solo, PART_MEETINGS);
+    sweep_part(solo, PART_SAVING);
     folder_empty_trash(&solo->folder);
 }
 

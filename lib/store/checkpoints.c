@@ -89,20 +89,6 @@ static int add(struct checkpoints *list, int64_t step, bool ready, struct fault 
     return result < 0 ? cannot_read(list, &found, fault) : 0;
 }
 
-struct search {
-    struct checkpoints *list;
-    int64_t ready;
-    struct fault *fault;
-};
-
-static int add_name(void *context, int dir, const char *name)
-{
-    (void)dir;
-    const struct search *search = context;
-    int64_t step = name_to_step(name);
-    return step >= 0 && step != search->ready && add(search->list, step, false, search->fault) < 0;
-}
-
 static int descending(int64_t a, int64_t b)
 {
     return (a < b) - (a > b);
@@ -147,19 +133,24 @@ static void order(struct checkpoints *list)
 int checkpoints_take(struct checkpoints *list, const struct folder *folder, struct fault *fault)
 {
     *list = (struct checkpoints){ .folder = folder };
-    struct search search = { list, -1, fault };
-    int pending = publish_pending(folder, &search.ready);
-    if (pending > 0 && add(list, search.ready, true, fault) < 0)
+    int64_t ready = -1;
+    int pending = publish_pending(folder, &ready);
+    if (pending > 0 && add(list, ready, true, fault) < 0)
         return -1;
     if (list->count == 0)
-        search.ready = -1;
-    int stopped = pending < 0 ? -1 : tree_each(folder->top, add_name, &search);
-    if (stopped < 0)
+        ready = -1;
+    struct tree_list top = tree_list(pending < 0 ? -1 : tree_open(folder->top, "."));
+    int result = 0;
+    while (result == 0 && tree_next(&top)) {
+        int64_t step = name_to_step(top.name);
+        if (step >= 0 && step != ready)
+            result = add(list, step, false, fault);
+    }
+    if (tree_end(&top) < 0)
         return folder_fault(fault, "cannot list the checkpoints in %s", folder->path);
-    if (stopped)
-        return -1;
-    order(list);
-    return 0;
+    if (result == 0)
+        order(list);
+    return result;
 }
 
 void checkpoints_free(struct checkpoints *list)

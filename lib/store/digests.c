@@ -87,21 +87,20 @@ static int64_t bytes_before(const struct file *file, int64_t piece)
 static int each_file(struct pass *pass, int (*visit)(struct pass *, const struct file *))
 {
     json_object *list = record_member(pass->record, "files", json_type_object);
-    struct json_object_iterator end = json_object_iter_end(list);
-    int result = 1;
-    for (struct json_object_iterator at = json_object_iter_begin(list);
-         result == 1 && !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-        struct file file = { .key = json_object_iter_peek_name(&at),
-                             .size = json_object_get_int64(json_object_iter_peek_value(&at)) };
+    json_object_iter entry;
+    json_object_object_foreachC(list, entry)
+    {
+        struct file file = { .key = entry.key, .size = json_object_get_int64(entry.val) };
         json_object *digests = record_member(pass->digests, file.key, json_type_string);
         file.digests = digests ? json_object_get_string(digests) : "";
         file.pieces = (int64_t)strlen(file.digests) / DIGITS;
         if (file.pieces > pieces_in(file.size))
             file.pieces = pieces_in(file.size);
-        if (file.size > 0)
-            result = visit(pass, &file);
+        int result = file.size > 0 ? visit(pass, &file) : 1;
+        if (result != 1)
+            return result;
     }
-    return result;
+    return 1;
 }
 
 static int open_file(struct pass *pass, const struct file *file)
@@ -226,11 +225,9 @@ static int begin_digests(struct pass *pass)
  * been deleted meanwhile stays so. */
 static int replace_manifest(const struct pass *pass, const char *dir)
 {
-    struct folder folder;
     struct fault ignored;
     struct name draft = name_unique("manifest");
-    int saving = folder_read(&folder, dir, &ignored) > 0 ? folder_part(&folder, PART_SAVING) : -1;
-    folder_close(&folder);
+    int saving = folder_open_part(dir, PART_SAVING, false, &ignored);
     if (saving < 0)
         return -1;
     bool replaced = record_write(saving, draft.text, pass->record) == 0 &&

@@ -1,7 +1,6 @@
 /* Finds the links that lead to a folder's checkpoints. Runs as the user. */
 #include "store/links.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -80,52 +79,37 @@ static bool is_being_deleted(const char *path)
 
 static int search_folder(struct search *search, int dir, const char *name, bool deep);
 
-static int search_entry(struct search *search, int dir, const struct dirent *entry, bool deep)
+/* By readdir's types, since a run's folder may hold millions of files. */
+static int search_entry(struct search *search, const struct tree_list *entry, bool deep)
 {
-    struct stat status = { .st_mode = DTTOIF(entry->d_type) };
-    if (entry->d_type == DT_UNKNOWN &&
-        tree_stat(dir, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+    struct stat status = { .st_mode = DTTOIF(entry->type) };
+    if (entry->type == DT_UNKNOWN &&
+        tree_stat(entry->dir, entry->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return unless_out_of_reach();
     if (S_ISLNK(status.st_mode))
-        return search_link(search, dir, entry->d_name);
+        return search_link(search, entry->dir, entry->name);
     if (!S_ISDIR(status.st_mode) || !deep || is_being_deleted(search->path))
         return 0;
     int64_t outer = search->holder;
     if (outer < 0)
-        search->holder = step_at(search, dir, entry->d_name);
-    int result = search_folder(search, dir, entry->d_name, true);
+        search->holder = step_at(search, entry->dir, entry->name);
+    int result = search_folder(search, entry->dir, entry->name, true);
     search->holder = outer;
     return result;
 }
 
-/* By readdir's types, since a run's folder may hold millions of files. */
 static int search_folder(struct search *search, int dir, const char *name, bool deep)
 {
-    int fd = tree_open(dir, name);
-    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
-    if (!stream) {
-        files_close(fd);
-        return unless_out_of_reach();
-    }
+    struct tree_list list = tree_list(tree_open(dir, name));
     size_t length = strlen(search->path);
     int result = 0;
-    while (result == 0) {
-        search->path[length] = '\0';
-        errno = 0;
-        const struct dirent *entry = readdir(stream);
-        if (!entry) {
-            result = errno ? unless_out_of_reach() : 0;
-            break;
-        }
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        text_append(search->path, sizeof search->path, "/%s", entry->d_name);
-        result = search_entry(search, fd, entry, deep);
+    while (result == 0 && tree_next(&list)) {
+        text_append(search->path, sizeof search->path, "/%s", list.name);
+        result = search_entry(search, &list, deep);
+        if (result == 0)
+            search->path[length] = '\0';
     }
-    int error = errno;
-    closedir(stream);
-    errno = error;
-    return result;
+    return tree_end(&list) < 0 ? unless_out_of_reach() : result;
 }
 
 /* The folder above, or "" for the root. */

@@ -127,11 +127,10 @@ static int check_file(int checkpoint, const char *key, json_object *size, char r
 int manifest_check(int checkpoint, json_object *record, char reason[REASON_SIZE])
 {
     json_object *list = record_member(record, "files", json_type_object);
-    struct json_object_iterator end = json_object_iter_end(list);
-    for (struct json_object_iterator at = json_object_iter_begin(list);
-         !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-        int matches = check_file(checkpoint, json_object_iter_peek_name(&at),
-                                 json_object_iter_peek_value(&at), reason);
+    json_object_iter entry;
+    json_object_object_foreachC(list, entry)
+    {
+        int matches = check_file(checkpoint, entry.key, entry.val, reason);
         if (matches <= 0)
             return matches;
     }

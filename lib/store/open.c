@@ -67,10 +67,12 @@ static int begin_job(struct store *store, enum visit visit, const struct checkpo
     return 0;
 }
 
-static int trash_name(void *folder, int dir, const char *name)
+static void trash_all(const struct folder *folder, const char *part)
 {
-    folder_trash(folder, dir, name);
-    return 0;
+    struct tree_list list = tree_list(folder_part(folder, part));
+    while (tree_next(&list))
+        folder_trash(folder, list.dir, list.name);
+    tree_end(&list);
 }
 
 static int begin_attempt(struct store *store, const struct folder *folder, struct fault *fault)
@@ -81,8 +83,8 @@ static int begin_attempt(struct store *store, const struct folder *folder, struc
     struct name *staging = &store->state.staging;
     text_format(staging->text, sizeof staging->text, "%" PRIu32 "-%" PRIu32 "-%s", store->job.id,
                 store->job.attempt, digits);
-    folder_each_in(folder, PART_MEETINGS, trash_name, (void *)folder);
-    folder_each_in(folder, PART_SAVING, trash_name, (void *)folder);
+    trash_all(folder, PART_MEETINGS);
+    trash_all(folder, PART_SAVING);
     return 0;
 }
 

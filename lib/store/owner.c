@@ -30,21 +30,17 @@ static struct name generation_name(int64_t generation)
     return name;
 }
 
-static int keep_highest(void *context, int dir, const char *name)
-{
-    (void)dir;
-    int64_t *highest = context;
-    int64_t generation = 0;
-    if (name[0] != '0' && text_to_number(name, INT64_MAX - 1, &generation) == 0 &&
-        generation > *highest)
-        *highest = generation;
-    return 0;
-}
-
 static int read_owner(int dir, struct owner *owner)
 {
     *owner = (struct owner){ 0 };
-    if (tree_each(dir, keep_highest, &owner->generation) < 0)
+    struct tree_list claims = tree_list(tree_open(dir, "."));
+    while (tree_next(&claims)) {
+        int64_t generation = 0;
+        if (claims.name[0] != '0' && text_to_number(claims.name, INT64_MAX - 1, &generation) == 0 &&
+            generation > owner->generation)
+            owner->generation = generation;
+    }
+    if (tree_end(&claims) < 0)
         return -1;
     json_object *record = NULL;
     if (record_read(dir, generation_name(owner->generation).text, &record) == RECORD_FAILED)
@@ -121,21 +117,18 @@ static int check_ended(const struct store *store, const struct owner *owner, str
     return alive ? refuse(&store->job, store->dir, &owner->job, fault) : 0;
 }
 
-static int remove_with_prefix(void *prefix, int dir, const char *name)
-{
-    if (text_starts_with(name, prefix))
-        tree_remove(dir, name);
-    return 0;
-}
-
 /* The save that the last owner died in may be what fills the disk. */
 static void make_room(const struct folder *folder, const struct owner *ended)
 {
     int error = errno;
     char prefix[16];
     text_format(prefix, sizeof prefix, "%" PRIu32 "-", ended->job.id);
-    if (ended->known)
-        folder_each_in(folder, PART_SAVING, remove_with_prefix, prefix);
+    struct tree_list saves = tree_list(folder_part(folder, PART_SAVING));
+    while (tree_next(&saves)) {
+        if (text_starts_with(saves.name, prefix))
+            tree_remove(saves.dir, saves.name);
+    }
+    tree_end(&saves);
     errno = error;
 }
 
@@ -153,7 +146,7 @@ static int claim(const struct store *store, const struct folder *folder, int dir
         /* Won or lost, the next round reads who has the folder. */
         if (create_claim(dir, owner.generation + 1, &store->job) == 0 || errno == EEXIST)
             continue;
-        if (folder_is_full(errno))
+        if (folder_is_full(errno) && owner.known)
             make_room(folder, &owner);
         break;
     }

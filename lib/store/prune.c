@@ -146,28 +146,29 @@ static void take_link(void *context, const char *path, int64_t holder, int64_t s
     pruning->changed = true;
 }
 
-static int put_back(void *context, int dir, const char *name)
+static void put_back(const struct folder *folder, int dir, const char *name)
 {
-    const struct folder *folder = context;
     struct stat status;
     if (name_to_step(name) < 0 || tree_stat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
         !S_ISDIR(status.st_mode))
-        return 0;
+        return;
     if (renameat(dir, name, folder->top, name) == 0) {
         tree_sync(folder->top);
-        return 0;
+        return;
     }
     /* Its step has been saved again. */
     int aside = errno == ENOTEMPTY || errno == EEXIST ? folder_make_part(folder, PART_ASIDE) : -1;
     if (aside >= 0)
         (void)renameat(dir, name, aside, name_unique(name).text);
     files_close(aside);
-    return 0;
 }
 
 void prune_undo(const struct folder *folder)
 {
-    folder_each_in(folder, PART_PRUNING, put_back, (void *)folder);
+    struct tree_list list = tree_list(folder_part(folder, PART_PRUNING));
+    while (tree_next(&list))
+        put_back(folder, list.dir, list.name);
+    tree_end(&list);
 }
 
 static void put_back_spared(struct pruning *pruning, int part)

@@ -14,13 +14,8 @@
 /* Anew each time, which also makes a network file system look again. */
 static int open_part(const char *dir, bool make)
 {
-    struct folder folder;
     struct fault ignored;
-    int part = -1;
-    if (folder_read(&folder, dir, &ignored) > 0)
-        part = make ? folder_make_part(&folder, PART_READERS) : folder_part(&folder, PART_READERS);
-    folder_close(&folder);
-    return part;
+    return folder_open_part(dir, PART_READERS, make, &ignored);
 }
 
 static struct name answer_name(const struct name *question)
@@ -42,7 +37,6 @@ int question_post(const char *dir, struct name *question, struct fault *fault)
 bool question_collect(const char *dir, const struct name *question, struct readers *readers)
 {
     json_object *record = NULL;
-
     int part = open_part(dir, false);
     if (part >= 0)
         record_read(part, answer_name(question).text, &record);
@@ -67,19 +61,14 @@ void question_withdraw(const char *dir, const struct name *question)
     files_close(part);
 }
 
-static int take_question(void *context, int dir, const char *name)
-{
-    (void)dir;
-    struct name *question = context;
-    return text_starts_with(name, ASKED ".") &&
-           text_copy(question->text, sizeof question->text, name) == 0;
-}
-
 bool question_find(const char *dir, struct name *question)
 {
-    int part = open_part(dir, false);
-    bool found = part >= 0 && tree_each(part, take_question, question) > 0;
-    files_close(part);
+    struct tree_list list = tree_list(open_part(dir, false));
+    bool found = false;
+    while (!found && tree_next(&list))
+        found = text_starts_with(list.name, ASKED ".") &&
+                text_copy(question->text, sizeof question->text, list.name) == 0;
+    tree_end(&list);
     return found;
 }
 

@@ -47,21 +47,6 @@ static struct name answer_name(const char *id)
     return name;
 }
 
-static int open_mailbox(const char *dir, bool make, struct fault *fault)
-{
-    struct folder folder;
-    int found = folder_read(&folder, dir, fault);
-    int box = -1;
-    if (found > 0 && folder.own >= 0)
-        box = make ? folder_make_part(&folder, PART_REQUESTS) : folder_part(&folder, PART_REQUESTS);
-    else if (found >= 0)
-        errno = ENOENT;
-    if (box < 0 && found >= 0)
-        folder_fault(fault, "cannot open %s/%s/%s", dir, NAME_OWN, PART_REQUESTS);
-    folder_close(&folder);
-    return box;
-}
-
 int request_post(const char *dir, struct request *request, struct fault *fault)
 {
     *request = (struct request){
@@ -69,7 +54,7 @@ int request_post(const char *dir, struct request *request, struct fault *fault)
     };
     if (text_random(request->id, sizeof request->id) < 0)
         return fault_errno(fault, "cannot get random numbers");
-    int box = open_mailbox(dir, true, fault);
+    int box = folder_open_part(dir, PART_REQUESTS, true, fault);
     if (box < 0)
         return -1;
     json_object *record = record_new();
@@ -98,7 +83,7 @@ static int read_answer(int box, struct request *request)
 
 int request_refresh(const char *dir, struct request *request, struct fault *fault)
 {
-    int box = open_mailbox(dir, false, fault);
+    int box = folder_open_part(dir, PART_REQUESTS, false, fault);
     if (box < 0)
         return -1;
     int result = 0;
@@ -113,7 +98,7 @@ int request_refresh(const char *dir, struct request *request, struct fault *faul
 void request_remove(const char *dir, const struct request *request)
 {
     struct fault ignored;
-    int box = open_mailbox(dir, false, &ignored);
+    int box = folder_open_part(dir, PART_REQUESTS, false, &ignored);
     if (box < 0)
         return;
     unlinkat(box, request->id, 0);
@@ -121,55 +106,48 @@ void request_remove(const char *dir, const struct request *request)
     files_close(box);
 }
 
-struct collection {
-    int64_t job;
-    int64_t attempt;
-    struct request *found;
-    int count;
-    int room;
-};
-
 static bool is_id(const char *name)
 {
     return strlen(name) == REQUEST_ID_SIZE - 1 && !name[strspn(name, "0123456789abcdef")];
 }
 
-static int collect(void *context, int box, const char *name)
+static bool read_request(int box, const char *name, struct request *request)
 {
-    struct collection *all = context;
-    struct stat status;
     json_object *record;
-    if (tree_stat(box, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        status.st_mtime < (clock_wall() - ABANDONED_AFTER) / SECOND)
-        unlinkat(box, name, 0);
     if (!is_id(name) || record_read(box, name, &record) <= RECORD_DAMAGED)
-        return 0;
-    struct request request = { .verb = verb_in(record),
-                               .job = record_number(record, "job", -1),
-                               .attempt = record_number(record, "attempt", -1) };
+        return false;
+    *request = (struct request){ .verb = verb_in(record),
+                                 .job = record_number(record, "job", -1),
+                                 .attempt = record_number(record, "attempt", -1) };
     json_object_put(record);
-    text_copy(request.id, sizeof request.id, name);
-    bool is_for_us = request.job == all->job && request.attempt == all->attempt;
-    if (is_for_us && read_answer(box, &request) == 0 && request.state <= REQUEST_TAKEN)
-        all->found[all->count++] = request;
-    return all->count == all->room;
+    text_copy(request->id, sizeof request->id, name);
+    return true;
 }
 
 int requests_collect(const char *dir, int64_t job, int64_t attempt, struct request *found, int room)
 {
     struct fault ignored;
-    struct collection all = { job, attempt, found, 0, room };
-    int box = open_mailbox(dir, false, &ignored);
-    if (box >= 0)
-        tree_each(box, collect, &all);
-    files_close(box);
-    return all.count;
+    struct tree_list box = tree_list(folder_open_part(dir, PART_REQUESTS, false, &ignored));
+    int count = 0;
+    while (count < room && tree_next(&box)) {
+        struct stat status;
+        struct request request;
+        if (tree_stat(box.dir, box.name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            status.st_mtime < (clock_wall() - ABANDONED_AFTER) / SECOND)
+            unlinkat(box.dir, box.name, 0);
+        bool is_for_us = read_request(box.dir, box.name, &request) && request.job == job &&
+                         request.attempt == attempt;
+        if (is_for_us && read_answer(box.dir, &request) == 0 && request.state <= REQUEST_TAKEN)
+            found[count++] = request;
+    }
+    tree_end(&box);
+    return count;
 }
 
 void request_answer(const char *dir, const struct request *request)
 {
     struct fault ignored;
-    int box = open_mailbox(dir, false, &ignored);
+    int box = folder_open_part(dir, PART_REQUESTS, false, &ignored);
     if (box >= 0 && tree_has(box, request->id)) {
         json_object *record = record_new();
         record_set_text(record, "state", states[request->state]);

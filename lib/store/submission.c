@@ -40,48 +40,39 @@ static bool is_state_of(const char *name, int64_t id)
     return text_ends_with(name, ".json") && (id < 0 || text_starts_with(name, start));
 }
 
-struct search {
-    int64_t id; /* of the jobs whose states are read */
-    /* `state` is NULL if the file is damaged. */
-    bool (*matches)(const void *wanted, json_object *state);
-    const void *wanted;
-    bool used; /* some job has been in the folder */
-};
-
-static int try_state(void *context, int jobs, const char *name)
-{
-    struct search *search = context;
-    json_object *state = NULL;
-    search->used |= is_state_of(name, -1);
-    if (!is_state_of(name, search->id))
-        return 0;
-    if (record_read(jobs, name, &state) == RECORD_FAILED)
-        return -1;
-    bool found = search->matches(search->wanted, state);
-    json_object_put(state);
-    return found;
-}
-
-/* Returns what `visit` last did, or 0 if the folder has no jobs. */
-static int each_state(const char *dir, tree_name_fn *visit, void *context)
+static struct tree_list list_states(const char *dir)
 {
     char path[PATH_MAX];
-    int jobs = files_join(path, dir, NAME_OWN "/" PART_JOBS) < 0 ? -1 : tree_open(AT_FDCWD, path);
-    if (jobs < 0)
-        return tree_is_absent(errno) ? 0 : -1;
-    int result = tree_each(jobs, visit, context);
-    files_close(jobs);
-    return result;
+    bool fits = files_join(path, dir, NAME_OWN "/" PART_JOBS) == 0;
+    return tree_list(fits ? tree_open(AT_FDCWD, path) : -1);
 }
 
-static enum whose judge(const char *dir, struct search *search, struct fault *fault)
+/* `state` is NULL if the file is damaged. */
+typedef bool state_test(const void *wanted, json_object *state);
+
+/* Ours if a state of a job with that `id` matches. */
+static enum whose judge(const char *dir, int64_t id, state_test *matches, const void *wanted,
+                        struct fault *fault)
 {
-    int found = each_state(dir, try_state, search);
-    if (found < 0) {
+    struct tree_list states = list_states(dir);
+    if (states.dir < 0 && tree_is_absent(errno))
+        return WHOSE_NOBODYS;
+    bool used = false;
+    int found = 0;
+    while (!found && tree_next(&states)) {
+        json_object *state = NULL;
+        used |= is_state_of(states.name, -1);
+        if (!is_state_of(states.name, id))
+            continue;
+        bool failed = record_read(states.dir, states.name, &state) == RECORD_FAILED;
+        found = failed ? -1 : matches(wanted, state);
+        record_free(state);
+    }
+    if (tree_end(&states) < 0 || found < 0) {
         folder_fault(fault, "cannot read %s", dir);
         return WHOSE_UNKNOWN;
     }
-    return found ? WHOSE_OURS : search->used ? WHOSE_ANOTHERS : WHOSE_NOBODYS;
+    return found ? WHOSE_OURS : used ? WHOSE_ANOTHERS : WHOSE_NOBODYS;
 }
 
 struct identity {
@@ -110,8 +101,7 @@ enum whose submission_judge(const char *dir, const struct store_job *job, const 
                             struct fault *fault)
 {
     struct identity ours = { job, token };
-    struct search search = { .id = job->id, .matches = is_same_submission, .wanted = &ours };
-    return judge(dir, &search, fault);
+    return judge(dir, job->id, is_same_submission, &ours, fault);
 }
 
 static bool is_same_task(const void *task, json_object *state)
@@ -121,35 +111,26 @@ static bool is_same_task(const void *task, json_object *state)
 
 enum whose submission_judge_task(const char *dir, int64_t task, struct fault *fault)
 {
-    struct search search = { .id = -1, .matches = is_same_task, .wanted = &task };
-    return judge(dir, &search, fault);
-}
-
-struct newest {
-    int64_t id;
-    msec_t time;
-    json_object *state;
-};
-
-static int keep_newest(void *context, int jobs, const char *name)
-{
-    struct newest *newest = context;
-    struct stat status;
-    if (!is_state_of(name, newest->id) || tree_stat(jobs, name, &status, 0) < 0)
-        return 0;
-    msec_t time = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000000;
-    if (time >= newest->time) {
-        newest->time = time;
-        json_object_put(newest->state);
-        record_read(jobs, name, &newest->state);
-    }
-    return 0;
+    return judge(dir, -1, is_same_task, &task, fault);
 }
 
 void submission_pattern(const char *dir, int64_t job, char *pattern, size_t size)
 {
-    struct newest newest = { .id = job };
-    each_state(dir, keep_newest, &newest);
-    record_text(newest.state, "pattern", pattern, size);
-    json_object_put(newest.state);
+    json_object *state = NULL;
+    msec_t newest = 0;
+    struct tree_list states = list_states(dir);
+    while (tree_next(&states)) {
+        struct stat status;
+        if (!is_state_of(states.name, job) || tree_stat(states.dir, states.name, &status, 0) < 0)
+            continue;
+        msec_t time = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000000;
+        if (time >= newest) {
+            newest = time;
+            json_object_put(state);
+            record_read(states.dir, states.name, &state);
+        }
+    }
+    tree_end(&states);
+    record_text(state, "pattern", pattern, size);
+    json_object_put(state);
 }

@@ -163,21 +163,22 @@ int folder_make_part(const struct folder *folder, const char *part)
     return make_below(folder->own, part);
 }
 
+int folder_open_part(const char *path, const char *part, bool make, struct fault *fault)
+{
+    struct folder folder;
+    if (folder_read(&folder, path, fault) < 0)
+        return -1;
+    int fd = make && folder.own >= 0 ? folder_make_part(&folder, part) : folder_part(&folder, part);
+    folder_close(&folder);
+    return fd < 0 ? folder_fault(fault, "cannot open %s/" NAME_OWN "/%s", path, part) : fd;
+}
+
 int folder_open_in(const struct folder *folder, const char *part, const char *name)
 {
     int dir = folder_part(folder, part);
     int fd = dir < 0 ? -1 : tree_open(dir, name);
     files_close(dir);
     return fd;
-}
-
-int folder_each_in(const struct folder *folder, const char *part, tree_name_fn *visit,
-                   void *context)
-{
-    int dir = folder_part(folder, part);
-    int result = dir < 0 ? -1 : tree_each(dir, visit, context);
-    files_close(dir);
-    return result;
 }
 
 void folder_path(const char *dir, const char *part, const char *name, char path[PATH_MAX])

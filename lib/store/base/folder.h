@@ -34,10 +34,11 @@ int folder_part(const struct folder *folder, const char *part);
 /* The same, making it if need be and moving whatever else has its name out of the way. */
 int folder_make_part(const struct folder *folder, const char *part);
 
-/* These two are tree_open and tree_each in one of the parts. */
+/* One of those two, for a folder that is not open. Never makes NAME_OWN. */
+int folder_open_part(const char *path, const char *part, bool make, struct fault *fault);
+
+/* tree_open in one of the parts. */
 int folder_open_in(const struct folder *folder, const char *part, const char *name);
-int folder_each_in(const struct folder *folder, const char *part, tree_name_fn *visit,
-                   void *context);
 
 /* The path of `name` in `part`. */
 void folder_path(const char *dir, const char *part, const char *name, char path[PATH_MAX]);

@@ -1,7 +1,6 @@
 /* Reads, syncs and removes trees of files. Runs as the job's user. */
 #include "store/base/tree.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -85,29 +84,48 @@ int tree_put_in_place(int dir, const char *draft, const char *name)
     return -1;
 }
 
-int tree_each(int dir, tree_name_fn *visit, void *context)
+struct tree_list tree_list(int dir)
 {
-    int fd = tree_open(dir, ".");
-    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
-    if (!stream) {
-        files_close(fd);
-        return -1;
-    }
-    int result = 0;
-    while (result == 0) {
+    DIR *stream = dir < 0 ? NULL : fdopendir(dir);
+    if (stream)
+        return (struct tree_list){ .dir = dir, .stream = stream };
+    files_close(dir);
+    return (struct tree_list){ .dir = -1, .error = errno };
+}
+
+bool tree_next(struct tree_list *list)
+{
+    while (list->stream) {
         errno = 0;
-        const struct dirent *entry = readdir(stream);
+        const struct dirent *entry = readdir(list->stream);
         if (!entry) {
-            result = errno ? -1 : 0;
+            list->error = errno;
             break;
         }
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            result = visit(context, dir, entry->d_name);
+        list->name = entry->d_name;
+        list->type = entry->d_type;
+        if (strcmp(list->name, ".") != 0 && strcmp(list->name, "..") != 0)
+            return true;
     }
-    int error = errno;
-    closedir(stream);
+    return false;
+}
+
+int tree_end(struct tree_list *list)
+{
+    int error = list->error ? list->error : errno;
+    if (list->stream)
+        closedir(list->stream);
     errno = error;
-    return result;
+    return list->error ? -1 : 0;
+}
+
+int tree_each(int dir, tree_name_fn *visit, void *context)
+{
+    struct tree_list list = tree_list(tree_open(dir, "."));
+    int result = 0;
+    while (result == 0 && tree_next(&list))
+        result = visit(context, dir, list.name);
+    return tree_end(&list) < 0 ? -1 : result;
 }
 
 static int walk_name(void *context, int dir, const char *name);

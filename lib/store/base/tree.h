@@ -3,6 +3,7 @@
 #ifndef STORE_BASE_TREE_H
 #define STORE_BASE_TREE_H
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -36,6 +37,22 @@ void tree_unlink(int dir, const char *name);
 
 /* Renames a file. On failure the draft is removed. */
 int tree_put_in_place(int dir, const char *draft, const char *name);
+
+/* Goes through the names in a folder, but for "." and "..". */
+struct tree_list {
+    int dir; /* -1 if it could not be opened */
+    const char *name;
+    unsigned char type; /* as readdir() has it */
+    DIR *stream;
+    int error;
+};
+
+/* Takes over `dir`, which may be the -1 of a failed open. Such a list is empty. */
+struct tree_list tree_list(int dir);
+bool tree_next(struct tree_list *list);
+
+/* Fails if the folder could not be opened or read, and else keeps errno. */
+int tree_end(struct tree_list *list);
 
 /* Calls `visit` on each name in `dir`, until it returns other than 0. Returns that value. */
 typedef int tree_name_fn(void *context, int dir, const char *name);
