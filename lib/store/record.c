@@ -218,3 +218,32 @@ void record_set_prose(json_object *record, const char *key, const char *text)
 {
     set_escaped(record, key, text, false);
 }
+
+void record_get_fields(json_object *record, const struct record_field *fields, void *object)
+{
+    for (const struct record_field *field = fields; field->key; field++) {
+        void *value = (char *)object + field->offset;
+        int64_t number = record_number(record, field->key, field->none);
+        if (field->type == json_type_boolean)
+            *(bool *)value = record_flag(record, field->key);
+        else if (field->type == json_type_string)
+            record_text(record, field->key, value, field->size);
+        else
+            *(int64_t *)value =
+                number < field->least || number > field->most ? field->none : number;
+    }
+}
+
+void record_set_fields(json_object *record, const struct record_field *fields, const void *object,
+                       bool sparse)
+{
+    for (const struct record_field *field = fields; field->key; field++) {
+        const void *value = (const char *)object + field->offset;
+        if (field->type == json_type_boolean)
+            record_set_flag(record, field->key, *(const bool *)value);
+        if (field->type == json_type_string && (!sparse || *(const char *)value))
+            record_set_text(record, field->key, value);
+        if (field->type == json_type_int && (!sparse || *(const int64_t *)value != field->none))
+            record_set_number(record, field->key, *(const int64_t *)value);
+    }
+}

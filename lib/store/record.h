@@ -52,6 +52,26 @@ void record_set_text(json_object *record, const char *key, const char *text);
 /* The same for text that only people read, in which '%' stays as it is. */
 void record_set_prose(json_object *record, const char *key, const char *text);
 
+/* A key, and the member of a struct that holds its value. A table of them ends with { 0 }. */
+struct record_field {
+    const char *key;
+    json_type type;
+    size_t offset;
+    size_t size;
+    int64_t none; /* what a number reads as if it is missing or out of range */
+    int64_t least;
+    int64_t most;
+};
+
+#define RECORD_FIELD(kind, owner, member)                                                          \
+    .type = (kind), .offset = offsetof(owner, member), .size = sizeof((owner *)0)->member
+
+void record_get_fields(json_object *record, const struct record_field *fields, void *object);
+
+/* With `sparse`, empty texts and numbers that are `none` are left out. */
+void record_set_fields(json_object *record, const struct record_field *fields, const void *object,
+                       bool sparse);
+
 /* JSON holds only UTF-8, and file names are bytes: '%' and bytes that are not UTF-8 become %XX.
  * Both cut what does not fit. */
 void record_escape(char *out, size_t size, const char *text);

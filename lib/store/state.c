@@ -11,6 +11,26 @@
 
 #define RUN_FILE "run.json"
 
+#define FLAG(member) RECORD_FIELD(json_type_boolean, struct state, member)
+#define TEXT(member) RECORD_FIELD(json_type_string, struct state, member)
+#define NUMBER(member)                                                                             \
+    RECORD_FIELD(json_type_int, struct state, member), .least = INT64_MIN, .most = INT64_MAX
+
+static const struct record_field fields[] = {
+    { "token", TEXT(token) },
+    { "staging", TEXT(staging.text) },
+    { "closed", FLAG(closed) },
+    { "clearing", FLAG(clearing) },
+    { "start", TEXT(start) },
+    { "start_step", NUMBER(start_step), .none = -1 },
+    { "best_step", NUMBER(best), .none = -1 },
+    { "committed_step", NUMBER(committed), .none = -1 },
+    { "offered_step", NUMBER(offered), .none = -1 },
+    { "sequence", NUMBER(sequence) },
+    { "stalls", NUMBER(stalls) },
+    { 0 },
+};
+
 struct file_name {
     char text[NAME_MAX + 1];
 };
@@ -46,19 +66,8 @@ static bool is_plain(const char *text)
 /* False if it cannot be what we wrote. */
 static bool unpack(struct state *state)
 {
-    json_object *record = state->record;
-    manifest_get_job(record, &state->job);
-    record_text(record, "token", state->token, sizeof state->token);
-    record_text(record, "staging", state->staging.text, sizeof state->staging.text);
-    record_text(record, "start", state->start, sizeof state->start);
-    state->closed = record_flag(record, "closed");
-    state->clearing = record_flag(record, "clearing");
-    state->start_step = record_number(record, "start_step", -1);
-    state->best = record_number(record, "best_step", -1);
-    state->committed = record_number(record, "committed_step", -1);
-    state->offered = record_number(record, "offered_step", -1);
-    state->sequence = record_number(record, "sequence", 0);
-    state->stalls = record_number(record, "stalls", 0);
+    manifest_get_job(state->record, &state->job);
+    record_get_fields(state->record, fields, state);
     bool names_fit = is_plain(state->token) && is_plain(state->staging.text);
     bool sequence_fits = state->sequence >= 0 && state->sequence < SEQUENCE_MAX;
     bool stalls_fit = state->stalls >= 0 && state->stalls <= INT_MAX;
@@ -101,17 +110,7 @@ int state_write(const struct folder *folder, struct state *state, struct fault *
 {
     json_object *record = state->record;
     manifest_set_job(record, &state->job);
-    record_set_text(record, "token", state->token);
-    record_set_text(record, "staging", state->staging.text);
-    record_set_flag(record, "closed", state->closed);
-    record_set_flag(record, "clearing", state->clearing);
-    record_set_text(record, "start", state->start);
-    record_set_number(record, "start_step", state->start_step);
-    record_set_number(record, "best_step", state->best);
-    record_set_number(record, "committed_step", state->committed);
-    record_set_number(record, "offered_step", state->offered);
-    record_set_number(record, "sequence", state->sequence);
-    record_set_number(record, "stalls", state->stalls);
+    record_set_fields(record, fields, state, false);
     int dir = folder_make_part(folder, PART_JOBS);
     int result = dir < 0 ? -1 : record_replace(dir, state_name(&state->job).text, record);
     files_close(dir);
