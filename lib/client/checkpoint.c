@@ -50,8 +50,9 @@ static int get_folder(autoresume_t *run, unsigned flags)
     int reply =
         run_call(run, &(struct message){ .type = MSG_BEGIN, .step = run->saving, .a = flags });
     run->saving_alone = reply == MSG_ALONE;
-    run->stands_still = reply == MSG_FOLDER && (run->reason > REASON_INTERVAL ||
-                                                !(run->reply.message.b & AUTORESUME_BACKGROUND));
+    bool may_train_on =
+        run->reason <= REASON_INTERVAL && (run->reply.message.b & AUTORESUME_BACKGROUND);
+    run->stands_still = reply == MSG_FOLDER && !may_train_on;
     if (run->saving_alone)
         return meet_alone(run, NULL, run->folder);
     if (reply != MSG_FOLDER)
@@ -107,11 +108,13 @@ static int flush_node(autoresume_t *run)
     return run_call(run, &(struct message){ .type = MSG_FLUSHED, .a = error });
 }
 
-/* The coordinator has died since the begin, so the ranks finish the save among themselves. */
-static int adopt_folder(autoresume_t *run)
+/* If the coordinator has died since the begin, the ranks adopt the folder that it gave them. */
+static int commit_alone(autoresume_t *run)
 {
     char same[PATH_MAX];
-    return meet_alone(run, run->folder, same);
+    if (!run->saving_alone && meet_alone(run, run->folder, same) < 0)
+        return -1;
+    return solo_commit(run->solo, run->committed, run_fault()) < 0 ? -1 : AUTORESUME_CONTINUE;
 }
 
 static int commit(autoresume_t *run)
@@ -120,11 +123,8 @@ static int commit(autoresume_t *run)
         run->saving_alone ? MSG_ALONE : run_call(run, &(struct message){ .type = MSG_COMMIT });
     while (reply == MSG_FLUSH)
         reply = flush_node(run);
-    if (reply == MSG_ALONE) {
-        bool failed = (!run->saving_alone && adopt_folder(run) < 0) ||
-                      solo_commit(run->solo, run->committed, run_fault()) < 0;
-        return failed ? -1 : AUTORESUME_CONTINUE;
-    }
+    if (reply == MSG_ALONE)
+        return commit_alone(run);
     if (reply != MSG_COMMITTED)
         return -1;
     text_copy(run->committed, sizeof run->committed, message_field(&run->reply.message, 0));

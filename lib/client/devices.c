@@ -5,9 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include "client/run.h"
 #include "util/duration.h"
@@ -99,13 +96,12 @@ int devices_settle(autoresume_t *run, struct fault *fault)
  * listens on that name, and it is free again when the rank ends. */
 static int bind_name(const char *dir, const unsigned char uuid[CUDA_UUID_BYTES])
 {
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    char *name = address.sun_path + 1;
-    size_t room = sizeof address.sun_path - 1;
-    text_format(name, room, "autoresume-gpu-%016" PRIx64 "-", text_fnv1a(dir, strlen(dir)));
+    struct sockaddr_un address;
+    char name[sizeof address.sun_path];
+    text_format(name, sizeof name, "autoresume-gpu-%016" PRIx64 "-", text_fnv1a(dir, strlen(dir)));
     for (int i = 0; i < CUDA_UUID_BYTES; i++)
-        text_append(name, room, "%02x", uuid[i]);
-    socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
+        text_append(name, sizeof name, "%02x", uuid[i]);
+    socklen_t size = local_address(&address, name);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) == 0)
         return fd;

@@ -48,8 +48,8 @@ int identity_find(struct identity *identity, const struct autoresume_options *op
 {
     *identity = (struct identity){ options->rank, options->world_size };
     if (options->rank || options->world_size) {
-        if (options->rank >= 0 && options->rank < options->world_size &&
-            options->world_size <= WORLD_SIZE_MAX)
+        bool is_rank = options->rank >= 0 && options->rank < options->world_size;
+        if (is_rank && options->world_size <= WORLD_SIZE_MAX)
             return 0;
         return fault_set(fault, EINVAL,
                          "there is no rank %d in a world of size %d; give both, with the rank from "

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -76,8 +75,8 @@ static bool can_name_a_folder(const char *name)
 {
     bool reserved =
         !strcmp(name, "latest") || !strcmp(name, "STOP") || text_starts_with(name, "step-0");
-    return isalnum((unsigned char)*name) && !name[strspn(name, PLAIN)] &&
-           strlen(name) <= LEAF_MAX && !reserved;
+    bool is_plain = isalnum((unsigned char)*name) && !name[strspn(name, PLAIN)];
+    return is_plain && strlen(name) <= LEAF_MAX && !reserved;
 }
 
 /* A dir= right below the folder is used as it is. Another lends what it can of its last part. */

@@ -3,8 +3,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "util/files.h"
@@ -15,7 +13,7 @@ union control {
     char room[CMSG_SPACE(sizeof(int))];
 };
 
-static socklen_t make_address(struct sockaddr_un *address, const char *name)
+socklen_t local_address(struct sockaddr_un *address, const char *name)
 {
     *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
     text_copy(address->sun_path + 1, sizeof address->sun_path - 1, name);
@@ -50,7 +48,7 @@ int local_listen(char name[LOCAL_NAME_MAX])
     text_format(name, LOCAL_NAME_MAX, "autoresume-%s", tag);
 
     struct sockaddr_un address;
-    socklen_t size = make_address(&address, name);
+    socklen_t size = local_address(&address, name);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0)
         return give_up(fd);
@@ -66,7 +64,7 @@ int local_accept(int listener, pid_t *peer)
 int local_connect(const char *name)
 {
     struct sockaddr_un address;
-    socklen_t size = make_address(&address, name);
+    socklen_t size = local_address(&address, name);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -1;
@@ -118,8 +116,8 @@ int local_receive(int fd, struct packet *packet, int *passed)
     if (passed && whole.msg_controllen > 0 && control.header.cmsg_type == SCM_RIGHTS)
         memcpy(passed, CMSG_DATA(&control.header), sizeof *passed);
 
-    if (size > 0 && !(whole.msg_flags & MSG_TRUNC) &&
-        message_decode(&packet->message, packet->data, (size_t)size) == size)
+    bool is_complete = size > 0 && !(whole.msg_flags & MSG_TRUNC);
+    if (is_complete && message_decode(&packet->message, packet->data, (size_t)size) == size)
         return 0;
     errno = size == 0 ? ECONNRESET : EPROTO;
     return give_up(passed ? *passed : -1);

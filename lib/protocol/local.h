@@ -3,6 +3,9 @@
 #ifndef PROTOCOL_LOCAL_H
 #define PROTOCOL_LOCAL_H
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include "protocol/message.h"
 
 #define LOCAL_NAME_MAX 64
@@ -11,6 +14,9 @@ struct packet {
     struct message message;
     char data[MESSAGE_MAX];
 };
+
+/* The abstract address of that name. Returns its size. */
+socklen_t local_address(struct sockaddr_un *address, const char *name);
 
 /* Listens under a new random name. */
 int local_listen(char name[LOCAL_NAME_MAX]);

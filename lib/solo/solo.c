@@ -13,8 +13,9 @@
 
 struct solo *solo_create(const char *dir, int rank, int world_size)
 {
-    if (rank < 0 || rank >= world_size || strlen(dir) >= FOLDER_PATH_MAX) {
-        errno = rank < 0 || rank >= world_size ? EINVAL : ENAMETOOLONG;
+    bool is_rank = rank >= 0 && rank < world_size;
+    if (!is_rank || strlen(dir) >= FOLDER_PATH_MAX) {
+        errno = is_rank ? ENAMETOOLONG : EINVAL;
         return NULL;
     }
     struct solo *solo = calloc(1, sizeof *solo);

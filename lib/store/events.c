@@ -33,10 +33,14 @@ static bool ends_mid_line(int fd)
     return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
 }
 
-static void append_line(const struct folder *folder, const char *text)
+void event_append(const char *dir, json_object *record)
 {
+    struct folder folder;
+    struct fault ignored;
+    const char *text = folder_read(&folder, dir, &ignored) > 0 ? record_line(record) : NULL;
     int flags = O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    int fd = text ? openat(folder->own, EVENTS_FILE, flags, 0666) : -1;
+    int fd = text ? openat(folder.own, EVENTS_FILE, flags, 0666) : -1;
+    folder_close(&folder);
     char *line = NULL;
     int size = fd < 0 ? -1 : asprintf(&line, "%s%s\n", ends_mid_line(fd) ? "\n" : "", text);
     if (size >= 0) {
@@ -44,13 +48,4 @@ static void append_line(const struct folder *folder, const char *text)
         free(line);
     }
     files_close(fd);
-}
-
-void event_append(const char *dir, json_object *record)
-{
-    struct folder folder;
-    struct fault ignored;
-    if (folder_read(&folder, dir, &ignored) > 0)
-        append_line(&folder, record_line(record));
-    folder_close(&folder);
 }

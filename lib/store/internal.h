@@ -60,8 +60,8 @@ void state_free(struct state *state);
 /* Refuses a folder that a later release has changed the layout of. */
 int state_check_release(const struct folder *folder, struct fault *fault);
 
-/* Reads the folder's run id. If it is lost, takes `known` if there is one; else, or with `renew`,
- * makes a new one. */
+/* Reads the folder's run id. If it is lost, or with `renew`, takes `known` if there is one, and
+ * else makes a new one. */
 int state_run_id(struct store *store, const struct folder *folder, const char *known, bool renew,
                  struct fault *fault);
 

@@ -42,13 +42,14 @@ static int read_owner(int dir, struct owner *owner)
     }
     if (tree_end(&claims) < 0)
         return -1;
+    struct name name = generation_name(owner->generation);
     json_object *record = NULL;
-    if (record_read(dir, generation_name(owner->generation).text, &record) == RECORD_FAILED)
+    if (record_read(dir, name.text, &record) == RECORD_FAILED)
         return -1;
     owner->known = record_number(record, "job", -1) >= 0;
     manifest_get_job(record, &owner->job);
     struct stat claim;
-    if (fstatat(dir, generation_name(owner->generation).text, &claim, 0) == 0)
+    if (fstatat(dir, name.text, &claim, 0) == 0)
         owner->job.user = claim.st_uid;
     json_object_put(record);
     return 0;

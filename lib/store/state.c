@@ -39,10 +39,8 @@ static struct file_name state_name(const struct store_job *job)
 {
     struct file_name name;
     text_format(name.text, sizeof name.text, "%" PRIu32 "@%s.json", job->id, job->cluster);
-    for (char *at = name.text; *at; at++) {
-        if (*at == '/')
-            *at = '_';
-    }
+    for (char *slash; (slash = strchr(name.text, '/'));)
+        *slash = '_';
     return name;
 }
 
@@ -152,15 +150,14 @@ int state_run_id(struct store *store, const struct folder *folder, const char *k
                  struct fault *fault)
 {
     json_object *record = NULL;
-    enum record_state found = record_read(folder->own, RUN_FILE, &record);
-    if (found == RECORD_FAILED)
+    if (record_read(folder->own, RUN_FILE, &record) == RECORD_FAILED)
         return folder_fault(fault, "cannot read %s/" NAME_OWN "/" RUN_FILE, folder->path);
     if (!record)
         record = record_new();
     record_text(record, "run_id", store->run_id, sizeof store->run_id);
     int result = 0;
     if (renew || !is_plain(store->run_id))
-        result = write_run_id(store, folder, record, renew ? "" : known, fault);
+        result = write_run_id(store, folder, record, known, fault);
     record_free(record);
     return result;
 }

@@ -11,7 +11,6 @@
 #include "store/base/tree.h"
 #include "store/internal.h"
 #include "util/files.h"
-#include "util/text.h"
 
 void store_note(const struct store *store, const char *format, ...)
 {

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "store/base/tree.h"
 #include "store/internal.h"
@@ -20,9 +19,10 @@ void submission_record(struct store *store, const struct submission *submission)
     struct folder folder;
     struct fault ignored;
     json_object *record = store->state.record;
-    if (record_has_text(record, "submission", submission->token) &&
-        record_has_text(record, "pattern", submission->pattern) &&
-        record_number(record, "array_task", -1) == submission->task)
+    bool is_recorded = record_has_text(record, "submission", submission->token) &&
+                       record_has_text(record, "pattern", submission->pattern) &&
+                       record_number(record, "array_task", -1) == submission->task;
+    if (is_recorded)
         return;
     record_set_text(record, "submission", submission->token);
     record_set_text(record, "pattern", submission->pattern);

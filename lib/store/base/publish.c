@@ -81,11 +81,9 @@ int64_t publish_read_latest(const struct folder *folder)
 void publish_set_latest(const struct folder *folder, int64_t step)
 {
     struct stat status;
-    if (tree_stat(folder->top, NAME_LATEST, &status, AT_SYMLINK_NOFOLLOW) == 0
-            ? !S_ISLNK(status.st_mode)
-            : errno != ENOENT)
-        return;
-    if (step >= 0 && publish_read_latest(folder) == step)
+    bool exists = tree_stat(folder->top, NAME_LATEST, &status, AT_SYMLINK_NOFOLLOW) == 0;
+    bool may_replace = exists ? S_ISLNK(status.st_mode) : errno == ENOENT;
+    if (!may_replace || (step >= 0 && publish_read_latest(folder) == step))
         return;
     unlinkat(folder->own, NEW_LATEST, 0);
     /* No link is better than one that names an older checkpoint. */
