@@ -41,6 +41,7 @@ write_trap() {
     {
         echo 'set -o pipefail; at_exit() {'
         echo '[[ ! -e done ]] || return'
+        echo 'sleep 1' # so the trap always ends well after the verdict
         sed 's/^[^#]*sbatch.*/echo "trying line $LINENO"\n&/'
         echo '}'
         echo 'trap at_exit EXIT'
