@@ -2,7 +2,6 @@ check_PROGRAMS += tests/unit/sim/histories.test
 TESTS += tests/unit/sim/histories.test tests/unit/sim/planted-bugs
 EXTRA_DIST += tests/unit/sim/digests tests/unit/sim/plant.bash tests/unit/sim/planted-bugs
 
-ARFLAGS = cr
 check_LIBRARIES = tests/unit/sim/libworld.a
 tests_unit_sim_libworld_a_SOURCES = \
 	tests/unit/sim/agenda.c tests/unit/sim/agenda.h \
