@@ -18,17 +18,23 @@ void term_report(const struct agent *agent)
         uplink_send(agent, (struct message){ .type = MSG_TERMED, .a = hit });
 }
 
+static void deliver(struct agent *agent)
+{
+    struct term *term = &agent->term;
+    if (term->state == TERM_HELD && term->for_group)
+        host_signal(agent->host, -agent->setup.child, SIGTERM);
+    else if (term->state == TERM_HELD)
+        child_signal(agent, SIGTERM);
+    term->state = TERM_HIT;
+}
+
 void term_settle(struct agent *agent, bool pass)
 {
     struct term *term = &agent->term;
     if (!term_is_held(agent))
         return;
-    /* Before the shells wake, so that none of them starts its next line. */
-    bool owed = pass && term->state == TERM_HELD;
-    if (owed && term->for_group)
-        host_signal(agent->host, -agent->setup.child, SIGTERM);
-    else if (owed)
-        child_signal(agent, SIGTERM);
+    if (pass) /* before the shells wake, so that none of them starts its next line */
+        deliver(agent);
     term->state = TERM_NONE;
     term->for_group = false;
     term->passed |= pass;
@@ -56,10 +62,12 @@ void term_hold(struct agent *agent, enum term_state state, bool for_group)
     term_report(agent);
 }
 
+/* The program may need it to save. It stays held, or a coordinator that comes later would take an
+ * exit on it for the end of training. */
 void term_count_tick(struct agent *agent)
 {
     bool nobody_listens = term_is_held(agent) && agent->uplink.state == UPLINK_RETRY;
     agent->term.ticks = nobody_listens ? agent->term.ticks + 1 : 0;
     if (agent->term.ticks > TICKS_MAX)
-        term_settle(agent, true);
+        deliver(agent);
 }

@@ -9,7 +9,7 @@ struct agent;
 enum term_state {
     TERM_NONE,
     TERM_HELD,
-    TERM_HIT /* held, but Slurm sent it to the child too */
+    TERM_HIT /* held, but the child has had it too */
 };
 
 struct term {

@@ -64,7 +64,7 @@ static void note_given_up(const struct host *host)
 
 static void note_settled_term(const struct host *host)
 {
-    if (host->agent.uplink.state != UPLINK_UP) {
+    if (!uplink_is_active(&host->agent)) {
         excuse("a SIGTERM found no coordinator");
         world.truth.attempt.misled = true;
     }
