@@ -89,6 +89,5 @@ int main(int argc, char **argv)
     int status = dispatch(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
-    say("cannot write the output: %s", strerror(errno));
-    return STATUS_TROUBLE;
+    return COMPLAIN(STATUS_TROUBLE, "cannot write the output: %s", strerror(errno));
 }

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/base/command.h"
 #include "config/options.h"
 #include "config/spelling.h"
 #include "survey/survey.h"
 #include "util/duration.h"
-#include "util/say.h"
 #include "util/text.h"
 
 /* What getopt_long returns for a path, when the options begin with '-'. */
@@ -39,17 +39,15 @@ static const struct {
 static int take_path(char **argv, const char *what, unsigned takes, char *path,
                      struct arguments *arguments)
 {
-    if (arguments->path && !(takes & TAKES_MANY)) {
-        say("%s takes one %s, but got '%s' too; quote a name that has spaces or wildcards", argv[0],
-            what, path);
-        return -1;
-    }
-    if (!*path) {
-        say("%s needs a %s, but got an empty word; see autoresume %s --help", argv[0], what,
-            argv[0]);
-        return -1;
-    }
+    if (arguments->path && !(takes & TAKES_MANY))
+        return COMPLAIN(
+            -1, "%s takes one %s, but got '%s' too; quote a name that has spaces or wildcards",
+            argv[0], what, path);
+    if (!*path)
+        return COMPLAIN(-1, "%s needs a %s, but got an empty word; see autoresume %s --help",
+                        argv[0], what, argv[0]);
     argv[++arguments->count] = path;
+    arguments->typed++;
     arguments->path = argv[1];
     return 0;
 }
@@ -61,34 +59,32 @@ static int take_pattern(const char *pattern, struct arguments *arguments)
     if (options_check_given(OPTION_PATTERN, pattern, &fault) == 0 &&
         survey_check_pattern(pattern, &fault) == 0)
         return 0;
-    say("%s", fault.text);
-    return -1;
+    return COMPLAIN(-1, "%s", fault.text);
 }
 
 static int take_time(const char *name, const char *text, msec_t *length)
 {
     if (duration_parse(text, length) == 0 && *length > 0)
         return 0;
-    say("--%s=%.80s is not a time of a second or more; write it as 30s, 5m or 1:30:00", name, text);
-    return -1;
+    return COMPLAIN(-1,
+                    "--%s=%.80s is not a time of a second or more; write it as 30s, 5m or 1:30:00",
+                    name, text);
 }
 
 static int take_word(const char *name, const char *text, const char **word)
 {
-    if (*text && !*word) {
-        *word = text;
-        return 0;
-    }
-    say("--%s %s", name, *text ? "is given twice; give it once" : "needs a value");
-    return -1;
+    if (!*text || *word)
+        return COMPLAIN(-1, "--%s %s", name,
+                        *text ? "is given twice; give it once" : "needs a value");
+    *word = text;
+    return 0;
 }
 
 static int take_keep(const char *text, int64_t *keep)
 {
     if (text_to_number(text, INT64_MAX, keep) == 0 && *keep > 0)
         return 0;
-    say("--keep=%.80s is not a number of checkpoints; give 1 or more", text);
-    return -1;
+    return COMPLAIN(-1, "--keep=%.80s is not a number of checkpoints; give 1 or more", text);
 }
 
 static int take_option(int option, const char *value, struct arguments *arguments)
@@ -127,7 +123,7 @@ static const char *value_of(int option, int argc, char **argv)
     return is_time ? argv[optind++] : NULL;
 }
 
-static void refuse_option(const char *command, const char *word, const struct option *options)
+static int refuse_option(const char *command, const char *word, const struct option *options)
 {
     char name[64];
     const char *nearest = NULL;
@@ -142,9 +138,8 @@ static void refuse_option(const char *command, const char *word, const struct op
         }
     }
     if (nearest)
-        say("%s is not an option here; did you mean --%s?", word, nearest);
-    else
-        say("%s is not an option here; see autoresume %s --help", word, command);
+        return COMPLAIN(-1, "%s is not an option here; did you mean --%s?", word, nearest);
+    return COMPLAIN(-1, "%s is not an option here; see autoresume %s --help", word, command);
 }
 
 int arguments_read(int argc, char **argv, const char *what, unsigned takes,
@@ -155,28 +150,23 @@ int arguments_read(int argc, char **argv, const char *what, unsigned takes,
         if (takes & ROWS[i].takes)
             options[count++] = ROWS[i].option;
     const char *letters = takes & TAKES_OUTPUT ? "-:o:" : "-:";
-    int result = 0;
-    *arguments = (struct arguments){ .paths = (const char *const *)argv + 1 };
-    for (int at = optind, option;
-         result == 0 && (option = getopt_long(argc, argv, letters, options, NULL)) != -1;
+    *arguments = (struct arguments){ argv[0], .paths = (const char *const *)argv + 1 };
+    for (int at = optind, option; (option = getopt_long(argc, argv, letters, options, NULL)) != -1;
          at = optind) {
-        if (option == A_PATH) {
-            result = take_path(argv, what, takes, optarg, arguments);
-        } else if (option != ':' && option != '?') {
-            result = take_option(option, value_of(option, argc, argv), arguments);
-        } else if (option == ':') {
-            say("%s needs a value; see autoresume %s --help", argv[at], argv[0]);
-            result = -1;
-        } else {
-            refuse_option(argv[0], argv[at], options);
-            result = -1;
-        }
+        if (option == ':')
+            return COMPLAIN(-1, "%s needs a value; see autoresume %s --help", argv[at], argv[0]);
+        if (option == '?')
+            return refuse_option(argv[0], argv[at], options);
+        int result = option == A_PATH
+                         ? take_path(argv, what, takes, optarg, arguments)
+                         : take_option(option, value_of(option, argc, argv), arguments);
+        if (result < 0)
+            return -1;
     }
-    for (int i = optind; result == 0 && i < argc; i++)
-        result = take_path(argv, what, takes, argv[i], arguments);
-    if (result == 0 && !arguments->path && !(takes & TAKES_MANY)) {
-        say("%s needs a %s; see autoresume %s --help", argv[0], what, argv[0]);
-        result = -1;
-    }
-    return result;
+    for (int i = optind; i < argc; i++)
+        if (take_path(argv, what, takes, argv[i], arguments) < 0)
+            return -1;
+    if (!arguments->path && !(takes & TAKES_MANY))
+        return COMPLAIN(-1, "%s needs a %s; see autoresume %s --help", argv[0], what, argv[0]);
+    return 0;
 }

@@ -21,9 +21,11 @@ enum takes {
 };
 
 struct arguments {
+    const char *command;
     const char *path;         /* the first */
     const char *const *paths; /* they take the place of argv's first words */
     size_t count;
+    size_t typed; /* how many the command line has, of which `paths` may be one owner's share */
     const char *pattern; /* these three may be NULL */
     const char *output;
     const char *node;

@@ -3,6 +3,8 @@
 #ifndef CLI_BASE_COMMAND_H
 #define CLI_BASE_COMMAND_H
 
+#include "util/say.h"
+
 enum status {
     STATUS_OK = 0,
     STATUS_NO = 1,        /* there is no such checkpoint */
@@ -12,6 +14,9 @@ enum status {
     STATUS_REFUSED = 5,   /* a request was not carried out */
     STATUS_TIMED_OUT = 6, /* it is not done yet */
 };
+
+/* Says what is wrong, and gives the result to return. errno is kept. */
+#define COMPLAIN(result, ...) (say(__VA_ARGS__), (result))
 
 /* Of several runs, the highest counts. */
 static inline int status_worse(int a, int b)

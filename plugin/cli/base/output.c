@@ -11,25 +11,31 @@
 #include "cli/base/vector.h"
 #include "util/text.h"
 
-#define NANOSECONDS_PER_SECOND 1000000000
-
-struct cell output_utc(int64_t time_ns)
+struct cell cell_of(const char *format, ...)
 {
-    struct cell cell = { "" };
-    struct tm fields;
-    time_t seconds = time_ns / NANOSECONDS_PER_SECOND;
-    if (gmtime_r(&seconds, &fields))
-        strftime(cell.text, sizeof(cell.text), "%Y-%m-%dT%H:%M:%SZ", &fields);
+    struct cell cell;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cell.text, sizeof cell.text, format, args);
+    va_end(args);
     return cell;
 }
 
-struct cell output_local(int64_t time_ns)
+struct cell output_utc(msec_t time)
 {
     struct cell cell = { "" };
     struct tm fields;
-    time_t seconds = time_ns / NANOSECONDS_PER_SECOND;
-    if (localtime_r(&seconds, &fields))
-        strftime(cell.text, sizeof(cell.text), "%Y-%m-%d %H:%M:%S", &fields);
+    if (gmtime_r(&(time_t){ time / SECOND }, &fields))
+        strftime(cell.text, sizeof cell.text, "%Y-%m-%dT%H:%M:%SZ", &fields);
+    return cell;
+}
+
+struct cell output_local(msec_t time)
+{
+    struct cell cell = { "" };
+    struct tm fields;
+    if (localtime_r(&(time_t){ time / SECOND }, &fields))
+        strftime(cell.text, sizeof cell.text, "%Y-%m-%d %H:%M:%S", &fields);
     return cell;
 }
 

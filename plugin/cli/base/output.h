@@ -3,17 +3,21 @@
 #define CLI_BASE_OUTPUT_H
 
 #include <json.h>
-#include <stdint.h>
+
+#include "util/clock.h"
 
 #define NANOSECONDS_PER_MSEC 1000000
 
+/* A short text that is returned by value. */
 struct cell {
-    char text[32];
+    char text[128];
 };
 
+struct cell cell_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* "2031-05-04T09:30:00Z", and "2031-05-04 11:30:00" in the local zone. */
-struct cell output_utc(int64_t time_ns);
-struct cell output_local(int64_t time_ns);
+struct cell output_utc(msec_t time);
+struct cell output_local(msec_t time);
 
 /* Any byte that is not UTF-8 becomes '?'. */
 void output_mend_utf8(char *text);

@@ -13,12 +13,11 @@ static int keep(const struct arguments *arguments)
         say("%s will not be pruned", arguments->path);
         return STATUS_OK;
     }
-    int error = errno;
     say("%s", fault.text);
-    if (error == EINVAL)
+    if (errno == EINVAL)
         say("autoresume never deletes another program's checkpoint, but that program may; to be "
             "safe, copy it");
-    return error == EINVAL || error == ENOENT ? STATUS_NO : STATUS_TROUBLE;
+    return errno == EINVAL || errno == ENOENT ? STATUS_NO : STATUS_TROUBLE;
 }
 
 static int run_keep(int argc, char **argv)

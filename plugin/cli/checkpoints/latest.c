@@ -9,9 +9,7 @@
 static int report(const struct inventory *inventory, bool json)
 {
     const struct item *latest = inventory->latest;
-    inventory_say_notes(inventory);
-    if (!latest)
-        inventory_say_none(inventory);
+    inventory_explain(inventory);
     if (json)
         output_json(latest ? inventory_item_json(latest) : NULL);
     else if (latest)
@@ -21,12 +19,7 @@ static int report(const struct inventory *inventory, bool json)
 
 static int find_latest(const struct arguments *arguments)
 {
-    struct inventory inventory;
-    int status = inventory_of_run(arguments->path, arguments->pattern, false, &inventory);
-    if (status == STATUS_OK)
-        status = report(&inventory, arguments->json);
-    inventory_free(&inventory);
-    return status;
+    return inventory_show(arguments, false, report);
 }
 
 static int run_latest(int argc, char **argv)

@@ -20,14 +20,14 @@ static void add_row(struct libscols_table *table, const struct item *item, bool 
     const struct survey_checkpoint *checkpoint = &item->checkpoint;
     char name[PATH_MAX + 2];
     char verdict[PATH_MAX];
-    char step[24] = "-";
+    struct cell step = checkpoint->step < 0 ? cell_of("-") : cell_of("%" PRId64, checkpoint->step);
     text_format(name, sizeof name, "%c %s", latest ? '*' : ' ', checkpoint->name);
-    if (checkpoint->step >= 0)
-        text_format(step, sizeof step, "%" PRId64, checkpoint->step);
     text_format(verdict, sizeof verdict, "%s%s%s%s", survey_verdict_name(checkpoint->verdict),
                 item->kept ? ", kept" : "", *checkpoint->reason ? ": " : "", checkpoint->reason);
-    columns_add(table, (const char *[]){ name, step, text_size(checkpoint->bytes).text,
-                                         output_local(checkpoint->mtime_ns).text, verdict });
+    columns_add(table,
+                (const char *[]){ name, step.text, text_size(checkpoint->bytes).text,
+                                  output_local(checkpoint->mtime_ns / NANOSECONDS_PER_MSEC).text,
+                                  verdict });
 }
 
 static void print_table(const struct inventory *inventory)
@@ -41,9 +41,7 @@ static void print_table(const struct inventory *inventory)
     free(text);
     columns_free(table);
     fflush(stdout);
-    inventory_say_notes(inventory);
-    if (!inventory->latest)
-        inventory_say_none(inventory);
+    inventory_explain(inventory);
 }
 
 static void print_json(const struct inventory *inventory)
@@ -59,16 +57,15 @@ static void print_json(const struct inventory *inventory)
     output_json(root);
 }
 
+static int report(const struct inventory *inventory, bool json)
+{
+    (json ? print_json : print_table)(inventory);
+    return STATUS_OK;
+}
+
 static int list(const struct arguments *arguments)
 {
-    struct inventory inventory;
-    int status = inventory_of_run(arguments->path, arguments->pattern, true, &inventory);
-    if (status == STATUS_OK && arguments->json)
-        print_json(&inventory);
-    else if (status == STATUS_OK)
-        print_table(&inventory);
-    inventory_free(&inventory);
-    return status;
+    return inventory_show(arguments, true, report);
 }
 
 static int run_list(int argc, char **argv)

@@ -66,33 +66,35 @@ static bool await_answer(const struct run *run, const struct name *question,
             return true;
         struct run now = *run;
         struct fault ignored;
-        bool was_current = run_is_current(run);
-        if (was_current && run_read(&now, &ignored) == 0 &&
-            strcmp(now.status.progress.state, "ended") == 0)
+        bool was_read = run_is_current(run) && run_read(&now, &ignored) == 0;
+        if (was_read && strcmp(now.status.progress.state, "ended") == 0)
             return true;
         clock_sleep(SECOND / 5);
     }
     return false;
 }
 
+/* Returns whether the job has told all that it is reading. */
+static bool ask_job(const struct run *run, struct readers *readers)
+{
+    struct name question;
+    struct fault fault;
+    if (question_post(run->where.dir, &question, &fault) < 0)
+        return COMPLAIN(false, "%s", fault.text);
+    bool answered = await_answer(run, &question, readers);
+    if (!answered)
+        say("job %lld does not say which checkpoints it is reading; try again later, or once "
+            "it has ended",
+            (long long)run->where.job);
+    question_withdraw(run->where.dir, &question);
+    return answered;
+}
+
 static void find_readers(void *context, struct readers *readers)
 {
     const struct pruning *pruning = context;
-    const struct run *run = pruning->live;
-    struct name question;
-    struct fault fault;
-    if (run && question_post(run->where.dir, &question, &fault) < 0) {
-        say("%s", fault.text);
+    if (pruning->live && !ask_job(pruning->live, readers))
         readers->incomplete = true;
-    } else if (run) {
-        if (!await_answer(run, &question, readers)) {
-            say("job %lld does not say which checkpoints it is reading; try again later, or once "
-                "it has ended",
-                (long long)run->where.job);
-            readers->incomplete = true;
-        }
-        question_withdraw(run->where.dir, &question);
-    }
     readers_scan(readers, 0);
 }
 
@@ -157,13 +159,11 @@ static int prune(const struct arguments *arguments)
     int status = target_find(arguments->path, dir);
     if (status != STATUS_OK)
         return status;
-    if (prune_dir(dir, arguments->keep ? arguments->keep : PRUNE_KEEP_DEFAULT, &pruning, &fault) <
-        0) {
-        say("%s", fault.text);
-        pruning.status = STATUS_TROUBLE;
-    } else if (pruning.seen == 0) {
+    int64_t keep = arguments->keep ? arguments->keep : PRUNE_KEEP_DEFAULT;
+    if (prune_dir(dir, keep, &pruning, &fault) < 0)
+        pruning.status = COMPLAIN(STATUS_TROUBLE, "%s", fault.text);
+    else if (pruning.seen == 0)
         say("%s has no checkpoint of autoresume's, and other programs' are never deleted", dir);
-    }
     target_each_below(dir, say_left_out, NULL);
     gather_free(&pruning.runs);
     return pruning.status;

@@ -13,7 +13,6 @@
 #include "store/base/names.h"
 #include "store/base/tree.h"
 #include "util/files.h"
-#include "util/say.h"
 
 int target_find(const char *name, char dir[PATH_MAX])
 {
@@ -27,9 +26,8 @@ int target_find(const char *name, char dir[PATH_MAX])
     files_close(fd);
     if (fd >= 0)
         return STATUS_OK;
-    int status = tree_is_absent(errno) ? STATUS_NO : STATUS_TROUBLE;
-    say("cannot read %s: %s; give the run's --ckpt-dir", path, strerror(errno));
-    return status;
+    return COMPLAIN(tree_is_absent(errno) ? STATUS_NO : STATUS_TROUBLE,
+                    "cannot read %s: %s; give the run's --ckpt-dir", path, strerror(errno));
 }
 
 static int is_visible(const struct dirent *entry)
@@ -41,10 +39,8 @@ int target_each_below(const char *dir, target_visit *visit, void *context)
 {
     struct dirent **entries;
     int count = scandir(dir, &entries, is_visible, versionsort);
-    if (count < 0) {
-        say("cannot read %s: %s", dir, strerror(errno));
-        return STATUS_TROUBLE;
-    }
+    if (count < 0)
+        return COMPLAIN(STATUS_TROUBLE, "cannot read %s: %s", dir, strerror(errno));
     int worst = STATUS_OK;
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX];

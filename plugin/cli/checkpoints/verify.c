@@ -10,7 +10,6 @@
 #include "cli/lookup/by_owner.h"
 #include "store/base/names.h"
 #include "store/digests.h"
-#include "util/say.h"
 #include "util/text.h"
 
 static void print_intact(const char *name, const struct store_entry *entry,
@@ -59,10 +58,8 @@ static int verify_folder(void *context, const char *dir)
     struct totals *totals = context;
     struct store_listing listing;
     struct fault fault;
-    if (store_list(dir, &listing, &fault) < 0) {
-        say("%s", fault.text);
-        return STATUS_TROUBLE;
-    }
+    if (store_list(dir, &listing, &fault) < 0)
+        return COMPLAIN(STATUS_TROUBLE, "%s", fault.text);
     int status = STATUS_OK;
     for (size_t i = 0; i < listing.count; i++) {
         const struct store_entry *entry = &listing.entries[i];
@@ -84,12 +81,12 @@ static int verify(const struct arguments *arguments)
     status = verify_folder(&totals, dir);
     if (status != STATUS_OK || totals.count > 0)
         return status;
-    if (name_to_step(name_last(dir)) >= 0) {
-        say("%s is one checkpoint; give the run's folder, which holds it", dir);
-        return STATUS_USAGE;
-    }
-    say("%s has no checkpoint of autoresume's; autoresume list judges other programs'", dir);
-    return STATUS_NO;
+    if (name_to_step(name_last(dir)) >= 0)
+        return COMPLAIN(STATUS_USAGE, "%s is one checkpoint; give the run's folder, which holds it",
+                        dir);
+    return COMPLAIN(STATUS_NO,
+                    "%s has no checkpoint of autoresume's; autoresume list judges other programs'",
+                    dir);
 }
 
 static int run_verify(int argc, char **argv)

@@ -6,6 +6,9 @@
 #include <limits.h>
 
 #include "config/policy.h"
+#include "util/duration.h"
+
+#define SHOW(length) duration_show(length).text
 
 enum level {
     LEVEL_OK,
@@ -58,8 +61,8 @@ struct line {
 /* Copies the line at `*at`, cut if need be, and moves on. False at the end. `*at` may be NULL. */
 bool lines_next(const char **at, struct line *line);
 
-/* The first line that has `part`, or "". */
-struct line lines_with(const char *text, const char *part);
+/* The first line that has both parts, or "". */
+struct line lines_with(const char *text, const char *part, const char *other);
 
 /* The rest of the first line of the form "KEY=VALUE" or "KEY  = VALUE", or "". */
 struct line lines_value(const char *text, const char *key);
@@ -72,8 +75,8 @@ struct line lines_column(const char *line, int column);
 
 /* rights.c */
 
-/* For root: goes on in a child that is `user`, and ends as that does. */
-int rights_drop(struct exam *exam, const char *user, struct fault *fault);
+/* For root: goes on in a child that is `user`, and ends as that does. Returns an exit status. */
+int rights_drop(struct exam *exam, const char *user);
 
 /* The checks */
 

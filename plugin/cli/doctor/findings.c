@@ -12,12 +12,11 @@ static const char *const words[LEVEL_COUNT] = { "ok", "skipped", "warning", "pro
 
 static void keep(struct exam *exam, enum level level, const char *text, const char *fix)
 {
-    json_object *item = output_object();
+    json_object *item = output_put(exam->findings, NULL, output_object());
     output_put(item, "check", output_string(exam->check));
     output_put(item, "level", output_string(words[level]));
     output_put(item, "text", output_string(text));
     output_put(item, "fix", output_text(fix));
-    output_put(exam->findings, NULL, item);
 }
 
 void finding(struct exam *exam, enum level level, const char *fix, const char *format, ...)

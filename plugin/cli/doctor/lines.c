@@ -21,10 +21,10 @@ bool lines_next(const char **at, struct line *line)
     return true;
 }
 
-struct line lines_with(const char *text, const char *part)
+struct line lines_with(const char *text, const char *part, const char *other)
 {
     for (struct line line; lines_next(&text, &line);) {
-        if (strstr(line.text, part))
+        if (strstr(line.text, part) && strstr(line.text, other))
             return line;
     }
     return (struct line){ "" };

@@ -1,16 +1,13 @@
 /* `autoresume doctor`: checks the installation and the site, and prints the fix for each finding.
  */
-#include <errno.h>
 #include <getopt.h>
 #include <pwd.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/base/command.h"
 #include "cli/doctor/doctor.h"
 #include "process/caller.h"
-#include "util/say.h"
 #include "util/text.h"
 
 static const struct {
@@ -48,33 +45,32 @@ static int read_options(int argc, char **argv, struct exam *exam, const char **u
         } else if (option != 'j') {
             char letter[] = { '-', (char)optopt, '\0' };
             bool is_short = option == '?' && optopt && !text_starts_with(argv[optind - 1], "--");
-            say("%s %s; see autoresume doctor --help", is_short ? letter : argv[optind - 1],
-                option == '?' ? "is not an option here" : "needs a value");
-            return -1;
+            return COMPLAIN(-1, "%s %s; see autoresume doctor --help",
+                            is_short ? letter : argv[optind - 1],
+                            option == '?' ? "is not an option here" : "needs a value");
         }
     }
     exam->dir = argv[optind];
     if (optind + 1 >= argc)
         return 0;
-    say("doctor takes one folder, but got '%s' too", argv[optind + 1]);
-    return -1;
+    return COMPLAIN(-1, "doctor takes one folder, but got '%s' too", argv[optind + 1]);
 }
 
-static int choose_user(struct exam *exam, const char *user, struct fault *fault)
+/* Returns an exit status. */
+static int choose_user(struct exam *exam, const char *user)
 {
     if (!caller_is_root()) {
         const struct passwd *entry = user ? getpwnam(user) : NULL;
         if (user && (!entry || entry->pw_uid != caller_uid()))
-            return fault_set(fault, EINVAL, "only root can check as another user; drop --user");
-        return 0;
+            return COMPLAIN(STATUS_USAGE, "only root can check as another user; drop --user");
+        return STATUS_OK;
     }
     if (exam->dir && !user)
-        return fault_set(fault, EINVAL,
-                         "root does not open a user's folder; add --user=NAME to check it with "
-                         "that user's rights");
+        return COMPLAIN(STATUS_USAGE, "root does not open a user's folder; add --user=NAME to "
+                                      "check it with that user's rights");
     exam->for_root = true;
     exam->as_stranger = !user;
-    return rights_drop(exam, user ? user : "nobody", fault);
+    return rights_drop(exam, user ? user : "nobody");
 }
 
 static int examine(struct exam *exam)
@@ -96,13 +92,10 @@ static int run_doctor(int argc, char **argv)
 {
     static struct exam exam;
     const char *user = NULL;
-    struct fault fault;
     if (read_options(argc, argv, &exam, &user) < 0)
         return STATUS_USAGE;
-    if (choose_user(&exam, user, &fault) == 0)
-        return examine(&exam);
-    say("%s", fault.text);
-    return errno == EINVAL ? STATUS_USAGE : STATUS_TROUBLE;
+    int status = choose_user(&exam, user);
+    return status == STATUS_OK ? examine(&exam) : status;
 }
 
 const struct command command_doctor = {

@@ -22,16 +22,6 @@ struct line plugin_said(const struct exam *exam, const char *key)
     return lines_value(exam->help, start);
 }
 
-static struct line complaint(const struct exam *exam, const char *part, const char *about)
-{
-    const char *at = exam->help;
-    for (struct line line; lines_next(&at, &line);) {
-        if (strstr(line.text, part) && strstr(line.text, about))
-            return line;
-    }
-    return (struct line){ "" };
-}
-
 static void explain_absence(struct exam *exam)
 {
     char fix[3 * PATH_MAX];
@@ -44,10 +34,10 @@ static void explain_absence(struct exam *exam)
 
 static void explain_silence(struct exam *exam)
 {
-    struct line series = complaint(exam, "Incompatible Slurm plugin", "autoresume");
-    struct line failure = complaint(exam, "error: ", "autoresume");
+    struct line series = lines_with(exam->help, "Incompatible Slurm plugin", "autoresume");
+    struct line failure = lines_with(exam->help, "error: ", "autoresume");
     if (!*failure.text)
-        failure = lines_with(exam->help, "Aborting");
+        failure = lines_with(exam->help, "Aborting", "");
     /* Newer Slurms pass over an optional plugin without a word. */
     if (!*failure.text && *exam->named == '/' && access(exam->named, R_OK) < 0)
         text_format(failure.text, sizeof failure.text, "%s: %s", exam->named, strerror(errno));
@@ -146,11 +136,11 @@ static void look_for_clash(struct exam *exam, const char *name, bool can_rename)
     const char *fix = can_rename ? "give our line in plugstack.conf a name that is free, such as "
                                    "option=ckpt-resume, and tell your users"
                                  : "load only one of the two; this option cannot be renamed";
-    struct line both = complaint(exam, quoted, "provided by both ");
+    struct line both = lines_with(exam->help, quoted, "provided by both ");
     if (*both.text)
         finding(exam, LEVEL_PROBLEM, fix, "--%s is %s, and Slurm disables the first of those", name,
                 strstr(both.text, "provided by both "));
-    else if (*complaint(exam, quoted, "conflicting").text)
+    else if (*lines_with(exam->help, quoted, "conflicting").text)
         finding(exam, LEVEL_PROBLEM, fix, "--%s is one of Slurm's own options", name);
 }
 

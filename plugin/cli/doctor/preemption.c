@@ -4,13 +4,10 @@
 #include <strings.h>
 
 #include "cli/doctor/doctor.h"
-#include "util/duration.h"
 #include "util/text.h"
 
 /* For want of a run's own figure: a step to finish, and some tens of gigabytes to write. */
 #define SAVE_GUESS MINUTE
-
-#define SHOW(length) duration_show(length).text
 
 static msec_t seconds(const char *text)
 {

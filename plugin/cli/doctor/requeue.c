@@ -3,12 +3,9 @@
 #include <string.h>
 
 #include "cli/doctor/doctor.h"
-#include "util/duration.h"
 #include "util/text.h"
 
 #define DEFAULT_CRED_EXPIRE (120 * SECOND)
-
-#define SHOW(length) duration_show(length).text
 
 /* From this release on, slurmd also tells a job's attempts apart, so each gets its Prolog. */
 static bool has_requeue_delay(const struct exam *exam)

@@ -54,13 +54,13 @@ static void go_back(struct exam *exam, const char *here)
         exam->file = file;
 }
 
-int rights_drop(struct exam *exam, const char *user, struct fault *fault)
+int rights_drop(struct exam *exam, const char *user)
 {
     char here[PATH_MAX];
     const struct passwd *entry = getpwnam(user);
     if (!entry || entry->pw_uid == 0)
-        return fault_set(fault, EINVAL, "%.80s is no ordinary user here; name one with --user=NAME",
-                         user);
+        return COMPLAIN(STATUS_USAGE, "%.80s is no ordinary user here; name one with --user=NAME",
+                        user);
     if (!getcwd(here, sizeof here))
         text_copy(here, sizeof here, "/");
     signal(SIGCHLD, SIG_DFL);
@@ -68,7 +68,8 @@ int rights_drop(struct exam *exam, const char *user, struct fault *fault)
     if (child > 0)
         end_as(child);
     if (child < 0 || become_with_gpus(entry->pw_uid, entry->pw_gid) < 0)
-        return fault_errno(fault, "cannot become %.80s", user);
+        return COMPLAIN(errno == EINVAL ? STATUS_USAGE : STATUS_TROUBLE, "cannot become %.80s: %s",
+                        user, strerror(errno));
     go_back(exam, here);
-    return 0;
+    return STATUS_OK;
 }

@@ -8,11 +8,6 @@
 
 #define CLOCK_SLACK MINUTE
 
-static msec_t later(msec_t a, msec_t b)
-{
-    return a > b ? a : b;
-}
-
 bool attempt_ended_as(const struct attempt *attempt, const char *ending)
 {
     return strcmp(attempt->ending, ending) == 0;
@@ -30,21 +25,18 @@ msec_t attempt_stuck_for(const struct attempt *attempt)
     return attempt->live && status_is_stuck(attempt->live) ? status_idle(attempt->live) : 0;
 }
 
-bool attempts_share_job(const struct attempt *one, const struct attempt *other)
-{
-    return one->job == other->job && strcmp(one->cluster, other->cluster) == 0;
-}
-
 /* A number that starts anew is of another job with the same id. */
-static bool follows(const struct attempt *attempt)
+bool attempt_follows(const struct attempt *attempt, const struct attempt *before)
 {
-    return attempts_share_job(attempt - 1, attempt) && attempt[-1].number < attempt->number;
+    bool same_id = attempt->job == before->job && strcmp(attempt->cluster, before->cluster) == 0;
+    return same_id && before->number < attempt->number;
 }
 
 size_t attempts_of_job(const struct history *history, size_t first)
 {
+    const struct attempt *job = &history->attempts.at[first];
     size_t count = 1;
-    while (first + count < history->attempts.count && follows(&history->attempts.at[first + count]))
+    while (first + count < history->attempts.count && attempt_follows(&job[count], &job[count - 1]))
         count++;
     return count;
 }
@@ -166,11 +158,11 @@ static struct attempt gather(const struct journal *journal, size_t first)
 static void join(struct attempt *before, struct attempt *attempt)
 {
     if (attempt_ended_as(before, "vanished") && attempt->number == before->number + 1)
-        before->ended = later(before->ended, attempt->queued);
+        before->ended = MAX(before->ended, attempt->queued);
     if (attempt->start)
-        attempt->began = later(attempt->began, clock_earlier(before->ended, attempt->start->time));
+        attempt->began = MAX(attempt->began, clock_earlier(before->ended, attempt->start->time));
     if (attempt->queued)
-        attempt->queued = clock_earlier(later(attempt->queued, before->ended), attempt->began);
+        attempt->queued = clock_earlier(MAX(attempt->queued, before->ended), attempt->began);
 }
 
 static bool is_about(const struct run_status *status, const struct attempt *attempt)
@@ -192,17 +184,17 @@ static void take_status(struct history *history, struct attempt *attempt)
     attempt->stage = journal_text(&history->journal, status->progress.stage);
     if (standalone_is_here(attempt->cluster) && !standalone_is_running((uint32_t)attempt->job)) {
         attempt->ending = "vanished";
-        attempt->ended = later(attempt->ended, status->time);
+        attempt->ended = MAX(attempt->ended, status->time);
         return;
     }
     if (!run_status_is_fresh(status)) {
         attempt->detail = "it has fallen silent, so it has died or is suspended";
-        attempt->ended = later(attempt->ended, status->time);
+        attempt->ended = MAX(attempt->ended, status->time);
         return;
     }
     attempt->ending = "running";
     attempt->live = status;
-    attempt->ended = later(attempt->ended, history->now);
+    attempt->ended = MAX(attempt->ended, history->now);
 }
 
 void attempts_find(struct history *history)
@@ -220,7 +212,7 @@ void attempts_find(struct history *history)
     size_t count = history->attempts.count;
     vector_sort(attempts, count, sizeof *attempts, by_order);
     for (size_t i = 1; i < count; i++) {
-        if (follows(&attempts[i]))
+        if (attempt_follows(&attempts[i], &attempts[i - 1]))
             join(&attempts[i - 1], &attempts[i]);
         if (attempt_ended_as(&attempts[i - 1], "unknown"))
             attempts[i - 1].detail = "no ending is recorded, so it may have run for longer";

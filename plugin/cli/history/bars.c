@@ -1,11 +1,13 @@
 /* Draws time as bars, to scale, with a bounded number of pieces however long the run. */
+#include <stdio.h>
+
 #include "cli/history/page.h"
+#include "util/duration.h"
 
 /* Pieces shorter than this part of the width are gathered by kind. */
 #define GRAINS 200
 
 struct bar {
-    FILE *out;
     msec_t scale;
     /* The short pieces that are not drawn yet: */
     msec_t lengths[KINDS];
@@ -14,17 +16,17 @@ struct bar {
     msec_t held;
 };
 
-static void draw(FILE *out, const char *name, msec_t length, double whole)
+static void draw(const char *name, msec_t length, double whole)
 {
-    fprintf(out, "<i class=\"%s\" style=\"width:%.4f%%\" title=\"%s: %s\"></i>", name,
-            100 * (double)length / whole, name, words_time((struct amount){ length, false }).text);
+    printf("<i class=\"%s\" style=\"width:%.4f%%\" title=\"%s: %s\"></i>", name,
+           100 * (double)length / whole, name, duration_show(length).text);
 }
 
 static void flush(struct bar *bar)
 {
     for (int i = 0; i < bar->kinds; i++)
-        draw(bar->out, KIND_NAMES[bar->order[i]], bar->lengths[bar->order[i]], (double)bar->scale);
-    *bar = (struct bar){ bar->out, .scale = bar->scale };
+        draw(KIND_NAMES[bar->order[i]], bar->lengths[bar->order[i]], (double)bar->scale);
+    *bar = (struct bar){ .scale = bar->scale };
 }
 
 static void add(struct bar *bar, enum kind kind, msec_t length)
@@ -39,12 +41,12 @@ static void add(struct bar *bar, enum kind kind, msec_t length)
         flush(bar);
 }
 
-void bar_of_attempts(FILE *out, const struct history *history, const struct attempt *attempts,
-                     size_t count, msec_t from, msec_t scale)
+void bar_of_attempts(const struct history *history, const struct attempt *attempts, size_t count,
+                     msec_t from, msec_t scale)
 {
-    struct bar bar = { out, .scale = scale };
+    struct bar bar = { .scale = scale };
     msec_t end = from + scale;
-    fputs("<div class=\"bar\" aria-hidden=\"true\">", out);
+    printf("<div class=\"bar\" aria-hidden=\"true\">");
     for (const struct attempt *attempt = attempts; attempt < attempts + count; attempt++) {
         for (size_t i = 0; i < attempt->timeline.count; i++) {
             const struct piece *piece = &history->timeline.at[attempt->timeline.first + i];
@@ -53,7 +55,7 @@ void bar_of_attempts(FILE *out, const struct history *history, const struct atte
                 continue;
             if (piece->from > from) {
                 flush(&bar);
-                draw(out, "unrecorded", clock_earlier(piece->from, to) - from, (double)scale);
+                draw("unrecorded", clock_earlier(piece->from, to) - from, (double)scale);
                 from = clock_earlier(piece->from, to);
             }
             if (to > from)
@@ -62,15 +64,15 @@ void bar_of_attempts(FILE *out, const struct history *history, const struct atte
         }
     }
     flush(&bar);
-    fputs("</div>", out);
+    printf("</div>");
 }
 
-void bar_of_sums(FILE *out, const struct sums *sums, const enum kind order[KINDS], double whole)
+void bar_of_sums(const struct sums *sums, const enum kind order[KINDS], double whole)
 {
-    fputs("<div class=\"bar\" aria-hidden=\"true\">", out);
+    printf("<div class=\"bar\" aria-hidden=\"true\">");
     for (int i = 0; i < KINDS; i++) {
         if (sums->time[order[i]] > 0)
-            draw(out, KIND_NAMES[order[i]], sums->time[order[i]], whole);
+            draw(KIND_NAMES[order[i]], sums->time[order[i]], whole);
     }
-    fputs("</div>", out);
+    printf("</div>");
 }

@@ -4,7 +4,9 @@
 #define CLI_HISTORY_HISTORY_H
 
 #include <json.h>
+#include <sys/param.h>
 
+#include "cli/base/arguments.h"
 #include "cli/history/events.h"
 #include "store/status.h"
 
@@ -95,19 +97,19 @@ struct history {
     struct sums sums;
 };
 
-/* Reads the history of a job or a folder, as the user named it. Returns an exit status, and has
- * said what is wrong unless that is STATUS_OK. The caller frees the history either way. */
-int history_load(const char *target, struct history *history);
-void history_free(struct history *history);
+/* Reads the history of the job or folder that the user named, and prints it: as JSON if that was
+ * asked for, else with `print`. Returns an exit status, having said what is wrong. */
+int history_show(const struct arguments *arguments, void (*print)(struct history *history),
+                 bool with_timeline);
 
-/* The steps of history_load, in order. */
+/* The steps of reading it, in order. */
 void attempts_find(struct history *history);
 void work_trace(struct history *history);
 void timeline_lay_out(struct history *history, struct attempt *attempt);
 
 bool attempt_ended_as(const struct attempt *attempt, const char *ending);
 bool attempt_ended_as_any(const struct attempt *attempt, const char *const endings[]); /* to NULL */
-bool attempts_share_job(const struct attempt *one, const struct attempt *other);
+bool attempt_follows(const struct attempt *attempt, const struct attempt *before); /* in its job */
 
 /* How long a running attempt has made no progress, if that is too long; else 0. */
 msec_t attempt_stuck_for(const struct attempt *attempt);

@@ -1,10 +1,10 @@
 /* From the job or folder that the user named to its history. Runs as whoever asks. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/base/command.h"
+#include "cli/base/output.h"
 #include "cli/history/history.h"
 #include "cli/lookup/locate.h"
 #include "store/base/folder.h"
@@ -70,24 +70,21 @@ static int read_folder(const char *dir, struct history *history)
     if (!realpath(dir, journal->dir)) {
         bool missing = errno == ENOENT;
         folder_fault(&fault, "cannot read %s", dir);
-        say("%s%s", fault.text, missing ? "; give a job id or a run's --ckpt-dir" : "");
-        return missing ? STATUS_NO : STATUS_TROUBLE;
+        return COMPLAIN(missing ? STATUS_NO : STATUS_TROUBLE, "%s%s", fault.text,
+                        missing ? "; give a job id or a run's --ckpt-dir" : "");
     }
-    if (journal_read(journal, &fault) < 0) {
-        say("%s", fault.text);
-        return STATUS_TROUBLE;
-    }
+    if (journal_read(journal, &fault) < 0)
+        return COMPLAIN(STATUS_TROUBLE, "%s", fault.text);
     if (status_read(journal->dir, &history->status, &fault) < 0)
         journal_note(journal, "%s", fault.text);
     history->now = clock_wall();
     return STATUS_OK;
 }
 
-int history_load(const char *target, struct history *history)
+static int load(const char *target, struct history *history)
 {
     struct located run;
     struct fault fault;
-    *history = (struct history){ 0 };
     if (locate_run(target, &run, &fault) < 0)
         return locate_complain(&fault);
     int status = read_folder(run.dir, history);
@@ -101,11 +98,19 @@ int history_load(const char *target, struct history *history)
     return history->attempts.count > 0 ? STATUS_OK : say_none(history, &run);
 }
 
-void history_free(struct history *history)
+int history_show(const struct arguments *arguments, void (*print)(struct history *history),
+                 bool with_timeline)
 {
-    journal_free(&history->journal);
-    free(history->attempts.at);
-    free(history->stretches.at);
-    free(history->drafts.at);
-    free(history->timeline.at);
+    struct history history = { 0 };
+    int status = load(arguments->path, &history);
+    if (status == STATUS_OK && arguments->json)
+        output_json(history_json(&history, with_timeline));
+    else if (status == STATUS_OK)
+        print(&history);
+    journal_free(&history.journal);
+    free(history.attempts.at);
+    free(history.stretches.at);
+    free(history.drafts.at);
+    free(history.timeline.at);
+    return status;
 }

@@ -32,16 +32,11 @@ static void go_further(struct tracer *tracer, struct lane *lane, int64_t step)
     piece->kind = stretch->last_is_sure && stretch->last <= step ? KIND_RUNNING : KIND_UNKNOWN;
 }
 
-static bool is_same_or_later(const struct attempt *attempt, const struct attempt *before)
-{
-    return attempt == before ||
-           (attempts_share_job(before, attempt) && before->number < attempt->number);
-}
-
 int64_t lost_work_revise(struct tracer *tracer, struct lane *lane, const struct event *start)
 {
     bool nothing = start->step == NO_STEP && !*start->detail;
-    bool same_job = lane->user && is_same_or_later(tracer->attempt, lane->user);
+    const struct attempt *user = lane->user;
+    bool same_job = user && (tracer->attempt == user || attempt_follows(tracer->attempt, user));
     if (nothing && !same_job)
         lane->kept.count = 0; /* the user has asked for a new run */
     if (nothing || start->step != NO_STEP)

@@ -1,6 +1,7 @@
 /* `autoresume report JOB|DIR`: writes a run's history as a page. Runs as whoever asks. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,20 +13,12 @@
 #include "cli/lookup/by_owner.h"
 #include "util/files.h"
 #include "util/say.h"
-#include "util/text.h"
 
 #define DEFAULT_OUTPUT "autoresume-report.html"
 
 static int print_report(const struct arguments *arguments)
 {
-    struct history history;
-    int status = history_load(arguments->path, &history);
-    if (status == STATUS_OK && arguments->json)
-        output_json(history_json(&history, true));
-    else if (status == STATUS_OK)
-        page_write(stdout, &history);
-    history_free(&history);
-    return status;
+    return history_show(arguments, page_print, true);
 }
 
 /* A link under the default name may be another user's, in a shared folder. */
@@ -61,20 +54,16 @@ static int capture(const struct arguments *arguments, int page)
 
 static int write_report(const struct arguments *arguments)
 {
-    char shown[PATH_MAX];
     const char *path = arguments->output ? arguments->output : DEFAULT_OUTPUT;
     int page = memfd_create("report", MFD_CLOEXEC);
     int status = capture(arguments, page);
-    if (status == STATUS_OK && write_file(path, arguments->output != NULL, page) < 0) {
-        say("cannot write the report to %s: %s; name another file with --output", path,
-            strerror(errno));
-        status = STATUS_TROUBLE;
-    }
+    if (status == STATUS_OK && write_file(path, arguments->output != NULL, page) < 0)
+        status = COMPLAIN(STATUS_TROUBLE,
+                          "cannot write the report to %s: %s; name another file with --output",
+                          path, strerror(errno));
     files_close(page);
-    text_copy(shown, sizeof shown, path);
-    text_make_printable(shown);
     if (status == STATUS_OK)
-        puts(shown);
+        output_line("%s", path);
     return status;
 }
 
@@ -83,10 +72,9 @@ static int run_report(int argc, char **argv)
     struct arguments arguments;
     if (arguments_read(argc, argv, "folder or job id", TAKES_JSON | TAKES_OUTPUT, &arguments) < 0)
         return STATUS_USAGE;
-    if (arguments.json && arguments.output) {
-        say("--json prints to standard output and writes no page; leave out --output");
-        return STATUS_USAGE;
-    }
+    if (arguments.json && arguments.output)
+        return COMPLAIN(STATUS_USAGE,
+                        "--json prints to standard output and writes no page; leave out --output");
     if (arguments.json || (arguments.output && !strcmp(arguments.output, "-")))
         return by_owner_run_one(&arguments, print_report);
     return write_report(&arguments);

@@ -1,11 +1,11 @@
 /* `autoresume history JOB|DIR`: a row for each attempt. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/base/columns.h"
 #include "cli/base/command.h"
-#include "cli/base/output.h"
 #include "cli/history/words.h"
 #include "cli/lookup/by_owner.h"
 #include "util/say.h"
@@ -18,14 +18,14 @@ static void add_row(struct libscols_table *table, const struct history *history,
                     const struct attempt *attempt)
 {
     const struct sums *sums = &attempt->sums;
-    struct words began = words_moment(attempt->began);
+    struct cell began = output_local(attempt->began);
     began.text[strlen("2031-05-04 11:30")] = '\0';
-    columns_add(table, (const char *[]){
-                           words_count((struct amount){ attempt->number, false }).text, began.text,
-                           words_time(sums->queued).text, words_time(sums->ran).text,
-                           words_steps(history, attempt).text, words_count(sums->saves).text,
-                           words_time(sums->save_time).text, words_lost(sums).text,
-                           words_ending(attempt).text, words_nodes(attempt) });
+    columns_add(table,
+                (const char *[]){ cell_of("%" PRId64, attempt->number).text, began.text,
+                                  words_time(sums->queued).text, words_time(sums->ran).text,
+                                  words_steps(history, attempt).text, words_count(sums->saves).text,
+                                  words_time(sums->save_time).text, words_lost(sums).text,
+                                  words_ending(attempt).text, words_nodes(attempt) });
 }
 
 static void print_remark(void *indent, const char *line)
@@ -80,7 +80,7 @@ static void print_totals(const struct history *history)
     putchar('\n');
 }
 
-static void print_table(const struct history *history)
+static void print_table(struct history *history)
 {
     printf("Folder %s\n", history->journal.shown_dir);
     print_attempts(history);
@@ -92,14 +92,7 @@ static void print_table(const struct history *history)
 
 static int show_history(const struct arguments *arguments)
 {
-    struct history history;
-    int status = history_load(arguments->path, &history);
-    if (status == STATUS_OK && arguments->json)
-        output_json(history_json(&history, false));
-    else if (status == STATUS_OK)
-        print_table(&history);
-    history_free(&history);
-    return status;
+    return history_show(arguments, print_table, false);
 }
 
 static int run_history(int argc, char **argv)

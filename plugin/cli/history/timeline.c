@@ -45,7 +45,7 @@ struct share sums_useful(const struct sums *sums, bool with_queue)
 
 struct amount stretch_lost(const struct stretch *stretch)
 {
-    int64_t last = stretch->last > stretch->saved ? stretch->last : stretch->saved;
+    int64_t last = MAX(stretch->last, stretch->saved);
     if (stretch->lossless || stretch->kept == NO_STEP)
         return (struct amount){ 0, !stretch->lossless };
     return (struct amount){ last > stretch->kept ? last - stretch->kept : 0,

@@ -4,14 +4,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/base/output.h"
 #include "util/duration.h"
 #include "util/text.h"
 
 #define UNKNOWN "unknown"
 #define STRETCHES_SHOWN 20
 #define INCIDENTS_SHOWN 5
-#define SPELL(words, ...) text_format((words).text, sizeof(words).text, __VA_ARGS__)
 
 const char *const KIND_NAMES[KINDS] = {
     [KIND_TRAINING] = "training", [KIND_RUNNING] = "running", [KIND_SAVING] = "saving",
@@ -19,115 +17,93 @@ const char *const KIND_NAMES[KINDS] = {
     [KIND_STARTING] = "starting", [KIND_QUEUED] = "queued",
 };
 
-struct words words_time(struct amount time)
+struct cell words_time(struct amount time)
 {
-    struct words words = { UNKNOWN };
-    if (time.value > 0 || !time.partial)
-        SPELL(words, "%s%s", duration_show(time.value).text, time.partial ? "+" : "");
-    return words;
+    if (time.value <= 0 && time.partial)
+        return cell_of(UNKNOWN);
+    return cell_of("%s%s", duration_show(time.value).text, time.partial ? "+" : "");
 }
 
-struct words words_count(struct amount count)
+struct cell words_count(struct amount count)
 {
-    struct words words = { UNKNOWN };
-    if (count.value > 0 || !count.partial)
-        SPELL(words, "%" PRId64 "%s", count.value, count.partial ? "+" : "");
-    return words;
-}
-
-struct words words_moment(msec_t time)
-{
-    struct words words;
-    SPELL(words, "%s", output_local(time * NANOSECONDS_PER_MSEC).text);
-    return words;
+    if (count.value <= 0 && count.partial)
+        return cell_of(UNKNOWN);
+    return cell_of("%" PRId64 "%s", count.value, count.partial ? "+" : "");
 }
 
 /* Rounding must not turn a little into nothing, or most into all. */
-struct words words_percent(double share)
+struct cell words_percent(double share)
 {
-    struct words words;
     double percent = 100 * share;
     bool extreme = (percent > 0 && percent < 1) || (percent > 99 && percent < 100);
     if (percent > 0 && percent < 0.1)
-        SPELL(words, "<0.1%%");
-    else
-        SPELL(words, "%.*f%%", extreme, extreme && percent > 99.9 ? 99.9 : percent);
-    return words;
+        return cell_of("<0.1%%");
+    return cell_of("%.*f%%", extreme, extreme && percent > 99.9 ? 99.9 : percent);
 }
 
-struct words words_share(struct share share)
+struct cell words_share(struct share share)
 {
-    struct words words = { UNKNOWN };
     if (!share_tells(share))
-        return words;
+        return cell_of(UNKNOWN);
     if (share.most - share.least < 0.005)
         return words_percent(share.least);
     if (share.least == 0)
-        SPELL(words, "at most %s", words_percent(share.most).text);
-    else
-        SPELL(words, "%s to %s", words_percent(share.least).text, words_percent(share.most).text);
-    return words;
+        return cell_of("at most %s", words_percent(share.most).text);
+    return cell_of("%s to %s", words_percent(share.least).text, words_percent(share.most).text);
 }
 
-struct words words_lost_time(const struct sums *sums)
+struct cell words_lost_time(const struct sums *sums)
 {
-    struct words words = words_time(sums->lost_time);
     if (sums->lost_time.value > 0)
-        return words;
+        return words_time(sums->lost_time);
     if (!sums->lost_time.partial)
-        SPELL(words, "none");
-    else if (!sums->ran.partial)
-        SPELL(words, "at most %s", duration_show(sums->time[KIND_UNKNOWN]).text);
-    return words;
+        return cell_of("none");
+    if (sums->ran.partial)
+        return cell_of(UNKNOWN);
+    return cell_of("at most %s", duration_show(sums->time[KIND_UNKNOWN]).text);
 }
 
-struct words words_lost(const struct sums *sums)
+struct cell words_lost(const struct sums *sums)
 {
     struct amount steps = sums->lost_steps;
-    struct words words = words_lost_time(sums);
-    if (steps.value > 0 && sums->lost_time.value == 0 && !sums->lost_time.partial)
-        SPELL(words, "0 s");
-    if (steps.value > 0 || (sums->lost_time.value > 0 && !steps.partial))
-        text_append(words.text, sizeof words.text, ", %s step%s", words_count(steps).text,
-                    text_plural(steps.value));
-    return words;
+    bool tells_steps = steps.value > 0 || (sums->lost_time.value > 0 && !steps.partial);
+    bool no_time = sums->lost_time.value == 0 && !sums->lost_time.partial;
+    if (!tells_steps)
+        return words_lost_time(sums);
+    return cell_of("%s, %s step%s", no_time ? "0 s" : words_lost_time(sums).text,
+                   words_count(steps).text, text_plural(steps.value));
 }
 
-static struct words steps_of(const struct stretch *stretch)
+static struct cell steps_of(const struct stretch *stretch)
 {
-    struct words words = { UNKNOWN };
-    int64_t last = stretch->last > stretch->saved ? stretch->last : stretch->saved;
+    int64_t last = MAX(stretch->last, stretch->saved);
     const char *more = stretch->last_is_sure ? "" : "+";
-    if (stretch->from != NO_STEP && last != NO_STEP)
-        SPELL(words, "%" PRId64 "-%" PRId64 "%s", stretch->from, last, more);
-    else if (stretch->from != NO_STEP)
-        SPELL(words, "from %" PRId64, stretch->from);
-    else if (last != NO_STEP)
-        SPELL(words, "to %" PRId64 "%s", last, more);
-    return words;
+    if (stretch->from == NO_STEP)
+        return last == NO_STEP ? cell_of(UNKNOWN) : cell_of("to %" PRId64 "%s", last, more);
+    if (last == NO_STEP)
+        return cell_of("from %" PRId64, stretch->from);
+    return cell_of("%" PRId64 "-%" PRId64 "%s", stretch->from, last, more);
 }
 
-struct words words_steps(const struct history *history, const struct attempt *attempt)
+struct cell words_steps(const struct history *history, const struct attempt *attempt)
 {
     struct range all = attempt->stretches;
     if (all.count > 0)
         return steps_of(&history->stretches.at[all.first + all.count - 1]);
-    return attempt->damaged ? (struct words){ UNKNOWN } : (struct words){ "none" };
+    return cell_of(attempt->damaged ? UNKNOWN : "none");
 }
 
-struct words words_ending(const struct attempt *attempt)
+struct cell words_ending(const struct attempt *attempt)
 {
     static const char *const last_anyway[] = { "finished", "failed",  "cancelled",
                                                "stop",     "refused", NULL };
-    struct words words;
     bool unexpected = attempt->resumes == ANSWER_NO && !attempt_ended_as_any(attempt, last_anyway);
     /* A later release may have other endings, but each is one plain word. */
     size_t length = strspn(attempt->ending, "abcdefghijklmnopqrstuvwxyz_-");
-    SPELL(words, "%s%s", !attempt->ending[length] && length <= 20 ? attempt->ending : UNKNOWN,
-          unexpected                   ? ", not resumed"
-          : attempt_stuck_for(attempt) ? ", stuck"
-                                       : "");
-    return words;
+    const char *word = !attempt->ending[length] && length <= 20 ? attempt->ending : UNKNOWN;
+    if (unexpected)
+        return cell_of("%s, not resumed", word);
+    return cell_of("%s%s", word, attempt_stuck_for(attempt) ? ", stuck" : "");
 }
 
 const char *words_nodes(const struct attempt *attempt)
@@ -135,15 +111,12 @@ const char *words_nodes(const struct attempt *attempt)
     return attempt->start && *attempt->start->nodes ? attempt->start->nodes : UNKNOWN;
 }
 
-struct words words_job(const struct attempt *attempt)
+struct cell words_job(const struct attempt *attempt)
 {
     const struct event *start = attempt->start;
-    struct words words;
     if (start && start->array_job >= 0 && start->array_task >= 0)
-        SPELL(words, "%" PRId64 "_%" PRId64, start->array_job, start->array_task);
-    else
-        SPELL(words, "%" PRId64, attempt->job);
-    return words;
+        return cell_of("%" PRId64 "_%" PRId64, start->array_job, start->array_task);
+    return cell_of("%" PRId64, attempt->job);
 }
 
 const char *words_job_name(const struct attempt *attempts, size_t count)
@@ -211,8 +184,8 @@ void words_remarks(const struct history *history, const struct attempt *attempt,
     remark_on_incidents(history, attempt, &listener);
     if (attempt_stuck_for(attempt))
         REMARK(&listener, "no progress for %s", duration_show(attempt_stuck_for(attempt)).text);
-    if (*attempt->detail && !attempt_ended_as(attempt, "finished") &&
-        strcmp(attempt->detail, "cancelled") != 0)
+    bool says_more = *attempt->detail && strcmp(attempt->detail, "cancelled") != 0;
+    if (says_more && !attempt_ended_as(attempt, "finished"))
         REMARK(&listener, "%s: %s", attempt->ending, attempt->detail);
     if (attempt->damaged)
         REMARK(&listener, "a part of its record is missing");

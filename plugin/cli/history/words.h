@@ -2,35 +2,29 @@
 #ifndef CLI_HISTORY_WORDS_H
 #define CLI_HISTORY_WORDS_H
 
+#include "cli/base/output.h"
 #include "cli/history/history.h"
-
-struct words {
-    char text[128];
-};
 
 extern const char *const KIND_NAMES[KINDS];
 
 /* "41 s"; "41 s+" for at least that; "unknown". */
-struct words words_time(struct amount time);
-struct words words_count(struct amount count);
+struct cell words_time(struct amount time);
+struct cell words_count(struct amount count);
 
-/* "2031-05-04 11:30:00", in the local zone. */
-struct words words_moment(msec_t time);
-
-struct words words_percent(double share);
+struct cell words_percent(double share);
 
 /* "93%", "at most 97%", "80% to 93%", "unknown". */
-struct words words_share(struct share share);
+struct cell words_share(struct share share);
 
 /* "none", "12 min", "at most 54 ms"; and "12 min, 340 steps". */
-struct words words_lost_time(const struct sums *sums);
-struct words words_lost(const struct sums *sums);
+struct cell words_lost_time(const struct sums *sums);
+struct cell words_lost(const struct sums *sums);
 
-struct words words_steps(const struct history *history, const struct attempt *attempt);
-struct words words_ending(const struct attempt *attempt);
+struct cell words_steps(const struct history *history, const struct attempt *attempt);
+struct cell words_ending(const struct attempt *attempt);
 
 /* Its id as squeue shows it, which for an array's task is not its number. */
-struct words words_job(const struct attempt *attempt);
+struct cell words_job(const struct attempt *attempt);
 
 /* Slurm's list of them, or "unknown". */
 const char *words_nodes(const struct attempt *attempt);

@@ -8,7 +8,7 @@
 static struct span draw(struct tracer *tracer, struct lane *lane, msec_t to, enum kind kind)
 {
     struct history *history = tracer->history;
-    struct piece piece = { lane->cursor, to > lane->cursor ? to : lane->cursor, kind };
+    struct piece piece = { lane->cursor, MAX(to, lane->cursor), kind };
     VECTOR_ADD(history->drafts, piece);
     tracer->attempt->drafts.count++;
     lane->cursor = piece.to;

@@ -21,6 +21,7 @@
 #include "util/text.h"
 
 #define LOOK_EVERY_MS 200
+#define CHUNK 16384
 #define LONGEST_LINE ((size_t)64 << 20)
 
 struct stream {
@@ -36,19 +37,9 @@ struct child {
     struct stream streams[2];
 };
 
-static void pass_on(struct stream *stream, char *line)
-{
-    text_make_printable(line);
-    fprintf(stream->to, "%s\n", line);
-    fflush(stream->to);
-}
-
 /* Only whole lines go out, so that those of several children do not mix. */
 static void relay(struct stream *stream)
 {
-    enum {
-        CHUNK = 16384
-    };
     char *text = stream->used < LONGEST_LINE ? realloc(stream->text, stream->used + CHUNK) : NULL;
     ssize_t got = text ? read(stream->fd, text + stream->used, CHUNK) : 0;
     stream->text = text ? text : stream->text;
@@ -63,7 +54,9 @@ static void relay(struct stream *stream)
     char *end = text + stream->used + got;
     for (char *stop; (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1) {
         *stop = '\0';
-        pass_on(stream, line);
+        text_make_printable(line);
+        fprintf(stream->to, "%s\n", line);
+        fflush(stream->to);
     }
     stream->used = (size_t)(end - line);
     memmove(text, line, stream->used);
@@ -76,7 +69,7 @@ static _Noreturn void work_as_user(const struct share *share, const struct user_
     if (become_user(share->uid, share->gid, out, errors) < 0)
         say("cannot become user %u: %s", share->uid, strerror(errno));
     else
-        status = task->work(share->names, share->count, task->context);
+        status = task->work(&share->arguments);
     fflush(stdout);
     _exit(status);
 }

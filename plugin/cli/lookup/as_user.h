@@ -9,8 +9,7 @@
 struct share {
     uid_t uid;
     gid_t gid;
-    const char *const *names;
-    size_t count;
+    struct arguments arguments; /* with only this user's paths */
 };
 
 /* Returns the worst exit status. An interruption is passed on to them, and a second kills them. */

@@ -2,7 +2,6 @@
  * Slurm or from stat(), and opens nothing of a user's. */
 #include "cli/lookup/by_owner.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -17,7 +16,6 @@
 #include "process/caller.h"
 #include "store/base/names.h"
 #include "util/files.h"
-#include "util/say.h"
 #include "util/text.h"
 
 #define NO_GROUP 65534
@@ -36,28 +34,33 @@ static int by_uid(const void *left, const void *right)
     return a->uid != b->uid ? COMPARE(a->uid, b->uid) : COMPARE(a->place, b->place);
 }
 
-static int serve_items(struct item *items, size_t count, const struct user_task *task)
+static int serve_items(struct item *items, size_t count, const struct arguments *arguments,
+                       const struct user_task *task)
 {
     const char **names = vector_make(count, sizeof *names);
     struct share *shares = vector_make(count, sizeof *shares);
     size_t owners = 0;
+    struct arguments own = *arguments;
+    own.count = 0;
     qsort(items, count, sizeof *items, by_uid);
     for (size_t i = 0; i < count; i++) {
         names[i] = items[i].name;
-        if (i == 0 || items[i].uid != items[i - 1].uid)
-            shares[owners++] = (struct share){ items[i].uid, items[i].gid, &names[i], 0 };
-        shares[owners - 1].count++;
+        if (i == 0 || items[i].uid != items[i - 1].uid) {
+            own.path = names[i];
+            own.paths = &names[i];
+            shares[owners++] = (struct share){ items[i].uid, items[i].gid, own };
+        }
+        shares[owners - 1].arguments.count++;
     }
-    bool all_own = owners == 1 && shares[0].uid == caller_uid();
-    int status =
-        all_own ? task->work(names, count, task->context) : as_user_run(shares, owners, task);
+    bool all_own = owners == 1 && shares->uid == caller_uid();
+    int status = all_own ? task->work(&shares->arguments) : as_user_run(shares, owners, task);
     free(names);
     free(shares);
     return status;
 }
 
 /* A job that Slurm does not tell of can only be found in root's own index. */
-static void find_job_owner(const char *name, struct item *item)
+static int find_job_owner(const char *name, struct item *item)
 {
     struct queue queue = { 0 };
     struct fault ignored;
@@ -67,6 +70,7 @@ static void find_job_owner(const char *name, struct item *item)
     }
     queue_free(&queue);
     text_copy(item->name, sizeof item->name, name);
+    return STATUS_OK;
 }
 
 /* In a folder of root's own, which may be above the tasks of a user's array. */
@@ -94,11 +98,8 @@ static int find_folder_owner(const char *name, struct item *item)
                  : getcwd(here, sizeof here) ? files_join(item->name, here, name)
                                              : -1;
     bool fits = result == 0 && files_join(own, item->name, NAME_OWN) == 0;
-    if (!fits || (lstat(own, &status) < 0 && stat(item->name, &status) < 0)) {
-        bool missing = errno == ENOENT;
-        say("cannot read %s: %s; give a job id or a run's --ckpt-dir", name, strerror(errno));
-        return missing ? STATUS_NO : STATUS_TROUBLE;
-    }
+    if (!fits || (lstat(own, &status) < 0 && stat(item->name, &status) < 0))
+        return locate_say_unreadable(name);
     if (status.st_uid == 0 && access(own, F_OK) < 0)
         stat_users_task(item->name, &status);
     const struct passwd *user = getpwuid(status.st_uid);
@@ -107,35 +108,39 @@ static int find_folder_owner(const char *name, struct item *item)
     return STATUS_OK;
 }
 
-int by_owner_run(const char *const *names, size_t count, const struct user_task *task)
+int by_owner_run(const struct arguments *arguments, const struct user_task *task)
 {
     if (!caller_is_root())
-        return task->work(names, count, task->context);
-    struct item *items = vector_make(count, sizeof *items);
+        return task->work(arguments);
+    struct item *items = vector_make(arguments->count, sizeof *items);
     int status = STATUS_OK;
     size_t found = 0;
-    for (size_t i = 0; i < count; i++) {
-        int result = STATUS_OK;
+    for (size_t i = 0; i < arguments->count; i++) {
+        const char *name = arguments->paths[i];
         items[found] = (struct item){ .place = i };
-        if (locate_is_job(names[i]))
-            find_job_owner(names[i], &items[found]);
-        else
-            result = find_folder_owner(names[i], &items[found]);
+        int result = locate_is_job(name) ? find_job_owner(name, &items[found])
+                                         : find_folder_owner(name, &items[found]);
         found += result == STATUS_OK;
         status = status_worse(status, result);
     }
-    status = status_worse(status, serve_items(items, found, task));
+    status = status_worse(status, serve_items(items, found, arguments, task));
     free(items);
     return status;
 }
 
-int by_owner_run_queue(const struct queue *queue, const struct user_task *task)
+bool by_owner_reaches(const struct queue_job *job)
+{
+    return queue_holds_nodes(job) && (caller_is_root() || job->uid == caller_uid());
+}
+
+int by_owner_run_queue(const struct queue *queue, const struct arguments *arguments,
+                       const struct user_task *task)
 {
     struct item *items = vector_make(queue->count, sizeof *items);
     size_t found = 0;
     for (size_t i = 0; i < queue->count; i++) {
         const struct queue_job *job = &queue->jobs[i];
-        if (!queue_holds_nodes(job) || (!caller_is_root() && job->uid != caller_uid()))
+        if (!by_owner_reaches(job))
             continue;
         struct item *item = &items[found++];
         *item = (struct item){ .uid = (uid_t)job->uid, .gid = (gid_t)job->gid, .place = i };
@@ -145,23 +150,9 @@ int by_owner_run_queue(const struct queue *queue, const struct user_task *task)
         else
             text_format(item->name, sizeof item->name, "%" PRId64 "+0", job->leader);
     }
-    int status = serve_items(items, found, task);
+    int status = serve_items(items, found, arguments, task);
     free(items);
     return status;
-}
-
-struct single {
-    struct arguments arguments;
-    by_owner_work *work;
-};
-
-static int work_on_one(const char *const *names, size_t count, void *context)
-{
-    struct single *single = context;
-    if (count == 0)
-        return STATUS_OK; /* what is wrong with it has been said */
-    single->arguments.path = *names;
-    return single->work(&single->arguments);
 }
 
 static bool has_users_part(const char *dir, const char *name)
@@ -173,14 +164,14 @@ static bool has_users_part(const char *dir, const char *name)
 static bool is_in_users_run(const char *name)
 {
     char dir[PATH_MAX];
-    bool found = false;
     if (!realpath(name, dir))
         return false;
-    for (char *end = strchr(dir, '\0'); end && !found; end = strrchr(dir, '/')) {
+    for (char *end = strchr(dir, '\0'); end; end = strrchr(dir, '/')) {
         *end = '\0';
-        found = has_users_part(dir, NAME_OWN);
+        if (has_users_part(dir, NAME_OWN))
+            return true;
     }
-    return found;
+    return false;
 }
 
 /* A folder that no job has used may be anybody's in name only, as in a container. */
@@ -192,11 +183,9 @@ static bool is_a_users(const char *name)
 
 int by_owner_run_one(const struct arguments *arguments, by_owner_work *work)
 {
-    struct single single = { *arguments, work };
     if (!caller_is_root() || !is_a_users(arguments->path))
         return work(arguments);
-    return by_owner_run(&arguments->path, 1,
-                        &(struct user_task){ .work = work_on_one, .context = &single });
+    return by_owner_run(arguments, &(struct user_task){ .work = work });
 }
 
 int by_owner_run_command(int argc, char **argv, const char *what, unsigned takes,

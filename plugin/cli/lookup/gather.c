@@ -14,7 +14,6 @@
 #include "cli/lookup/pending_jobs.h"
 #include "process/caller.h"
 #include "store/base/folder.h"
-#include "store/base/tree.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -23,8 +22,10 @@ static bool has(const struct runs *runs, const struct located *where)
 {
     for (size_t i = 0; i < runs->count; i++) {
         const struct located *other = &runs->all[i].where;
-        if (other->job == where->job && !strcmp(other->cluster, where->cluster) &&
-            (*where->dir ? !strcmp(other->dir, where->dir) : !strcmp(other->label, where->label)))
+        bool same_job = other->job == where->job && !strcmp(other->cluster, where->cluster);
+        bool same_place =
+            *where->dir ? !strcmp(other->dir, where->dir) : !strcmp(other->label, where->label);
+        if (same_job && same_place)
             return true;
     }
     return false;
@@ -37,10 +38,8 @@ static int add(struct runs *runs, const struct located *where)
     runs->all = vector_grow(runs->all, runs->count, &runs->room, sizeof *runs->all);
     struct run *run = &runs->all[runs->count];
     *run = (struct run){ .where = *where };
-    if (run_read(run, &fault) < 0) {
-        say("%s", fault.text);
-        return STATUS_TROUBLE;
-    }
+    if (run_read(run, &fault) < 0)
+        return COMPLAIN(STATUS_TROUBLE, "%s", fault.text);
     if (run->where.job < 0)
         return STATUS_NO;
     runs->count += !has(runs, &run->where);
@@ -122,15 +121,10 @@ static int add_folder(struct runs *runs, const char *name)
 {
     struct stat kind;
     struct located where = { .job = -1 };
-    if (!realpath(name, where.dir)) {
-        bool missing = errno == ENOENT;
-        say("cannot read %s: %s; give a job id or a run's --ckpt-dir", name, strerror(errno));
-        return missing ? STATUS_NO : STATUS_TROUBLE;
-    }
-    if (stat(where.dir, &kind) == 0 && !S_ISDIR(kind.st_mode)) {
-        say("%s is not a folder; give a job id or a run's --ckpt-dir", name);
-        return STATUS_NO;
-    }
+    if (!realpath(name, where.dir))
+        return locate_say_unreadable(name);
+    if (stat(where.dir, &kind) == 0 && !S_ISDIR(kind.st_mode))
+        return COMPLAIN(STATUS_NO, "%s is not a folder; give a job id or a run's --ckpt-dir", name);
     int status = add(runs, &where);
     if (status == STATUS_NO)
         status = add_tasks(runs, where.dir);
@@ -306,7 +300,8 @@ int gather_named(const char *const *names, size_t count, struct runs *runs)
     else
         gather_ask_slurm(runs);
     mark_copies(runs);
-    if (count == 1 && !locate_is_job(names[0]) && may_be_outdated(runs, status))
+    bool one_folder = count == 1 && !locate_is_job(names[0]);
+    if (one_folder && may_be_outdated(runs, status))
         pending_jobs_mention();
     return status;
 }

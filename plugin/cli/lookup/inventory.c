@@ -87,8 +87,8 @@ static bool any_whole(const struct store_listing *listing)
     return false;
 }
 
-static int take(const char *dir, int64_t job, const char *pattern, bool all,
-                struct inventory *inventory, struct fault *fault)
+int inventory_take(const char *dir, int64_t job, const char *pattern, bool all,
+                   struct inventory *inventory, struct fault *fault)
 {
     *inventory = (struct inventory){ 0 };
     if (locate(dir, inventory, fault) < 0 ||
@@ -112,12 +112,6 @@ static int take(const char *dir, int64_t job, const char *pattern, bool all,
     return 0;
 }
 
-int inventory_take(const char *dir, const char *pattern, bool all, struct inventory *inventory,
-                   struct fault *fault)
-{
-    return take(dir, -1, pattern, all, inventory, fault);
-}
-
 /* Whatever exists under the name is meant, and so is a name that no job has: a script may ask about
  * a folder called 3 before it is made. */
 static int choose_folder(const char *name, struct located *run, struct fault *fault)
@@ -132,20 +126,19 @@ static int choose_folder(const char *name, struct located *run, struct fault *fa
                : 0;
 }
 
-int inventory_of_run(const char *name, const char *pattern, bool all, struct inventory *inventory)
+int inventory_show(const struct arguments *arguments, bool all, inventory_printer *print)
 {
     struct located run = { .job = -1 };
+    struct inventory inventory;
     struct fault fault;
-    int status = STATUS_OK;
-    *inventory = (struct inventory){ 0 };
     /* Never STATUS_NO: a job whose folder is not found may well have a checkpoint. */
-    if (choose_folder(name, &run, &fault) < 0)
-        status = errno == EINVAL ? STATUS_USAGE : STATUS_TROUBLE;
-    else if (take(run.dir, run.job, pattern, all, inventory, &fault) < 0)
-        status = STATUS_TROUBLE;
-    if (status != STATUS_OK)
-        say("%s", fault.text);
-    inventory->may_be_job = run.job < 0 && locate_is_job(name);
+    if (choose_folder(arguments->path, &run, &fault) < 0)
+        return COMPLAIN(errno == EINVAL ? STATUS_USAGE : STATUS_TROUBLE, "%s", fault.text);
+    int result = inventory_take(run.dir, run.job, arguments->pattern, all, &inventory, &fault);
+    inventory.may_be_job = run.job < 0 && locate_is_job(arguments->path);
+    int status = result < 0 ? COMPLAIN(STATUS_TROUBLE, "%s", fault.text)
+                            : print(&inventory, arguments->json);
+    inventory_free(&inventory);
     return status;
 }
 
@@ -157,14 +150,12 @@ void inventory_free(struct inventory *inventory)
     store_list_free(&inventory->ours);
 }
 
-void inventory_say_notes(const struct inventory *inventory)
+void inventory_explain(const struct inventory *inventory)
 {
     for (size_t i = 0; i < json_object_array_length(inventory->notes); i++)
         say("%s", json_object_get_string(json_object_array_get_idx(inventory->notes, i)));
-}
-
-void inventory_say_none(const struct inventory *inventory)
-{
+    if (inventory->latest)
+        return;
     if (!inventory->exists)
         say("%s does not exist%s", inventory->dir,
             inventory->may_be_job ? ", and no job with that id is known" : "");
@@ -183,7 +174,8 @@ json_object *inventory_item_json(const struct item *item)
     output_put(object, "family", output_string(checkpoint->family));
     output_put(object, "layout", output_string(checkpoint->layout));
     output_put(object, "step", output_count(checkpoint->step));
-    output_put(object, "time", output_string(output_utc(checkpoint->mtime_ns).text));
+    output_put(object, "time",
+               output_string(output_utc(checkpoint->mtime_ns / NANOSECONDS_PER_MSEC).text));
     output_put(object, "bytes", json_object_new_int64(checkpoint->bytes));
     output_put(object, "verdict", output_string(survey_verdict_name(checkpoint->verdict)));
     output_put(object, "usable", json_object_new_boolean(checkpoint->usable));

@@ -4,6 +4,7 @@
 
 #include <json.h>
 
+#include "cli/base/arguments.h"
 #include "store/store.h"
 #include "survey/survey.h"
 
@@ -25,19 +26,20 @@ struct inventory {
 };
 
 /* Unless `all` is set, other programs' checkpoints are left out if one of ours is whole. With no
- * `pattern`, that of the folder's last job holds. The caller frees the inventory after a failure
- * too. */
-int inventory_take(const char *dir, const char *pattern, bool all, struct inventory *inventory,
-                   struct fault *fault);
+ * `pattern`, that of the job holds, or for a `job` of -1, that of the folder's last. The caller
+ * frees the inventory after a failure too. */
+int inventory_take(const char *dir, int64_t job, const char *pattern, bool all,
+                   struct inventory *inventory, struct fault *fault);
 
-/* The same for a folder, or for a job and its own pattern. Returns an exit status, having said what
- * went wrong. */
-int inventory_of_run(const char *name, const char *pattern, bool all, struct inventory *inventory);
+/* Takes that of the job or folder that the user named, and has it printed. Returns the exit status
+ * from `print`, or its own, having said what went wrong. */
+typedef int inventory_printer(const struct inventory *inventory, bool json);
+int inventory_show(const struct arguments *arguments, bool all, inventory_printer *print);
+
 void inventory_free(struct inventory *inventory);
 
-/* These write to standard error. */
-void inventory_say_notes(const struct inventory *inventory);
-void inventory_say_none(const struct inventory *inventory);
+/* Says what was skipped, and why there is no latest if there is none. */
+void inventory_explain(const struct inventory *inventory);
 
 json_object *inventory_item_json(const struct item *item);
 

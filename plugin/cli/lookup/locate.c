@@ -56,7 +56,7 @@ int locate_is_task(const struct dirent *entry)
     return text_to_number(entry->d_name, UINT32_MAX, &task) == 0;
 }
 
-static bool is_off_limits(const struct queue_job *job)
+bool locate_is_off_limits(const struct queue_job *job)
 {
     return caller_is_root() && job->uid != 0;
 }
@@ -71,7 +71,7 @@ static void take_from_queue(struct located_jobs *jobs, const struct index *index
         run->job = job->id;
         text_copy(run->cluster, sizeof run->cluster, job->cluster);
         text_copy(run->label, sizeof run->label, job->label);
-        if (!is_off_limits(job))
+        if (!locate_is_off_limits(job))
             job_folder_find(job, index, run->dir);
     }
 }
@@ -209,7 +209,7 @@ int locate_explain(const struct queue_job *job, struct fault *fault)
         const struct passwd *user = getpwuid((uid_t)job->uid);
         text_format(owner, sizeof owner, "'#%" PRId64 "'", job->uid);
         const char *who = user ? user->pw_name : owner;
-        if (is_off_limits(job))
+        if (locate_is_off_limits(job))
             return fault_set(fault, EPERM,
                              "job %s belongs to %s, and root does not read users' files; run this "
                              "under sudo -u %s",
@@ -221,7 +221,8 @@ int locate_explain(const struct queue_job *job, struct fault *fault)
         return fault_set(fault, ENOENT,
                          "job %s has not started, so its folder is not known yet; name the folder",
                          job->label);
-    if (job->phase == QUEUE_ENDED && job->restarts == 0 && !*job->nodes)
+    bool never_started = job->restarts == 0 && !*job->nodes;
+    if (job->phase == QUEUE_ENDED && never_started)
         return fault_set(fault, ENOENT, "job %s is %s and never started, so it has no folder",
                          job->label, job->state);
     return fault_set(fault, ENOENT,
@@ -305,9 +306,15 @@ int locate_run(const char *name, struct located *run, struct fault *fault)
 
 int locate_complain(const struct fault *fault)
 {
-    int error = errno;
     say("%s", fault->text);
-    if (error == ESRCH || error == ENOENT)
+    if (errno == ESRCH || errno == ENOENT)
         return STATUS_NO;
-    return error == EINVAL ? STATUS_USAGE : STATUS_TROUBLE;
+    return errno == EINVAL ? STATUS_USAGE : STATUS_TROUBLE;
+}
+
+int locate_say_unreadable(const char *name)
+{
+    return COMPLAIN(errno == ENOENT ? STATUS_NO : STATUS_TROUBLE,
+                    "cannot read %s: %s; give a job id or a run's --ckpt-dir", name,
+                    strerror(errno));
 }

@@ -26,6 +26,9 @@ int locate_run(const char *name, struct located *run, struct fault *fault);
 /* Says why a call here has just failed, and returns the exit status for it. */
 int locate_complain(const struct fault *fault);
 
+/* The same, by errno, for a folder that the user named. */
+int locate_say_unreadable(const char *name);
+
 /* All that a job id stands for: the tasks of an array, or the one job. */
 struct located_jobs {
     struct located *all; /* `dir` is empty for a job that has no folder that we can find */
@@ -43,6 +46,9 @@ bool locate_is_local(const char *name);
 
 /* Slurm's records of all that a job id stands for. */
 int locate_ask(const char *name, struct queue *queue, struct fault *fault);
+
+/* Whether the caller is root, and the job another user's. */
+bool locate_is_off_limits(const struct queue_job *job);
 
 /* Whether a job of Slurm's may have yet to open its folder. */
 bool locate_is_early(const struct queue_job *job);

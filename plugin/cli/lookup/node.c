@@ -6,7 +6,6 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/base/command.h"
 #include "cli/base/interrupt.h"
@@ -25,8 +24,8 @@ static int make_filter(const char *option, const char *nodes, char filter[NODES_
     if (!nodes[strspn(nodes, allowed)] &&
         text_format(filter, NODES_MAX, "%s=%s", option, nodes) == 0)
         return 0;
-    say("--node=%.80s is not a list of nodes; write it as gpu7 or gpu[1-4],gpu9", nodes);
-    return -1;
+    return COMPLAIN(-1, "--node=%.80s is not a list of nodes; write it as gpu7 or gpu[1-4],gpu9",
+                    nodes);
 }
 
 int node_jobs(const char *nodes, struct queue *queue)
@@ -39,8 +38,8 @@ int node_jobs(const char *nodes, struct queue *queue)
     if (queue_ask(filter, queue, &fault) == 0)
         return STATUS_OK;
     bool unknown = errno == EIO && strcasestr(fault.text, "invalid");
-    say("cannot list the jobs on %s: %s", nodes, fault.text);
-    return unknown ? STATUS_USAGE : STATUS_TROUBLE;
+    return COMPLAIN(unknown ? STATUS_USAGE : STATUS_TROUBLE, "cannot list the jobs on %s: %s",
+                    nodes, fault.text);
 }
 
 static bool is_closed(const char *state)
@@ -62,10 +61,8 @@ int node_check_closed(const char *nodes)
     const char *const argv[] = { "sinfo",          "--noheader", "--all", "--Node",
                                  "--format=%T %N", filter,       NULL };
     char *text = tool_run(argv, NULL, TOOL_PATIENCE, &fault);
-    if (!text) {
-        say("cannot tell whether %s is drained: %s", nodes, fault.text);
-        return STATUS_TROUBLE;
-    }
+    if (!text)
+        return COMPLAIN(STATUS_TROUBLE, "cannot tell whether %s is drained: %s", nodes, fault.text);
     int status = STATUS_OK;
     for (char *rest = text, *line; status == STATUS_OK && (line = strsep(&rest, "\n"));) {
         const char *state = strsep(&line, " ");
@@ -114,11 +111,10 @@ int node_check_empty(const char *nodes, msec_t patience)
         if (!queue_holds_nodes(job) && job->phase != QUEUE_COMPLETING)
             continue;
         const struct passwd *user = getpwuid((uid_t)job->uid);
-        char owner[256];
-        text_format(owner, sizeof owner, "user %" PRId64, job->uid);
-        say("job %s of %s is still on %s%s", job->label, user ? user->pw_name : owner, nodes,
-            !caller_is_root() && job->uid != caller_uid() ? "; only its owner or root can ask it"
-                                                          : "");
+        struct cell number = cell_of("user %" PRId64, job->uid);
+        bool anothers = !caller_is_root() && job->uid != caller_uid();
+        say("job %s of %s is still on %s%s", job->label, user ? user->pw_name : number.text, nodes,
+            anothers ? "; only its owner or root can ask it" : "");
         status = STATUS_REFUSED;
     }
     queue_free(&queue);

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "launch/standalone.h"
 #include "process/caller.h"
@@ -198,8 +197,9 @@ static bool may_be_hidden(const struct run *run)
 {
     char path[PATH_MAX];
     struct stat file;
-    return run->has_status && files_join(path, run->where.dir, NAME_OWN "/status.json") == 0 &&
-           stat(path, &file) == 0 && queue_may_hide(file.st_uid);
+    if (!run->has_status || files_join(path, run->where.dir, NAME_OWN "/status.json") < 0)
+        return false;
+    return stat(path, &file) == 0 && queue_may_hide(file.st_uid);
 }
 
 static bool is_ours_to_ask(const struct run *run, const struct queue *queue)
@@ -216,7 +216,7 @@ static const struct queue_job *find_job(const struct run *run, const struct queu
     const struct queue_job *job = queue_find(queue, run->where.job);
     msec_t written =
         run->has_status && run->status.time > run->last.time ? run->status.time : run->last.time;
-    if (!job || run->is_copy || (caller_is_root() && job->uid != 0))
+    if (!job || run->is_copy || locate_is_off_limits(job))
         return NULL;
     return !written || queue_was_there(job, written) ? job : NULL;
 }
@@ -292,10 +292,9 @@ static const char *ending_word(const struct run *run)
         return !strcmp(state, "COMPLETED") ? "finished" : "ended";
     if (!strcmp(last->ending, "ended with exit code 0"))
         return "finished";
-    return text_starts_with(last->ending, "ended with exit code") ||
-                   text_starts_with(last->ending, "was killed by")
-               ? "failed"
-               : "stopped";
+    bool failed = text_starts_with(last->ending, "ended with exit code") ||
+                  text_starts_with(last->ending, "was killed by");
+    return failed ? "failed" : "stopped";
 }
 
 const char *run_go_on(const struct run *run)

@@ -37,8 +37,8 @@ int scancel_ring(const struct run *run)
     if (run_is_local(run)) {
         bool here =
             standalone_is_here(where->cluster) && standalone_is_running((uint32_t)where->job);
-        return here && where->pid > 1 && where->pid <= INT_MAX ? kill((pid_t)where->pid, SIGCONT)
-                                                               : -1;
+        bool has_pid = where->pid > 1 && where->pid <= INT_MAX;
+        return here && has_pid ? kill((pid_t)where->pid, SIGCONT) : -1;
     }
     /* SIGCONT would wake a suspended job behind Slurm's back. */
     if (!run->job || run->job->phase != QUEUE_RUNNING)

@@ -11,7 +11,6 @@
 #include "cli/lookup/node.h"
 #include "cli/request/request.h"
 #include "slurmtools/tool.h"
-#include "util/say.h"
 
 /* Most answers come at once, and some take hours. So the gaps grow with the wait. */
 #define LOOK_GAP_MIN (SECOND / 10)
@@ -22,10 +21,14 @@
 /* For the jobs that Slurm is ending already: KillWait, and an epilog. */
 #define LEAVING_PATIENCE (5 * MINUTE)
 
-struct asking {
-    enum request_verb verb;
-    struct arguments arguments;
-};
+/* Each of the three commands is named after its verb. */
+static enum request_verb verb_of(const char *command)
+{
+    enum request_verb verb = 0;
+    while (strcmp(request_verb_name(verb), command) != 0)
+        verb++;
+    return verb;
+}
 
 static msec_t gap_after(msec_t waited, msec_t least, msec_t most)
 {
@@ -89,14 +92,14 @@ static void follow(struct runs *runs, struct tracked_request *requests, msec_t t
     }
 }
 
-static int ask_runs(struct runs *runs, const struct asking *asking)
+static int ask_runs(struct runs *runs, const struct arguments *arguments)
 {
     int status = STATUS_OK;
     struct tracked_request *requests = vector_make(runs->count, sizeof *requests);
     for (size_t i = 0; i < runs->count; i++)
-        requests[i] = (struct tracked_request){ .request.verb = asking->verb,
-                                                .no_wait = asking->arguments.no_wait };
-    follow(runs, requests, asking->arguments.timeout);
+        requests[i] = (struct tracked_request){ .request.verb = verb_of(arguments->command),
+                                                .no_wait = arguments->no_wait };
+    follow(runs, requests, arguments->timeout);
     bool any_done = false;
     for (size_t i = 0; i < runs->count; i++) {
         if (!requests[i].over)
@@ -119,49 +122,48 @@ static bool has_waiting_tasks(const struct runs *runs)
 }
 
 /* An array's task may start between our look at the queue and its cancelling. */
-static int stop_latecomers(const char *const *names, size_t count, const struct asking *asking)
+static int stop_latecomers(const struct arguments *arguments)
 {
     struct runs runs;
     size_t kept = 0;
-    int status = gather_named(names, count, &runs);
+    int status = gather_named(arguments->paths, arguments->count, &runs);
     for (size_t i = 0; i < runs.count; i++)
         if (runs.all[i].state != RUN_ENDED)
             runs.all[kept++] = runs.all[i];
     runs.count = kept;
-    status = status_worse(status, ask_runs(&runs, asking));
+    status = status_worse(status, ask_runs(&runs, arguments));
     gather_free(&runs);
     return status;
 }
 
-static int ask_named(const char *const *names, size_t count, void *context)
+static int ask_named(const struct arguments *arguments)
 {
-    const struct asking *asking = context;
     struct runs runs;
-    int status = gather_named(names, count, &runs);
-    bool again = asking->verb == REQUEST_STOP && has_waiting_tasks(&runs);
-    status = status_worse(status, ask_runs(&runs, asking));
-    if (again && status == STATUS_OK && !asking->arguments.no_wait)
-        status = stop_latecomers(names, count, asking);
+    int status = gather_named(arguments->paths, arguments->count, &runs);
+    bool again = verb_of(arguments->command) == REQUEST_STOP && has_waiting_tasks(&runs);
+    status = status_worse(status, ask_runs(&runs, arguments));
+    if (again && status == STATUS_OK && !arguments->no_wait)
+        status = stop_latecomers(arguments);
     gather_free(&runs);
-    return asking->arguments.node && status == STATUS_NO ? STATUS_REFUSED : status;
+    return arguments->node && status == STATUS_NO ? STATUS_REFUSED : status;
 }
 
-static int ask_node(const struct asking *asking, const struct user_task *task)
+static int ask_node(const struct arguments *arguments, const struct user_task *task)
 {
     struct queue queue;
-    const struct arguments *arguments = &asking->arguments;
+    enum request_verb verb = verb_of(arguments->command);
     msec_t began = clock_now();
     int status = node_jobs(arguments->node, &queue);
     bool any = false;
     for (size_t i = 0; i < queue.count; i++)
         any |= queue_holds_nodes(&queue.jobs[i]);
-    if (any && asking->verb == REQUEST_REQUEUE && !arguments->force)
+    if (any && verb == REQUEST_REQUEUE && !arguments->force)
         status = node_check_closed(arguments->node);
     bool ask = status == STATUS_OK;
     if (ask)
-        status = by_owner_run_queue(&queue, task);
+        status = by_owner_run_queue(&queue, arguments, task);
     queue_free(&queue);
-    bool empties = asking->verb != REQUEST_CHECKPOINT && !arguments->no_wait;
+    bool empties = verb != REQUEST_CHECKPOINT && !arguments->no_wait;
     msec_t left = arguments->timeout ? began + arguments->timeout - clock_now() : LEAVING_PATIENCE;
     bool should_be_empty = empties || !any;
     if (ask && should_be_empty && !interrupt_count())
@@ -169,45 +171,24 @@ static int ask_node(const struct asking *asking, const struct user_task *task)
     return status;
 }
 
-static int run_verb(int argc, char **argv, enum request_verb verb)
+static int run_request(int argc, char **argv)
 {
-    struct asking asking = { .verb = verb };
-    struct arguments *arguments = &asking.arguments;
+    struct arguments arguments;
     unsigned takes = TAKES_MANY | TAKES_WAITING | TAKES_NODE;
-    if (arguments_read(argc, argv, "job id or folder",
-                       takes | (verb == REQUEST_REQUEUE ? TAKES_FORCE : 0), arguments) < 0)
+    if (verb_of(argv[0]) == REQUEST_REQUEUE)
+        takes |= TAKES_FORCE;
+    if (arguments_read(argc, argv, "job id or folder", takes, &arguments) < 0)
         return STATUS_USAGE;
-    if (!arguments->node == !arguments->count) {
-        say("%s needs job ids or folders, or else --node; see autoresume %s --help", argv[0],
-            argv[0]);
-        return STATUS_USAGE;
-    }
-    struct user_task task = {
-        .work = ask_named,
-        .context = &asking,
-        .together = true,
-        .patience = arguments->timeout ? arguments->timeout + 4 * TOOL_PATIENCE : 0,
-    };
+    if (!arguments.node == !arguments.count)
+        return COMPLAIN(STATUS_USAGE,
+                        "%s needs job ids or folders, or else --node; see autoresume %s --help",
+                        argv[0], argv[0]);
+    msec_t patience = arguments.timeout ? arguments.timeout + 4 * TOOL_PATIENCE : 0;
+    struct user_task task = { ask_named, .together = true, .patience = patience };
     interrupt_catch();
-    int status = arguments->node ? ask_node(&asking, &task)
-                                 : by_owner_run(arguments->paths, arguments->count, &task);
+    int status = arguments.node ? ask_node(&arguments, &task) : by_owner_run(&arguments, &task);
     interrupt_obey();
     return status;
-}
-
-static int run_checkpoint(int argc, char **argv)
-{
-    return run_verb(argc, argv, REQUEST_CHECKPOINT);
-}
-
-static int run_requeue(int argc, char **argv)
-{
-    return run_verb(argc, argv, REQUEST_REQUEUE);
-}
-
-static int run_stop(int argc, char **argv)
-{
-    return run_verb(argc, argv, REQUEST_STOP);
 }
 
 #define ARGUMENTS "JOB|DIR... | --node=LIST  [--timeout=TIME] [--no-wait]"
@@ -220,14 +201,13 @@ static int run_stop(int argc, char **argv)
     "and 6 after --timeout. A job that cannot save is left running.\n"
 
 const struct command command_checkpoint = {
-    "checkpoint",           ARGUMENTS, run_checkpoint, "Have jobs save now, and go on",
-    OPTIONS_HELP EXIT_HELP,
+    "checkpoint", ARGUMENTS, run_request, "Have jobs save now, and go on", OPTIONS_HELP EXIT_HELP,
 };
 
 const struct command command_requeue = {
     "requeue",
     ARGUMENTS " [--force]",
-    run_requeue,
+    run_request,
     "Have jobs save, and go back in the queue",
     OPTIONS_HELP
     "  --force              with --node, even if the nodes are not drained\n" EXIT_HELP,
@@ -236,7 +216,7 @@ const struct command command_requeue = {
 const struct command command_stop = {
     "stop",
     ARGUMENTS,
-    run_stop,
+    run_request,
     "Have jobs save, and end",
     OPTIONS_HELP EXIT_HELP
     "A stopped job has exit code 75. One that waits in the queue is cancelled.\n",

@@ -60,22 +60,13 @@ static void wait_for(struct tracked_request *tracked, const struct run *run, con
     }
 }
 
-struct saved {
-    char text[64];
-};
-
-static struct saved saved(const struct tracked_request *tracked)
+/* The start of a sentence. A job that has more to say of its request may not have saved. */
+static struct cell saved(const struct request *request)
 {
-    struct saved out = { "" };
-    if (tracked->request.state == REQUEST_DONE &&
-        *tracked->request.detail) /* it may not have saved */
-        return out;
-    if (tracked->request.state == REQUEST_DONE && tracked->request.step >= 0)
-        text_format(out.text, sizeof out.text, "saved step %" PRId64 " and ",
-                    tracked->request.step);
-    else if (tracked->request.state == REQUEST_DONE)
-        text_copy(out.text, sizeof out.text, "saved and ");
-    return out;
+    if (request->state != REQUEST_DONE || *request->detail)
+        return (struct cell){ "" };
+    return request->step < 0 ? cell_of("saved and ")
+                             : cell_of("saved step %" PRId64 " and ", request->step);
 }
 
 static void wait_to_be_seen(struct tracked_request *tracked, const struct run *run)
@@ -211,35 +202,35 @@ static void meet_refusal(struct tracked_request *tracked, const struct run *run)
 /* The attempt that was asked has left its nodes. */
 static void meet_aftermath(struct tracked_request *tracked, const struct run *run)
 {
-    enum request_verb verb = tracked->request.verb;
-    bool done = tracked->request.state == REQUEST_DONE;
+    struct request *request = &tracked->request;
+    enum request_verb verb = request->verb;
     bool ended = run->state == RUN_ENDED;
     const char *word = run_state_word(run);
     /* An srun outside a job goes on under another id. */
     bool goes_on = !ended || (run_was_requeued(run) && !strcmp(word, "ended"));
     if (verb == REQUEST_STOP && !ended) {
         /* Its limit or a preemption came first, so its next attempt has to be stopped. */
-        request_remove(run->where.dir, &tracked->request);
-        tracked->request = (struct request){ .verb = verb };
+        request_remove(run->where.dir, request);
+        *request = (struct request){ .verb = verb };
         tracked->posted = false;
         begin(tracked, run);
     } else if (!strcmp(word, "finished")) {
         conclude(tracked, run, verb == REQUEST_CHECKPOINT ? STATUS_NO : STATUS_OK,
                  "has finished by itself");
-    } else if (tracked->request.state == REQUEST_REFUSED) {
+    } else if (request->state == REQUEST_REFUSED) {
         meet_refusal(tracked, run);
-    } else if (!done) {
+    } else if (request->state != REQUEST_DONE) {
         conclude(tracked, run, STATUS_REFUSED, "%s before it answered; see its log",
                  goes_on ? "was requeued for another reason" : "ended");
     } else if (verb == REQUEST_STOP) {
-        conclude(tracked, run, STATUS_OK, "%shas stopped", saved(tracked).text);
+        conclude(tracked, run, STATUS_OK, "%shas stopped", saved(request).text);
         tell_how_to_go_on(run);
     } else if (goes_on) {
-        conclude(tracked, run, STATUS_OK, "%s%s", saved(tracked).text,
+        conclude(tracked, run, STATUS_OK, "%s%s", saved(request).text,
                  run_is_local(run) ? "starts again" : "is back in the queue");
     } else {
         conclude(tracked, run, STATUS_REFUSED, "%sended, but was not requeued (%s)",
-                 saved(tracked).text, *run_ending(run) ? run_ending(run) : word);
+                 saved(request).text, *run_ending(run) ? run_ending(run) : word);
     }
 }
 
@@ -266,21 +257,19 @@ static void meet_answer(struct tracked_request *tracked, const struct run *run)
     const struct request *request = &tracked->request;
     bool gone = attempt_is_gone(tracked, run);
     bool overtaken = request->verb != REQUEST_CHECKPOINT && (gone || run->state == RUN_LEAVING);
-    char what[128];
     if (request->state == REQUEST_REFUSED && !overtaken) {
         meet_refusal(tracked, run);
     } else if (request->verb == REQUEST_CHECKPOINT) {
-        conclude(tracked, run, STATUS_OK, "%sgoes on", saved(tracked).text);
+        conclude(tracked, run, STATUS_OK, "%sgoes on", saved(request).text);
     } else if (gone) {
         meet_aftermath(tracked, run);
     } else if (tracked->no_wait && request->state == REQUEST_DONE) {
         conclude(tracked, run, STATUS_OK, "has taken the request");
     } else if (run->state == RUN_LOST) {
         conclude(tracked, run, STATUS_REFUSED, "%sthen fell silent; see its log",
-                 saved(tracked).text);
+                 saved(request).text);
     } else {
-        text_format(what, sizeof what, "%sis ending its attempt", saved(tracked).text);
-        wait_for(tracked, run, what);
+        wait_for(tracked, run, cell_of("%sis ending its attempt", saved(request).text).text);
     }
 }
 

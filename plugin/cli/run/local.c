@@ -2,7 +2,6 @@
  * Runs as the user. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,6 @@
 #include "launch/launch.h"
 #include "launch/standalone.h"
 #include "shims/shims.h"
-#include "util/say.h"
 #include "util/text.h"
 
 struct identity {
@@ -44,12 +42,13 @@ static void set_variable(void *context, const char *name, const char *value)
 
 static int check(struct run *run, const char *name, bool again)
 {
-    if (strcmp(name, "srun") != 0 && strcmp(name, "sbatch") != 0 && strcmp(name, "salloc") != 0)
+    bool starts_job = !strcmp(name, "srun") || !strcmp(name, "sbatch") || !strcmp(name, "salloc");
+    if (!starts_job)
         return lead_check(run, name, again);
-    say("this is not inside a job, so what %s starts would be out of our reach. Submit a batch "
-        "script that ends in: exec autoresume run [OPTION]... -- srun COMMAND",
-        name);
-    return STATUS_USAGE;
+    return COMPLAIN(STATUS_USAGE,
+                    "this is not inside a job, so what %s starts would be out of our reach. Submit "
+                    "a batch script that ends in: exec autoresume run [OPTION]... -- srun COMMAND",
+                    name);
 }
 
 int run_locally(struct run *run)
@@ -63,10 +62,8 @@ int run_locally(struct run *run)
     if (!again)
         identity.claim = standalone_claim(&identity.job);
     int record = identity.claim < 0 ? -1 : standalone_make_record(run->limit);
-    if (record < 0) {
-        say("cannot start the run: %s", strerror(errno));
-        return STATUS_TROUBLE;
-    }
+    if (record < 0)
+        return COMPLAIN(STATUS_TROUBLE, "cannot start the run: %s", strerror(errno));
 
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/base/command.h"
 #include "cli/run/run.h"
 #include "util/duration.h"
-#include "util/say.h"
 #include "util/text.h"
 
 #define DETAILS_MAX 4096
@@ -48,21 +48,20 @@ static int take_time(struct run *run, const char *text)
     run->time = text;
     if (duration_parse(text, &run->limit) == 0 && run->limit >= SECOND)
         return 0;
-    if (*text && !text[strspn(text, "0123456789")] && text[strspn(text, "0")])
-        say("--time=%.20s has no unit; write %.20ss or %.20sm", text, text, text);
-    else
-        say("--time=%.80s is no time from a second to ten years; write one such as 90s, 5m, 1h30m "
-            "or H:M:S, or leave it out for no limit",
-            text);
-    return -1;
+    bool all_digits = !text[strspn(text, "0123456789")];
+    if (all_digits && text[strspn(text, "0")])
+        return COMPLAIN(-1, "--time=%.20s has no unit; write %.20ss or %.20sm", text, text, text);
+    return COMPLAIN(-1,
+                    "--time=%.80s is no time from a second to ten years; write one such as 90s, "
+                    "5m, 1h30m or H:M:S, or leave it out for no limit",
+                    text);
 }
 
 static int take_site_file(struct run *run, const char *path)
 {
     if (realpath(path, run->site_file))
         return 0;
-    say("--site-file=%.200s: %s", path, strerror(errno));
-    return -1;
+    return COMPLAIN(-1, "--site-file=%.200s: %s", path, strerror(errno));
 }
 
 static int take_row(struct run *run, enum option_id id, char *value)
@@ -71,8 +70,7 @@ static int take_row(struct run *run, enum option_id id, char *value)
     run->given[id] = value;
     if (options_check_given(id, value, &fault) == 0)
         return 0;
-    say("%s", fault.text);
-    return -1;
+    return COMPLAIN(-1, "%s", fault.text);
 }
 
 static int take(struct run *run, int key, const char *word)
@@ -84,10 +82,8 @@ static int take(struct run *run, int key, const char *word)
     if (key >= KEY_ROWS)
         return take_row(run, key - KEY_ROWS, optarg ? optarg : "1");
     if (key == ':')
-        say("%.80s needs a value; see autoresume run --help", word);
-    else
-        say("run has no option %.80s; see autoresume run --help", word);
-    return -1;
+        return COMPLAIN(-1, "%.80s needs a value; see autoresume run --help", word);
+    return COMPLAIN(-1, "run has no option %.80s; see autoresume run --help", word);
 }
 
 int run_read_options(struct run *run, int argc, char **argv)
@@ -108,12 +104,10 @@ int run_read_options(struct run *run, int argc, char **argv)
         if (take(run, key, argv[at]) < 0)
             return -1;
     }
-    if (optind < end || end + 1 >= argc) {
-        say("write: autoresume run [OPTION]... -- COMMAND [ARGUMENT]...");
-        return -1;
-    }
+    if (optind < end || end + 1 >= argc)
+        return COMPLAIN(-1, "write: autoresume run [OPTION]... -- COMMAND [ARGUMENT]...");
     if (getcwd(run->work_dir, sizeof run->work_dir))
         return 0;
-    say("cannot name the working directory: %s; change to another", strerror(errno));
-    return -1;
+    return COMPLAIN(-1, "cannot name the working directory: %s; change to another",
+                    strerror(errno));
 }

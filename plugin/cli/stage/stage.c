@@ -31,14 +31,13 @@ static int run_unsupervised(const char *name, char **command)
 {
     char dir[PATH_MAX];
     const char *base = getenv(VAR_DIR);
-    if (files_join(dir, base && *base ? base : DEFAULT_LOCAL_DIR, name) < 0) {
-        say("the folder of stage %s has too long a path; shorten the name", name);
-        return STATUS_USAGE;
-    }
+    if (files_join(dir, base && *base ? base : DEFAULT_LOCAL_DIR, name) < 0)
+        return COMPLAIN(STATUS_USAGE,
+                        "the folder of stage %s has too long a path; shorten the name", name);
     say("stage %s is not in a job that we watch over, so it runs once and is not recorded", name);
     struct inventory inventory;
     struct fault fault;
-    if (inventory_take(dir, NULL, false, &inventory, &fault) < 0) {
+    if (inventory_take(dir, -1, NULL, false, &inventory, &fault) < 0) {
         say("%s", fault.text);
         inventory_free(&inventory);
         return STATUS_TROUBLE;
@@ -73,7 +72,7 @@ static int run_once(const char *name, char **command)
     sigset_t signals;
     sigset_t before;
     sigemptyset(&signals);
-    for (size_t i = 0; i < sizeof held / sizeof *held; i++)
+    for (size_t i = 0; i < COUNT_OF(held); i++)
         sigaddset(&signals, held[i]);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &before);
@@ -126,31 +125,25 @@ static int run_supervised(int fd, const char *name, char **command)
         }
         answer = ask(fd, &(struct message){ .type = MSG_STAGE_ENDED, .a = status });
     }
-    if (answer == MSG_REFUSED) {
-        say("stage %s: %s", name, message_field(&reply.message, 0));
-        return STATUS_TROUBLE;
-    }
+    if (answer == MSG_REFUSED)
+        return COMPLAIN(STATUS_TROUBLE, "stage %s: %s", name, message_field(&reply.message, 0));
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 static int run_stage(int argc, char **argv)
 {
     struct fault fault;
-    if (argc < 4 || strcmp(argv[2], "--") != 0) {
-        say("write: autoresume stage NAME -- COMMAND [ARGUMENT]...");
-        return STATUS_USAGE;
-    }
+    if (argc < 4 || strcmp(argv[2], "--") != 0)
+        return COMPLAIN(STATUS_USAGE, "write: autoresume stage NAME -- COMMAND [ARGUMENT]...");
     const char *name = argv[1];
     const char *outer = getenv(VAR_STAGE);
-    if (stage_check_name(name, &fault) < 0) {
-        say("%s", fault.text);
-        return STATUS_USAGE;
-    }
-    if (outer && *outer) {
-        say("stage %s is inside stage %s; stages do not nest, so put one after the other", name,
+    if (stage_check_name(name, &fault) < 0)
+        return COMPLAIN(STATUS_USAGE, "%s", fault.text);
+    if (outer && *outer)
+        return COMPLAIN(
+            STATUS_USAGE,
+            "stage %s is inside stage %s; stages do not nest, so put one after the other", name,
             outer);
-        return STATUS_USAGE;
-    }
     const char *socket = getenv(VAR_SOCKET);
     int fd = socket && *socket ? local_connect(socket) : -1;
     return fd < 0 ? run_unsupervised(name, argv + 3) : run_supervised(fd, name, argv + 3);

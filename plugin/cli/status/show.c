@@ -16,6 +16,7 @@
 
 #define DAY (24 * HOUR)
 #define ALARMS_MAX 5
+#define WORD_MAX 31 /* an array's label can be longer */
 
 /* The name is last, so that it can be cut. */
 static const char *const HEADINGS[] = { "  JOB",      "STATE", "GPUS", "ATTEMPT", "STEP", "RATE",
@@ -38,58 +39,45 @@ static struct winsize screen(void)
 
 static struct cell word(const char *text)
 {
-    struct cell cell;
-    text_copy(cell.text, sizeof cell.text, *text ? text : "-");
-    return cell;
+    return cell_of("%.*s", WORD_MAX, *text ? text : "-");
 }
 
 static struct cell count_from(int64_t least, int64_t number)
 {
-    struct cell cell = { "-" };
-    if (number >= least)
-        text_format(cell.text, sizeof cell.text, "%" PRId64, number);
-    return cell;
+    return number >= least ? cell_of("%" PRId64, number) : word("");
 }
 
-/* In one unit, as "40 s", "12 min", "5 h" or "3 d", between `before` and `after`. */
-static struct cell rough(const char *before, msec_t length, const char *after)
+/* In one unit, as "40 s", "12 min", "5 h" or "3 d". */
+static struct cell rough(msec_t length)
 {
-    struct cell cell;
-    length = length > 0 ? length : 0;
-    msec_t unit = length >= 2 * DAY      ? DAY
-                  : length >= 2 * HOUR   ? HOUR
-                  : length >= 2 * MINUTE ? MINUTE
-                                         : SECOND;
-    text_format(cell.text, sizeof cell.text, "%s%" PRId64 " %s%s", before, length / unit,
-                unit == DAY      ? "d"
-                : unit == HOUR   ? "h"
-                : unit == MINUTE ? "min"
-                                 : "s",
-                after);
-    return cell;
+    if (length >= 2 * DAY)
+        return cell_of("%" PRId64 " d", length / DAY);
+    if (length >= 2 * HOUR)
+        return cell_of("%" PRId64 " h", length / HOUR);
+    if (length >= 2 * MINUTE)
+        return cell_of("%" PRId64 " min", length / MINUTE);
+    return cell_of("%" PRId64 " s", length > 0 ? length / SECOND : 0);
 }
 
 static struct cell ago(msec_t time)
 {
-    return time ? rough("", clock_wall() - time, " ago") : word("");
+    return time ? cell_of("%s ago", rough(clock_wall() - time).text) : word("");
 }
 
 static struct cell from_now(msec_t time)
 {
-    return !time                  ? word("")
-           : time <= clock_wall() ? word("due")
-                                  : rough("in ", time - clock_wall(), "");
+    if (!time)
+        return word("");
+    return time <= clock_wall() ? word("due") : cell_of("in %s", rough(time - clock_wall()).text);
 }
 
 static struct cell rate(int64_t step_us)
 {
-    struct cell cell = { "-" };
+    if (step_us <= 0)
+        return word("");
     bool slow = step_us > 1000000;
-    double value = slow ? (double)step_us / 1e6 : 1e6 / (double)(step_us ? step_us : 1);
-    if (step_us > 0)
-        text_format(cell.text, sizeof cell.text, "%.*f%s", value < 100, value,
-                    slow ? " s/step" : "/s");
-    return cell;
+    double value = slow ? (double)step_us / 1e6 : 1e6 / (double)step_us;
+    return cell_of("%.*f%s", value < 100, value, slow ? " s/step" : "/s");
 }
 
 static struct cell state(const struct run *run)
@@ -111,10 +99,12 @@ static void print_line(bool alarm, char *line)
     printf(red ? "\033[1;31m%s\033[m\n" : "%s\n", line);
 }
 
-static void print_alarm(const struct run *run, const struct facts *facts)
+static void print_alarm(const struct run *run)
 {
+    struct facts facts;
     char line[2048];
-    text_format(line, sizeof line, "! job %s %s", run->where.label, facts->remark);
+    facts_of(run, &facts);
+    text_format(line, sizeof line, "! job %s %s", run->where.label, facts.remark);
     print_line(true, line);
 }
 
@@ -122,15 +112,12 @@ static void print_alarm(const struct run *run, const struct facts *facts)
 static size_t add_row(struct libscols_table *table, const struct run *run)
 {
     struct facts facts;
-    char job[64];
-    struct cell shown = state(run);
     facts_of(run, &facts);
-    text_format(job, sizeof job, "%c %s", run_needs_attention(run) ? '!' : ' ',
-                word(run->where.label).text);
-    if (run_is_unseen(run))
-        text_append(shown.text, sizeof shown.text, "?");
+    struct cell job =
+        cell_of("%c %s", run_needs_attention(run) ? '!' : ' ', word(run->where.label).text);
+    struct cell shown = cell_of("%s%s", state(run).text, run_is_unseen(run) ? "?" : "");
     columns_add(table,
-                (const char *[]){ job, shown.text, count_from(1, facts.gpus).text,
+                (const char *[]){ job.text, shown.text, count_from(1, facts.gpus).text,
                                   count_from(0, run->attempt).text, count_from(0, facts.step).text,
                                   rate(facts.step_us).text, ago(facts.checkpoint_time).text,
                                   from_now(facts.next_request).text, word(facts.way).text,
@@ -178,20 +165,17 @@ static void print_rows(const struct run *runs, size_t count)
 
 static void print_alarms(const struct run *runs, size_t count)
 {
-    struct facts facts;
     size_t alarms = 0;
     for (size_t i = 0; i < count; i++) {
         if (!run_needs_attention(&runs[i]) || alarms++ >= ALARMS_MAX)
             continue;
         if (alarms == 1)
             putchar('\n');
-        facts_of(&runs[i], &facts);
-        print_alarm(&runs[i], &facts);
+        print_alarm(&runs[i]);
     }
     if (alarms > ALARMS_MAX) {
-        char line[64];
-        text_format(line, sizeof line, "! and %zu more", alarms - ALARMS_MAX);
-        print_line(true, line);
+        struct cell more = cell_of("! and %zu more", alarms - ALARMS_MAX);
+        print_line(true, more.text);
     }
 }
 
@@ -228,7 +212,7 @@ static void show_progress(const struct facts *facts)
         output_line("Step          %" PRId64 "%s%s", facts->step, facts->step_us ? ", at " : "",
                     facts->step_us ? rate(facts->step_us).text : "");
     if (facts->idle >= 2 * MINUTE)
-        output_line("Progress      %s", rough("none seen for ", facts->idle, "").text);
+        output_line("Progress      none seen for %s", rough(facts->idle).text);
     if (facts->checkpoint_step >= 0)
         output_line("Checkpoint    step %" PRId64 ", %s", facts->checkpoint_step,
                     ago(facts->checkpoint_time).text);
@@ -267,6 +251,6 @@ void show_one(const struct run *run)
         output_line("To go on      %s", run_go_on(run));
     if (alarm) {
         putchar('\n');
-        print_alarm(run, &facts);
+        print_alarm(run);
     }
 }

@@ -2,20 +2,19 @@
 #include "cli/base/output.h"
 #include "cli/status/facts.h"
 #include "cli/status/show.h"
-#include "util/text.h"
 
 static void set_time(json_object *object, const char *key, msec_t time)
 {
     bool known = time > 0 && time < INT64_MAX / NANOSECONDS_PER_MSEC;
-    output_put(object, key, output_text(known ? output_utc(time * NANOSECONDS_PER_MSEC).text : ""));
+    output_put(object, key, output_text(known ? output_utc(time).text : ""));
 }
 
 static void set_rate(json_object *object, int64_t step_us)
 {
-    char text[32];
     double value = 1e6 / (double)(step_us ? step_us : 1);
-    text_format(text, sizeof text, "%.6g", value);
-    output_put(object, "steps_per_second", step_us ? json_object_new_double_s(value, text) : NULL);
+    struct cell shown = cell_of("%.6g", value);
+    output_put(object, "steps_per_second",
+               step_us ? json_object_new_double_s(value, shown.text) : NULL);
 }
 
 json_object *show_json(const struct run *run)

@@ -1,6 +1,5 @@
 /* `autoresume status`: shows how runs stand, and which of them make no progress. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -61,7 +60,7 @@ static size_t count_rows(const struct runs *runs, const struct arguments *argume
 {
     if (arguments->all)
         return runs->count;
-    size_t rows = arguments->count ? runs->count : count_alive(runs) + ENDED_ROWS;
+    size_t rows = arguments->typed ? runs->count : count_alive(runs) + ENDED_ROWS;
     size_t fitting = arguments->watch ? show_rows_that_fit(runs->all, runs->count) : rows;
     return rows < fitting ? rows : fitting;
 }
@@ -71,7 +70,7 @@ static void begin_frame(const struct arguments *arguments)
     if (!arguments->watch || arguments->json)
         return;
     fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
-    printf("%s, every %s\n\n", output_local(clock_wall() * 1000000).text,
+    printf("%s, every %s\n\n", output_local(clock_wall()).text,
            duration_show(arguments->watch).text);
     fflush(stdout);
 }
@@ -81,7 +80,7 @@ static int show(struct runs *runs, const struct arguments *arguments)
     vector_sort(runs->all, runs->count, sizeof *runs->all, in_order);
     if (arguments->json)
         print_json(runs, arguments->watch > 0);
-    else if (runs->count == 1 && arguments->count == 1)
+    else if (runs->count == 1 && arguments->typed == 1)
         show_one(&runs->all[0]);
     else if (runs->count > 0)
         show_table(runs->all, runs->count, count_rows(runs, arguments));
@@ -96,11 +95,10 @@ static void print_owner(void)
     output_line("Runs of %s:", names.user);
 }
 
-static int show_named(const char *const *names, size_t count, void *context)
+static int show_named(const struct arguments *arguments)
 {
     struct runs runs;
-    const struct arguments *arguments = context;
-    int status = gather_named(names, count, &runs);
+    int status = gather_named(arguments->paths, arguments->count, &runs);
     if (arguments->node && status == STATUS_NO) /* a job that does not use autoresume */
         status = STATUS_OK;
     if (arguments->node && !arguments->json && runs.count > 0)
@@ -129,35 +127,31 @@ static int show_mine(const struct arguments *arguments)
     return status | ALIVE;
 }
 
-static int show_node(const struct user_task *task, const char *nodes)
+static const struct user_task SHOWING = { show_named, .patience = OWNER_PATIENCE };
+
+static int show_node(const struct arguments *arguments)
 {
     struct queue queue;
-    int status = node_jobs(nodes, &queue);
+    int status = node_jobs(arguments->node, &queue);
     bool any = false;
     for (size_t i = 0; i < queue.count; i++)
-        any |= queue_holds_nodes(&queue.jobs[i]) &&
-               (caller_is_root() || queue.jobs[i].uid == caller_uid());
+        any |= by_owner_reaches(&queue.jobs[i]);
     if (any) {
-        status = by_owner_run_queue(&queue, task);
+        status = by_owner_run_queue(&queue, arguments, &SHOWING);
     } else if (status == STATUS_OK) {
-        task->work(NULL, 0, task->context);
-        say("no job%s runs on %s", caller_is_root() ? "" : " of yours", nodes);
+        show_named(arguments);
+        say("no job%s runs on %s", caller_is_root() ? "" : " of yours", arguments->node);
     }
     queue_free(&queue);
     return status == STATUS_USAGE ? status : status | ALIVE;
 }
 
-static int look(struct arguments *arguments)
+static int look(const struct arguments *arguments)
 {
-    struct user_task task = { .work = show_named,
-                              .context = arguments,
-                              .patience = OWNER_PATIENCE };
     begin_frame(arguments);
     if (arguments->node)
-        return show_node(&task, arguments->node);
-    if (arguments->count > 0)
-        return by_owner_run(arguments->paths, arguments->count, &task);
-    return show_mine(arguments);
+        return show_node(arguments);
+    return arguments->count > 0 ? by_owner_run(arguments, &SHOWING) : show_mine(arguments);
 }
 
 static int run_status(int argc, char **argv)
@@ -167,10 +161,8 @@ static int run_status(int argc, char **argv)
                        TAKES_MANY | TAKES_JSON | TAKES_WATCH | TAKES_ALL | TAKES_NODE,
                        &arguments) < 0)
         return STATUS_USAGE;
-    if (arguments.node && arguments.count > 0) {
-        say("status takes --node or runs, not both; leave one out");
-        return STATUS_USAGE;
-    }
+    if (arguments.node && arguments.count > 0)
+        return COMPLAIN(STATUS_USAGE, "status takes --node or runs, not both; leave one out");
     for (;; clock_sleep(arguments.watch)) {
         int status = look(&arguments);
         if (!arguments.watch || !(status & ALIVE) || ferror(stdout))
