@@ -122,8 +122,8 @@ static _Noreturn void become_coordinator(int link, int watchdog)
     if (readlink("/proc/self/exe", self, sizeof self - 1) > 0)
         *strrchr(self, '/') = '\0';
     files_join(path, self, PROGRAM_COORDINATOR);
-    if (dup2(link, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 &&
-        dup2(watchdog, WATCHDOG_FD) >= 0 && fcntl(WATCHDOG_FD, F_SETFD, 0) == 0)
+    bool has_streams = dup2(link, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+    if (has_streams && dup2(watchdog, WATCHDOG_FD) >= 0 && fcntl(WATCHDOG_FD, F_SETFD, 0) == 0)
         execv(path, (char *[]){ path, NULL });
     say("cannot run %s: %s; ask your admin to install all of autoresume on this machine", path,
         strerror(errno));

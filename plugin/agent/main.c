@@ -15,7 +15,6 @@
 #include "protocol/variables.h"
 #include "util/duration.h"
 #include "util/say.h"
-#include "util/text.h"
 
 #define CLIENTS_MAX 1024
 
@@ -33,12 +32,6 @@ void host_say(const char *line)
     say("%s", line);
 }
 
-static int64_t number_variable(const char *name, int64_t otherwise)
-{
-    int64_t number;
-    return text_to_number(getenv(name), INT32_MAX, &number) < 0 ? otherwise : number;
-}
-
 static struct setup read_setup(const char *role)
 {
     const char *limit = getenv(LAUNCH_STEP_LIMIT);
@@ -50,11 +43,11 @@ static struct setup read_setup(const char *role)
                                                                : AS_STEP,
                            .by_command = getenv(LAUNCH_BY_COMMAND) != NULL,
                            .pid = getpid(),
-                           .child = (pid_t)number_variable(LAUNCH_CHILD, 0),
-                           .script = (pid_t)number_variable(LAUNCH_SCRIPT, 0),
+                           .child = launch_number(LAUNCH_CHILD, 0),
+                           .script = launch_number(LAUNCH_SCRIPT, 0),
                            .node = launch_value(LAUNCH_NODE),
-                           .rank = number_variable(LAUNCH_RANK, 0),
-                           .world_size = number_variable(LAUNCH_SIZE, 1),
+                           .rank = launch_number(LAUNCH_RANK, 0),
+                           .world_size = launch_number(LAUNCH_SIZE, 1),
                            .step_end = limited ? clock_wall() + length : 0 };
 }
 
@@ -64,7 +57,7 @@ static int set_up(struct host *host)
     /* A copy of the child's pipe or PMI socket would keep its other end from seeing it close. The
      * wish is for the coordinator. Outside a job, the next attempt inherits them all from us. */
     if (!standalone)
-        process_close_descriptors(host->channel, (int)number_variable(LAUNCH_WISH, -1));
+        process_close_descriptors(host->channel, launch_number(LAUNCH_WISH, -1));
     else if (rerun_open_record(host) < 0)
         return -1;
     fcntl(host->channel, F_SETFD, FD_CLOEXEC);
@@ -149,7 +142,7 @@ int main(void)
 {
     static struct host host = { .link.fd = -1, .watchdog = -1 };
     struct setup setup = read_setup(launch_value(LAUNCH_ROLE));
-    host.channel = (int)number_variable(LAUNCH_CHANNEL, -1);
+    host.channel = launch_number(LAUNCH_CHANNEL, -1);
     if (!getenv(LAUNCH_ROLE) || setup.child <= 1 || host.channel < 0) {
         say("this program is started by the Slurm plugin; use sbatch --auto-resume");
         return EXIT_FAILURE;

@@ -36,12 +36,6 @@ static bool is_listed(const char *name, const char *list)
     return false;
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* zsh-5.9, ksh93 and python3.12 lose their numbers. */
 static void drop_version(char *name)
 {
@@ -57,7 +51,7 @@ static void executable_name(const struct process *process, char name[PROGRAM_NAM
     process_read_link(process->id.pid, "exe", path, sizeof path);
     if (text_ends_with(path, " (deleted)"))
         *strrchr(path, ' ') = '\0';
-    text_copy(name, PROGRAM_NAME_MAX, *path ? last_part(path) : process->name);
+    text_copy(name, PROGRAM_NAME_MAX, *path ? basename(path) : process->name);
 }
 
 static int read_command(pid_t pid, char command[COMMAND_MAX])
@@ -82,7 +76,7 @@ bool host_is_shell(const struct process *process)
     if (!strcmp(name, "busybox")) {
         char command[COMMAND_MAX];
         read_command(process->id.pid, command);
-        text_copy(name, sizeof name, last_part(command));
+        text_copy(name, sizeof name, basename(command));
     }
     drop_version(name);
     return is_listed(name, shells) || programs_match(process, PROGRAMS_MAKE, "*") ||
@@ -115,9 +109,9 @@ void host_name_program(pid_t pid, char name[PROGRAM_NAME_MAX])
 {
     char command[COMMAND_MAX];
     int length = read_command(pid, command);
-    text_copy(name, PROGRAM_NAME_MAX, last_part(command));
+    text_copy(name, PROGRAM_NAME_MAX, basename(command));
     if (length > 0 && (text_starts_with(name, "python") || text_starts_with(name, "perl")))
-        text_copy(name, PROGRAM_NAME_MAX, last_part(script_of(command, command + length)));
+        text_copy(name, PROGRAM_NAME_MAX, basename(script_of(command, command + length)));
 }
 
 bool host_is_launcher(const struct process *process, const char *more)

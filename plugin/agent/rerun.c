@@ -12,16 +12,10 @@
 
 #define DEATH_PATIENCE (30 * SECOND)
 
-static void set_flags(const char *descriptor, int flags)
-{
-    int64_t fd;
-    if (text_to_number(launch_value(descriptor), INT32_MAX, &fd) == 0)
-        fcntl((int)fd, F_SETFD, flags);
-}
-
 int rerun_open_record(struct host *host)
 {
-    set_flags(LAUNCH_CLAIM, FD_CLOEXEC); /* a coordinator may outlive us by a moment */
+    /* A coordinator may outlive us by a moment. */
+    fcntl(launch_number(LAUNCH_CLAIM, -1), F_SETFD, FD_CLOEXEC);
     host->record = standalone_open_record();
     if (host->record)
         standalone_start(&host->agent, host->record->end, STANDALONE_KILL_WAIT);
@@ -52,8 +46,8 @@ static void clear_machine(struct host *host)
         clock_sleep(SECOND / 50);
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
-    set_flags(LAUNCH_RECORD, FD_CLOEXEC);
-    set_flags(LAUNCH_CLAIM, 0);
+    fcntl(launch_number(LAUNCH_RECORD, -1), F_SETFD, FD_CLOEXEC);
+    fcntl(launch_number(LAUNCH_CLAIM, -1), F_SETFD, 0);
 }
 
 void host_rerun(struct host *host, const char *ticket)

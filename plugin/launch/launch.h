@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "protocol/constants.h"
+#include "util/text.h"
 
 #define PROGRAM_AGENT "autoresume-agent"
 #define PROGRAM_COORDINATOR "autoresume-coordinator"
@@ -18,9 +19,7 @@
 #define ROLE_STEP "step"   /* a task of a step */
 #define ROLE_SRUN "srun"   /* an srun that alone has our options; its agent leads */
 #define ROLE_SALLOC "salloc"
-#define ROLE_LOCAL                                                                                 \
-    "local" /* a command under `autoresume run`, outside any job; its agent leads                  \
-             */
+#define ROLE_LOCAL "local" /* a command under `autoresume run`, in no job; its agent leads */
 
 /* For the agent. It talks to the process that it supervises through the channel: that sends its
  * job id as a line if LAUNCH_JOB is unset, and reads NAME=VALUE strings up to an empty one. */
@@ -58,8 +57,7 @@
 #define LAUNCH_TYPED_ARGUMENTS "typed-arguments"
 #define LAUNCH_SPOOLED_SCRIPT "spooled-script" /* Slurm's copy */
 
-/* For both: set if the batch step was killed whole, for want of memory, and is only to be judged.
- */
+/* For both: set if the batch step was killed whole for want of memory, and is only judged. */
 #define LAUNCH_AFTER_OOM "after-oom"
 
 /* For both, from `autoresume run`. */
@@ -98,6 +96,13 @@ static inline const char *launch_value(const char *name)
 {
     const char *value = getenv(name);
     return value ? value : "";
+}
+
+/* The same as a number, such as a descriptor or a pid. */
+static inline int launch_number(const char *name, int otherwise)
+{
+    int64_t number;
+    return text_to_number(launch_value(name), INT32_MAX, &number) < 0 ? otherwise : (int)number;
 }
 
 #endif

@@ -45,11 +45,8 @@ int standalone_make_record(msec_t length)
 
 struct standalone_record *standalone_open_record(void)
 {
-    int64_t fd;
-    if (text_to_number(launch_value(LAUNCH_RECORD), INT_MAX, &fd) < 0)
-        return NULL;
     void *record = mmap(NULL, sizeof(struct standalone_record), PROT_READ | PROT_WRITE, MAP_SHARED,
-                        (int)fd, 0);
+                        launch_number(LAUNCH_RECORD, -1), 0);
     return record == MAP_FAILED ? NULL : record;
 }
 

@@ -46,13 +46,14 @@ void launch_begin(struct launch *launch, const char *role, const char *site_file
     for (size_t i = 0; i < COUNT_OF(inherited); i++)
         launch_add(launch, inherited[i], getenv(inherited[i]));
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        if (!given[id])
+            continue;
         char name[64];
         text_format(name, sizeof name, OPTION_VARIABLE "%s", option_rows[id].name);
         /* One byte past the limit is enough to be refused for, and cannot make the exec fail. */
         char value[VALUE_MAX + 1];
-        if (given[id])
-            text_copy(value, sizeof value, given[id]);
-        launch_add(launch, name, given[id] ? value : NULL);
+        text_copy(value, sizeof value, given[id]);
+        launch_add(launch, name, value);
     }
 }
 

@@ -3,7 +3,6 @@
 #include "nested/resubmit.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,11 +11,12 @@
 
 #include "launch/launch.h"
 #include "nested/script.h"
+#include "nested/words.h"
 #include "process/invocation.h"
-#include "process/tree.h"
 #include "protocol/local.h"
 #include "protocol/variables.h"
 #include "util/files.h"
+#include "util/proc.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -35,11 +35,6 @@ struct outer_job {
     char script[PATH_MAX];
 };
 
-static bool matches(const char *word, const char *pattern)
-{
-    return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
-}
-
 /* Scripts often clear their variables before they submit, but /proc has those they began with. */
 static bool find_outer_job(struct outer_job *job)
 {
@@ -57,7 +52,7 @@ static bool is_script(char *const *word)
 {
     struct stat status;
     bool may_be_value = word[-1][0] == '-' && !strchr(word[-1], '=') && strcmp(word[-1], "--") != 0;
-    if (!may_be_value || matches(*word, DESCRIPTOR))
+    if (!may_be_value || word_matches(*word, DESCRIPTOR))
         return true;
     return script_exists(*word) || (stat(*word, &status) == 0 && S_ISFIFO(status.st_mode));
 }
@@ -68,13 +63,13 @@ static char *const *find_command(char **arguments)
     static char *wrapped[] = { "sh", "-c", NULL, NULL };
     static char *const from_input[] = { "/dev/stdin", NULL };
     for (char **word = arguments + 1; *word; word++) {
-        if (matches(*word, SUBMITS_NOTHING))
+        if (word_matches(*word, SUBMITS_NOTHING))
             return NULL;
         if (text_starts_with(*word, "--wrap="))
             wrapped[2] = *word + strlen("--wrap=");
         else if (!strcmp(*word, "--wrap") && word[1])
             wrapped[2] = *++word;
-        else if (matches(*word, TAKES_A_NAME) && word[1])
+        else if (word_matches(*word, TAKES_A_NAME) && word[1])
             word++;
         else if (**word != '-' && strcmp(*word, ":") != 0 && is_script(word))
             return word;
@@ -149,7 +144,7 @@ bool resubmit_is_needless(void)
     char *const *command = typed.arguments.at ? find_command(typed.arguments.at) : NULL;
     if (!command)
         return false;
-    if (matches(*command, DESCRIPTOR) && !script_exists(*command))
+    if (word_matches(*command, DESCRIPTOR) && !script_exists(*command))
         make_rereadable(*command);
     if (script_is_repeated(job.script, command))
         return is_refused(job.socket, 0);

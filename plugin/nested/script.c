@@ -7,7 +7,6 @@
  * makes every call that the script makes and sbatch is among them, as an edited copy does. */
 #include "nested/script.h"
 
-#include <fnmatch.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,11 +47,6 @@ struct place {
 
 static void read_command(struct reading *reading, char *const *words, struct place place);
 
-static bool matches(const char *word, const char *pattern)
-{
-    return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
-}
-
 static bool is_assignment(const char *word)
 {
     return word[strspn(word, NAME_CHARACTERS)] == '=';
@@ -64,12 +58,9 @@ static bool is_text(const char *word)
     return strpbrk(word, " \n;|&") != NULL;
 }
 
-static uint64_t hash(uint64_t sum, const char *word)
+static uint64_t hash(const char *name)
 {
-    do
-        sum = (sum ^ (unsigned char)*word) * 0x100000001b3; /* FNV-1a */
-    while (*word++);
-    return sum;
+    return text_fnv1a(name, strlen(name));
 }
 
 static uint64_t *find_hash(uint64_t *list, size_t count, uint64_t wanted)
@@ -112,11 +103,15 @@ static uint64_t hash_commands(const char *text)
 {
     char *words[WORDS_MAX];
     char *copy = strdup(text);
-    uint64_t sum = 1;
+    size_t size = 0; /* of the words so far, which are gathered at its start */
     for (char *rest = copy; rest && words_next(&rest, words);) {
-        for (char **word = words; *word; word++)
-            sum = hash(sum, *word);
+        for (char **word = words; *word; word++) {
+            size_t length = strlen(*word) + 1;
+            memmove(copy + size, *word, length);
+            size += length;
+        }
     }
+    uint64_t sum = text_fnv1a(copy, size);
     free(copy);
     return sum;
 }
@@ -134,7 +129,7 @@ static bool note_text(struct reading *reading, const char *text)
 static void note_call(struct reading *reading, const char *program)
 {
     if (reading->call_count < CALLS_MAX)
-        reading->calls[reading->call_count++] = hash(1, basename(program));
+        reading->calls[reading->call_count++] = hash(basename(program));
 }
 
 // NOLINTBEGIN(misc-no-recursion): scripts run scripts; DEPTH_MAX bounds it.
@@ -153,7 +148,7 @@ static bool is_for_shell(const char *text, bool by_shell)
 {
     char line[128];
     text_format(line, sizeof line, "%.*s", (int)strcspn(text, "\n"), text);
-    return text_starts_with(line, "#!") ? matches(line, "*[/ ]" SHELLS "?( *)") : by_shell;
+    return text_starts_with(line, "#!") ? word_matches(line, "*[/ ]" SHELLS "?( *)") : by_shell;
 }
 
 /* A shell script stands for the calls in it. */
@@ -186,7 +181,7 @@ static bool read_program(struct reading *reading, char *const *words, struct pla
 {
     char path[PATH_MAX];
     const char *word = *words + (text_starts_with(*words, "--wrap=") ? strlen("--wrap=") : 0);
-    if (matches(word, "$?({)[1-9@*]?(})")) {
+    if (word_matches(word, "$?({)[1-9@*]?(})")) {
         read_arguments(reading, word, place);
     } else if (*word != '-' && find_file(word, path)) {
         place.arguments = words + 1;
@@ -209,15 +204,15 @@ static void read_command(struct reading *reading, char *const *words, struct pla
         if (inner)
             read_text(reading, inner + 2, place);
     }
-    while (*words && (matches(*words, KEYWORDS) || is_assignment(*words)))
+    while (*words && (word_matches(*words, KEYWORDS) || is_assignment(*words)))
         words++;
-    if (!*words || matches(*words, "@(echo|printf)"))
+    if (!*words || word_matches(*words, "@(echo|printf)"))
         return;
     bool seeking = true;
     for (char *const *word = words; *word; word++) {
         const char *name = basename(*word);
-        bool is_shell = matches(name, SHELLS) && (word == words || *name != '.');
-        if (is_shell || matches(name, RUNNERS)) {
+        bool is_shell = word_matches(name, SHELLS) && (word == words || *name != '.');
+        if (is_shell || word_matches(name, RUNNERS)) {
             note_call(reading, name);
             seeking = true;
             place.by_shell = is_shell;
@@ -254,7 +249,7 @@ bool script_exists(const char *name)
 
 const char *script_of_shell(char *const *arguments)
 {
-    if (!matches(basename(*arguments), SHELLS))
+    if (!word_matches(basename(*arguments), SHELLS))
         return NULL;
     while (*++arguments && **arguments == '-')
         continue;
@@ -272,7 +267,7 @@ bool script_is_repeated(const char *script, char *const *command)
     read_command(&job, command, top);
     if (ours.file_count == 0)
         return false;
-    bool submits = find_hash(ours.calls, ours.call_count, hash(1, "sbatch")) != NULL;
+    bool submits = find_hash(ours.calls, ours.call_count, hash("sbatch")) != NULL;
     return find_hash(job.files, job.file_count, ours.files[0]) ||
            (submits && makes_every_call(&job, &ours));
 }

@@ -1,11 +1,17 @@
 /* Splits a shell script into commands and words. Runs as the user. */
 #include "nested/words.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 /* A `<` counts as a blank, so that `bash <FILE` reads as `bash FILE`. */
 #define BLANKS " \t\r<"
 #define SEPARATORS "\n;|&()`"
+
+bool word_matches(const char *word, const char *pattern)
+{
+    return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
+}
 
 /* Terminates the word in place, and returns the character that ended it. */
 static char cut_word(char **text)

@@ -10,4 +10,7 @@
  * quotes, comments or targets of output. Returns false at the text's end. */
 bool words_next(char **text, char *words[WORDS_MAX]);
 
+/* `pattern` is an extended shell pattern. */
+bool word_matches(const char *word, const char *pattern);
+
 #endif

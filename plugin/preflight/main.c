@@ -1,7 +1,6 @@
 /* Refuses a submission that is sure to go wrong, while its user is still there to read why. Runs as
  * the user, below sbatch, salloc or srun; that keeps YAML and JSON out of the plugin. */
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,8 +20,7 @@
 
 static bool is_batch(void)
 {
-    const char *role = getenv(LAUNCH_ROLE);
-    return role && !strcmp(role, ROLE_BATCH);
+    return !strcmp(launch_value(LAUNCH_ROLE), ROLE_BATCH);
 }
 
 static const char *first_given(void)
@@ -75,15 +73,9 @@ static void describe_job(struct folder_job *job, char work_dir[VALUE_MAX])
     job->work_dir = work_dir;
 }
 
-static bool is_path(const char *from)
-{
-    return strcmp(from, "latest") != 0 && strcmp(from, "none") != 0;
-}
-
 /* A login node may not see what the compute nodes do, so these are only remarks. */
-static void remark(const struct settings *settings, const struct folder_job *job, const char *dir)
+static void remark(const struct settings *settings, const char *dir, const char *start)
 {
-    char from[VALUE_MAX];
     struct store_checkpoint latest;
     struct fault fault;
     bool resumes = !strcmp(settings->from, "latest");
@@ -96,10 +88,9 @@ static void remark(const struct settings *settings, const struct folder_job *job
         say("the $ in --ckpt-dir=%s is taken as it stands, since #SBATCH lines expand no "
             "variables; to have one expanded, give the option on the command line",
             settings->dir);
-    if (is_path(settings->from) && folder_absolute(settings->from, job, from, &fault) == 0 &&
-        access(from, F_OK) < 0)
+    if (start && access(start, F_OK) < 0)
         say("--ckpt-from=%s is not there now; the job will fail unless it is when the job starts",
-            from);
+            start);
     bool has_own_folder = folder_field(settings->dir, "jAa") || getenv(LAUNCH_ARRAY);
     if (!resumes || has_own_folder || store_peek(dir, &latest, &fault) < 0)
         return;
@@ -112,15 +103,6 @@ static void remark(const struct settings *settings, const struct folder_job *job
         say("the folder holds a run, which this job will resume from %s; to start afresh, add "
             "--ckpt-from=none",
             latest.path);
-}
-
-/* A job that still runs in that checkpoint's folder must not prune it while this one waits. */
-static void keep_start(const struct settings *settings, const struct folder_job *job)
-{
-    char from[VALUE_MAX];
-    struct fault ignored;
-    if (is_path(settings->from) && folder_absolute(settings->from, job, from, &ignored) == 0)
-        store_keep_start(from);
 }
 
 static void leave(int signal)
@@ -150,9 +132,14 @@ static int settle_folder(const struct settings *settings, struct fault *fault)
     signal(SIGALRM, leave);
     sigprocmask(SIG_UNBLOCK, &alarm_only, NULL);
     alarm(PEEK_SECONDS);
-    keep_start(settings, &job);
+    char start[VALUE_MAX];
+    bool is_path = strcmp(settings->from, "latest") != 0 && strcmp(settings->from, "none") != 0;
+    bool has_start = is_path && folder_absolute(settings->from, &job, start, fault) == 0;
+    /* A job that still runs in that checkpoint's folder must not prune it while this one waits. */
+    if (has_start)
+        store_keep_start(start);
     if (is_batch() && !getenv(LAUNCH_ATTEMPT))
-        remark(settings, &job, dir);
+        remark(settings, dir, has_start ? start : NULL);
     return 0;
 }
 

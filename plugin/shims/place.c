@@ -5,10 +5,9 @@
 #include <unistd.h>
 
 #include "launch/launch.h"
-#include "process/tree.h"
 #include "protocol/variables.h"
 #include "shims/shims.h"
-#include "util/text.h"
+#include "util/proc.h"
 
 /* False at the top, and at what Slurm has started. */
 static bool step_up(struct process *process)
@@ -34,13 +33,11 @@ bool place_has_agent(void)
 
 pid_t place_task(void)
 {
-    int64_t task;
+    pid_t task = launch_number("SLURM_TASK_PID", 0);
     struct process process = { .parent_pid = getpid() };
-    if (text_to_number(launch_value("SLURM_TASK_PID"), INT32_MAX, &task) < 0)
-        return 0;
-    while (step_up(&process)) {
+    while (task && step_up(&process)) {
         if (process.id.pid == task)
-            return step_up(&process) && is_agent(&process) ? process.id.pid : (pid_t)task;
+            return step_up(&process) && is_agent(&process) ? process.id.pid : task;
     }
     return 0;
 }

@@ -3,6 +3,7 @@
 #include "spank/typed.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -66,13 +67,8 @@ void typed_check(void)
 /* The first two say which run it is, and are given anew. The others belong to the first job. */
 static bool is_spent(const char *name)
 {
-    static const char *const names[] = { "ckpt-dir", "ckpt-from", "array", "dependency",
-                                         "begin",    "deadline",  "hold" };
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!strcmp(name, names[i]))
-            return true;
-    }
-    return false;
+    return fnmatch("@(ckpt-dir|ckpt-from|array|dependency|begin|deadline|hold)", name,
+                   FNM_EXTMATCH) == 0;
 }
 
 static void repeat_option(void *options, const struct typed_option *option)
