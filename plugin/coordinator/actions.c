@@ -16,7 +16,6 @@
 #include "coordinator/time_limit.h"
 #include "store/base/folder.h"
 #include "store/request.h"
-#include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -24,7 +23,6 @@
 
 /* Holds its own copy of all that the action and the event point to. */
 struct pending {
-    struct task task;
     const struct kind *kind;
     struct action action;
     struct event event;
@@ -41,34 +39,23 @@ struct pending {
 
 struct kind {
     void (*work)(struct pending *pending);
-    unsigned worker;
+    enum worker worker;
     bool needs_store;
     enum event_type answer; /* EVENT_TIME: none */
 };
 
 static void start(const struct kind *kind, const struct action *action);
 
-struct line {
-    struct task task;
-    char text[];
-};
-
-static void write_line(struct task *task)
+static void write_line(void *line)
 {
-    say("%s", ((struct line *)task)->text);
+    say("%s", (char *)line);
 }
 
-static void submit_text(unsigned worker, void (*work)(struct task *), const char *text)
+static void submit_text(enum worker worker, worker_step *work, const char *text)
 {
-    size_t size = strlen(text) + 1;
-    struct line *line = worker_pending(&coordinator.workers[worker]) < LOG_BACKLOG_MAX
-                            ? malloc(sizeof *line + size)
-                            : NULL;
-    if (!line)
-        return;
-    line->task = (struct task){ .work = work };
-    memcpy(line->text, text, size);
-    worker_submit(&coordinator.workers[worker], &line->task);
+    char *copy = worker_pending(worker) < LOG_BACKLOG_MAX ? strdup(text) : NULL;
+    if (copy)
+        worker_submit(worker, work, NULL, copy);
 }
 
 void actions_say(const char *line)
@@ -86,10 +73,10 @@ void actions_tell(const char *format, ...)
     actions_say(line);
 }
 
-static void empty_trash(struct task *task)
+static void empty_trash(void *dir)
 {
     struct fault fault;
-    if (store_empty_trash(((struct line *)task)->text, &fault) < 0)
+    if (store_empty_trash(dir, &fault) < 0)
         actions_say(fault.text);
 }
 
@@ -148,22 +135,19 @@ static void load_job(struct pending *pending)
 static struct job_record requeued;
 static msec_t requeued_at;
 
-/* Below a script we do not outlive the requeue, so our last words are written first. */
-static void await_writers(void)
+static bool is_writing(void)
 {
-    struct worker *workers = coordinator.workers;
-    msec_t end = clock_now() + 2 * SECOND;
-    while (clock_now() < end &&
-           (worker_pending(&workers[WORKER_FILES]) || worker_pending(&workers[WORKER_LOG]) ||
-            worker_pending(&workers[WORKER_STATUS]) || worker_pending(&workers[WORKER_SYSLOG])))
-        clock_sleep(SECOND / 100);
+    return worker_pending(WORKER_FILES) || worker_pending(WORKER_LOG) ||
+           worker_pending(WORKER_STATUS) || worker_pending(WORKER_SYSLOG);
 }
 
 static void requeue(struct pending *pending)
 {
     uint32_t job = coordinator.plan.job;
-    if (coordinator.plan.below_script)
-        await_writers();
+    /* Below a script we do not outlive the requeue, so our last words are written first. */
+    msec_t end = clock_now() + 2 * SECOND;
+    while (coordinator.plan.below_script && is_writing() && clock_now() < end)
+        clock_sleep(SECOND / 100);
     int result = cluster_requeue(job, coordinator.restarts, &requeued, &pending->fault);
     requeued_at = result < 0 ? 0 : clock_now();
     take_record(pending, result, &requeued);
@@ -246,8 +230,8 @@ static void open_folder(struct pending *pending)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         keep(pending, texts[i]);
     /* Only a slow save makes it worth asking. The attempt reads it no sooner than this event. */
-    if (pending->action.folder == 0 && coordinator.cluster.preempts_by_partition &&
-        opening->memory.save_time > coordinator.plan.kill_wait)
+    bool saves_slowly = opening->memory.save_time > coordinator.plan.kill_wait;
+    if (pending->action.folder == 0 && coordinator.cluster.preempts_by_partition && saves_slowly)
         coordinator.plan.grace = cluster_grace(coordinator.partition);
     if (pending->action.folder == 0) {
         event_log_open(&coordinator.folders);
@@ -377,9 +361,9 @@ static const struct kind kinds[] = {
     [ACTION_FINISH] = { close_folders, WORKER_FILES, false, EVENT_TIME },
 };
 
-static void work(struct task *task)
+static void work(void *data)
 {
-    struct pending *pending = (struct pending *)task;
+    struct pending *pending = data;
     const struct kind *kind = pending->kind;
     if (kind->needs_store && !store_of(pending))
         conclude(pending, fault_set(&pending->fault, EBADF, "the folder could not be opened"));
@@ -387,9 +371,9 @@ static void work(struct task *task)
         kind->work(pending);
 }
 
-static void done(struct task *task)
+static void done(void *pending)
 {
-    coordinator_take(&((struct pending *)task)->event);
+    coordinator_take(&((struct pending *)pending)->event);
 }
 
 static void keep_own_copy(struct pending *pending)
@@ -442,13 +426,12 @@ static void start(const struct kind *kind, const struct action *action)
     struct pending *pending = calloc(1, sizeof *pending);
     if (!pending) /* the lead agent starts another coordinator */
         abort();
-    pending->task = (struct task){ .work = work, .done = kind->answer == EVENT_TIME ? NULL : done };
     pending->kind = kind;
     pending->asked_at = clock_now();
     pending->action = *action;
     pending->event = (struct event){ .type = kind->answer, .folder = action->folder };
     keep_own_copy(pending);
-    worker_submit(&coordinator.workers[kind->worker], &pending->task);
+    worker_submit(kind->worker, work, kind->answer == EVENT_TIME ? NULL : done, pending);
 }
 
 void actions_start(const struct action *action)

@@ -4,22 +4,7 @@
 
 #include "cluster/cluster.h"
 #include "coordinator/files/folders.h"
-#include "coordinator/server.h"
 #include "coordinator/worker.h"
-
-/* A blocked file system must not delay a requeue, nor a blocked log anything at all. */
-enum {
-    WORKER_SLURM,
-    WORKER_FILES,
-    WORKER_PRUNE,
-    WORKER_TRASH,
-    WORKER_DIGESTS,
-    WORKER_LOG,
-    WORKER_STATUS,
-    WORKER_SYSLOG,
-    WORKER_GPUS,
-    WORKER_COUNT
-};
 
 struct coordinator {
     struct plan plan;
@@ -31,9 +16,7 @@ struct coordinator {
     int bell;
     int signals;
     msec_t epoch; /* the wall clock less the monotonic one, at our start */
-    struct server *server;
     struct attempt *attempt;
-    struct worker workers[WORKER_COUNT];
     msec_t length; /* of the attempt's limit as it began, or NEVER */
     msec_t wake;
 };

@@ -1,6 +1,7 @@
 /* Records and checks the digests of the job's checkpoints. Runs as the job's user. */
 #include "coordinator/digester.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -54,9 +55,9 @@ static void drop(struct entry *entry)
     free(entry);
 }
 
-static void record_all(struct task *task)
+static void record_all(void *unused)
 {
-    (void)task;
+    (void)unused;
     for (struct entry *entry; (entry = take_newest());) {
         struct digests_tally tally;
         struct fault fault;
@@ -78,11 +79,8 @@ static void record_all(struct task *task)
 void digester_add(const char *dir, const char *checkpoint)
 {
     struct entry *entry = malloc(sizeof *entry);
-    struct task *task = entry ? malloc(sizeof *task) : NULL;
-    if (!task) {
-        free(entry);
+    if (!entry)
         return;
-    }
     text_copy(entry->dir, sizeof entry->dir, dir);
     text_copy(entry->checkpoint, sizeof entry->checkpoint, checkpoint);
     pthread_mutex_lock(&lock);
@@ -90,8 +88,7 @@ void digester_add(const char *dir, const char *checkpoint)
     newest = entry;
     overtaken = true;
     pthread_mutex_unlock(&lock);
-    *task = (struct task){ .work = record_all };
-    worker_submit(&coordinator.workers[WORKER_DIGESTS], task);
+    worker_submit(WORKER_DIGESTS, record_all, NULL, NULL);
 }
 
 void digester_allow(msec_t length, bool last)
@@ -106,8 +103,7 @@ void digester_allow(msec_t length, bool last)
 
 msec_t digester_await(void)
 {
-    bool busy = worker_pending(&coordinator.workers[WORKER_DIGESTS]) > 0;
-    return busy && clock_now() < wait_until ? wait_until : 0;
+    return worker_pending(WORKER_DIGESTS) && clock_now() < wait_until ? wait_until : 0;
 }
 
 int digester_check(void *context, const char *checkpoint, char reason[REASON_SIZE])

@@ -1,6 +1,7 @@
 /* Asks one agent on each node which checkpoints are in use there. Runs as the job's user. */
 #include "coordinator/in_use.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "coordinator/coordinator.h"
+#include "coordinator/server.h"
 #include "util/text.h"
 
 #define PATIENCE_SECONDS 20
@@ -100,13 +102,13 @@ void in_use_take(uint32_t id, const struct message *message)
     if (id >= agent_count)
         return;
     struct agent *agent = &agents[id];
-    if (message && message->type == MSG_READING)
+    if (!message) {
+        if (agent->owes && agent->owes == nodes[agent->node].asked) /* another there may answer */
+            nodes[agent->node].asked = 0;
+        *agent = (struct agent){ 0 };
+    } else if (message->type == MSG_READING) {
         take_answer(agent, message);
-    if (message)
-        return;
-    if (agent->owes && agent->owes == nodes[agent->node].asked) /* another there may answer */
-        nodes[agent->node].asked = 0;
-    *agent = (struct agent){ 0 };
+    }
 }
 
 /* Returns whether an answer is still to come. */
@@ -117,7 +119,7 @@ static bool ask_nodes(void)
         struct agent *agent = &agents[id];
         if (agent->welcome && nodes[agent->node].asked != question) {
             agent->owes = nodes[agent->node].asked = question;
-            server_send(coordinator.server, id,
+            server_send(id,
                         &(struct message){ .type = MSG_READERS, .id = question, .a = getpid() });
         }
         owed |= agent->owes == question;

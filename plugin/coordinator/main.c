@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -16,6 +15,7 @@
 #include "coordinator/duplicates.h"
 #include "coordinator/files/status_file.h"
 #include "coordinator/in_use.h"
+#include "coordinator/server.h"
 #include "coordinator/time_limit.h"
 #include "launch/launch.h"
 #include "store/base/folder.h"
@@ -87,19 +87,16 @@ static void release_requeue(void)
         release_held();
 }
 
-static void take_from_server(void *context, const struct event *event)
+static void take_from_server(uint32_t agent, const struct message *message)
 {
-    uint32_t agent = event->heard.agent;
-    const struct message *message = event->heard.message;
-    (void)context;
     if (!message && agent == LEAD_AGENT)
         _exit(EXIT_SUCCESS);
     if (message && message->type == MSG_PING && farewell.wanted)
-        server_send(coordinator.server, agent, &(struct message){ .type = MSG_PONG });
+        server_send(agent, &(struct message){ .type = MSG_PONG });
     if (message && message->type == MSG_TERMED)
         release_requeue();
     in_use_take(agent, message);
-    coordinator_take(event);
+    coordinator_take(&(struct event){ EVENT_HEARD, .heard = { agent, message } });
 }
 
 static void hold(const struct action *action)
@@ -133,7 +130,7 @@ static void act(void *context, const struct action *action)
     if (action->type == ACTION_SEND && action->send.message->type == MSG_WELCOME)
         in_use_welcome(action->send.agent);
     if (action->type == ACTION_SEND)
-        server_send(coordinator.server, action->send.agent, action->send.message);
+        server_send(action->send.agent, action->send.message);
     else if (action->type == ACTION_SAY)
         actions_say(action->line);
     else if (action->type == ACTION_REQUEUE || action->type == ACTION_HASTEN)
@@ -144,15 +141,10 @@ static void act(void *context, const struct action *action)
         actions_start(action);
 }
 
-static bool is_busy(int worker)
-{
-    return worker_pending(&coordinator.workers[worker]) > 0;
-}
-
 /* Until when to wait for the digests and the deleting; 0 if not at all. */
 static msec_t await_upkeep(void)
 {
-    bool deleting = is_busy(WORKER_PRUNE) || is_busy(WORKER_TRASH);
+    bool deleting = worker_pending(WORKER_PRUNE) || worker_pending(WORKER_TRASH);
     if (deleting && clock_now() < farewell.emptied_by)
         return farewell.emptied_by;
     return digester_await();
@@ -169,14 +161,16 @@ static msec_t take_leave(void)
         return until;
     release_held();
     bool writing = false;
-    for (int i = 0; i < WORKER_COUNT; i++)
-        writing |= i != WORKER_TRASH && i != WORKER_GPUS && i != WORKER_DIGESTS && is_busy(i);
+    for (enum worker worker = 0; worker < WORKER_COUNT; worker++) {
+        bool is_left = worker == WORKER_TRASH || worker == WORKER_GPUS || worker == WORKER_DIGESTS;
+        writing |= !is_left && worker_pending(worker);
+    }
     if (writing && clock_now() < farewell.written_by)
         return farewell.written_by;
     struct message message;
     if (message_decode(&message, farewell.data, farewell.size) <= 0)
         _exit(EXIT_FAILURE);
-    server_send(coordinator.server, LEAD_AGENT, &message);
+    server_send(LEAD_AGENT, &message);
     farewell.wanted = false;
     return NEVER;
 }
@@ -187,9 +181,9 @@ static void relay_signals(void)
     struct signalfd_siginfo info;
     while (read(coordinator.signals, &info, sizeof info) == sizeof info) {
         if (info.ssi_code == SI_USER)
-            server_send(coordinator.server, LEAD_AGENT,
-                        &(struct message){
-                            .type = MSG_GROUP_SIGNAL, .a = info.ssi_signo, .b = info.ssi_pid });
+            server_send(LEAD_AGENT, &(struct message){ .type = MSG_GROUP_SIGNAL,
+                                                       .a = info.ssi_signo,
+                                                       .b = info.ssi_pid });
     }
 }
 
@@ -216,12 +210,11 @@ static void turn(void)
     if (farewell.wanted)
         wake = take_leave();
     in_use_turn();
-    server_turn(coordinator.server, clock_timeout(clock_earlier(wake, put_off_watchdog())));
+    server_turn(clock_timeout(clock_earlier(wake, put_off_watchdog())));
     relay_signals();
     eventfd_t rings;
     eventfd_read(coordinator.bell, &rings);
-    for (int i = 0; i < WORKER_COUNT; i++)
-        worker_collect(&coordinator.workers[i]);
+    workers_collect();
     if (coordinator_now() >= coordinator.wake)
         coordinator_take(&(struct event){ .type = EVENT_TIME });
 }
@@ -237,6 +230,19 @@ static int refuse(const struct fault *fault)
     if (!coordinator.plan.taking_over)
         files_write_all(STDIN_FILENO, data, message_encode(&finish, data));
     return EXIT_FAILURE;
+}
+
+static int start_edges(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    coordinator.signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+    coordinator.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (coordinator.bell < 0 || workers_start(coordinator.bell) < 0)
+        return -1;
+    if (server_start(coordinator.listener, coordinator.plan.contact.secret, take_from_server) < 0)
+        return -1;
+    return server_wake_on(coordinator.bell) < 0 ? -1 : server_wake_on(coordinator.signals);
 }
 
 static int start(struct fault *fault)
@@ -256,21 +262,10 @@ static int start(struct fault *fault)
     if (coordinator.plan.below_script)
         duplicates_enter(&coordinator.plan);
 
-    sigset_t all;
-    sigfillset(&all);
-    coordinator.signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
-    int bell = coordinator.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    for (int i = 0; i < WORKER_COUNT; i++) {
-        if (bell < 0 || worker_start(&coordinator.workers[i], bell) < 0)
-            return fault_errno(fault, "cannot start the coordinator");
-    }
     struct job_view view = coordinator_view(&job);
     coordinator.length = view.length;
     coordinator.wake = NEVER;
-    coordinator.server = server_create(STDIN_FILENO, coordinator.listener,
-                                       coordinator.plan.contact.secret, take_from_server, NULL);
-    if (coordinator.server && server_wake_on(coordinator.server, bell) == 0 &&
-        server_wake_on(coordinator.server, coordinator.signals) == 0)
+    if (start_edges() == 0)
         coordinator.attempt =
             attempt_create(&coordinator.plan, &view, coordinator_now(), act, NULL);
     return coordinator.attempt ? 0 : fault_errno(fault, "cannot start the coordinator");

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "coordinator/coordinator.h"
 #include "coordinator/in_use.h"
@@ -27,7 +26,6 @@ struct pruned {
 };
 
 struct pruning {
-    struct task task;
     struct pruned *pruned;
     bool job_is_over;
 };
@@ -95,9 +93,9 @@ static void tell_if_due(struct pruned *pruned, struct prune_plan plan)
                  pruned->due_count == 1 ? "is" : "are", dir.text, keep);
 }
 
-static void prune(struct task *task)
+static void prune(void *data)
 {
-    const struct pruning *pruning = (struct pruning *)task;
+    const struct pruning *pruning = data;
     struct pruned *pruned = pruning->pruned;
     struct fault fault;
     struct prune_plan plan = { .dir = pruned->dir,
@@ -143,14 +141,14 @@ void pruner_start(unsigned folder, bool job_is_over)
     struct pruning *pruning = malloc(sizeof *pruning);
     if (!pruning)
         return;
-    *pruning = (struct pruning){ { .work = prune }, pruned, job_is_over };
+    *pruning = (struct pruning){ pruned, job_is_over };
     pruned->queued = true;
-    worker_submit(&coordinator.workers[WORKER_PRUNE], &pruning->task);
+    worker_submit(WORKER_PRUNE, prune, NULL, pruning);
 }
 
-static void answer_questions(struct task *task)
+static void answer_questions(void *unused)
 {
-    (void)task;
+    (void)unused;
     struct name question;
     while (question_find(coordinator.plan.dir, &question)) {
         struct readers readers = { 0 };
@@ -163,10 +161,6 @@ static void answer_questions(struct task *task)
 void pruner_look_for_questions(void)
 {
     struct name question;
-    struct task *task =
-        question_find(coordinator.plan.dir, &question) ? malloc(sizeof *task) : NULL;
-    if (!task)
-        return;
-    *task = (struct task){ .work = answer_questions };
-    worker_submit(&coordinator.workers[WORKER_PRUNE], task);
+    if (question_find(coordinator.plan.dir, &question))
+        worker_submit(WORKER_PRUNE, answer_questions, NULL, NULL);
 }

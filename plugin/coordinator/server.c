@@ -4,244 +4,208 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/queue.h>
 #include <sys/socket.h>
 
+#include "protocol/contact.h"
 #include "protocol/link.h"
+#include "util/clock.h"
 #include "util/files.h"
 
 /* Anybody can connect, so those that have proved nothing get little room and little time. */
 #define STRANGERS_MAX 256
 #define STRANGER_PATIENCE (10 * SECOND)
 
-#define NONE UINT32_MAX
-#define TAG_LISTENER (NONE - 1)
-#define TAG_WAKE (NONE - 2)
 #define BATCH 64
 
 struct connection {
     struct link link;
     bool trusted;
-    bool queued;  /* in the list of those with something to send */
+    bool queued;  /* it has something to send */
     bool blocked; /* waiting for room in its socket */
-    uint32_t next_queued;
-    uint32_t next_free;
-};
-
-struct stranger {
-    uint32_t id; /* or NONE */
     msec_t since;
+    SLIST_ENTRY(connection) in_queue;
+    TAILQ_ENTRY(connection) in_strangers;
 };
 
-struct server {
+static struct {
     int epoll;
     int listener;
     const char *secret;
     server_handler *handler;
-    void *context;
-    struct connection **connections;
+    struct connection **connections; /* by id; one that has closed stays, to be used again */
     uint32_t count;
-    uint32_t first_free;
-    uint32_t first_queued;
-    struct stranger strangers[STRANGERS_MAX]; /* a ring, oldest first from `oldest` */
-    unsigned oldest;
+    SLIST_HEAD(, connection) queue;
+    TAILQ_HEAD(, connection) strangers; /* oldest first */
     unsigned stranger_count;
-};
+} server;
 
-static int watch(struct server *server, int operation, int fd, uint32_t tag, uint32_t events)
+/* `connection` is NULL for a descriptor that only ends the wait. */
+static int watch(int operation, int fd, void *connection, uint32_t events)
 {
-    struct epoll_event event = { .events = events, .data.u32 = tag };
-    return epoll_ctl(server->epoll, operation, fd, &event);
+    struct epoll_event event = { .events = events, .data.ptr = connection };
+    return epoll_ctl(server.epoll, operation, fd, &event);
 }
 
-static uint32_t take_id(struct server *server)
+static int make_room(uint32_t id)
 {
-    uint32_t id = server->first_free;
-    if (id != NONE) {
-        server->first_free = server->connections[id]->next_free;
-        return id;
+    for (; server.count <= id; server.count++) {
+        struct connection **more =
+            reallocarray(server.connections, server.count + 1, sizeof(struct connection *));
+        if (!more)
+            return -1;
+        server.connections = more;
+        more[server.count] = calloc(1, sizeof(struct connection));
+        if (!more[server.count])
+            return -1;
     }
-    struct connection **more =
-        realloc(server->connections, (server->count + 1) * sizeof(struct connection *));
-    if (!more)
-        return NONE;
-    server->connections = more;
-    more[server->count] = calloc(1, sizeof(struct connection));
-    return more[server->count] ? server->count++ : NONE;
+    return 0;
 }
 
-static void forget_stranger(struct server *server, uint32_t id)
+static struct connection *add(int fd)
 {
-    for (unsigned i = server->stranger_count; i-- > 0;) {
-        struct stranger *stranger = &server->strangers[(server->oldest + i) % STRANGERS_MAX];
-        if (stranger->id == id) {
-            stranger->id = NONE;
-            return;
-        }
+    if (make_room((uint32_t)fd) < 0 ||
+        watch(EPOLL_CTL_ADD, fd, server.connections[fd], EPOLLIN) < 0) {
+        files_close(fd);
+        return NULL;
     }
+    link_open(&server.connections[fd]->link, fd);
+    return server.connections[fd];
 }
 
-static void drop(struct server *server, uint32_t id)
+static void forget_stranger(struct connection *connection)
 {
-    struct connection *connection = server->connections[id];
+    TAILQ_REMOVE(&server.strangers, connection, in_strangers);
+    server.stranger_count--;
+}
+
+static void drop(struct connection *connection)
+{
+    uint32_t id = (uint32_t)connection->link.fd;
     bool trusted = connection->trusted;
     link_close(&connection->link);
     connection->trusted = connection->blocked = false;
     if (trusted)
-        server->handler(server->context, &(struct event){ EVENT_HEARD, .heard.agent = id });
+        server.handler(id, NULL);
     else
-        forget_stranger(server, id);
-    connection->next_free = server->first_free;
-    server->first_free = id;
+        forget_stranger(connection);
 }
 
-static uint32_t add(struct server *server, int fd)
+int server_start(int listener, const char *secret, server_handler *handler)
 {
-    uint32_t id = take_id(server);
-    if (id == NONE) {
-        files_close(fd);
-        return NONE;
-    }
-    link_open(&server->connections[id]->link, fd);
-    if (watch(server, EPOLL_CTL_ADD, fd, id, EPOLLIN) == 0)
-        return id;
-    drop(server, id);
-    return NONE;
+    server.listener = listener;
+    server.secret = secret;
+    server.handler = handler;
+    TAILQ_INIT(&server.strangers);
+    server.epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (server.epoll < 0 || watch(EPOLL_CTL_ADD, listener, &server.listener, EPOLLIN) < 0 ||
+        !add(LEAD_AGENT))
+        return -1;
+    server.connections[LEAD_AGENT]->trusted = true;
+    return 0;
 }
 
-struct server *server_create(int lead, int listener, const char *secret, server_handler *handler,
-                             void *context)
+int server_wake_on(int fd)
 {
-    struct server *server = calloc(1, sizeof *server);
-    if (!server)
-        return NULL;
-    *server = (struct server){ .epoll = epoll_create1(EPOLL_CLOEXEC),
-                               .listener = listener,
-
-                               .secret = secret,
-                               .handler = handler,
-                               .context = context,
-                               .first_free = NONE,
-                               .first_queued = NONE };
-    if (server->epoll >= 0 && watch(server, EPOLL_CTL_ADD, listener, TAG_LISTENER, EPOLLIN) == 0 &&
-
-        add(server, lead) == LEAD_AGENT) {
-        server->connections[LEAD_AGENT]->trusted = true;
-        return server;
-    }
-    files_close(server->epoll);
-    free(server->connections);
-    free(server);
-    return NULL;
+    return watch(EPOLL_CTL_ADD, fd, NULL, EPOLLIN);
 }
 
-int server_wake_on(struct server *server, int fd)
+static void queue(struct connection *connection)
 {
-    return watch(server, EPOLL_CTL_ADD, fd, TAG_WAKE, EPOLLIN);
-}
-
-static void queue(struct server *server, uint32_t id)
-{
-    struct connection *connection = server->connections[id];
-    if (connection->queued)
-        return;
+    if (!connection->queued)
+        SLIST_INSERT_HEAD(&server.queue, connection, in_queue);
     connection->queued = true;
-    connection->next_queued = server->first_queued;
-    server->first_queued = id;
 }
 
-void server_send(struct server *server, uint32_t id, const struct message *message)
+void server_send(uint32_t id, const struct message *message)
 {
-    if (id >= server->count || !server->connections[id]->trusted)
+    if (id >= server.count || !server.connections[id]->trusted)
         return;
-    link_send(&server->connections[id]->link, message);
-    queue(server, id);
+    link_send(&server.connections[id]->link, message);
+    queue(server.connections[id]);
 }
 
-static void flush(struct server *server)
+static void flush(void)
 {
-    for (uint32_t id; (id = server->first_queued) != NONE;) {
-        struct connection *connection = server->connections[id];
-        server->first_queued = connection->next_queued;
+    for (struct connection *connection; (connection = SLIST_FIRST(&server.queue));) {
+        SLIST_REMOVE_HEAD(&server.queue, in_queue);
         connection->queued = false;
         bool blocked = link_flush(&connection->link);
         if (blocked != connection->blocked)
-            watch(server, EPOLL_CTL_MOD, connection->link.fd, id,
+            watch(EPOLL_CTL_MOD, connection->link.fd, connection,
                   EPOLLIN | (blocked ? EPOLLOUT : 0));
         connection->blocked = blocked;
     }
 }
 
-static void receive(struct server *server, uint32_t id)
+static void receive(struct connection *connection)
 {
-    struct connection *connection = server->connections[id];
+    struct link *link = &connection->link;
     struct message message;
     int got = 0;
-    while (connection->link.fd >= 0 && (got = link_receive(&connection->link, &message)) > 0) {
+    while (link->fd >= 0 && (got = link_receive(link, &message)) > 0) {
         if (!connection->trusted) {
             if (message.type != MSG_HELLO ||
-                !contact_matches(server->secret, message_field(&message, 0)))
+                !contact_matches(server.secret, message_field(&message, 0)))
                 break;
             connection->trusted = true;
-            forget_stranger(server, id);
+            forget_stranger(connection);
         }
         if (message.type == MSG_HELLO)
-            message.a = id == LEAD_AGENT;
-        server->handler(server->context, &(struct event){ EVENT_HEARD, .heard = { id, &message } });
+            message.a = link->fd == LEAD_AGENT;
+        server.handler((uint32_t)link->fd, &message);
     }
     if (got != 0)
-        drop(server, id);
+        drop(connection);
 }
 
-static void expire_strangers(struct server *server, bool need_room)
+static void expire_strangers(bool need_room)
 {
-    while (server->stranger_count > 0) {
-        struct stranger *stranger = &server->strangers[server->oldest];
-        if (stranger->id != NONE && !need_room && clock_now() < stranger->since + STRANGER_PATIENCE)
+    for (struct connection *oldest; (oldest = TAILQ_FIRST(&server.strangers)); need_room = false) {
+        if (!need_room && clock_now() < oldest->since + STRANGER_PATIENCE)
             return;
-        if (stranger->id != NONE)
-            receive(server, stranger->id); /* its hello may be waiting */
-        if (stranger->id != NONE)
-            drop(server, stranger->id);
-        server->oldest = (server->oldest + 1) % STRANGERS_MAX;
-        server->stranger_count--;
-        need_room = false;
+        receive(oldest); /* its hello may be waiting */
+        if (oldest == TAILQ_FIRST(&server.strangers))
+            drop(oldest);
     }
 }
 
-static void accept_some(struct server *server)
+static void accept_some(void)
 {
     for (int i = 0; i < BATCH; i++) {
-        int fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        int fd = accept4(server.listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
-            expire_strangers(server, true);
+            expire_strangers(true);
             clock_sleep(SECOND / 100); /* it stays queued, and would keep us spinning */
         }
         if (fd < 0)
             return;
-        expire_strangers(server, server->stranger_count == STRANGERS_MAX);
-        uint32_t id = add(server, fd);
-        if (id != NONE)
-            server->strangers[(server->oldest + server->stranger_count++) % STRANGERS_MAX] =
-                (struct stranger){ id, clock_now() };
+        expire_strangers(server.stranger_count == STRANGERS_MAX);
+        struct connection *stranger = add(fd);
+        if (stranger) {
+            stranger->since = clock_now();
+            TAILQ_INSERT_TAIL(&server.strangers, stranger, in_strangers);
+            server.stranger_count++;
+        }
     }
 }
 
-void server_turn(struct server *server, int timeout)
+void server_turn(int timeout)
 {
     struct epoll_event events[BATCH];
-    flush(server);
-    if (server->stranger_count > 0 && (timeout < 0 || timeout > SECOND))
+    flush();
+    if (server.stranger_count > 0 && (timeout < 0 || timeout > SECOND))
         timeout = SECOND;
-    int count = epoll_wait(server->epoll, events, BATCH, timeout);
+    int count = epoll_wait(server.epoll, events, BATCH, timeout);
     for (int i = 0; i < count; i++) {
-        uint32_t tag = events[i].data.u32;
-        if (tag == TAG_LISTENER) {
-            accept_some(server);
-        } else if (tag != TAG_WAKE) {
+        void *source = events[i].data.ptr;
+        if (source == &server.listener) {
+            accept_some();
+        } else if (source) {
             if (events[i].events & EPOLLOUT)
-                queue(server, tag);
-            receive(server, tag);
+                queue(source);
+            receive(source);
         }
     }
-    expire_strangers(server, false);
+    expire_strangers(false);
 }

@@ -1,25 +1,25 @@
-/* The coordinator's connections. The lead agent has id 0; any other must prove the attempt's
- * secret before a word of it is passed on. */
+/* The coordinator's connections. Each has its descriptor for an id. Any but the lead agent's must
+ * prove the attempt's secret before a word of it is passed on. */
 #ifndef COORDINATOR_SERVER_H
 #define COORDINATOR_SERVER_H
 
-#include "coordinator/core/attempt.h"
+#include <unistd.h>
 
-#define LEAD_AGENT 0
+#include "protocol/message.h"
 
-typedef void server_handler(void *context, const struct event *event);
+#define LEAD_AGENT STDIN_FILENO
 
-struct server;
+/* `message` is NULL if the agent is lost. */
+typedef void server_handler(uint32_t id, const struct message *message);
 
-struct server *server_create(int lead, int listener, const char *secret, server_handler *handler,
-                             void *context);
+int server_start(int listener, const char *secret, server_handler *handler);
 
 /* A wait also ends while `fd` can be read. */
-int server_wake_on(struct server *server, int fd);
+int server_wake_on(int fd);
 
-void server_send(struct server *server, uint32_t id, const struct message *message);
+void server_send(uint32_t id, const struct message *message);
 
 /* Sends what is queued, waits at most `timeout` (as for poll), and hands on what has come. */
-void server_turn(struct server *server, int timeout);
+void server_turn(int timeout);
 
 #endif

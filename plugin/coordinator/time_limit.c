@@ -15,7 +15,6 @@
 #include "store/record.h"
 #include "util/duration.h"
 #include "util/files.h"
-#include "util/text.h"
 
 #define FILE_NAME "limit.json"
 #define NO_LIMIT (365 * 24 * HOUR) /* what backfill makes of none */
@@ -38,10 +37,7 @@ static msec_t limit_of(const struct job_record *job)
 
 void time_limit_begin(const struct job_record *job)
 {
-    int64_t fd;
-    if (!job->may_be_cut || text_to_number(launch_value(LAUNCH_WISH), INT_MAX, &fd) < 0)
-        return;
-    wish_file = (int)fd;
+    wish_file = job->may_be_cut ? launch_number(LAUNCH_WISH, -1) : -1;
     backfilled = job->backfilled;
     limits.given = limit_of(job);
 }
@@ -95,11 +91,9 @@ static void remember(void)
     record_set_number(record, "given_ms", limits.given);
     record_set_number(record, "wanted_ms", limits.wanted);
     int dir = open_own_folder();
-    if (pwrite(wish_file, &wish, sizeof wish, 0) < 0 ||
-        record_replace(dir, FILE_NAME, record) < 0) {
+    if (pwrite(wish_file, &wish, sizeof wish, 0) < 0 || record_replace(dir, FILE_NAME, record) < 0)
         actions_tell("cannot note the job's time limit (%s), so a later attempt may get another",
                      strerror(errno));
-    }
     files_close(dir);
     json_object_put(record);
 }
@@ -144,14 +138,9 @@ void time_limit_open(void)
     remember();
 }
 
-struct sighting {
-    struct task task;
-    msec_t limit;
-};
-
-static void take_sighting(struct task *task)
+static void take_sighting(void *data)
 {
-    msec_t limit = ((struct sighting *)task)->limit;
+    msec_t limit = *(msec_t *)data;
     if (limits.attempt < 0 || limit == limits.given)
         return;
     take_change(limit);
@@ -160,9 +149,9 @@ static void take_sighting(struct task *task)
 
 void time_limit_notice(const struct job_record *job)
 {
-    struct sighting *sighting = wish_file >= 0 ? malloc(sizeof *sighting) : NULL;
-    if (!sighting)
+    msec_t *limit = wish_file >= 0 ? malloc(sizeof *limit) : NULL;
+    if (!limit)
         return;
-    *sighting = (struct sighting){ .task.work = take_sighting, .limit = limit_of(job) };
-    worker_submit(&coordinator.workers[WORKER_FILES], &sighting->task);
+    *limit = limit_of(job);
+    worker_submit(WORKER_FILES, take_sighting, NULL, limit);
 }

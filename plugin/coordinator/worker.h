@@ -1,38 +1,32 @@
-/* A thread that does slow things one after another, so that they cannot stall the timers. */
+/* Threads that each do slow things one after another, so that those cannot stall the timers. */
 #ifndef COORDINATOR_WORKER_H
 #define COORDINATOR_WORKER_H
 
-#include <pthread.h>
-#include <stdbool.h>
-
-/* The first member of a caller's own struct, which comes from malloc. */
-struct task {
-    struct task *next;
-    void (*work)(struct task *task); /* in the worker */
-    void (*done)(struct task *task); /* in the thread that calls worker_collect; may be NULL */
+/* A blocked file system must not delay a requeue, nor a blocked log anything at all. */
+enum worker {
+    WORKER_SLURM,
+    WORKER_FILES,
+    WORKER_PRUNE,
+    WORKER_TRASH,
+    WORKER_DIGESTS,
+    WORKER_LOG,
+    WORKER_STATUS,
+    WORKER_SYSLOG,
+    WORKER_GPUS,
+    WORKER_COUNT
 };
 
-struct task_queue {
-    struct task *first;
-    struct task *last;
-};
+typedef void worker_step(void *data);
 
-struct worker {
-    pthread_mutex_t lock;
-    pthread_cond_t wanted;
-    struct task_queue waiting;
-    struct task_queue finished;
-    unsigned pending;
-    int bell; /* an eventfd, rung for each finished task */
-};
+/* `bell` is an eventfd, rung for each finished task. */
+int workers_start(int bell);
 
-int worker_start(struct worker *worker, int bell);
-
-/* From any thread. The task is freed once it has been collected. */
-void worker_submit(struct worker *worker, struct task *task);
-void worker_collect(struct worker *worker);
+/* From any thread. `work` runs in the worker, and then `done`, unless NULL, in the thread that
+ * collects. That frees `data`. */
+void worker_submit(enum worker worker, worker_step *work, worker_step *done, void *data);
+void workers_collect(void);
 
 /* How many tasks are not collected yet. */
-unsigned worker_pending(struct worker *worker);
+unsigned worker_pending(enum worker worker);
 
 #endif

@@ -65,11 +65,12 @@ static void check_space(const struct folders *folders, struct kept_folder *kept,
 
 static void check_lightning_in(struct folders *folders, const char *shared)
 {
-    DIR *dir = folders->warned_of_lightning || files_are_same(shared, folders->plan->dir)
-                   ? NULL
-                   : opendir(shared);
-    const struct dirent *entry = NULL;
-    while (dir && (entry = readdir(dir)) && fnmatch("hpc_ckpt_*.ckpt", entry->d_name, 0) != 0)
+    bool may_warn = !folders->warned_of_lightning && !files_are_same(shared, folders->plan->dir);
+    DIR *dir = may_warn ? opendir(shared) : NULL;
+    if (!dir)
+        return;
+    const struct dirent *entry;
+    while ((entry = readdir(dir)) && fnmatch("hpc_ckpt_*.ckpt", entry->d_name, 0) != 0)
         continue;
     if (entry)
         folders->tell(
@@ -78,8 +79,7 @@ static void check_lightning_in(struct folders *folders, const char *shared)
             "other's weights; set the Trainer's default_root_dir to $AUTORESUME_CKPT_DIR",
             entry->d_name, shared);
     folders->warned_of_lightning |= entry != NULL;
-    if (dir)
-        closedir(dir);
+    closedir(dir);
 }
 
 static void check_lightning(struct folders *folders)

@@ -5,7 +5,6 @@
 #include "coordinator/files/run_folder.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "coordinator/files/storage.h"
 #include "launch/launch.h"
