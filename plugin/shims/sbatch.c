@@ -2,7 +2,7 @@
  * nothing from this one. Runs as the job's user. */
 #include <stdlib.h>
 
-#include "launch/starter.h"
+#include "launch/step.h"
 #include "nested/resubmit.h"
 #include "shims/shims.h"
 
@@ -15,7 +15,7 @@ int main(int argc, char **argv)
 {
     if (argc < 1 || resubmit_is_needless())
         return EXIT_SUCCESS;
-    task_forget_run();
+    step_forget_run();
     unsetenv("SLURM_OPEN_MODE");
     shims_leave_path();
     argv[0] = "sbatch";

@@ -26,9 +26,6 @@ _Noreturn void execute(char **command);
 /* The same, below a step's agent, unless there is an agent already or no coordinator. */
 _Noreturn void task_execute(char **command);
 
-/* Removes all that ties this process's children to the run. */
-void task_forget_run(void);
-
 /* path.c: the folder with our srun and sbatch */
 
 int shims_find(char dir[PATH_MAX]);

@@ -3,11 +3,12 @@
  *
  * Which options take a value depends on the release and on the site's plugins, so Slurm's srun is
  * asked. With no command it starts nothing. */
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "launch/launch.h"
-#include "launch/starter.h"
+#include "launch/step.h"
 #include "shims/shims.h"
 #include "slurmtools/tool.h"
 #include "util/files.h"
@@ -56,11 +57,8 @@ static int takes_next(const char *srun, const char *option)
 
 static void note_option(struct step *step, const char *option, const char *value)
 {
-    static const char *const obstacles[] = { "--multi", "--bcast", "--container" };
-    for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
-        if (text_starts_with(option, obstacles[i]))
-            step->obstacle = option;
-    }
+    if (fnmatch("--@(multi|bcast|container)*", option, FNM_EXTMATCH) == 0)
+        step->obstacle = option;
     if (!strcmp(option, "--time") || !strcmp(option, "-t"))
         step->limit = value;
     else if (text_starts_with(option, "--time="))
@@ -142,9 +140,9 @@ static void settle(struct step *step)
         step->obstacle = "SLURM_CONTAINER";
     if (step->left_out || step->obstacle)
         drop_task(step);
-    if (step->left_out) /* its programs must not save into the folder behind the coordinator's back
-                         */
-        task_forget_run();
+    /* Its programs must not save into the folder behind the coordinator's back. */
+    if (step->left_out)
+        step_forget_run();
     else if (step->obstacle && step->has_command)
         say("with %.80s we cannot give this srun's tasks their agents. They will not be saved "
             "unless each is started as: %s COMMAND. To leave the step out, add " LEAVE_OUT,

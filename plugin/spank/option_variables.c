@@ -58,12 +58,6 @@ static const char *flag_at_submission(variables_getter *get, void *context)
     return from_first_release ? option_rows[OPTION_RESUME].name : flag_now();
 }
 
-const char *variables_get_own(void *context, const char *name)
-{
-    (void)context;
-    return getenv(name);
-}
-
 void option_variables_set_flag(spank_t spank)
 {
     spank_job_control_setenv(spank, CONTROL_FLAG, flag_now(), 1);

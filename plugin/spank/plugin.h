@@ -6,9 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "config/options.h"
-#include "launch/starter.h"
-#include "protocol/variables.h"
+#include "launch/step.h"
 
 /* Set by srun for its own tasks. */
 #define VAR_STEP_LIMIT "SLURM_AUTORESUME_STEP_LIMIT"
@@ -33,12 +31,6 @@ extern const char *plugin_flag;
 void line_read(int count, char **arguments);
 
 /* option_variables.c */
-
-/* Returns NULL if the variable is unset. */
-typedef const char *variables_getter(void *context, const char *name);
-
-/* A getter for this process's own environment. */
-variables_getter variables_get_own;
 
 /* Has the job that is being submitted carry the present name of --auto-resume. */
 void option_variables_set_flag(spank_t spank);

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "launch/launch.h"
 #include "nested/resubmit.h"
@@ -42,10 +41,7 @@ void submit_init(void)
     /* Some scripts, and submitit, unset every SLURM_ variable before they submit. */
     if (!getenv(VAR_CONTACT) && !getenv(VAR_SOCKET))
         return;
-    for (const char *const *name = variables_carried; *name; name++)
-        variables_export(variables_set_own, NULL, *name, NULL);
-    unsetenv(VAR_CONTACT);
-    unsetenv(VAR_SCRIPT);
+    step_forget_run();
     unsetenv("SLURM_OPEN_MODE");
 }
 
@@ -64,6 +60,12 @@ static void add_option(struct launch *launch, const char *name, const char *opti
     launch_add(launch, name, command_get(option, value, sizeof value));
 }
 
+static const char *given_limit(void)
+{
+    static char limit[32];
+    return command_has("time") ? command_get("time", limit, sizeof limit) : NULL;
+}
+
 static bool srun_is_in_job(void)
 {
     return getenv("SLURM_JOB_ID") || command_has("jobid");
@@ -74,8 +76,7 @@ static void run_preflight(char pinned[VALUE_MAX])
     char value[32];
     struct launch launch;
     launch_init(&launch, role());
-    if (command_has("time"))
-        add_option(&launch, LAUNCH_LIMIT, "time");
+    launch_add(&launch, LAUNCH_LIMIT, given_limit());
     add_option(&launch, LAUNCH_NAME, "job-name");
     add_option(&launch, LAUNCH_WORK_DIR, "chdir");
     add_option(&launch, LAUNCH_PARTITIONS, "partition");
@@ -111,11 +112,9 @@ static void prepare_batch(void)
 
 static void note_facts(spank_t spank, const char *pinned)
 {
-    char limit[32];
     char token[17];
     option_variables_set_fact(spank, FACT_DIR, pinned);
-    option_variables_set_fact(
-        spank, FACT_LIMIT, command_has("time") ? command_get("time", limit, sizeof limit) : NULL);
+    option_variables_set_fact(spank, FACT_LIMIT, given_limit());
     option_variables_set_fact(spank, FACT_SUBMISSION,
                               text_random(token, sizeof token) == 0 ? token : NULL);
 
@@ -128,16 +127,23 @@ static void note_facts(spank_t spank, const char *pinned)
 
 static void pass_step_limit(void)
 {
-    char limit[32];
-    if (command_has("time") && command_get("time", limit, sizeof limit))
+    const char *limit = given_limit();
+    if (limit)
         setenv(VAR_STEP_LIMIT, limit, 1);
+}
+
+static void go_on_below_agent(void)
+{
+    if (srun_is_in_job()) /* else --time is the allocation's */
+        pass_step_limit();
+    unsetenv(VAR_RERUN);
+    supervised = true;
 }
 
 /* The agent goes above srun itself, as it goes above a batch script. */
 static void supervise_srun(const char *pinned)
 {
     const char *mode = getenv("SLURM_OPEN_MODE");
-    bool in_job = srun_is_in_job();
     struct launch launch;
     launch_init(&launch, ROLE_SRUN);
     launch_add(&launch, LAUNCH_PINNED_DIR, pinned);
@@ -148,30 +154,15 @@ static void supervise_srun(const char *pinned)
     launch_add(&launch, LAUNCH_TYPED_ARGUMENTS, typed->arguments.text);
     launch_add_job_paths(&launch, variables_get_own, NULL);
     launch_add(&launch, LAUNCH_TERMINAL, command_has("pty") ? "1" : NULL);
-    launch_add(&launch, LAUNCH_OWN_ALLOCATION, in_job ? NULL : "1");
+    launch_add(&launch, LAUNCH_OWN_ALLOCATION, srun_is_in_job() ? NULL : "1");
     launch_add(&launch, LAUNCH_APPENDS, mode && *mode == 'a' ? "1" : NULL);
     add_option(&launch, LAUNCH_WORK_DIR, "chdir");
     launch_add(&launch, VAR_RERUN, getenv(VAR_RERUN));
-    if (in_job) /* else --time is the allocation's */
-        pass_step_limit();
     channel = reexec_launch_agent(&launch);
     launch_free(&launch);
     if (channel < 0)
         exit(EXIT_FAILURE);
-    unsetenv(VAR_RERUN);
-    supervised = true;
-}
-
-static bool started_afresh(void)
-{
-    channel = reexec_channel();
-    if (channel < 0)
-        return false;
-    if (srun_is_in_job())
-        pass_step_limit();
-    unsetenv(VAR_RERUN);
-    supervised = true;
-    return true;
+    go_on_below_agent();
 }
 
 static void check_inner_srun(void)
@@ -194,8 +185,10 @@ void submit_check(spank_t spank)
     bool srun = spank_context() == S_CTX_LOCAL;
     if (supervised) /* a further component of a heterogeneous step */
         return;
-    if (srun && started_afresh())
+    if (srun && (channel = reexec_channel()) >= 0) {
+        go_on_below_agent();
         return;
+    }
     if (srun && getenv(VAR_CONTACT)) {
         check_inner_srun();
         return;

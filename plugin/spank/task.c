@@ -1,6 +1,4 @@
 /* Puts an agent above a task. Runs as the job's user, in the process that is to become the task. */
-#include <inttypes.h>
-#include <limits.h>
 #include <signal.h>
 #include <slurm/slurm.h>
 #include <stdlib.h>
@@ -9,7 +7,6 @@
 
 #include "launch/launch.h"
 #include "launch/wish.h"
-#include "protocol/contact.h"
 #include "spank/limit.h"
 #include "spank/plugin.h"
 #include "util/files.h"
@@ -27,29 +24,27 @@ static void set_variable(void *spank, const char *name, const char *value)
 static const char *get_variable(void *spank, const char *name)
 {
     char **variables = NULL;
-    size_t length = strlen(name);
+    const char *value = NULL;
     spank_get_item(spank, S_JOB_ENV, &variables);
-    for (; variables && *variables; variables++) {
-        if (!strncmp(*variables, name, length) && (*variables)[length] == '=')
-            return *variables + length + 1;
-    }
-    return NULL;
+    while (variables && *variables && !value)
+        value = text_value_of(*variables++, name);
+    return value;
 }
 
 /* Under --export=NONE, older Slurms run no option callback in a batch step; the variables that
- * carry the options are always there. */
-static void read_batch_options(spank_t spank)
+ * carry the options are always there. Returns whether the job wants us. */
+static bool read_batch_options(spank_t spank)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const char *value = option_variables_value(id, get_variable, spank);
         plugin_given[id] = value ? strdup(value) : NULL;
     }
+    return plugin_is_wanted();
 }
 
 /* Returns only in the child, and false if there is no agent. */
 static bool supervise(spank_t spank, struct launch *launch)
 {
-    launch_add(launch, LAUNCH_NODE, get_variable(spank, "SLURMD_NODENAME"));
     int channel = launch_agent(launch);
     launch_free(launch);
     if (channel >= 0 && launch_receive(channel, set_variable, spank) < 0)
@@ -62,16 +57,15 @@ static bool supervise(spank_t spank, struct launch *launch)
 static const char *describe_batch(spank_t spank, struct launch *launch)
 {
     uint32_t id = 0;
-    char job[16];
     spank_get_item(spank, S_JOB_ID, &id);
-    text_format(job, sizeof job, "%" PRIu32, id);
     int count = 0;
     char **arguments = NULL;
     spank_get_item(spank, S_JOB_ARGV, &count, &arguments);
     const char *script = count > 0 ? arguments[0] : NULL;
     launch_init(launch, ROLE_BATCH);
     launch_add(launch, LAUNCH_SPOOLED_SCRIPT, script);
-    launch_add(launch, LAUNCH_JOB, job);
+    launch_add_number(launch, LAUNCH_JOB, id);
+    launch_add(launch, LAUNCH_NODE, get_variable(spank, "SLURMD_NODENAME"));
     launch_add(launch, LAUNCH_HOME, get_variable(spank, "HOME"));
     option_variables_add_facts(launch, get_variable, spank);
     launch_add_job_paths(launch, get_variable, spank);
@@ -80,8 +74,7 @@ static const char *describe_batch(spank_t spank, struct launch *launch)
 
 static void start_batch(spank_t spank)
 {
-    read_batch_options(spank);
-    if (!plugin_is_wanted())
+    if (!read_batch_options(spank))
         return;
 
     struct launch launch;
@@ -99,37 +92,11 @@ static void start_batch(spank_t spank)
     set_variable(spank, VAR_SCRIPT, script);
 }
 
-static void restore_carried(spank_t spank)
-{
-    for (const char *const *name = variables_carried; *name; name++) {
-        char carrier[64];
-        char value[PATH_MAX];
-        text_format(carrier, sizeof carrier, VAR_CARRIER "%s", *name);
-        if (spank_getenv(spank, carrier, value, sizeof value) == ESPANK_SUCCESS)
-            variables_export(set_variable, spank, *name, value);
-    }
-}
-
-/* The coordinator is where the job's first srun is, at the address by which this node reaches that.
- * It is written down for any srun that this task starts. */
-static void settle_contact(spank_t spank)
-{
-    struct contact contact;
-    char text[CONTACT_MAX];
-    const char *host = get_variable(spank, "SLURM_LAUNCH_NODE_IPADDR");
-    if (!host || contact_parse(&contact, get_variable(spank, VAR_CONTACT)) < 0 ||
-        strcmp(contact.host, CONTACT_SRUN) != 0)
-        return;
-    text_copy(contact.host, sizeof contact.host, host);
-    contact_format(&contact, text);
-    set_variable(spank, VAR_CONTACT, text);
-}
-
 static void start_step(spank_t spank)
 {
     if (!get_variable(spank, VAR_CONTACT))
         return;
-    restore_carried(spank);
+    step_restore_variables(get_variable, set_variable, spank);
     variables_export(set_variable, spank, VAR_SOCKET, NULL); /* that of the agent above srun */
 
     char *value = NULL;
@@ -139,18 +106,13 @@ static void start_step(spank_t spank)
     option_variables_forget(get_variable, set_variable, spank);
     if (off) {
         /* Its programs must not save into the job's folder behind the coordinator's back. */
-        for (const char *const *name = variables_carried; *name; name++)
-            variables_export(set_variable, spank, *name, NULL);
-        set_variable(spank, VAR_CONTACT, NULL);
+        step_leave_run(set_variable, spank);
         return;
     }
 
-    settle_contact(spank);
     struct launch launch;
     launch_init(&launch, ROLE_STEP);
-    launch_add(&launch, VAR_CONTACT, get_variable(spank, VAR_CONTACT));
-    launch_add(&launch, LAUNCH_RANK, get_variable(spank, "SLURM_PROCID"));
-    launch_add(&launch, LAUNCH_SIZE, get_variable(spank, "SLURM_STEP_NUM_TASKS"));
+    step_describe(&launch, get_variable, set_variable, spank);
     launch_add(&launch, LAUNCH_STEP_LIMIT, get_variable(spank, VAR_STEP_LIMIT));
     set_variable(spank, VAR_STEP_LIMIT, NULL);
     supervise(spank, &launch);
@@ -169,12 +131,10 @@ void task_start(spank_t spank)
 
 void task_judge_oom(spank_t spank)
 {
-    read_batch_options(spank);
-    if (!plugin_is_wanted())
+    if (!read_batch_options(spank))
         return;
     struct launch launch;
     describe_batch(spank, &launch);
-    launch_add(&launch, LAUNCH_NODE, get_variable(spank, "SLURMD_NODENAME"));
     launch_add(&launch, LAUNCH_AFTER_OOM, "1");
     launch_agent(&launch);
     raise(SIGKILL); /* the agent's child ends as the script did */
