@@ -96,14 +96,11 @@ void readers_scan(struct readers *readers, pid_t coordinator)
     readers->incomplete |= !all;
     if (!all)
         return;
-    for (const struct dirent *entry; (entry = readdir(all));) {
-        int64_t pid = 0;
-        if (text_to_number(entry->d_name, INT_MAX, &pid) < 0)
+    for (pid_t pid; process_next_number(all, &pid);) {
+        if (pid == coordinator && is_coordinator(pid))
             continue;
-        if (pid == coordinator && is_coordinator((pid_t)pid))
-            continue;
-        scan_descriptors(readers, (pid_t)pid);
-        scan_maps(readers, (pid_t)pid);
+        scan_descriptors(readers, pid);
+        scan_maps(readers, pid);
     }
     closedir(all);
 }

@@ -1,7 +1,6 @@
 /* A snapshot of the processes below this one, from /proc. Runs as the job's user. */
 #include "process/tree.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,12 +8,10 @@
 
 #include "util/text.h"
 
-static void add(struct tree *tree, const char *pid_text)
+static void add(struct tree *tree, pid_t pid)
 {
-    int64_t pid;
     struct process process;
-    if (text_to_number(pid_text, INT32_MAX, &pid) < 0 || process_read((pid_t)pid, &process) < 0 ||
-        process_has_ended(&process))
+    if (process_read(pid, &process) < 0 || process_has_ended(&process))
         return;
     struct process *more = realloc(tree->at, (tree->count + 1) * sizeof *more);
     if (more) {
@@ -25,24 +22,22 @@ static void add(struct tree *tree, const char *pid_text)
 
 static void read_all(struct tree *tree)
 {
-    DIR *proc = opendir("/proc");
-    const struct dirent *entry;
-    while (proc && (entry = readdir(proc)))
-        add(tree, entry->d_name);
-    if (proc)
-        closedir(proc);
+    DIR *all = opendir("/proc");
+    for (pid_t pid; all && process_next_number(all, &pid);)
+        add(tree, pid);
+    if (all)
+        closedir(all);
 }
 
 static void read_children(struct tree *tree, pid_t pid)
 {
     char path[PATH_MAX];
     DIR *threads = opendir(process_path(pid, "task").text);
-    const struct dirent *thread;
-    while (threads && (thread = readdir(threads))) {
-        text_format(path, sizeof path, "/proc/%d/task/%s/children", pid, thread->d_name);
-        FILE *file = *thread->d_name == '.' ? NULL : fopen(path, "re");
+    for (pid_t thread; threads && process_next_number(threads, &thread);) {
+        text_format(path, sizeof path, "/proc/%d/task/%d/children", pid, thread);
+        FILE *file = fopen(path, "re");
         for (char child[16]; file && fscanf(file, "%15s", child) == 1;)
-            add(tree, child);
+            add(tree, (pid_t)strtol(child, NULL, 10));
         if (file)
             fclose(file);
     }

@@ -1,14 +1,12 @@
 /* Reads cgroup.conf. Runs as the job's user. */
 #include "slurmtools/tracker.h"
 
-#include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "util/text.h"
+#include "util/files.h"
 
 #define SEPARATORS " \t\r\n=\""
 
@@ -21,11 +19,9 @@ static bool is_yes(const char *value)
 int tracker_signals_children(const char *slurm_conf)
 {
     char path[PATH_MAX];
-    const char *slash = slurm_conf ? strrchr(slurm_conf, '/') : NULL;
-    FILE *file = NULL;
-    if (slash && text_format(path, sizeof path, "%.*s/cgroup.conf", (int)(slash - slurm_conf),
-                             slurm_conf) == 0)
-        file = fopen(path, "re");
+    bool named = slurm_conf && strchr(slurm_conf, '/');
+    FILE *file =
+        named && files_beside(path, slurm_conf, "cgroup.conf") == 0 ? fopen(path, "re") : NULL;
     if (!file)
         return -1;
     char *line = NULL;

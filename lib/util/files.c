@@ -14,6 +14,12 @@ int files_join(char out[PATH_MAX], const char *dir, const char *name)
     return text_format(out, PATH_MAX, "%s%s%s", dir, text_ends_with(dir, "/") ? "" : "/", name);
 }
 
+int files_beside(char out[PATH_MAX], const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+    return text_format(out, PATH_MAX, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
+}
+
 void files_tidy(char *path, bool fold)
 {
     char *out = path;

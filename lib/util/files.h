@@ -6,8 +6,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Fails with ENAMETOOLONG. `out` is neither of the other two. */
+/* `name` in `dir`, or in the folder of `path`. Both fail with ENAMETOOLONG. `out` is neither of the
+ * other two. */
 int files_join(char out[PATH_MAX], const char *dir, const char *name);
+int files_beside(char out[PATH_MAX], const char *path, const char *name);
 
 /* Drops the empty and "." parts of an absolute path. With `fold`, a ".." goes too, and takes the
  * part before it along; across a link, only the file system knows whether that is right. */

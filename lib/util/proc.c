@@ -1,7 +1,6 @@
 /* One process's entry in /proc. Runs as whoever calls it. */
 #include "util/proc.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -58,31 +57,25 @@ int process_read(pid_t pid, struct process *process)
         return -1;
     char *open = strchr(stat, '(');
     char *close = strrchr(stat, ')'); /* the name may hold brackets and spaces */
-    if (!open || !close) {
+    if (!open || !close || strlen(close) < strlen(") S")) {
         errno = ESRCH;
         return -1;
     }
     *close = '\0';
-    *process = (struct process){ .id.pid = pid };
-    text_copy(process->name, sizeof process->name, open + 1);
 
-    char *rest = close + 1;
-    for (int field = STAT_STATE; field <= STAT_CAUGHT; field++) {
-        const char *word = strtok_r(rest, " ", &rest);
-        uint64_t number = word ? strtoull(word, NULL, 10) : 0;
-        if (field == STAT_STATE && word)
-            process->state = *word;
-        else if (field == STAT_PARENT)
-            process->parent_pid = (pid_t)number;
-        else if (field == STAT_THREADS && number > 1 && process->state == 'Z')
-            process->state = 'S'; /* only its first thread has ended */
-        else if (field == STAT_BORN)
-            process->id.born = number;
-        else if (field == STAT_IGNORED)
-            process->ignored = number;
-        else if (field == STAT_CAUGHT)
-            process->caught = number;
-    }
+    char state = close[2];
+    char *rest = close + 3;
+    uint64_t fields[STAT_CAUGHT + 1] = { 0 };
+    for (int field = STAT_STATE + 1; field <= STAT_CAUGHT; field++)
+        fields[field] = strtoull(rest, &rest, 10);
+    *process = (struct process){ .id = { pid, fields[STAT_BORN] },
+                                 .parent_pid = (pid_t)fields[STAT_PARENT],
+                                 .state = state,
+                                 .caught = fields[STAT_CAUGHT],
+                                 .ignored = fields[STAT_IGNORED] };
+    if (state == 'Z' && fields[STAT_THREADS] > 1)
+        process->state = 'S'; /* only its first thread has ended */
+    text_copy(process->name, sizeof process->name, open + 1);
     return 0;
 }
 
@@ -139,16 +132,23 @@ bool process_variable(pid_t pid, const char *name, char *out, size_t size)
     return process_each_string(pid, "environ", take_value, &(struct variable){ name, out, size });
 }
 
+bool process_next_number(DIR *folder, int *number)
+{
+    int64_t value = -1;
+    for (const struct dirent *entry; value < 0 && (entry = readdir(folder));)
+        text_to_number(entry->d_name, INT32_MAX, &value);
+    *number = (int)value;
+    return value >= 0;
+}
+
 int process_each_descriptor(void (*visit)(void *context, int fd), void *context)
 {
     DIR *all = opendir("/proc/self/fd");
     if (!all)
         return -1;
-    for (const struct dirent *entry; (entry = readdir(all));) {
-        int64_t fd;
-        if (text_to_number(entry->d_name, INT32_MAX, &fd) == 0 && fd > STDERR_FILENO &&
-            fd != dirfd(all))
-            visit(context, (int)fd);
+    for (int fd; process_next_number(all, &fd);) {
+        if (fd > STDERR_FILENO && fd != dirfd(all))
+            visit(context, fd);
     }
     closedir(all);
     return 0;

@@ -2,6 +2,7 @@
 #ifndef UTIL_PROC_H
 #define UTIL_PROC_H
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -55,6 +56,9 @@ bool process_has_string(pid_t pid, const char *part, const char *pattern);
 
 /* Returns false if there is no such variable that fits. */
 bool process_variable(pid_t pid, const char *name, char *out, size_t size);
+
+/* The next process, thread or descriptor that a folder of /proc lists. False after the last. */
+bool process_next_number(DIR *folder, int *number);
 
 /* These two are about this process's descriptors above standard error. -1 keeps none. */
 int process_each_descriptor(void (*visit)(void *context, int fd), void *context);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -67,15 +68,12 @@ int text_to_number(const char *text, int64_t most, int64_t *number)
         errno = EINVAL;
         return -1;
     }
-    int64_t value = 0;
-    for (; *text; text++) {
-        if (__builtin_mul_overflow(value, 10, &value) ||
-            __builtin_add_overflow(value, *text - '0', &value) || value > most) {
-            errno = ERANGE;
-            return -1;
-        }
+    unsigned long long value = strtoull(text, NULL, 10);
+    if (value > INT64_MAX || (int64_t)value > most) {
+        errno = ERANGE;
+        return -1;
     }
-    *number = value;
+    *number = (int64_t)value;
     return 0;
 }
 

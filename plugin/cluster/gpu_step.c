@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "gpu/result.h"
@@ -54,8 +54,7 @@ static int find_probe(char path[PATH_MAX])
     char self[PATH_MAX] = "";
     if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0)
         return -1;
-    *strrchr(self, '/') = '\0';
-    return files_join(path, self, PROGRAM_GPU_PROBE);
+    return files_beside(path, self, PROGRAM_GPU_PROBE);
 }
 
 /* Without the coordinator's contact, our plugin leaves the step alone. */
