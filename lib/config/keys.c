@@ -33,7 +33,7 @@ static int value_words(const char *text, void *field, struct fault *fault)
     return 0;
 }
 
-const struct top_row top_rows[KEY_COUNT] = {
+const struct key_row top_rows[KEY_COUNT] = {
     [KEY_DEFAULTS] = { "defaults", NULL, 0 },
     [KEY_LIMITS] = { "limits", NULL, 0 },
     [KEY_PARTITIONS] = { "partitions", NULL, 0 },

@@ -27,13 +27,7 @@ enum top_key {
     KEY_COUNT
 };
 
-struct top_row {
-    const char *name;
-    value_parser *parse; /* NULL: it holds further keys */
-    size_t offset;       /* in struct site */
-};
-
-extern const struct top_row top_rows[KEY_COUNT];
+extern const struct key_row top_rows[KEY_COUNT];
 
 /* Returns the key's enum top_key, option_id or limit_id, as suits the place. Otherwise the fault
  * names the nearest right key. `parent` is the key above, or NULL. */

@@ -36,7 +36,7 @@ static int value_total(const char *text, void *field, struct fault *fault)
     return 0;
 }
 
-const struct limit_row limit_rows[LIMIT_COUNT] = {
+const struct key_row limit_rows[LIMIT_COUNT] = {
     [LIMIT_RESUME] = { "resume", value_boolean, offsetof(struct limits, resume) },
     [LIMIT_MAX_RESUMES] = { "max_resumes", value_cap, offsetof(struct limits, max_resumes) },
     [LIMIT_TOTAL_TIME] = { "total_time", value_total, offsetof(struct limits, total_time) },
@@ -55,7 +55,7 @@ static void apply(struct policy *policy, const struct site_rule *rule)
         options_set(&policy->defaults, rule->id, rule->value, &unused);
         return;
     }
-    const struct limit_row *row = &limit_rows[rule->id];
+    const struct key_row *row = &limit_rows[rule->id];
     row->parse(rule->value, (char *)&policy->limits + row->offset, &unused);
     policy->origin[rule->id] = rule;
 }

@@ -12,13 +12,7 @@ struct limits {
     msec_t total_time;   /* or TIME_OFF */
 };
 
-struct limit_row {
-    const char *name;
-    value_parser *parse;
-    size_t offset;
-};
-
-extern const struct limit_row limit_rows[LIMIT_COUNT];
+extern const struct key_row limit_rows[LIMIT_COUNT];
 
 struct policy {
     struct settings defaults;

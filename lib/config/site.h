@@ -25,6 +25,13 @@ enum limit_id {
     LIMIT_COUNT
 };
 
+/* A key at the top of the file, or below `limits`. */
+struct key_row {
+    const char *name;
+    value_parser *parse; /* NULL: it holds further keys */
+    size_t offset;       /* in struct site, or in struct limits */
+};
+
 /* One line below `defaults` or `limits`. Its value is known to be good. */
 struct site_rule {
     enum scope scope;
