@@ -200,7 +200,8 @@ static char *run_squeue(const char *const argv[], const char *format, struct fau
     return text;
 }
 
-/* `scope` is --all, or --sibling for the copies on every cluster of a federation too. */
+/* `scope` is --all, or --sibling for the copies on every cluster of a federation too. The caller
+ * frees the queue, also after a failure. */
 static int load(const char *scope, const char *filter, size_t fields, struct queue *queue,
                 struct fault *fault)
 {
@@ -216,10 +217,7 @@ static int load(const char *scope, const char *filter, size_t fields, struct que
     queue->text = run_squeue(argv, format, fault);
     if (!queue->text)
         return errno == EIO && strstr(fault->text, NO_SUCH_JOB) ? 0 : -1;
-    if (parse(queue, mark, fields, fault) == 0)
-        return 0;
-    queue_free(queue);
-    return -1;
+    return parse(queue, mark, fields, fault);
 }
 
 /* The copy that runs, or else one that waits. */
@@ -238,23 +236,24 @@ static void take_live_copy(struct queue_job *job, const struct queue *copies)
 static int follow_revoked(const char *filter, struct queue *queue, struct fault *fault)
 {
     struct queue copies = { 0 };
+    int result = 0;
     bool loaded = false;
-    for (struct queue_job *job = queue->jobs; job < queue->jobs + queue->count; job++) {
-        if (strcmp(job->state, "REVOKED") != 0)
+    for (size_t i = 0; i < queue->count && result == 0; i++) {
+        if (strcmp(queue->jobs[i].state, "REVOKED") != 0)
             continue;
-        if (!loaded && load("--sibling", filter, FIELD_NAME, &copies, fault) < 0)
-            return -1;
+        if (!loaded)
+            result = load("--sibling", filter, FIELD_NAME, &copies, fault);
         loaded = true;
-        take_live_copy(job, &copies);
+        take_live_copy(&queue->jobs[i], &copies);
     }
     queue_free(&copies);
-    return 0;
+    return result;
 }
 
 static int ask(const char *filter, size_t fields, struct queue *queue, struct fault *fault)
 {
     if (load("--all", filter, fields, queue, fault) == 0 &&
-        (queue->count == 0 || follow_revoked(filter, queue, fault) == 0))
+        follow_revoked(filter, queue, fault) == 0)
         return 0;
     queue_free(queue);
     return -1;

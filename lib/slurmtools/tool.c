@@ -62,30 +62,26 @@ static int start(struct child *child, const char *const argv[], const char *sett
     return result;
 }
 
-static char *collect(const struct child *child, msec_t deadline)
+/* The caller frees `text`, also after a failure. */
+static int collect(const struct child *child, msec_t deadline, char **text)
 {
-    char *text = NULL;
     for (size_t used = 0, room = 0;;) {
         if (used + 1 >= room) {
             room = room ? 2 * room : 16384;
             errno = EFBIG;
-            char *larger = room <= OUTPUT_MAX ? realloc(text, room) : NULL;
+            char *larger = room <= OUTPUT_MAX ? realloc(*text, room) : NULL;
             if (!larger)
-                break;
-            text = larger;
+                return -1;
+            *text = larger;
         }
-        ssize_t got = child_read(child, text + used, room - used - 1, deadline);
+        ssize_t got = child_read(child, *text + used, room - used - 1, deadline);
         if (got < 0)
-            break;
+            return -1;
         used += (size_t)got;
-        text[used] = '\0';
+        (*text)[used] = '\0';
         if (got == 0)
-            return text;
+            return 0;
     }
-    int error = errno;
-    free(text);
-    errno = error;
-    return NULL;
 }
 
 static void complain(const char *name, int errors, struct fault *fault)
@@ -103,11 +99,12 @@ static char *finish(const char *name, const struct child *child, int errors, mse
                     struct fault *fault)
 {
     msec_t deadline = clock_now() + patience;
-    char *text = collect(child, deadline);
-    int status = child_end(child, text ? deadline : 0); /* it may close its output and go on */
-    if (text && status == 0)
+    char *text = NULL;
+    bool ended = collect(child, deadline, &text) == 0;
+    int status = child_end(child, ended ? deadline : 0); /* it may close its output and go on */
+    if (ended && status == 0)
         return text;
-    if (text)
+    if (ended)
         complain(name, errors, fault);
     else if (errno == ETIMEDOUT)
         fault_set(fault, ETIMEDOUT, "%s did not answer within %s", name,

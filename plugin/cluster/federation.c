@@ -72,13 +72,13 @@ static uint32_t read_row(void *database, uint32_t id, const struct job_record *a
 bool federation_was_cancelled(uint32_t id, const struct job_record *attempt)
 {
     void *database = slurmdb_connection_get(NULL);
+    if (!database)
+        return false;
     msec_t end = clock_now() + ROW_PATIENCE;
-    uint32_t state = JOB_RUNNING;
-    while (database && (state = read_row(database, id, attempt)) == JOB_RUNNING &&
-           clock_now() < end)
+    uint32_t state;
+    while ((state = read_row(database, id, attempt)) == JOB_RUNNING && clock_now() < end)
         clock_sleep(ROW_GAP);
-    if (database)
-        slurmdb_connection_close(&database);
+    slurmdb_connection_close(&database);
     return state == JOB_CANCELLED;
 }
 

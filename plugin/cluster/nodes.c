@@ -15,17 +15,6 @@
 
 #define KNOCK_SECONDS 2
 
-static node_info_msg_t *load_node(const char *node)
-{
-    node_info_msg_t *reply;
-    if (slurm_load_node_single(&reply, (char *)node, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-        return NULL;
-    if (reply->record_count > 0 && reply->node_array->node_addr)
-        return reply;
-    slurm_free_node_info_msg(reply);
-    return NULL;
-}
-
 static bool knock(const char *host, uint16_t port)
 {
     char service[8];
@@ -50,12 +39,13 @@ static bool knock(const char *host, uint16_t port)
 /* The controller takes minutes to notice a dead node; by then the job would have failed. */
 bool nodes_answers(const char *node)
 {
-    node_info_msg_t *reply = load_node(node);
-    if (!reply)
+    node_info_msg_t *reply;
+    if (slurm_load_node_single(&reply, (char *)node, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
         return true;
     const node_info_t *info = reply->node_array;
-    bool answers = (info->node_state & NODE_STATE_BASE) != NODE_STATE_DOWN &&
-                   knock(info->node_addr, info->port);
+    bool known = reply->record_count > 0 && info->node_addr;
+    bool answers = !known || ((info->node_state & NODE_STATE_BASE) != NODE_STATE_DOWN &&
+                              knock(info->node_addr, info->port));
     slurm_free_node_info_msg(reply);
     return answers;
 }

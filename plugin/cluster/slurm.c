@@ -91,25 +91,20 @@ static enum job_state state_from(uint32_t state)
     }
 }
 
-static enum job_state state_of(const slurm_job_info_t *job)
-{
-    return state_from(job->job_state);
-}
-
 /* A heterogeneous job ends when the first of its parts does. */
 static void narrow(struct job_view *view, const slurm_job_info_t *job)
 {
     /* A preemption that only suspends the job leaves its time in the record for good. */
     bool in_grace = job->preempt_time > job->suspend_time;
     bool limited = job->time_limit != INFINITE && job->time_limit != NO_VAL;
+    enum job_state state = state_from(job->job_state);
     view->in_grace |= in_grace;
     if (limited)
         view->length = clock_earlier(view->length, job->time_limit * MINUTE);
-    if ((limited || in_grace) && state_of(job) == JOB_IS_RUNNING)
+    if ((limited || in_grace) && state == JOB_IS_RUNNING)
         view->end = clock_earlier(view->end, job->end_time * SECOND);
-    if (view->state == JOB_IS_RUNNING &&
-        (state_of(job) == JOB_IS_TIMED_OUT || state_of(job) == JOB_IS_PREEMPTED))
-        view->state = state_of(job);
+    if (view->state == JOB_IS_RUNNING && (state == JOB_IS_TIMED_OUT || state == JOB_IS_PREEMPTED))
+        view->state = state;
 }
 
 /* The count of all types together, from a list such as "cpu=8,gres/gpu=4,gres/gpu:a100=4". Slurm
@@ -133,7 +128,7 @@ static uint32_t count_gpus(const slurm_job_info_t *job)
 
 static void describe(struct job_record *record, const slurm_job_info_t *job)
 {
-    enum job_state state = state_of(job);
+    enum job_state state = state_from(job->job_state);
     uint32_t base = job->job_state & JOB_STATE_BASE;
     *record = (struct job_record){
         .view = { .state = state, .end = NEVER, .length = NEVER },
