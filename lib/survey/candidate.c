@@ -78,8 +78,9 @@ bool candidate_same_family(const struct candidate *a, const struct candidate *b)
     return strcmp(a->family, b->family) == 0;
 }
 
-bool candidate_same_folder(const struct candidate *a, const struct candidate *b)
+int candidate_compare_folders(const struct candidate *a, const struct candidate *b)
 {
     ptrdiff_t length = basename(a->path) - a->path;
-    return length == basename(b->path) - b->path && memcmp(a->path, b->path, (size_t)length) == 0;
+    ptrdiff_t longer_by = basename(b->path) - b->path - length;
+    return longer_by ? (int)longer_by : memcmp(a->path, b->path, (size_t)length);
 }

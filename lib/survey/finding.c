@@ -26,7 +26,7 @@ int finding_doubt(struct finding *finding, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    if (finding->verdict == SURVEY_WHOLE || finding->opaque)
+    if (!finding_is_flawed(finding))
         record(finding, SURVEY_CANNOT_TELL, format, args);
     va_end(args);
     return -1;

@@ -18,6 +18,12 @@ struct finding {
     char reason[REASON_MAX]; /* reads after the name and a colon */
 };
 
+/* Is something wrong with it, beyond a format that we do not know? */
+static inline bool finding_is_flawed(const struct finding *finding)
+{
+    return finding->verdict != SURVEY_WHOLE && !finding->opaque;
+}
+
 /* These return -1, so that a parser can stop with them. The worst verdict stands, and of two that
  * are as bad, the first. */
 int finding_torn(struct finding *finding, const char *format, ...)

@@ -60,9 +60,10 @@ static bool seems_pickle(const char *name, const unsigned char *start, size_t si
     return named && start[0] == 0x80 && known_protocol;
 }
 
-static int judge(struct source *source, const char *name, struct finding *finding,
-                 struct table *needs)
+int formats_judge(struct source *source, const char *name, struct finding *finding,
+                  struct table *needs)
 {
+    finding->layout = "unknown";
     unsigned char start[32] = { 0 };
     size_t size = source->size < (int64_t)sizeof(start) ? (size_t)source->size : sizeof(start);
     if (size == 0 || source_peek(source, 0, start, size) < 0)
@@ -82,12 +83,4 @@ static int judge(struct source *source, const char *name, struct finding *findin
     if (seems_pickle(name, start, size))
         return torch_judge_pickle(source, finding);
     return finding_opaque(finding, "its format is unknown");
-}
-
-void formats_judge(struct source *source, const char *name, struct finding *finding,
-                   struct table *needs)
-{
-    finding->layout = "unknown";
-    judge(source, name, finding, needs);
-    table_sort(needs);
 }

@@ -7,9 +7,10 @@
 #include "survey/table.h"
 
 /* Picks the format by the file's name (without folders) and first bytes. `finding` starts zeroed.
- * An index adds the files that it refers to, with their least sizes, to `needs`. */
-void formats_judge(struct source *source, const char *name, struct finding *finding,
-                   struct table *needs);
+ * An index adds the files that it refers to, with their least sizes, to `needs`. Returns as
+ * the formats below do. */
+int formats_judge(struct source *source, const char *name, struct finding *finding,
+                  struct table *needs);
 
 /* Is this the name of a file of tensors? */
 bool formats_holds_tensors(const char *name);

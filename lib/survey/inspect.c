@@ -38,12 +38,7 @@ static uint64_t stamp_of(const struct stat *status)
     const uint64_t parts[] = { status->st_ino, (uint64_t)status->st_size,
                                (uint64_t)inspect_mtime(status),
                                (uint64_t)to_nanoseconds(status->st_ctim) };
-    uint64_t stamp = 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        stamp = (stamp ^ parts[i]) * 0x9e3779b97f4a7c15U;
-        stamp ^= stamp >> 32;
-    }
-    return stamp;
+    return text_fnv1a((const char *)parts, sizeof(parts));
 }
 
 void inspect_add(struct extent *extent, const struct stat *status)
@@ -115,6 +110,7 @@ static int read_open_file(int fd, struct verdict *verdict)
     struct source source;
     source_init(&source, fd, status.st_size);
     formats_judge(&source, basename(verdict->path), &verdict->finding, &verdict->needs);
+    table_sort(&verdict->needs);
     if (source.error)
         return unreadable(&verdict->finding, source.error);
     if (fstat(fd, &status) < 0 || stamp_of(&status) != verdict->stamp)
@@ -156,10 +152,10 @@ void inspect_merge(struct finding *whole, const char *name, const struct finding
         text_format(reason, sizeof(reason), "%s: %s", name, part->reason);
     /* A file of an unknown format may be anything, unless its name promises one that we know. */
     bool strange = part->opaque && strcmp(part->layout, "unknown") == 0;
+    bool doubtful = part->verdict == SURVEY_CANNOT_TELL && !part->opaque;
     if (part->verdict == SURVEY_TORN)
         finding_torn(whole, "%s", reason);
-    else if (part->verdict == SURVEY_CANNOT_TELL &&
-             (!part->opaque || (strange && listing_mark(basename(name)))))
+    else if (doubtful || (strange && listing_mark(basename(name))))
         finding_doubt(whole, "%s", reason);
     else if (strange && (text_ends_with(name, ".pt") || text_ends_with(name, ".pth")))
         finding_opaque(whole, reason);
@@ -173,9 +169,8 @@ static int find_needed(const char *index, const struct row *need, char path[PATH
 {
     if (need->text[0] == '/' || strstr(need->text, "../"))
         return finding_doubt(finding, "it names a file outside its folder");
-    int folder = (int)(basename(index) - index);
-    if (text_format(path, PATH_MAX, "%.*s%s", folder, index, need->text) < 0 ||
-        stat(path, status) < 0 || !S_ISREG(status->st_mode))
+    if (files_beside(path, index, need->text) < 0 || stat(path, status) < 0 ||
+        !S_ISREG(status->st_mode))
         return finding_torn(finding, "it names %s, which is missing", need->text);
     if (status->st_size < need->value)
         return finding_torn(finding, "it names %s, which is cut short", need->text);

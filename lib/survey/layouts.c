@@ -24,22 +24,18 @@ static bool named(const struct candidate *candidate, const char *glob)
     return fnmatch(glob, basename(candidate->shown.name), 0) == 0;
 }
 
-static int beside(const struct candidate *candidate, const char *name, char path[PATH_MAX])
-{
-    int folder = (int)(basename(candidate->path) - candidate->path);
-    return text_format(path, PATH_MAX, "%.*s%s", folder, candidate->path, name);
-}
-
 /* Reads the first line of a file beside the candidate. */
-static int read_tracker(const struct candidate *candidate, const char *name, char *out, size_t size)
+static bool read_tracker(const struct candidate *candidate, const char *name,
+                         char out[NAME_MAX + 1])
 {
     char path[PATH_MAX];
     struct stat status;
-    if (beside(candidate, name, path) < 0 || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
-        files_read_start(path, out, size) < 0)
-        return -1;
+    bool is_file = files_beside(path, candidate->path, name) == 0 && stat(path, &status) == 0 &&
+                   S_ISREG(status.st_mode);
+    if (!is_file || files_read_start(path, out, NAME_MAX + 1) < 0)
+        return false;
     out[strcspn(out, " \r\n")] = '\0';
-    return 0;
+    return true;
 }
 
 /* A tracker is rewritten in place after each save. If it is caught empty, the save before the
@@ -50,12 +46,12 @@ static void check_tracker(struct candidate *candidate, const char *tracker, cons
     name_read(text, &last);
     if (strcmp(text, basename(candidate->path)) == 0)
         return;
+    bool is_ahead =
+        last.numbering.count > 0 && name_compare(&candidate->numbering, &last.numbering) > 0;
     if (!*text) {
         if (candidate->place == 0)
             finding_doubt(candidate->finding, "the file %s beside it is empty", tracker);
-    } else if (strcmp(text, "release") == 0 ||
-               (last.numbering.count > 0 &&
-                name_compare(&candidate->numbering, &last.numbering) > 0)) {
+    } else if (is_ahead || strcmp(text, "release") == 0) {
         finding_torn(candidate->finding, "the file %s beside it still says %s", tracker, text);
     } else if (last.numbering.count == 0 || candidate->numbering.count == 0) {
         finding_opaque(candidate->finding, "its tracker file names another kind of checkpoint");
@@ -66,20 +62,20 @@ static void check_megatron(struct candidate *candidate, const struct listing *li
 {
     char text[NAME_MAX + 1];
     (void)listing;
-    if (read_tracker(candidate, MEGATRON_TRACKER, text, sizeof(text)) < 0)
-        finding_doubt(candidate->finding, "there is no " MEGATRON_TRACKER " beside it");
-    else
+    if (read_tracker(candidate, MEGATRON_TRACKER, text))
         check_tracker(candidate, MEGATRON_TRACKER, text);
+    else
+        finding_doubt(candidate->finding, "there is no " MEGATRON_TRACKER " beside it");
 }
 
 static void check_deepspeed(struct candidate *candidate, const struct listing *listing)
 {
     char text[NAME_MAX + 1];
     (void)listing;
-    if (read_tracker(candidate, DEEPSPEED_TRACKER, text, sizeof(text)) < 0)
-        finding_opaque(candidate->finding, "there is no file " DEEPSPEED_TRACKER " beside it");
-    else
+    if (read_tracker(candidate, DEEPSPEED_TRACKER, text))
         check_tracker(candidate, DEEPSPEED_TRACKER, text);
+    else
+        finding_opaque(candidate->finding, "there is no file " DEEPSPEED_TRACKER " beside it");
 }
 
 static void check_trainer(struct candidate *candidate, const struct listing *listing)
@@ -126,13 +122,13 @@ static const struct layout *layout_by_marks(const struct candidate *candidate, u
         return &TRAINER;
     if (marks & MARK_RANDOM_STATES)
         return &ACCELERATE;
-    if ((named(candidate, "iter_[0-9]*") && (marks & MARK_MEGATRON)) ||
-        (candidate->numbering.count == 1 &&
-         read_tracker(candidate, MEGATRON_TRACKER, text, sizeof(text)) == 0))
+    if ((marks & MARK_MEGATRON) && named(candidate, "iter_[0-9]*"))
         return &MEGATRON;
-    if ((marks & MARK_DEEPSPEED) ||
-        (named(candidate, "global_step[0-9]*") &&
-         read_tracker(candidate, DEEPSPEED_TRACKER, text, sizeof(text)) == 0))
+    if (candidate->numbering.count == 1 && read_tracker(candidate, MEGATRON_TRACKER, text))
+        return &MEGATRON;
+    if (marks & MARK_DEEPSPEED)
+        return &DEEPSPEED;
+    if (named(candidate, "global_step[0-9]*") && read_tracker(candidate, DEEPSPEED_TRACKER, text))
         return &DEEPSPEED;
     if (marks & MARK_DISTCP)
         return &DCP;
@@ -175,7 +171,7 @@ static void judge_folder(struct scan *scan, struct candidate *candidate, struct 
     table_clear(&listing.entries);
 
     size_t whole = members_judge(scan, candidate, extent);
-    if (extent->bytes == 0 && (finding->verdict == SURVEY_WHOLE || finding->opaque))
+    if (extent->bytes == 0 && !finding_is_flawed(finding))
         finding_torn(finding, "it is empty");
     if (layout == &PLAIN && whole == 0)
         finding_opaque(finding, "none of its files has a format that we know");

@@ -70,9 +70,10 @@ static void see_member(struct search *search, struct row folder, const struct ro
     char path[PATH_MAX];
     struct stat status;
     bool deeper = row->value == DT_DIR;
-    if (text_format(name, sizeof(name), "%s%s%s", folder.text, row->text, deeper ? "/" : "") < 0 ||
-        files_join(path, search->candidate->path, name) < 0 ||
-        (deeper && folder.value >= DEPTH_MAX)) {
+    bool fits =
+        text_format(name, sizeof(name), "%s%s%s", folder.text, row->text, deeper ? "/" : "") == 0 &&
+        files_join(path, search->candidate->path, name) == 0;
+    if (!fits || (deeper && folder.value >= DEPTH_MAX)) {
         finding_doubt(finding, "it is nested too deeply to check");
     } else if (deeper) {
         if (strstr(row->text, ".orbax-checkpoint-tmp"))

@@ -2,6 +2,7 @@
 #include "survey/name.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -114,14 +115,6 @@ static enum role role_of(struct word label, bool glued, bool first, bool fractio
     return glued ? GLUED : LOOSE;
 }
 
-static int64_t value_of(const char *digits, size_t length)
-{
-    int64_t value = 0;
-    for (size_t i = 0; i < length; i++)
-        value = value < INT64_MAX / 10 ? value * 10 + (digits[i] - '0') : INT64_MAX;
-    return value;
-}
-
 static struct number read_number(const char *text, size_t start, struct word word)
 {
     const char *at = text + start;
@@ -132,7 +125,7 @@ static struct number read_number(const char *text, size_t start, struct word wor
     if (gap > 1)
         word.length = 0;
     return (struct number){ start - sign, sign + digits + (fraction ? fraction + 1 : 0),
-                            value_of(at, digits), role_of(word, gap == 0, start == 0, fraction) };
+                            strtoll(at, NULL, 10), role_of(word, gap == 0, start == 0, fraction) };
 }
 
 static unsigned scan(const char *text, struct numbers *numbers)
@@ -173,7 +166,7 @@ static int64_t cut_version(char *text)
         digits--;
     if (digits == end || digits - text < 2 || strncmp(digits - 2, "-v", 2) != 0)
         return 0;
-    int64_t version = value_of(digits, (size_t)(end - digits));
+    int64_t version = strtoll(digits, NULL, 10);
     memmove(digits - 2, end, sizeof(".ckpt"));
     return version;
 }
@@ -231,16 +224,13 @@ static void mask_numbers(const char *text, const struct numbers *numbers, struct
 static bool cut_temporary(char *text)
 {
     static const char *const endings[] = { ".tmp", ".temp", ".part", ".partial", ".incomplete" };
-    char *orbax = strstr(text, ".orbax-checkpoint-tmp");
-    for (size_t i = 0; !orbax && i < COUNT_OF(endings); i++) {
-        if (text_ends_with(text, endings[i])) {
-            text[strlen(text) - strlen(endings[i])] = '\0';
-            return true;
-        }
-    }
-    if (orbax)
-        *orbax = '\0';
-    return orbax != NULL;
+    char *ending = strstr(text, ".orbax-checkpoint-tmp");
+    for (size_t i = 0; !ending && i < COUNT_OF(endings); i++)
+        if (text_ends_with(text, endings[i]))
+            ending = strrchr(text, '.');
+    if (ending)
+        *ending = '\0';
+    return ending != NULL;
 }
 
 void name_read(const char *text, struct name *name)

@@ -68,8 +68,8 @@ static bool is_rival(const struct candidate *candidate, const struct candidate *
     if (candidate->rank != offer->rank)
         return candidate->rank == RANK_WEIGHTS && candidate < offer;
     bool lightning = strcmp(candidate->finding->layout, "lightning") == 0;
-    return !offer_same_state(candidate, offer) ||
-           !(lightning || candidate_same_folder(candidate, offer));
+    bool same_trainer = lightning || candidate_compare_folders(candidate, offer) == 0;
+    return !(same_trainer && offer_same_state(candidate, offer));
 }
 
 static void explain_rivals(struct scan *scan)

@@ -7,18 +7,9 @@
 #define FAMILY_MAX 1000
 #define JUDGED_MAX 10000
 
-typedef int comparison(const void *a, const void *b);
-
 static int higher_first(int64_t a, int64_t b)
 {
     return (a < b) - (a > b);
-}
-
-static int compare_folders(const struct candidate *a, const struct candidate *b)
-{
-    ptrdiff_t length = basename(a->path) - a->path;
-    int order = higher_first(length, basename(b->path) - b->path);
-    return order ? order : memcmp(a->path, b->path, (size_t)length);
 }
 
 static int compare_numbers(const struct candidate *a, const struct candidate *b)
@@ -32,7 +23,7 @@ static int by_version(const void *left, const void *right)
     const struct candidate *a = left;
     const struct candidate *b = right;
     int order = compare_numbers(a, b);
-    order = order ? order : compare_folders(a, b);
+    order = order ? order : candidate_compare_folders(a, b);
     order = order ? order : higher_first(a->numbering.version, b->numbering.version);
     return order ? order : higher_first(a->shown.mtime_ns, b->shown.mtime_ns);
 }
@@ -70,7 +61,7 @@ static int by_promise(const void *left, const void *right)
     return order ? order : higher_first(a->shown.mtime_ns, b->shown.mtime_ns);
 }
 
-static void sort(struct scan *scan, comparison *compare)
+static void sort(struct scan *scan, comparison_fn_t compare)
 {
     if (scan->count > 0)
         qsort(scan->candidates, scan->count, sizeof(struct candidate), compare);
@@ -91,7 +82,7 @@ void order_by_family(struct scan *scan)
     sort(scan, by_version);
     for (size_t i = 0; i < scan->count; i++) {
         bool follows = i > 0 && compare_numbers(&all[i - 1], &all[i]) == 0 &&
-                       compare_folders(&all[i - 1], &all[i]) == 0;
+                       candidate_compare_folders(&all[i - 1], &all[i]) == 0;
         set_sort_time(&all[i], follows ? &all[i - 1] : NULL);
     }
     sort(scan, by_number);

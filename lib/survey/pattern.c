@@ -46,7 +46,8 @@ static const char *mistake_in(const char *text)
     if (fnmatch("*{*}*", text, 0) == 0)
         return "has braces, which are not expanded; use *, ? or [...]";
     const char *bracket = strrchr(text, '[');
-    if (bracket && !strchr(bracket, ']') && (bracket == text || bracket[-1] != '\\'))
+    bool escaped = bracket && bracket > text && bracket[-1] == '\\';
+    if (bracket && !escaped && !strchr(bracket, ']'))
         return "has a [ that is never closed; close it, or write \\[";
     return NULL;
 }

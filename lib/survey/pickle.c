@@ -30,6 +30,7 @@ struct values {
     struct value *items;
     size_t count;
     size_t room;
+    size_t most;
 };
 
 struct machine {
@@ -41,7 +42,6 @@ struct machine {
     struct value tuple[PICKLE_TUPLE_MAX]; /* the start of the latest tuple */
     uint64_t tuples;
     int64_t work;
-    enum pickle_result result;
 };
 
 enum action {
@@ -152,35 +152,28 @@ struct step {
     size_t count;
 };
 
-static int fail(struct machine *machine, enum pickle_result result)
+static enum pickle_result put(struct values *values, uint64_t index, struct value value)
 {
-    machine->result = result;
-    return -1;
-}
-
-static int put(struct machine *machine, struct values *values, uint64_t index, size_t most,
-               struct value value)
-{
-    if (index >= most)
-        return fail(machine, PICKLE_TOO_LARGE);
+    if (index >= values->most)
+        return PICKLE_TOO_LARGE;
     struct value *items = table_grow(values->items, &values->room, index, sizeof(value));
     if (!items)
-        return fail(machine, PICKLE_TOO_LARGE);
+        return PICKLE_TOO_LARGE;
     values->items = items;
     items[index] = value;
     if (index >= values->count)
         values->count = index + 1;
-    return 0;
+    return PICKLE_OK;
 }
 
-static int push_value(struct machine *machine, struct value value)
+static enum pickle_result append(struct values *values, struct value value)
 {
-    return put(machine, &machine->stack, machine->stack.count, STACK_MAX, value);
+    return put(values, values->count, value);
 }
 
-static int push(struct machine *machine, enum kind kind, uint64_t data)
+static enum pickle_result push(struct machine *machine, enum kind kind, uint64_t data)
 {
-    return push_value(machine, (struct value){ kind, data });
+    return append(&machine->stack, (struct value){ kind, data });
 }
 
 static struct pickle_value reveal(const struct machine *machine, struct value value)
@@ -189,23 +182,20 @@ static struct pickle_value reveal(const struct machine *machine, struct value va
                                   value.kind == NUMBER ? (int64_t)value.data : -1 };
 }
 
-static int report_text(struct machine *machine, const char *text)
+static bool report_text(const struct pickle_hooks *hooks, const char *text)
 {
-    const struct pickle_hooks *hooks = machine->hooks;
-    if (hooks->text && hooks->text(hooks->context, text) < 0)
-        return fail(machine, PICKLE_TOO_LARGE);
-    return 0;
+    return !hooks->text || hooks->text(hooks->context, text) == 0;
 }
 
-static int keep_text(struct machine *machine, const char *text)
+static enum pickle_result keep_text(struct machine *machine, const char *text)
 {
     size_t start = machine->texts_used;
     size_t size = strlen(text) + 1;
     if (start + size > TEXTS_MAX)
-        return fail(machine, PICKLE_TOO_LARGE);
+        return PICKLE_TOO_LARGE;
     char *texts = table_grow(machine->texts, &machine->texts_room, start + size, 1);
     if (!texts)
-        return fail(machine, PICKLE_TOO_LARGE);
+        return PICKLE_TOO_LARGE;
     machine->texts = texts;
     memcpy(texts + start, text, size);
     machine->texts_used += size;
@@ -213,85 +203,86 @@ static int keep_text(struct machine *machine, const char *text)
 }
 
 /* Keeps the start of the line. */
-static int read_line(struct machine *machine, char line[PICKLE_TEXT_MAX])
+static enum pickle_result read_line(struct machine *machine, char line[PICKLE_TEXT_MAX])
 {
     for (size_t length = 0; length < LINE_LONGEST; length++, machine->work++) {
         char letter = 0;
         if (source_read(machine->source, &letter, 1) < 0)
-            return fail(machine, PICKLE_CUT);
+            return PICKLE_CUT;
         size_t at = length < PICKLE_TEXT_MAX ? length : PICKLE_TEXT_MAX - 1;
         line[at] = letter;
         if (letter == '\n') {
             line[at] = '\0';
-            return 0;
+            return PICKLE_OK;
         }
     }
-    return fail(machine, PICKLE_TOO_LARGE);
+    return PICKLE_TOO_LARGE;
 }
 
-static int push_bytes(struct machine *machine, uint64_t size)
+static enum pickle_result push_bytes(struct machine *machine, uint64_t size)
 {
     if (source_skip(machine->source, size) < 0)
-        return fail(machine, PICKLE_CUT);
+        return PICKLE_CUT;
     /* A seek costs a fresh buffer, so it counts for more than an opcode. */
     machine->work += size < PICKLE_TEXT_MAX ? 0 : 50;
     return push(machine, OTHER, 0);
 }
 
-static int push_text(struct machine *machine, uint64_t size)
+static enum pickle_result push_text(struct machine *machine, uint64_t size)
 {
     char text[PICKLE_TEXT_MAX];
     if (size >= sizeof(text))
         return push_bytes(machine, size);
     if (source_read(machine->source, text, size) < 0)
-        return fail(machine, PICKLE_CUT);
+        return PICKLE_CUT;
     text[size] = '\0';
-    return report_text(machine, text) < 0 ? -1 : keep_text(machine, text);
+    return report_text(machine->hooks, text) ? keep_text(machine, text) : PICKLE_TOO_LARGE;
 }
 
-static int push_signed(struct machine *machine, uint64_t number, uint64_t width)
+static enum pickle_result push_signed(struct machine *machine, uint64_t number, uint64_t width)
 {
     bool negative = number >> (8 * width - 1);
     return push(machine, negative ? OTHER : NUMBER, number);
 }
 
-static int push_long(struct machine *machine, uint64_t width)
+static enum pickle_result push_long(struct machine *machine, uint64_t width)
 {
     uint64_t number = 0;
     if (width == 0 || width > 7)
         return push_bytes(machine, width);
     if (source_number(machine->source, width, &number) < 0)
-        return fail(machine, PICKLE_CUT);
+        return PICKLE_CUT;
     return push_signed(machine, number, width);
 }
 
-static int push_global(struct machine *machine, struct step *step)
+static enum pickle_result push_global(struct machine *machine, struct step *step)
 {
-    if (report_text(machine, step->line) < 0 || read_line(machine, step->line) < 0)
-        return -1;
-    return keep_text(machine, step->line);
+    if (!report_text(machine->hooks, step->line))
+        return PICKLE_TOO_LARGE;
+    enum pickle_result result = read_line(machine, step->line);
+    return result == PICKLE_OK ? keep_text(machine, step->line) : result;
 }
 
-static int make_tuple(struct machine *machine, const struct step *step)
+static enum pickle_result make_tuple(struct machine *machine, const struct step *step)
 {
     for (size_t i = 0; i < PICKLE_TUPLE_MAX; i++)
         machine->tuple[i] = i < step->count ? step->operands[i] : (struct value){ OTHER, 0 };
     return push(machine, TUPLE, ++machine->tuples);
 }
 
-static int set_entries(struct machine *machine, const struct step *step)
+static enum pickle_result set_entries(struct machine *machine, const struct step *step)
 {
     const struct pickle_hooks *hooks = machine->hooks;
     for (size_t i = 0; hooks->entry && i + 1 < step->count; i += 2) {
         const char *key = reveal(machine, step->operands[i]).text;
         if (key && hooks->entry(hooks->context, key, reveal(machine, step->operands[i + 1])) < 0)
-            return fail(machine, PICKLE_TOO_LARGE);
+            return PICKLE_TOO_LARGE;
     }
-    return 0;
+    return PICKLE_OK;
 }
 
 /* An id that is an older tuple came from the memo, and was reported when it was new. */
-static int refer(struct machine *machine, struct value id)
+static enum pickle_result refer(struct machine *machine, struct value id)
 {
     const struct pickle_hooks *hooks = machine->hooks;
     if (hooks->reference && id.kind == TUPLE && id.data == machine->tuples) {
@@ -299,7 +290,7 @@ static int refer(struct machine *machine, struct value id)
         for (size_t i = 0; i < PICKLE_TUPLE_MAX; i++)
             parts[i] = reveal(machine, machine->tuple[i]);
         if (hooks->reference(hooks->context, parts) < 0)
-            return fail(machine, PICKLE_TOO_LARGE);
+            return PICKLE_TOO_LARGE;
     }
     return push(machine, OTHER, 0);
 }
@@ -311,72 +302,70 @@ static size_t depth(const struct machine *machine)
     return machine->stack.count - (marks->count ? marks->items[marks->count - 1].data : 0);
 }
 
-static int pop(struct machine *machine)
+static enum pickle_result pop(struct machine *machine)
 {
     struct values *from = depth(machine) > 0 ? &machine->stack : &machine->marks;
     if (from->count == 0)
-        return fail(machine, PICKLE_DAMAGED);
+        return PICKLE_DAMAGED;
     from->count--;
-    return 0;
+    return PICKLE_OK;
 }
 
-static int copy_top(struct machine *machine, struct values *to, uint64_t index, size_t most)
+static enum pickle_result copy_top(struct machine *machine, struct values *to, uint64_t index)
 {
     if (depth(machine) == 0)
-        return fail(machine, PICKLE_DAMAGED);
-    return put(machine, to, index, most, machine->stack.items[machine->stack.count - 1]);
+        return PICKLE_DAMAGED;
+    return put(to, index, machine->stack.items[machine->stack.count - 1]);
 }
 
 /* Picklers number their memo in order; a far index would only waste our memory. */
-static int memoize(struct machine *machine, uint64_t index)
+static enum pickle_result memoize(struct machine *machine, uint64_t index)
 {
     if (index > machine->memo.count + 1024)
-        return fail(machine, PICKLE_TOO_LARGE);
-    return copy_top(machine, &machine->memo, index, MEMO_MAX);
+        return PICKLE_TOO_LARGE;
+    return copy_top(machine, &machine->memo, index);
 }
 
-static int recall(struct machine *machine, uint64_t index)
+static enum pickle_result recall(struct machine *machine, uint64_t index)
 {
     if (index >= machine->memo.count)
-        return fail(machine, PICKLE_DAMAGED);
-    return push_value(machine, machine->memo.items[index]);
+        return PICKLE_DAMAGED;
+    return append(&machine->stack, machine->memo.items[index]);
 }
 
-static int read_argument(struct machine *machine, const struct opcode *opcode, struct step *step)
+static enum pickle_result read_argument(struct machine *machine, int width, struct step *step)
 {
-    if (opcode->width != LINE) {
-        if (source_number(machine->source, (size_t)opcode->width, &step->number) < 0)
-            return fail(machine, PICKLE_CUT);
-        return 0;
-    }
-    if (read_line(machine, step->line) < 0)
-        return -1;
+    if (width != LINE)
+        return source_number(machine->source, (size_t)width, &step->number) < 0 ? PICKLE_CUT
+                                                                                : PICKLE_OK;
     int64_t index = INT64_MAX;
-    (void)text_to_number(step->line, INT64_MAX, &index);
+    enum pickle_result result = read_line(machine, step->line);
+    if (result == PICKLE_OK)
+        (void)text_to_number(step->line, INT64_MAX, &index);
     step->number = (uint64_t)index;
-    return 0;
+    return result;
 }
 
-static int take_operands(struct machine *machine, const struct opcode *opcode, struct step *step)
+static enum pickle_result take_operands(struct machine *machine, const struct opcode *opcode,
+                                        struct step *step)
 {
     bool to_mark = opcode->takes == TO_MARK;
     step->count = to_mark ? depth(machine) : (size_t)opcode->takes;
     if (to_mark ? machine->marks.count == 0 : step->count > depth(machine))
-        return fail(machine, PICKLE_DAMAGED);
+        return PICKLE_DAMAGED;
     machine->marks.count -= to_mark;
     machine->stack.count -= step->count;
     step->operands = machine->stack.items + machine->stack.count;
-    return 0;
+    return PICKLE_OK;
 }
 
-/* Returns -1 when the walk is over, for good or ill. */
-static int act(struct machine *machine, const struct opcode *opcode, struct step *step)
+static enum pickle_result act(struct machine *machine, const struct opcode *opcode,
+                              struct step *step)
 {
     switch (opcode->action) {
     case NOTHING:
-        return 0;
     case STOP:
-        return -1;
+        return PICKLE_OK;
     case PUSH:
         return push(machine, OTHER, 0);
     case PUSH_SIGNED:
@@ -392,7 +381,7 @@ static int act(struct machine *machine, const struct opcode *opcode, struct step
     case PUSH_GLOBAL:
         return push_global(machine, step);
     case PUSH_NAME:
-        return push_value(machine, step->operands[1]);
+        return append(&machine->stack, step->operands[1]);
     case MAKE_TUPLE:
         return make_tuple(machine, step);
     case SET_ENTRIES:
@@ -400,12 +389,11 @@ static int act(struct machine *machine, const struct opcode *opcode, struct step
     case REFER:
         return refer(machine, step->operands[0]);
     case MARK:
-        return put(machine, &machine->marks, machine->marks.count, STACK_MAX,
-                   (struct value){ NUMBER, machine->stack.count });
+        return append(&machine->marks, (struct value){ NUMBER, machine->stack.count });
     case POP:
         return pop(machine);
     case DUPLICATE:
-        return copy_top(machine, &machine->stack, machine->stack.count, STACK_MAX);
+        return copy_top(machine, &machine->stack, machine->stack.count);
     case GET:
         return recall(machine, step->number);
     case PUT:
@@ -413,35 +401,41 @@ static int act(struct machine *machine, const struct opcode *opcode, struct step
     case MEMOIZE:
         return memoize(machine, machine->memo.count);
     default:
-        return fail(machine, PICKLE_DAMAGED);
+        return PICKLE_DAMAGED;
     }
 }
 
-static int advance(struct machine *machine)
+static enum pickle_result run(struct machine *machine)
 {
-    unsigned char code = 0;
-    if (++machine->work > OPCODES_MAX)
-        return fail(machine, PICKLE_TOO_LARGE);
-    if (source_read(machine->source, &code, 1) < 0)
-        return fail(machine, PICKLE_CUT);
-    struct step step;
-    const struct opcode *opcode = &OPCODES[code];
-    if (read_argument(machine, opcode, &step) < 0 || take_operands(machine, opcode, &step) < 0)
-        return -1;
-    return act(machine, opcode, &step);
+    while (++machine->work <= OPCODES_MAX) {
+        unsigned char code = 0;
+        struct step step;
+        if (source_read(machine->source, &code, 1) < 0)
+            return PICKLE_CUT;
+        const struct opcode *opcode = &OPCODES[code];
+        enum pickle_result result = read_argument(machine, opcode->width, &step);
+        if (result == PICKLE_OK)
+            result = take_operands(machine, opcode, &step);
+        if (result == PICKLE_OK)
+            result = act(machine, opcode, &step);
+        if (result != PICKLE_OK || opcode->action == STOP)
+            return result;
+    }
+    return PICKLE_TOO_LARGE;
 }
 
 enum pickle_result pickle_walk(struct source *source, const struct pickle_hooks *hooks)
 {
     struct machine machine = { .source = source, .hooks = hooks };
+    machine.stack.most = machine.marks.most = STACK_MAX;
+    machine.memo.most = MEMO_MAX;
     machine.stack.items = table_grow(NULL, &machine.stack.room, 0, sizeof(struct value));
     if (!machine.stack.items)
         return PICKLE_TOO_LARGE;
-    while (advance(&machine) == 0)
-        continue;
+    enum pickle_result result = run(&machine);
     free(machine.stack.items);
     free(machine.marks.items);
     free(machine.memo.items);
     free(machine.texts);
-    return machine.result;
+    return result;
 }

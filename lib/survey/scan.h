@@ -45,8 +45,8 @@ struct scan {
     size_t room;
     struct table temporaries; /* files of saves under way, with their times */
     struct table notes;
-    char finished[PATH_MAX];
-    int64_t finished_ns;
+    struct survey_marker finished; /* its path is empty if there is none */
+    bool writing;
     int64_t budget; /* folder entries that may yet be read */
     const struct candidate *offer;
 };
@@ -58,7 +58,7 @@ int walk_folder(struct scan *scan, struct fault *fault);
 struct candidate *candidate_add(struct scan *scan, const char *name, const struct stat *status);
 void candidate_free(struct candidate *candidate);
 bool candidate_same_family(const struct candidate *a, const struct candidate *b);
-bool candidate_same_folder(const struct candidate *a, const struct candidate *b);
+int candidate_compare_folders(const struct candidate *a, const struct candidate *b);
 
 /* order.c. The first two leave each family together, newest first. */
 void order_trim(struct scan *scan);

@@ -2,6 +2,7 @@
  */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "survey/scan.h"
 #include "util/text.h"
@@ -14,16 +15,17 @@ struct elders {
     size_t count;
 };
 
-static void find_elders(const struct scan *scan, size_t index, struct elders *elders)
+static struct elders find_elders(const struct scan *scan, size_t index)
 {
-    elders->count = 0;
-    for (size_t i = index + 1; i < scan->count && elders->count < ELDERS_MAX; i++) {
+    struct elders elders = { 0 };
+    for (size_t i = index + 1; i < scan->count && elders.count < ELDERS_MAX; i++) {
         const struct candidate *elder = &scan->candidates[i];
         if (elder->place == 0)
             break;
-        if (elder->finding->verdict == SURVEY_WHOLE || elder->finding->opaque)
-            elders->items[elders->count++] = elder;
+        if (!finding_is_flawed(elder->finding))
+            elders.items[elders.count++] = elder;
     }
+    return elders;
 }
 
 /* Does `folder` have the file that `model` calls `name`? A name may carry its folder's step. */
@@ -86,12 +88,8 @@ static int64_t usual_size(const struct elders *elders)
 {
     int64_t a = elders->items[0]->shown.bytes;
     int64_t b = elders->count > 1 ? elders->items[1]->shown.bytes : a;
-    int64_t low = a < b ? a : b;
-    int64_t high = a < b ? b : a;
-    int64_t c = elders->count > 2 ? elders->items[2]->shown.bytes : high;
-    if (c < low)
-        return low;
-    return c > high ? high : c;
+    int64_t c = elders->count > 2 ? elders->items[2]->shown.bytes : MAX(a, b);
+    return MAX(MIN(a, b), MIN(MAX(a, b), c));
 }
 
 static void compare_sizes(struct candidate *candidate, const struct elders *elders)
@@ -111,7 +109,7 @@ static void compare_sizes(struct candidate *candidate, const struct elders *elde
 
 static bool is_of_same_save(const struct candidate *a, const struct candidate *b)
 {
-    return name_compare(&a->numbering, &b->numbering) == 0 && candidate_same_folder(a, b);
+    return name_compare(&a->numbering, &b->numbering) == 0 && candidate_compare_folders(a, b) == 0;
 }
 
 /* model_10.pt is no use without a whole optimizer_10.pt. */
@@ -144,11 +142,10 @@ void siblings_compare(struct scan *scan)
     for (size_t i = 0; i < scan->count; i++) {
         struct candidate *candidate = &scan->candidates[i];
         struct finding *finding = candidate->finding;
-        struct elders elders;
         settle_step(scan, i);
-        if (finding->verdict != SURVEY_WHOLE && !finding->opaque)
+        if (finding_is_flawed(finding))
             continue;
-        find_elders(scan, i, &elders);
+        struct elders elders = find_elders(scan, i);
         if (elders.count > 0 && candidate->folder)
             compare_files(candidate, &elders);
         if (elders.count > 0 && finding->opaque)

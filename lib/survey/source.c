@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 void source_init(struct source *source, int fd, int64_t size)
@@ -42,33 +43,19 @@ int source_peek(struct source *source, uint64_t start, void *out, size_t size)
     return 0;
 }
 
-static int fill(struct source *source)
-{
-    int64_t size = source->end - source->at;
-    if (size > (int64_t)sizeof(source->buffer))
-        size = sizeof(source->buffer);
-    source->buffer_start = source->buffer_end = source->at;
-    if (source_peek(source, (uint64_t)source->at, source->buffer, (size_t)size) < 0)
-        return -1;
-    source->buffer_end += size;
-    return 0;
-}
-
 int source_read(struct source *source, void *out, size_t size)
 {
-    if (size > (uint64_t)(source->end - source->at))
+    int64_t start = source->at;
+    if (size > sizeof(source->buffer) || source_skip(source, size) < 0)
         return -1;
-    for (size_t done = 0; done < size;) {
-        bool held = source->at >= source->buffer_start && source->at < source->buffer_end;
-        if (!held && fill(source) < 0)
+    if (start < source->buffer_start || source->at > source->buffer_end) {
+        int64_t length = MIN(source->end - start, (int64_t)sizeof(source->buffer));
+        source->buffer_start = source->buffer_end = start;
+        if (source_peek(source, (uint64_t)start, source->buffer, (size_t)length) < 0)
             return -1;
-        size_t part = (size_t)(source->buffer_end - source->at);
-        if (part > size - done)
-            part = size - done;
-        memcpy((char *)out + done, source->buffer + (source->at - source->buffer_start), part);
-        source->at += (int64_t)part;
-        done += part;
+        source->buffer_end += length;
     }
+    memcpy(out, source->buffer + (start - source->buffer_start), size);
     return 0;
 }
 

@@ -18,7 +18,7 @@ struct source {
 
 void source_init(struct source *source, int fd, int64_t size);
 
-/* These fail if the bytes lie out of bounds or cannot be read. */
+/* These fail if the bytes lie out of bounds or cannot be read. A read must fit the buffer. */
 int source_window(struct source *source, uint64_t start, uint64_t length);
 int source_read(struct source *source, void *out, size_t size);
 int source_skip(struct source *source, uint64_t size);

@@ -20,8 +20,6 @@ struct survey {
     struct table stamps; /* of each path that the scan before saw */
     bool scanned;
     struct scan scan;
-    struct survey_marker finished;
-    bool writing;
 };
 
 static void scan_clear(struct scan *scan)
@@ -94,13 +92,13 @@ static void conclude(struct survey *survey, struct candidate *candidate)
     struct finding *finding = candidate->finding;
     bool moved = changed(survey, candidate->path, (int64_t)candidate->stamp);
     offer_weigh(&survey->scan, candidate);
-    if (finding->verdict != SURVEY_WHOLE && !finding->opaque)
-        survey->writing |= moved || recent(candidate->shown.mtime_ns);
+    if (finding_is_flawed(finding))
+        survey->scan.writing |= moved || recent(candidate->shown.mtime_ns);
     bool unproven = candidate->unmarked || finding->opaque;
     if (candidate->shown.usable && unproven && moved) {
         candidate->shown.usable = false;
         text_copy(finding->reason, REASON_MAX, "it may still be being written");
-        survey->writing = true;
+        survey->scan.writing = true;
     }
     text_make_printable(finding->reason);
     candidate->shown.layout = finding->layout;
@@ -113,7 +111,7 @@ static int remember_stamps(struct survey *survey)
     struct scan *scan = &survey->scan;
     for (size_t i = 0; i < scan->temporaries.count; i++) {
         const struct row *row = &scan->temporaries.rows[i];
-        survey->writing |= changed(survey, row->text, row->value) || recent(row->value);
+        scan->writing |= changed(survey, row->text, row->value) || recent(row->value);
     }
     table_clear(&survey->stamps);
     survey->stamps = scan->temporaries;
@@ -175,19 +173,16 @@ static int run_stages(struct survey *survey, struct fault *fault)
     order_by_time(scan);
     offer_choose(scan, survey->family);
     notes_explain(scan);
-    survey->finished = (struct survey_marker){ scan->finished, scan->finished_ns };
     return 0;
 }
 
 int survey_scan(struct survey *survey, struct fault *fault)
 {
     scan_clear(&survey->scan);
-    survey->writing = false;
     if (run_stages(survey, fault) == 0)
         return 0;
     int error = errno;
     scan_clear(&survey->scan);
-    survey->writing = false;
     errno = error;
     return -1;
 }
@@ -219,10 +214,10 @@ const char *survey_note(const struct survey *survey, size_t index)
 
 const struct survey_marker *survey_finished(const struct survey *survey)
 {
-    return survey->scan.finished[0] ? &survey->finished : NULL;
+    return *survey->scan.finished.path ? &survey->scan.finished : NULL;
 }
 
 bool survey_writing(const struct survey *survey)
 {
-    return survey->writing;
+    return survey->scan.writing;
 }

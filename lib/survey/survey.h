@@ -6,6 +6,7 @@
 #ifndef SURVEY_SURVEY_H
 #define SURVEY_SURVEY_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -36,7 +37,7 @@ struct survey_checkpoint {
 };
 
 struct survey_marker {
-    const char *path;
+    char path[PATH_MAX];
     int64_t mtime_ns;
 };
 

@@ -55,16 +55,10 @@ void table_sort(struct table *table)
     table->count = (size_t)(kept - table->rows) + 1;
 }
 
-static int compare_key(const void *key, const void *row)
-{
-    return strcmp(key, ((const struct row *)row)->text);
-}
-
 const struct row *table_find(const struct table *table, const char *text)
 {
-    if (table->count == 0)
-        return NULL;
-    return bsearch(text, table->rows, table->count, sizeof(struct row), compare_key);
+    struct row key = { .text = (char *)text };
+    return table->count ? bsearch(&key, table->rows, table->count, sizeof key, compare_rows) : NULL;
 }
 
 const struct row *table_match(const struct table *table, const char *glob)

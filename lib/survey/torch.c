@@ -14,7 +14,6 @@ struct contents {
     bool optimizer;
     bool optimizer_alone;
     bool lightning;
-    bool lightning_state;
     bool joblib;
 };
 
@@ -45,10 +44,9 @@ static int64_t element_size(const char *storage)
 static int see_text(void *context, const char *text)
 {
     struct contents *contents = context;
-    contents->optimizer |= formats_means_optimizer(text);
+    bool lightning_state = !strcmp(text, "optimizer_states") || !strcmp(text, "lr_schedulers");
+    contents->optimizer |= lightning_state || formats_means_optimizer(text);
     contents->lightning |= strcmp(text, "pytorch-lightning_version") == 0;
-    contents->lightning_state |=
-        strcmp(text, "optimizer_states") == 0 || strcmp(text, "lr_schedulers") == 0;
     contents->joblib |= text_starts_with(text, "joblib.");
     return 0;
 }
@@ -79,7 +77,7 @@ static enum pickle_result read_contents(struct source *source, struct contents *
     struct pickle_hooks hooks = { see_text, see_key, see_reference, contents };
     enum pickle_result result = pickle_walk(source, &hooks);
     table_sort(&contents->storages);
-    finding->optimizer = contents->optimizer || contents->lightning_state;
+    finding->optimizer = contents->optimizer;
     finding->weights_only = result == PICKLE_OK && contents->lightning && !finding->optimizer;
     finding->part = result == PICKLE_OK && contents->optimizer_alone;
     if (contents->lightning)
@@ -222,9 +220,9 @@ int torch_judge_pickle(struct source *source, struct finding *finding)
     finding->layout = "pickle";
     enum pickle_result result = read_contents(source, &contents, finding);
     table_clear(&contents.storages);
+    bool trailed = result == PICKLE_OK && source->at < source->size;
     /* joblib puts raw arrays between the opcodes. */
-    if (contents.joblib || result == PICKLE_DAMAGED ||
-        (result == PICKLE_OK && source->at < source->size))
+    if (contents.joblib || result == PICKLE_DAMAGED || trailed)
         return finding_opaque(finding, "it holds more than a pickle");
     return expect_whole(result, finding);
 }

@@ -133,20 +133,19 @@ static int add(struct walk *walk, const char *name, const struct stat *status, b
     return candidate ? 0 : -1;
 }
 
-static void see_finished(struct scan *scan, const struct entry *entry)
+static void see_finished(struct survey_marker *newest, const char *path)
 {
     struct stat status;
-    if (stat(entry->path, &status) < 0 ||
-        (scan->finished[0] && inspect_mtime(&status) <= scan->finished_ns))
+    if (stat(path, &status) < 0 || (*newest->path && inspect_mtime(&status) <= newest->mtime_ns))
         return;
-    text_copy(scan->finished, sizeof(scan->finished), entry->path);
-    scan->finished_ns = inspect_mtime(&status);
+    text_copy(newest->path, sizeof(newest->path), path);
+    newest->mtime_ns = inspect_mtime(&status);
 }
 
 static int see_file(struct walk *walk, const struct entry *entry, unsigned marks)
 {
     if (text_ends_with(entry->leaf, ".finished")) {
-        see_finished(walk->scan, entry);
+        see_finished(&walk->scan->finished, entry->path);
         return 0;
     }
     if (!may_be_temporary(entry->leaf) && has_pattern(walk) && !wants_file(walk, entry, 0))

@@ -1,8 +1,8 @@
 /* Reads the directory of a zip file. Offsets are those of PKWARE's APPNOTE, section 4.3. */
 #include "survey/zip.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define ENTRIES_MAX 2000000
 #define DIRECTORY_MAX (256 << 20)
@@ -22,32 +22,29 @@ struct directory {
     uint64_t limit; /* where the end records begin */
 };
 
-static bool signed_as(const unsigned char *record, int third, int fourth)
+static bool signed_as(const unsigned char *record, const char *signature)
 {
-    return record[0] == 'P' && record[1] == 'K' && record[2] == third && record[3] == fourth;
+    return memcmp(record, signature, strlen(signature)) == 0;
 }
 
 /* The end record is followed by its comment and by nothing else. */
-static int find_end(struct source *source, size_t reach, struct directory *directory)
+static int find_end(struct source *source, size_t longest_comment, struct directory *directory)
 {
-    if ((uint64_t)source->size < reach)
-        reach = (size_t)source->size;
+    unsigned char tail[END_SIZE + COMMENT_MAX];
+    size_t reach = MIN(END_SIZE + longest_comment, (uint64_t)source->size);
     uint64_t start = (uint64_t)source->size - reach;
-    unsigned char *tail = reach < END_SIZE ? NULL : malloc(reach);
-    int result = -1;
-    if (tail && source_peek(source, start, tail, reach) == 0) {
-        for (size_t comment = 0; result < 0 && comment <= reach - END_SIZE; comment++) {
-            const unsigned char *end = tail + reach - END_SIZE - comment;
-            if (!signed_as(end, 5, 6) || source_decode(end + 20, 2) != comment)
-                continue;
-            *directory =
-                (struct directory){ source_decode(end + 10, 2), source_decode(end + 12, 4),
-                                    source_decode(end + 16, 4), start + (uint64_t)(end - tail) };
-            result = 0;
-        }
+    if (source_peek(source, start, tail, reach) < 0)
+        return -1;
+    for (size_t comment = 0; END_SIZE + comment <= reach; comment++) {
+        const unsigned char *end = tail + reach - END_SIZE - comment;
+        if (!signed_as(end, "PK\5\6") || source_decode(end + 20, 2) != comment)
+            continue;
+        *directory =
+            (struct directory){ source_decode(end + 10, 2), source_decode(end + 12, 4),
+                                source_decode(end + 16, 4), start + (uint64_t)(end - tail) };
+        return 0;
     }
-    free(tail);
-    return result;
+    return -1;
 }
 
 static int read_end64(struct source *source, struct directory *directory)
@@ -55,10 +52,10 @@ static int read_end64(struct source *source, struct directory *directory)
     unsigned char locator[LOCATOR_SIZE];
     unsigned char end[END64_SIZE];
     if (source_peek(source, directory->limit - LOCATOR_SIZE, locator, sizeof(locator)) < 0 ||
-        !signed_as(locator, 6, 7))
+        !signed_as(locator, "PK\6\7"))
         return 0;
     uint64_t start = source_decode(locator + 8, 8);
-    if (source_peek(source, start, end, sizeof(end)) < 0 || !signed_as(end, 6, 6))
+    if (source_peek(source, start, end, sizeof(end)) < 0 || !signed_as(end, "PK\6\6"))
         return -1;
     *directory = (struct directory){ source_decode(end + 32, 8), source_decode(end + 40, 8),
                                      source_decode(end + 48, 8), start };
@@ -91,7 +88,7 @@ static int read_extras(struct source *source, uint64_t length, uint64_t fields[3
 static int read_entry(struct source *source, char name[NAME_LONGEST], struct zip_entry *entry)
 {
     unsigned char record[CENTRAL_SIZE];
-    if (source_read(source, record, sizeof(record)) < 0 || !signed_as(record, 1, 2))
+    if (source_read(source, record, sizeof(record)) < 0 || !signed_as(record, "PK\1\2"))
         return -1;
     uint64_t length = source_decode(record + 28, 2);
     size_t kept = length < NAME_LONGEST ? length : NAME_LONGEST - 1;
@@ -113,8 +110,7 @@ static bool lies_before(uint64_t offset, uint64_t size, uint64_t limit)
 int zip_list(struct source *source, zip_visitor *visit, void *context, struct finding *finding)
 {
     struct directory directory;
-    if (find_end(source, END_SIZE, &directory) < 0 &&
-        find_end(source, END_SIZE + COMMENT_MAX, &directory) < 0)
+    if (find_end(source, 0, &directory) < 0 && find_end(source, COMMENT_MAX, &directory) < 0)
         return finding_torn(finding, "it is cut short (the zip has no end record)");
     if (read_end64(source, &directory) < 0 ||
         !lies_before(directory.offset, directory.size, directory.limit) ||
@@ -141,7 +137,7 @@ int zip_enter(struct source *source, const struct zip_entry *entry, struct findi
 {
     unsigned char header[LOCAL_SIZE];
     if (source_peek(source, entry->offset, header, sizeof(header)) == 0 &&
-        signed_as(header, 3, 4)) {
+        signed_as(header, "PK\3\4")) {
         uint64_t length =
             LOCAL_SIZE + source_decode(header + 26, 2) + source_decode(header + 28, 2);
         if (source_window(source, entry->offset + length, entry->size) == 0)
