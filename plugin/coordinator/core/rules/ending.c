@@ -104,9 +104,10 @@ static void end_by_itself(struct attempt *a)
     }
     if (is_undecided(a))
         tell_of_own_end(a);
-    /* A batch job's state tells that it was cut short. An srun has only its exit code. */
-    bool would_look_finished =
-        is_left_alone(a) && a->life.script_status == 0 && a->plan->resume_by != RESUME_BY_REQUEUE;
+    /* A batch job's state tells that it was cut short, and a terminal's user knows. An srun has
+     * only its exit code. */
+    bool is_srun = a->plan->resume_by != RESUME_BY_REQUEUE && !a->plan->local;
+    bool would_look_finished = is_srun && is_left_alone(a) && a->life.script_status == 0;
     finish_attempt(a, would_look_finished ? EXIT_UNFINISHED : FINISH_AS_SCRIPT);
 }
 
