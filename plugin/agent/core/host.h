@@ -10,9 +10,10 @@
 
 #define PROGRAM_NAME_MAX 64
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `p` is being declared. */
 #define EACH_PROCESS(p, tree)                                                                      \
     for (struct process *p = (tree).at; p != (tree).at + (tree).count; p++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct client;
 struct host;

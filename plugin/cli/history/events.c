@@ -115,7 +115,7 @@ static void report(const struct reader *reader, const char *label)
 int events_parse(struct journal *journal, int fd, size_t lane, const char *label)
 {
     FILE *file = vector_need(fdopen(fd, "r"));
-    struct reader reader = { journal, .lane = lane };
+    struct reader reader = { journal, .lane = lane, .last.cluster = "" };
     char *line = NULL;
     size_t room = 0;
     for (ssize_t length; (length = getline(&line, &room, file)) > 0;) {
