@@ -5,7 +5,7 @@ ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/lib -I$(top_srcdir)/plugin \
 	-I$(top_srcdir)/lib/client
-AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+AM_CFLAGS = -std=c11 -Wall -Wextra -Winit-self -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -fstack-protector-strong $(WERROR_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed $(SANITIZER_FLAGS)
 
