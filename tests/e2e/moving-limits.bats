@@ -14,7 +14,7 @@ time_out_unannounced() {
     await_commit "$job"
     scontrol update JobId="$job" EndTime=now+1
     await_requeue "$job"
-    scontrol update JobId="$job" TimeLimit=5
+    lift_limit "$job" 5
     await_said "$job" limit_passed
     assert_resumed_from_last "$job"
     assert_state "$dependent" PENDING
