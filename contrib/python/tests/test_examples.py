@@ -23,7 +23,7 @@ def outcome(processes):
 @pytest.fixture(scope="module")
 def trainer(tmp_path_factory):
     program = tmp_path_factory.mktemp("trainer") / "trainer"
-    patterns = ["client/*.c", "protocol/*.c", "store/base/*.c", "store/solo*.c", "util/*.c"]
+    patterns = ["client/*.c", "protocol/*.c", "store/base/*.c", "solo/*.c", "util/*.c"]
     patterns.append("cuda/absent.c")
     sources = [path for pattern in patterns for path in (ROOT / "lib").glob(pattern)]
     flags = ["-D_GNU_SOURCE", "-Ilib", "-Ilib/client"]
