@@ -19,6 +19,15 @@ def test_an_empty_folder_and_a_missing_one_have_no_checkpoint(autoresume, out):
     assert list(out.iterdir()) == []
 
 
+def test_a_folder_of_stages_points_to_them_and_not_to_a_pattern(autoresume, out):
+    (out / "train/.autoresume").mkdir(parents=True)
+    for command, status in [("latest", 1), ("list", 0)]:
+        result = autoresume(command, out)
+        assert (result.returncode, result.stdout) == (status, "")
+        assert str(out / "train") in result.stderr
+        assert "--ckpt-pattern" not in result.stderr
+
+
 def test_our_own_checkpoint_outranks_a_newer_and_higher_one(autoresume, out):
     save(out / "step-000000120/state.pt", at=1)
     (out / "latest").symlink_to("step-000000120")

@@ -6,6 +6,7 @@
 #include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/checkpoints/target.h"
+#include "cli/lookup/below.h"
 #include "cli/lookup/by_owner.h"
 #include "cli/lookup/gather.h"
 #include "cli/lookup/scancel.h"
@@ -164,7 +165,7 @@ static int prune(const struct arguments *arguments)
         pruning.status = COMPLAIN(STATUS_TROUBLE, "%s", fault.text);
     else if (pruning.seen == 0)
         say("%s has no checkpoint of autoresume's, and other programs' are never deleted", dir);
-    target_each_below(dir, say_left_out, NULL);
+    below_each(dir, say_left_out, NULL);
     gather_free(&pruning.runs);
     return pruning.status;
 }

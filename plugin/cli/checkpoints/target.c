@@ -1,7 +1,6 @@
 /* The folder that `prune` or `verify` is about. Runs as the user. */
 #include "cli/checkpoints/target.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,7 +9,6 @@
 
 #include "cli/base/command.h"
 #include "cli/lookup/locate.h"
-#include "store/base/names.h"
 #include "store/base/tree.h"
 #include "util/files.h"
 
@@ -28,28 +26,4 @@ int target_find(const char *name, char dir[PATH_MAX])
         return STATUS_OK;
     return COMPLAIN(tree_is_absent(errno) ? STATUS_NO : STATUS_TROUBLE,
                     "cannot read %s: %s; give the run's --ckpt-dir", path, strerror(errno));
-}
-
-static int is_visible(const struct dirent *entry)
-{
-    return *entry->d_name != '.';
-}
-
-int target_each_below(const char *dir, target_visit *visit, void *context)
-{
-    struct dirent **entries;
-    int count = scandir(dir, &entries, is_visible, versionsort);
-    if (count < 0)
-        return COMPLAIN(STATUS_TROUBLE, "cannot read %s: %s", dir, strerror(errno));
-    int worst = STATUS_OK;
-    for (int i = 0; i < count; i++) {
-        char path[PATH_MAX];
-        int fd = files_join(path, dir, entries[i]->d_name) < 0 ? -1 : tree_open(AT_FDCWD, path);
-        if (fd >= 0 && tree_has(fd, NAME_OWN))
-            worst = status_worse(worst, visit(context, path));
-        files_close(fd);
-        free(entries[i]);
-    }
-    free(entries);
-    return worst;
 }

@@ -8,9 +8,4 @@
  * what is wrong. */
 int target_find(const char *name, char dir[PATH_MAX]);
 
-/* Visits the runs in folders right below it, such as stages, by name. Returns the highest exit
- * status. */
-typedef int target_visit(void *context, const char *dir);
-int target_each_below(const char *dir, target_visit *visit, void *context);
-
 #endif

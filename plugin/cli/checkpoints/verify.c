@@ -7,6 +7,7 @@
 #include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/checkpoints/target.h"
+#include "cli/lookup/below.h"
 #include "cli/lookup/by_owner.h"
 #include "store/base/names.h"
 #include "store/digests.h"
@@ -68,7 +69,7 @@ static int verify_folder(void *context, const char *dir)
     }
     totals->count += listing.count;
     store_list_free(&listing);
-    return status_worse(status, target_each_below(dir, verify_folder, totals));
+    return status_worse(status, below_each(dir, verify_folder, totals));
 }
 
 static int verify(const struct arguments *arguments)

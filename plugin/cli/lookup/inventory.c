@@ -10,6 +10,7 @@
 #include "cli/base/command.h"
 #include "cli/base/output.h"
 #include "cli/base/vector.h"
+#include "cli/lookup/below.h"
 #include "cli/lookup/locate.h"
 #include "config/values.h"
 #include "store/submission.h"
@@ -150,6 +151,31 @@ void inventory_free(struct inventory *inventory)
     store_list_free(&inventory->ours);
 }
 
+struct below {
+    int count;
+    char first[PATH_MAX];
+};
+
+static int count_run(void *context, const char *dir)
+{
+    struct below *below = context;
+    if (below->count++ == 0)
+        text_copy(below->first, sizeof below->first, dir);
+    return STATUS_OK;
+}
+
+static void explain_emptiness(const char *dir)
+{
+    struct below below = { 0 };
+    below_each(dir, count_run, &below);
+    if (below.count > 0)
+        say("found no checkpoint in %s itself; name the folder of a stage, task or run below it, "
+            "such as %s",
+            dir, below.first);
+    else
+        say("found no checkpoint in %s; for other names, give --ckpt-pattern", dir);
+}
+
 void inventory_explain(const struct inventory *inventory)
 {
     for (size_t i = 0; i < json_object_array_length(inventory->notes); i++)
@@ -162,7 +188,7 @@ void inventory_explain(const struct inventory *inventory)
     else if (inventory->count > 0)
         say("%s has no checkpoint to resume from", inventory->dir);
     else
-        say("found no checkpoint in %s; for other names, give --ckpt-pattern", inventory->dir);
+        explain_emptiness(inventory->dir);
 }
 
 json_object *inventory_item_json(const struct item *item)

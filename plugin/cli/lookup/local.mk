@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += plugin/cli/lookup/liblookup.la
 plugin_cli_lookup_liblookup_la_SOURCES = \
 	plugin/cli/lookup/as_user.c plugin/cli/lookup/as_user.h \
+	plugin/cli/lookup/below.c plugin/cli/lookup/below.h \
 	plugin/cli/lookup/by_owner.c plugin/cli/lookup/by_owner.h \
 	plugin/cli/lookup/gather.c plugin/cli/lookup/gather.h \
 	plugin/cli/lookup/inventory.c plugin/cli/lookup/inventory.h \
