@@ -32,9 +32,13 @@ void columns_add(struct libscols_table *table, const char *const cells[])
     }
 }
 
-void columns_hide(struct libscols_table *table, size_t column)
+void columns_hide(struct libscols_table *table, const char *heading)
 {
-    scols_column_set_flags(scols_table_get_column(table, column), SCOLS_FL_HIDDEN);
+    for (size_t i = 0; i < scols_table_get_ncols(table); i++) {
+        struct libscols_column *column = scols_table_get_column(table, i);
+        if (!strcmp(scols_cell_get_data(scols_column_get_header(column)), heading))
+            scols_column_set_flags(column, SCOLS_FL_HIDDEN);
+    }
 }
 
 char *columns_render(struct libscols_table *table)

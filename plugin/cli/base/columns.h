@@ -12,7 +12,7 @@ struct libscols_table *columns_new(const char *const headings[], unsigned right)
 /* Takes a cell for each heading. Control characters are replaced, so a row is one line. */
 void columns_add(struct libscols_table *table, const char *const cells[]);
 
-void columns_hide(struct libscols_table *table, size_t column);
+void columns_hide(struct libscols_table *table, const char *heading);
 
 /* The headings and then the rows, with no last newline. The caller frees the text. */
 char *columns_render(struct libscols_table *table);

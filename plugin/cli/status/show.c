@@ -22,8 +22,8 @@
 static const char *const HEADINGS[] = { "  JOB",      "STATE", "GPUS", "ATTEMPT", "STEP", "RATE",
                                         "CHECKPOINT", "NEXT",  "WAY",  "NAME",    NULL };
 
-/* On a narrow terminal, in this order: WAY, ATTEMPT, NEXT and RATE. */
-static const size_t DISPENSABLE[] = { 8, 3, 7, 5 };
+/* On a narrow terminal, in this order. */
+static const char *const DISPENSABLE[] = { "WAY", "ATTEMPT", "NEXT", "RATE" };
 #define NAME_LEAST 8
 
 /* Of a table: the lines above it, its heading, two notes, and the cursor's line. */
