@@ -1,5 +1,6 @@
 /* A way to have a program save before its attempt ends. ways/table.c has one row for each, and only
- * the files beside it know which is which. Any of the calls but `fits` may be NULL. */
+ * the files beside it know which is which. A way that pauses the shells needs `ask`, and one that
+ * enters STOP_ASKING needs `await`. The other calls but `fits` may be NULL. */
 #ifndef CORE_TYPES_WAY_H
 #define CORE_TYPES_WAY_H
 
