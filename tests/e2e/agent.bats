@@ -130,7 +130,7 @@ echo "agent $PPID, contact $SLURM_AUTORESUME_CONTACT"
 srun --mpi=pmi2 bash -c 'echo "task $$ has PMI on $PMI_FD"; exec probe --at ready:hang'
 END
     job=$(submit_long job.sh)
-    await_log "$job" hang
+    await_log "$job" ': hang$'
     task=$(probe_pid "$job")
     agent=$(($(ps -o ppid= "$task")))
     assert_equal "$(<"/proc/$agent/comm")" autoresume-agen

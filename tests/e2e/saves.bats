@@ -37,14 +37,14 @@ assert_saved_again() {
 # bats test_tags=promise:1
 @test "kill -9 of the whole job, with a file half written" {
     job=$(submit_long -N2 train.sh --save-every 10 --at save,step=20:hang)
-    await_log "$job" hang 2
+    await_log "$job" ': hang$' 2
     kill_job "$job"
     assert_saved_again
 }
 
 @test "kill -9 of the whole job, with one rank waiting in its commit" {
     job=$(submit_long -N2 train.sh --save-every 10 --at commit,step=20,rank=1:hang)
-    await_log "$job" hang
+    await_log "$job" ': hang$'
     kill_job "$job"
     assert_saved_again
 }

@@ -81,7 +81,7 @@ END
     first=$(free_port)
     private_sandbox --conf="SrunPortRange=$first-$((first + 49))"
     job=$(submit_long -N2 --wrap 'echo "agent $PPID"; srun probe --save-every 100 --at exit:hang')
-    await_log "$job" hang 2
+    await_log "$job" ': hang$' 2
     agent=$(logged "$job" '^agent \K\d+')
     coordinator=$(pgrep --parent "$agent" autoresume-coor)
     address=$(ss -Hltnp | awk -v pid="pid=$coordinator," 'index($0, pid) { print $4 }')

@@ -159,9 +159,9 @@ check_free_standing() {
 }
 
 @test "a cancelled srun does not exit 0, though its program does" {
-    write_script polite.sh <<<'trap "exit 0" TERM; echo waiting; while :; do sleep 0.1; done'
+    write_script polite.sh <<<'trap "exit 0" TERM; echo "the trap is set"; while :; do sleep 0.1; done'
     in_terminal srun --auto-resume --time=5 ./polite.sh
-    await_screen waiting
+    await_screen 'the trap is set'
     scancel "$(test_jobs)"
     await_exit
     assert_equal "$status" 75
