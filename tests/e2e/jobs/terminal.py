@@ -87,7 +87,9 @@ send("\x03")
 expect_end(128 + signal.SIGINT)
 
 # A program that takes Ctrl-C for its own keeps its status, but has not finished.
-send("""autoresume run --ckpt-dir=own -- bash -c 'trap "exit 0" INT; echo "trap" "set"; read'\n""")
+# It does not wait in `read`, since bash sits on a signal that comes just before that blocks.
+own = 'trap "exit 0" INT; echo "trap" "set"; while :; do sleep 0.1; done'
+send(f"autoresume run --ckpt-dir=own -- bash -c '{own}'\n")
 expect("trap set")
 send("\x03")
 expect_end(0)
