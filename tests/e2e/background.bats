@@ -35,8 +35,10 @@ step_of_save() {
 }
 
 @test "a writer's exception abandons the checkpoint on all ranks, and the next one stands" {
-    touch gate-{1,2}
     job=$(submit_long -N2 --ckpt-interval=1s --wrap "srun python $JOBS/background.py --fail 1")
+    # A rank that had yet to enter the save would hear of the failure at once, and not at the next.
+    await_log "$job" 'save 1 is of step' 2
+    touch gate-{1,2}
     await_log "$job" 'save 2 raised: .*OSError: no room today' 2
     await_said "$job" saved ranks=2
     second=$(step_of_save "$job" 2)
