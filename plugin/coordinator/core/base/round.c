@@ -89,6 +89,17 @@ bool round_asks(const struct round *round, enum message_type type)
     return round->open && round->question.type == type;
 }
 
+/* A probe for no signal is a roll call. */
+bool round_calls_roll(const struct round *round)
+{
+    return round_asks(round, MSG_PROBE) && !round->question.b;
+}
+
+bool round_counts_handlers(const struct round *round)
+{
+    return round_asks(round, MSG_PROBE) && !round_calls_roll(round);
+}
+
 bool round_is_owed_by(const struct round *round, const struct agent *agent)
 {
     return agent && agent->id < round->room && round->owing[agent->id];

@@ -30,6 +30,8 @@ bool round_await(struct round *round, struct out *out, msec_t patience);
 void round_drop(struct round *round);
 
 bool round_asks(const struct round *round, enum message_type type);
+bool round_calls_roll(const struct round *round);
+bool round_counts_handlers(const struct round *round);
 bool round_is_owed_by(const struct round *round, const struct agent *agent);
 
 #endif

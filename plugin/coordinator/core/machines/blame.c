@@ -61,9 +61,8 @@ bool blame_await_nodes(struct blame *blame, struct out *out, struct round *round
         blame->nodes = NODES_ROLL_CALL;
         round_start(round, out, agents, (struct message){ .type = MSG_PROBE }, false);
     }
-    bool calls_roll = round_asks(round, MSG_PROBE) && !round->question.b;
-    if (blame->nodes == NODES_ROLL_CALL && calls_roll &&
-        round_await(round, out, ROLL_CALL_PATIENCE)) {
+    bool calls_roll = blame->nodes == NODES_ROLL_CALL && round_calls_roll(round);
+    if (calls_roll && round_await(round, out, ROLL_CALL_PATIENCE)) {
         blame_silent(blame, round, agents);
         check_suspects(blame, out);
     }

@@ -6,17 +6,11 @@
 #define GAP_MIN (2 * SECOND)
 #define GAP_MAX (5 * MINUTE)
 
-/* A probe for no signal is a roll call. */
-static bool is_counting(const struct round *round)
-{
-    return round_asks(round, MSG_PROBE) && round->question.b;
-}
-
 void on_done(struct attempt *a, struct agent *agent, const struct message *done)
 {
     if (round_take_answer(&a->handlers.idle.round, agent, done))
         return;
-    if (!round_take_answer(&a->round, agent, done) || !is_counting(&a->round))
+    if (!round_take_answer(&a->round, agent, done) || !round_counts_handlers(&a->round))
         return;
     agent_note_handlers(agent, done->a > 0 || done->step > 0);
     if (agent->step_end)
@@ -39,7 +33,7 @@ void idle_count_rule(struct attempt *a)
 
 void stop_count_rule(struct attempt *a)
 {
-    if (!is_counting(&a->round) || !round_await(&a->round, &a->out, PATIENCE))
+    if (!round_counts_handlers(&a->round) || !round_await(&a->round, &a->out, PATIENCE))
         return;
     /* A program that has only just started is given half of the time that can be spared. */
     bool has_just_started = a->handlers.for_stop.count == 0 && a->round.count > 0;
