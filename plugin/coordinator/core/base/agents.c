@@ -23,24 +23,27 @@ struct agent *agents_find(const struct agents *agents, uint32_t id)
     return id < agents->room ? agents->by_id[id] : NULL;
 }
 
-static int make_room(struct agents *agents, uint32_t id)
+void *room_for_agent(void *array, size_t *room, size_t item_size, uint32_t id)
 {
-    if (id < agents->room)
-        return 0;
-    size_t room = 2 * (size_t)id + 8;
-    struct agent **by_id = realloc(agents->by_id, room * sizeof(struct agent *));
-    if (!by_id)
-        return -1;
-    memset(by_id + agents->room, 0, (room - agents->room) * sizeof(struct agent *));
-    agents->by_id = by_id;
-    agents->room = room;
-    return 0;
+    if (id < *room)
+        return array;
+    size_t more = 2 * (size_t)id + 8;
+    char *grown = reallocarray(array, more, item_size);
+    if (!grown)
+        return NULL;
+    memset(grown + *room * item_size, 0, (more - *room) * item_size);
+    *room = more;
+    return grown;
 }
 
 struct agent *agents_add(struct agents *agents, uint32_t id, const struct message *hello,
                          msec_t now)
 {
-    struct agent *agent = make_room(agents, id) < 0 ? NULL : malloc(sizeof *agent);
+    struct agent **by_id = room_for_agent(agents->by_id, &agents->room, sizeof(struct agent *), id);
+    if (!by_id)
+        return NULL;
+    agents->by_id = by_id;
+    struct agent *agent = malloc(sizeof *agent);
     if (!agent)
         return NULL;
     bool has_limit = hello->step > 0 && hello->step < now + DURATION_MAX;

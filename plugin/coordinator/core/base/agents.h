@@ -50,6 +50,9 @@ struct agents {
     for (struct agent *agent = NULL; (agent = agents_after(agents, agent));)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Grows an array by agents' ids, with zeros, until it has `id`. NULL leaves it as it was. */
+void *room_for_agent(void *array, size_t *room, size_t item_size, uint32_t id);
+
 struct agent *agents_after(const struct agents *agents, const struct agent *agent);
 struct agent *agents_find(const struct agents *agents, uint32_t id);
 struct agent *agents_add(struct agents *agents, uint32_t id, const struct message *hello,

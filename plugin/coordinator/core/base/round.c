@@ -28,13 +28,9 @@ void round_ask(struct round *round, struct out *out, const struct agent *agent)
 {
     if (round->lead_only && !agent->lead)
         return;
-    if (agent->id >= round->room) {
-        size_t room = 2 * (size_t)agent->id + 8;
-        if (!(round->owing = realloc(round->owing, room)))
-            abort(); /* the lead agent starts another coordinator */
-        memset(round->owing + round->room, 0, room - round->room);
-        round->room = room;
-    }
+    round->owing = room_for_agent(round->owing, &round->room, sizeof(bool), agent->id);
+    if (!round->owing)
+        abort(); /* the lead agent starts another coordinator */
     round->owing[agent->id] = true;
     round->pending++;
     agent_send(agent, out, round->question);
