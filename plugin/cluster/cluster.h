@@ -25,7 +25,6 @@ struct job_record {
     struct job_view view; /* its end by the wall clock */
     bool completing;
     bool waits_or_runs;
-    bool given_back; /* by its own command, whatever the exit code */
     bool held;
     int64_t begin; /* by the wall clock, in seconds */
     bool is_batch;

@@ -130,11 +130,11 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
 {
     enum job_state state = state_from(job->job_state);
     uint32_t base = job->job_state & JOB_STATE_BASE;
+    bool given_back = base == JOB_COMPLETE || base == JOB_FAILED || base == JOB_OOM;
     *record = (struct job_record){
-        .view = { .state = state, .end = NEVER, .length = NEVER },
+        .view = { .state = state, .given_back = given_back, .end = NEVER, .length = NEVER },
         .completing = (job->job_state & JOB_COMPLETING) != 0,
         .waits_or_runs = state <= JOB_IS_REQUEUED,
-        .given_back = base == JOB_COMPLETE || base == JOB_FAILED || base == JOB_OOM,
         .held = job->priority == 0,
         .begin = job->eligible_time,
         .is_batch = job->batch_flag != 0,

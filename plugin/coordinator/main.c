@@ -53,12 +53,8 @@ msec_t coordinator_now(void)
 
 struct job_view coordinator_view(const struct job_record *record)
 {
-    static struct job_view view;
-    /* A free-standing srun ends its job before we hear of its own end. That is no news. */
-    if (record->given_back && coordinator.plan.resume_by == RESUME_BY_RERUN && view.end)
-        return view;
+    struct job_view view = record->view;
     msec_t drift = coordinator_now() - clock_wall();
-    view = record->view;
     if (view.end != NEVER && llabs(drift) > SECOND) /* the wall clock has been set */
         view.end += drift;
     return view;

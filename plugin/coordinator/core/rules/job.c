@@ -124,9 +124,12 @@ void on_job(struct attempt *a, const struct event *event)
         return;
     }
     job_take_answer(&a->job);
-    bool overtaken_by_requeue = job_is_ending(&a->job) && job_view_runs(&event->job);
+    /* A free-standing srun ends its job before we hear of its own end. That is no news. */
+    bool is_no_news = event->job.given_back && a->plan->resume_by == RESUME_BY_RERUN;
+    struct job_view view = is_no_news ? a->job.view : event->job;
+    bool overtaken_by_requeue = job_is_ending(&a->job) && job_view_runs(&view);
     if (!overtaken_by_requeue)
-        on_view(a, &event->job);
+        on_view(a, &view);
 }
 
 static void guess_cause(struct attempt *a)

@@ -21,8 +21,9 @@ enum job_state {
 struct job_view {
     enum job_state state;
     bool in_grace;
-    msec_t end;    /* or NEVER */
-    msec_t length; /* of the limit, or NEVER */
+    bool given_back; /* it was ended by its own command, whatever the exit code */
+    msec_t end;      /* or NEVER */
+    msec_t length;   /* of the limit, or NEVER */
 };
 
 static inline bool job_view_runs(const struct job_view *view)
