@@ -151,27 +151,21 @@ void inventory_free(struct inventory *inventory)
     store_list_free(&inventory->ours);
 }
 
-struct below {
-    int count;
-    char first[PATH_MAX];
-};
-
-static int count_run(void *context, const char *dir)
+static int keep_first(void *first, const char *dir)
 {
-    struct below *below = context;
-    if (below->count++ == 0)
-        text_copy(below->first, sizeof below->first, dir);
+    if (!*(char *)first)
+        text_copy(first, PATH_MAX, dir);
     return STATUS_OK;
 }
 
 static void explain_emptiness(const char *dir)
 {
-    struct below below = { 0 };
-    below_each(dir, count_run, &below);
-    if (below.count > 0)
+    char first[PATH_MAX] = "";
+    below_each(dir, keep_first, first);
+    if (*first)
         say("found no checkpoint in %s itself; name the folder of a stage, task or run below it, "
             "such as %s",
-            dir, below.first);
+            dir, first);
     else
         say("found no checkpoint in %s; for other names, give --ckpt-pattern", dir);
 }
