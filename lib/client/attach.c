@@ -147,19 +147,19 @@ static int choose_in_job(autoresume_t *run, const char *folder)
     text_copy(dir, sizeof dir, run->dir);
     if (set_dir(run, folder) < 0)
         return -1;
-    if (!*dir || !run_id)
+    if (!run_id)
         return 0;
     struct claim first;
     if (claim_read(run->dir, run_id, &first) < 0)
         return fault_errno(run_fault(), "cannot read whose folder %s is", run->dir);
     struct claimant claimant = { .folder = run->dir,
-                                 .dir = dir,
+                                 .dir = *dir ? dir : run->dir,
                                  .job = job ? strtoll(job, NULL, 10) : 0,
                                  .since = first.path ? first.since : clock_wall() / SECOND };
     struct claim own = claim_make(&claimant);
     if (!first.path)
         claim_write(run->dir, run_id, &own); /* a folder that refuses this holds no run either */
-    if (!first.path || claim_is_same(&first, &own))
+    if (!first.path || !*dir || claim_is_same(&first, &own))
         return 0;
     /* With nobody who knows how the runs before it ended, only its very name is evidence. */
     char name[CLAIM_NAME_MAX];

@@ -71,6 +71,11 @@ bool claim_is_alike(const struct claim *one, const struct claim *other)
     return claim_is_same(one, other) || one->family == other->family;
 }
 
+bool claim_is_folders_own(const struct claim *claim)
+{
+    return claim->place == hash_of("");
+}
+
 static bool can_name_a_folder(const char *name)
 {
     bool reserved =

@@ -8,7 +8,7 @@
 
 #define CLAIM_NAME_MAX 80 /* with the terminator */
 
-/* Zeros if no dir= has used the folder. */
+/* Zeros if no program has used the folder. */
 struct claim {
     int64_t since;  /* by the wall clock, in seconds */
     int64_t path;   /* a hash of the dir= */
@@ -24,6 +24,8 @@ struct claimant {
 };
 
 struct claim claim_make(const struct claimant *claimant);
+/* It names the very folder that it claims, as a program with no dir= does. */
+bool claim_is_folders_own(const struct claim *claim);
 bool claim_is_same(const struct claim *one, const struct claim *other);
 /* The same, or different only in dates and job ids. */
 bool claim_is_alike(const struct claim *one, const struct claim *other);

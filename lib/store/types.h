@@ -31,13 +31,14 @@ struct memory {
     int64_t completions; /* jobs that ran to their end; of a stage, those before it last started */
     bool renew;          /* this stage is to start afresh */
     struct claim claim;
-    int64_t program; /* the fingerprint of the last that named this run by its dir= */
+    int64_t program; /* the fingerprint of the last whose rank 0 attached */
+    bool contested;  /* another program was refused since that one first did */
     bool unfinished; /* it was not seen to end by itself */
     bool has_alike;  /* a further run's dir= differs from this one's only by a date */
     bool has_runs;   /* another dir= has a run below this one */
     /* For one job: */
     bool started;
-    bool named;         /* by a program's dir= */
+    bool named;         /* a program has attached, with its dir= or with none */
     bool at_risk;       /* it runs, and has not yet made an orderly stop */
     bool finished;      /* its script ran to its end */
     int64_t known_step; /* of the newest checkpoint that the stall count has allowed for */

@@ -174,3 +174,48 @@ END
     await_state "$job" FAILED
     assert_log "$job" '^autoresume: rank [01] names dir=.* give all ranks the same dir='
 }
+
+@test "a run with no dir= is not handed to a dir= that follows it" {
+    write_script train.sh <<'END'
+SEED=seed1 DIR= seeded.py && SEED=seed2 DIR=out/seed2 seeded.py
+END
+    job=$(submit_long --wrap './train.sh && ./train.sh')
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" "${RESUMED_SWEEP%,*}"
+
+    job=$(submit_long --ckpt-dir=other --wrap 'env -u AUTORESUME_SOCKET ./train.sh')
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed1 loaded nothing,seed2 loaded nothing'
+}
+
+@test "a dir= neither loads nor starts over beside a run with none that was not seen to end" {
+    job=$(submit_long --wrap 'SEED=seed1 DIR= seeded.py; false')
+    await_state "$job" FAILED
+    job=$(submit_long --wrap 'SEED=seed2 DIR=out/seed2 seeded.py --new-argument')
+    await_state "$job" FAILED
+    assert_exit_code "$job" 75
+    assert_said "$job" dir_in_doubt
+    refute_log "$job" loaded
+}
+
+@test "a program that was refused as the second stays refused when the first is skipped" {
+    write_script train.sh <<'END'
+for seed; do SEED=$seed DIR= seeded.py $seed; done
+END
+    job=$(submit_long train.sh seed1 seed2)
+    await_state "$job" FAILED
+    job=$(submit_long train.sh seed2 seed3 seed1)
+    await_state "$job" COMPLETED
+    assert_said "$job" second_program
+    assert_equal "$(loads "$job")" 'seed1 loaded seed1'
+
+    job=$(submit_long --ckpt-from=run/latest train.sh seed2)
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed2 loaded seed1'
+    job=$(submit_long train.sh seed2 seed3)
+    await_state "$job" FAILED
+    assert_equal "$(loads "$job")" 'seed2 loaded seed1'
+    rm run/.autoresume/memory.json
+    job=$(submit_long train.sh seed3)
+    await_state "$job" COMPLETED
+}

@@ -74,7 +74,9 @@ static bool would_start_over(const struct attempt *a, const struct asking *askin
     bool same_program = memory->named || memory->program == asking->request->step;
     bool is_sole_and_interrupted = memory->unfinished && *base->latest && !memory->has_runs;
     bool is_first_to_attach = base->group.size == 0 && !a->plan->taking_over;
-    return same_program && is_sole_and_interrupted && is_first_to_attach;
+    /* The edit that gave it a dir= may have changed its command line too. */
+    bool may_be_same = same_program || claim_is_folders_own(&memory->claim);
+    return may_be_same && is_sole_and_interrupted && is_first_to_attach;
 }
 
 /* The dates of one program's ranks may be a second apart. */
@@ -156,10 +158,10 @@ struct folder *claims_choose(struct attempt *a, struct folder *base, struct clie
                              const struct message *request)
 {
     const char *dir = message_field(request, 1);
-    if (!*dir)
-        return base;
-    struct claimant claimant = claimant_of(a, base, dir);
+    struct claimant claimant = claimant_of(a, base, *dir ? dir : base->dir);
     struct asking asking = { base, client, request, claimant, claim_make(&claimant) };
+    if (!*dir)
+        return base->memory.claim.path ? base : grant(a, base, &asking);
     struct folder *f = find_run(a, &asking);
     if (!f || f->group.present > 0)
         return f;
@@ -193,6 +195,14 @@ static void begin_run(struct attempt *a, struct folder *f, const char *dir)
     remember(a, f->base);
 }
 
+static void note_program(struct attempt *a, struct folder *f, int64_t fingerprint)
+{
+    f->memory.contested &= f->memory.program == fingerprint;
+    f->memory.named = f->memory.unfinished = true;
+    f->memory.program = fingerprint;
+    remember(a, f);
+}
+
 void claims_take_rank(struct attempt *a, struct folder *f, struct rank *rank, const char *dir)
 {
     EACH_FOLDER (a, other) {
@@ -202,6 +212,8 @@ void claims_take_rank(struct attempt *a, struct folder *f, struct rank *rank, co
         if (!a->stop.cause.reason)
             note_run_end(a, other);
     }
+    if (rank == f->group.ranks && folder_is_open(f)) /* one may rejoin before that */
+        note_program(a, f, rank->fingerprint);
     if (!*dir)
         return;
     struct claimant claimant = claimant_of(a, f->base, dir);
@@ -209,9 +221,4 @@ void claims_take_rank(struct attempt *a, struct folder *f, struct rank *rank, co
     folder_note_named(f);
     if (f != f->base && !f->visit.begun)
         begin_run(a, f, dir);
-    if (rank == f->group.ranks) {
-        f->memory.named = f->memory.unfinished = true;
-        f->memory.program = rank->fingerprint;
-        remember(a, f);
-    }
 }

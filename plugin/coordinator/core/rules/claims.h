@@ -1,8 +1,9 @@
 /* Which folder a rank's dir= means: that of its job or stage, or one of its own below that.
  *
- * A dir= that was seen before gets its run back, and a new one is a new run. But some programs make
- * up another name at each start. So a name that differs only by a date takes up the one run of that
- * kind, if that was interrupted. Where a new name could as well be either, the job ends. */
+ * No dir= names that folder itself. A dir= that was seen before gets its run back, and a new one is
+ * a new run. But some programs make up another name at each start. So a name that differs only by a
+ * date takes up the one run of that kind, if that was interrupted. Where a new name could as well
+ * be either, the job ends. */
 #ifndef CORE_RULES_CLAIMS_H
 #define CORE_RULES_CLAIMS_H
 
