@@ -215,3 +215,30 @@ load run
     run -2 laptop SLURM_JOB_ID=1 own/bin/autoresume run -- true
     assert_match "$output" 'built --without-slurm'
 }
+
+@test "kill ends a run that has lost its coordinator for good while a stopped program hangs" {
+    write_script train.sh <<<'echo "program $$"; exec python -u - <<EOF
+import atexit, itertools, time, autoresume
+atexit.register(lambda: (print("hanging"), time.sleep(3600)))
+run = autoresume.attach()
+print("attached")
+for step in itertools.count(1):
+    time.sleep(0.1)
+    if run.should_checkpoint(step):
+        with run.checkpoint(step) as folder:
+            (folder / "model").touch()
+EOF'
+    start a autoresume run --ckpt-dir=run --ckpt-interval=off -- sh -c './train.sh; touch later'
+    await_log a '^attached'
+    kill -USR1 "$(<a.pid)"
+    await_log a '^hanging'
+    for deaths in {1..9}; do
+        await pkill -KILL --parent "$(<a.pid)" --full autoresume-coordinator
+        await_said a "$deaths" 'coordinator_died|coordinator_given_up'
+    done
+    assert_said a coordinator_given_up
+    kill -TERM "$(<a.pid)"
+    await_code a 75
+    await is_gone "$(logged a '^program \K\d+')"
+    [[ ! -e later ]]
+}

@@ -292,6 +292,10 @@ static void check_drain(struct agent *agent, msec_t now)
 {
     struct pausing *pause = &agent->pause;
     pause_keep(agent);
+    if (agent->standalone.cancelled && agent->uplink.state == UPLINK_GONE) {
+        pause_end(agent, now); /* as the coordinator would order; nothing else ends the wait */
+        return;
+    }
     if (set_any_alive(&pause->programs) || cancel_is_on_its_way(agent))
         return;
     if (!pause->launchers_until)
