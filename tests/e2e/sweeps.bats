@@ -126,7 +126,7 @@ END
     await_state "$job" FAILED
     assert_exit_code "$job" 75
     assert_equal "$(loads "$job")" 'seed1 loaded nothing'
-    assert_log "$job" '^autoresume: the program names dir=.* take dir= out'
+    assert_said "$job" dir_in_doubt
     [[ ! -e later ]]
 
     job=$(submit_long train.sh)
@@ -172,7 +172,7 @@ END
 @test "ranks of one program that name different folders are told so" {
     job=$(submit_long -N2 --wrap 'SEED=seed1 SLOW=seed1 DIR="out/{rank}" srun -K seeded.py')
     await_state "$job" FAILED
-    assert_log "$job" '^autoresume: rank [01] names dir=.* give all ranks the same dir='
+    assert_said "$job" dirs_differ
 }
 
 @test "a run with no dir= is not handed to a dir= that follows it" {
