@@ -12,7 +12,7 @@ pytest_folders() (
 python_tests() {
     local status=0
     rm -f "$scratch/pytest.xml"
-    (cd "$source_dir" && BUILD_DIR=$build_dir AUTORESUME_BIN=$build_dir/autoresume \
+    (cd "$source_dir" && BUILD_DIR=$build_dir AUTORESUME_BIN=$build_dir/autoresume TMPDIR=$scratch/tmp \
         "$PYTHON_ENV/bin/python" -m pytest --quiet -rfEs --junit-xml="$scratch/pytest.xml" \
         -m "$2" "$1") || status=$?
     tally_junit "$PYTHON_ENV/bin/python" "$scratch/pytest.xml" && return "$status"

@@ -168,7 +168,7 @@ need_own_network() {
 
 # as_user [NAME=VALUE...] COMMAND...: runs it as the job user.
 as_user() {
-    "$SANDBOX" run "$SANDBOX_DIR" -- "$@"
+    TMPDIR=$STAGE/tmp "$SANDBOX" run "$SANDBOX_DIR" -- "$@"
 }
 
 # submit [SBATCH ARGUMENT...]: prints the job's id. A bare script name is looked up in jobs/.
