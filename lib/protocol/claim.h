@@ -8,7 +8,7 @@
 
 #define CLAIM_NAME_MAX 80 /* with the terminator */
 
-/* Zeros if no program has used the folder. */
+/* Zeros until a dir= has used the folder, or a program with none has saved in it. */
 struct claim {
     int64_t since;  /* by the wall clock, in seconds */
     int64_t path;   /* a hash of the dir= */

@@ -8,6 +8,8 @@
 #include "protocol/claim.h"
 #include "util/clock.h"
 
+#define REFUSED_TEXT_MAX 2048
+
 /* What a run learns and remembers: see memory.h. */
 struct memory {
     /* For as long as the run id lasts: */
@@ -31,11 +33,11 @@ struct memory {
     int64_t completions; /* jobs that ran to their end; of a stage, those before it last started */
     bool renew;          /* this stage is to start afresh */
     struct claim claim;
-    int64_t program; /* the fingerprint of the last whose rank 0 attached */
-    bool contested;  /* another program was refused since that one first did */
-    bool unfinished; /* it was not seen to end by itself */
-    bool has_alike;  /* a further run's dir= differs from this one's only by a date */
-    bool has_runs;   /* another dir= has a run below this one */
+    int64_t program;                /* the fingerprint of the last whose rank 0 attached */
+    char refused[REFUSED_TEXT_MAX]; /* the fingerprints of second programs, in hexadecimal */
+    bool unfinished;                /* it was not seen to end by itself */
+    bool has_alike; /* a further run's dir= differs from this one's only by a date */
+    bool has_runs;  /* another dir= has a run below this one */
     /* For one job: */
     bool started;
     bool named;         /* a program has attached, with its dir= or with none */

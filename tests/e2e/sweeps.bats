@@ -200,22 +200,53 @@ END
 
 @test "a program that was refused as the second stays refused when the first is skipped" {
     write_script train.sh <<'END'
-for seed; do SEED=$seed DIR= seeded.py $seed; done
+for seed; do SEED=$seed DIR= srun -n2 seeded.py $seed; done
 END
-    job=$(submit_long train.sh seed1 seed2)
+    job=$(submit_long -n2 train.sh seed1 seed2 seed3)
     await_state "$job" FAILED
-    job=$(submit_long train.sh seed2 seed3 seed1)
+    job=$(submit_long -n2 train.sh seed3 seed2 seed1)
     await_state "$job" COMPLETED
     assert_said "$job" second_program
     assert_equal "$(loads "$job")" 'seed1 loaded seed1'
 
-    job=$(submit_long --ckpt-from=run/latest train.sh seed2)
+    job=$(submit_long -n2 --ckpt-from=run/latest train.sh seed2)
     await_state "$job" COMPLETED
     assert_equal "$(loads "$job")" 'seed2 loaded seed1'
-    job=$(submit_long train.sh seed2 seed3)
+}
+
+@test "a sweep that was refused goes on once each seed has the dir= that it was told to give" {
+    job=$(submit_long --wrap 'SEED=seed1 DIR= seeded.py 1; SEED=seed2 DIR= seeded.py 2')
     await_state "$job" FAILED
-    assert_equal "$(loads "$job")" 'seed2 loaded seed1'
-    rm run/.autoresume/memory.json
-    job=$(submit_long train.sh seed3)
+    job=$(submit_long --wrap 'SEED=seed2 DIR=out/seed2 seeded.py 2')
     await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed2 loaded nothing'
+}
+
+@test "a refusal does not lock the folder's own program out, also under a new command line" {
+    export SEED=seed1 DIR=
+    job=$(submit_long --wrap 'seeded.py first; seeded.py stray')
+    await_state "$job" FAILED
+    job=$(submit_long --wrap 'seeded.py reader; seeded.py changed')
+    await_state "$job" FAILED
+    job=$(submit_long --wrap 'seeded.py changed')
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed1 loaded seed1'
+}
+
+@test "a stage that is run again in place may have another command line" {
+    write_script train.sh <<'END'
+SEED=seed1 DIR= seeded.py ${AUTORESUME_CHECKPOINT:+--resume} && [ -n "$AUTORESUME_CHECKPOINT" ]
+END
+    job=$(submit_long --auto-resume-on=all --wrap 'autoresume stage train -- ./train.sh')
+    await_state "$job" COMPLETED
+    assert_equal "$(loads "$job")" 'seed1 loaded nothing,seed1 loaded seed1'
+    refute_said "$job" second_program
+}
+
+@test "a program with no dir= that saves nothing leaves the folder to the next" {
+    job=$(submit_long --wrap "python -c 'import autoresume; autoresume.attach()'")
+    await_state "$job" COMPLETED
+    job=$(submit_long --wrap 'SEED=seed1 DIR=out/seed1 seeded.py')
+    await_state "$job" COMPLETED
+    assert_equal "$(checkpoints run)" 3
 }

@@ -46,6 +46,7 @@ plugin_coordinator_libcore_la_SOURCES = \
 	plugin/coordinator/core/rules/requests.c plugin/coordinator/core/rules/requests.h \
 	plugin/coordinator/core/rules/resubmit.c plugin/coordinator/core/rules/resubmit.h \
 	plugin/coordinator/core/rules/save.c plugin/coordinator/core/rules/save.h \
+	plugin/coordinator/core/rules/second.c plugin/coordinator/core/rules/second.h \
 	plugin/coordinator/core/rules/stage.c plugin/coordinator/core/rules/stage.h \
 	plugin/coordinator/core/rules/start.c plugin/coordinator/core/rules/start.h \
 	plugin/coordinator/core/rules/steps.c plugin/coordinator/core/rules/steps.h \

@@ -98,7 +98,7 @@ void folder_take_opening(struct folder *f, const struct opening *opening, msec_t
     text_copy(f->staging, sizeof f->staging, opening->staging);
     set_latest(f, opening->latest, opening->latest_step);
     EACH_RANK (&f->group, rank)
-        rank_set_dir(rank, 0);
+        rank_forget_start(rank);
 }
 
 void folder_expire(struct folder *f)

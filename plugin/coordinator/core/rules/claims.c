@@ -122,7 +122,7 @@ static struct folder *find_run(struct attempt *a, const struct asking *asking)
     if (first->memory.claim.path && !claim_is_alike(&first->memory.claim, &asking->claim)) {
         char leaf[CLAIM_NAME_MAX];
         if (would_start_over(a, asking))
-            return stop_in_doubt(a, asking, first, "was interrupted under another name");
+            return stop_in_doubt(a, asking, first, "had another name, and was not seen to end");
         claim_name_first(&asking->claimant, leaf);
         first = open_run(a, asking, leaf);
         if (!first || !folder_is_open(first))
@@ -154,14 +154,25 @@ static struct claimant claimant_of(const struct attempt *a, const struct folder 
                               .since = claim->path ? claim->since : a->out.now / SECOND };
 }
 
+void claims_take_unnamed(struct attempt *a, struct folder *f)
+{
+    if (!folder_is_open(f) || f->memory.claim.path)
+        return;
+    struct claimant claimant = claimant_of(a, f, f->dir);
+    f->memory.claim = claim_make(&claimant);
+    remember(a, f);
+}
+
 struct folder *claims_choose(struct attempt *a, struct folder *base, struct client *client,
                              const struct message *request)
 {
     const char *dir = message_field(request, 1);
-    struct claimant claimant = claimant_of(a, base, *dir ? dir : base->dir);
-    struct asking asking = { base, client, request, claimant, claim_make(&claimant) };
     if (!*dir)
-        return base->memory.claim.path ? base : grant(a, base, &asking);
+        return base;
+    if (base->group.present > 0)
+        claims_take_unnamed(a, base);
+    struct claimant claimant = claimant_of(a, base, dir);
+    struct asking asking = { base, client, request, claimant, claim_make(&claimant) };
     struct folder *f = find_run(a, &asking);
     if (!f || f->group.present > 0)
         return f;
@@ -197,7 +208,6 @@ static void begin_run(struct attempt *a, struct folder *f, const char *dir)
 
 static void note_program(struct attempt *a, struct folder *f, int64_t fingerprint)
 {
-    f->memory.contested &= f->memory.program == fingerprint;
     f->memory.named = f->memory.unfinished = true;
     f->memory.program = fingerprint;
     remember(a, f);

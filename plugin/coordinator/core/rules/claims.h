@@ -1,9 +1,8 @@
 /* Which folder a rank's dir= means: that of its job or stage, or one of its own below that.
  *
- * No dir= names that folder itself. A dir= that was seen before gets its run back, and a new one is
- * a new run. But some programs make up another name at each start. So a name that differs only by a
- * date takes up the one run of that kind, if that was interrupted. Where a new name could as well
- * be either, the job ends. */
+ * A dir= that was seen before gets its run back, and a new one is a new run. But some programs make
+ * up another name at each start. So a name that differs only by a date takes up the one run of that
+ * kind, if that was interrupted. Where a new name could as well be either, the job ends. */
 #ifndef CORE_RULES_CLAIMS_H
 #define CORE_RULES_CLAIMS_H
 
@@ -12,6 +11,8 @@
 /* The folder for a rank that attaches, which may still be opening; NULL if it gets none. */
 struct folder *claims_choose(struct attempt *a, struct folder *base, struct client *client,
                              const struct message *request);
+/* Keeps a folder that has no claim for the ranks in it, which have named no dir=. */
+void claims_take_unnamed(struct attempt *a, struct folder *f);
 /* The one that a coordinator before us gave it, or NULL. */
 struct folder *claims_reopen(struct attempt *a, struct folder *base, const char *name);
 void claims_take_rank(struct attempt *a, struct folder *f, struct rank *rank, const char *dir);

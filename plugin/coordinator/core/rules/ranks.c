@@ -3,40 +3,16 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "coordinator/core/moves/notes.h"
 #include "coordinator/core/rules/claims.h"
+#include "coordinator/core/rules/second.h"
 
 #define MISSING_PATIENCE MINUTE
-#define STAGE_FIX "give each its own dir=, or its own folder with: autoresume stage NAME -- COMMAND"
 
 /* A step's limit counts only while there are ranks in it. */
 static void mind_step_limit(struct attempt *a, const struct client *client)
 {
     if (client->agent->step_end)
         deadline_outdate(&a->deadline);
-}
-
-/* A run's command line may change between attempts. But once two programs have wanted its folder,
- * a new one is more likely the second, with the first skipped or late. */
-static bool is_second_again(const struct folder *f, const struct message *request)
-{
-    bool offers_own = *f->latest && !f->offer.is_start;
-    bool differs = request->a == 0 && request->step != f->memory.program;
-    return f->memory.contested && offers_own && differs;
-}
-
-static bool is_another_program(const struct folder *f, const struct message *request)
-{
-    const struct group *group = &f->group;
-    if (is_second_again(f, request))
-        return true;
-    if (group->size == 0)
-        return false;
-    if (request->b != group->size)
-        return group->present > 0 ||
-               (request->a == 0 && group->ranks[0].fingerprint != request->step);
-    const struct rank *rank = &group->ranks[request->a];
-    return rank->fingerprint && rank->fingerprint != request->step;
 }
 
 static bool names_a_rank(const struct message *request)
@@ -53,19 +29,6 @@ static int form(struct attempt *a, struct folder *f, int size)
     return 0;
 }
 
-static void refuse_second(struct attempt *a, struct folder *f, const struct client *client)
-{
-    agents_complain(
-        &a->agents, &a->out, client,
-        "a second program wants the checkpoints in %s, which are another's; " STAGE_FIX
-        ". To let a later job's program have them, delete .autoresume/memory.json there",
-        f->dir);
-    if (folder_is_open(f) && !f->memory.contested) {
-        f->memory.contested = true;
-        remember(a, f);
-    }
-}
-
 static bool admit(struct attempt *a, struct folder *f, const struct client *client,
                   const struct message *request)
 {
@@ -75,8 +38,8 @@ static bool admit(struct attempt *a, struct folder *f, const struct client *clie
         agents_complain(agents, &a->out, client,
                         "there is no rank %" PRId64 " in a world of size %" PRId64, request->a,
                         request->b);
-    else if (is_another_program(f, request))
-        refuse_second(a, f, client);
+    else if (is_second_program(f, request))
+        refuse_second_program(a, f, client, request);
     else if (group->present > 0 && group->ranks[request->a].client)
         agents_complain(
             agents, &a->out, client,
@@ -96,6 +59,7 @@ static void join(struct attempt *a, struct folder *f, struct client *client,
 {
     struct rank *rank = group_seat(&f->group, client, request);
     client_join(client, f->index, (int)request->a);
+    forget_refusal(f, request);
     mind_step_limit(a, client);
     claims_take_rank(a, f, rank, own_dir);
 }

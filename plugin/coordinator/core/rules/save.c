@@ -5,6 +5,7 @@
 #include "coordinator/core/moves/decide.h"
 #include "coordinator/core/moves/notes.h"
 #include "coordinator/core/moves/stopping.h"
+#include "coordinator/core/rules/claims.h"
 #include "coordinator/core/ways/handshake.h"
 #include "protocol/constants.h"
 #include "util/text.h"
@@ -22,6 +23,7 @@ void on_begin(struct attempt *a, struct folder *f, struct rank *rank, const stru
         struct message unasked = { .id = next_id(&a->out), .step = request->step };
         save_open(save, &a->out, &f->group, unasked, a->stop.cause.reason);
     }
+    claims_take_unnamed(a, f);
     save_enter(save, rank, request->a);
     /* Its polls go on while its writer has the socket, so they must find no request. */
     if (save_is_in_background(save))

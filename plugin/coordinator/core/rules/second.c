@@ -1,0 +1,74 @@
+#include "coordinator/core/rules/second.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "coordinator/core/moves/notes.h"
+#include "util/text.h"
+
+struct entry {
+    char text[sizeof "0123456789abcdef,"];
+};
+
+static struct entry entry_for(const struct message *request)
+{
+    struct entry entry;
+    text_format(entry.text, sizeof entry.text, "%016" PRIx64 ",", (uint64_t)request->step);
+    return entry;
+}
+
+static bool was_refused(const struct folder *f, const struct message *request)
+{
+    return strstr(f->memory.refused, entry_for(request).text) != NULL;
+}
+
+/* The PATH of --ckpt-from is for whichever program comes. */
+static bool has_own_checkpoint(const struct folder *f)
+{
+    return f->visit.saved || (*f->latest && !f->offer.is_start);
+}
+
+static bool differs_from_group(const struct group *group, const struct message *request)
+{
+    if (request->b != group->size && group->present > 0)
+        return true;
+    bool is_comparable = request->b == group->size || (request->a == 0 && group->size > 0);
+    int64_t before = is_comparable ? group->ranks[request->a].fingerprint : 0;
+    return before && before != request->step;
+}
+
+bool is_second_program(const struct folder *f, const struct message *request)
+{
+    return differs_from_group(&f->group, request) ||
+           (has_own_checkpoint(f) && was_refused(f, request));
+}
+
+/* If the program before it has only read what was there, the refused one may be the owner. */
+static bool is_surely_second(const struct folder *f, const struct message *request)
+{
+    bool first_is_owner = f->visit.saved || !has_own_checkpoint(f);
+    return first_is_owner && request->a == 0 && request->step != f->memory.program;
+}
+
+void refuse_second_program(struct attempt *a, struct folder *f, const struct client *client,
+                           const struct message *request)
+{
+    agents_complain(&a->agents, &a->out, client,
+                    "a second program wants the checkpoints in %s, which are another's; " STAGE_FIX
+                    ". If they are one program, keep its command line the same",
+                    f->dir);
+    if (!folder_is_open(f))
+        return;
+    if (!a->stop.cause.reason)
+        note_run_end(a, f);
+    if (is_surely_second(f, request) && !was_refused(f, request)) {
+        text_append(f->memory.refused, sizeof f->memory.refused, "%s", entry_for(request).text);
+        remember(a, f);
+    }
+}
+
+void forget_refusal(struct folder *f, const struct message *request)
+{
+    if (was_refused(f, request))
+        *f->memory.refused = '\0';
+}
