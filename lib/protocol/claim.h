@@ -8,7 +8,7 @@
 
 #define CLAIM_NAME_MAX 80 /* with the terminator */
 
-/* Zeros until a dir= has used the folder, or a program with none has saved in it. */
+/* Zeros until a dir= has used the folder, or it is kept for a program with none. */
 struct claim {
     int64_t since;  /* by the wall clock, in seconds */
     int64_t path;   /* a hash of the dir= */

@@ -36,6 +36,7 @@ static const struct record_field of_run[] = {
     { "completions", LENGTH(memory.completions) },
     { "renew", FLAG(memory.renew) },
     { "program", NUMBER(memory.program) },
+    { "saver", NUMBER(memory.saver) },
     { "refused", TEXT(memory.refused) },
     { "unfinished", FLAG(memory.unfinished) },
     { "has_alike", FLAG(memory.has_alike) },

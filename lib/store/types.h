@@ -34,6 +34,7 @@ struct memory {
     bool renew;          /* this stage is to start afresh */
     struct claim claim;
     int64_t program;                /* the fingerprint of the last whose rank 0 attached */
+    int64_t saver;                  /* and of the last that committed */
     char refused[REFUSED_TEXT_MAX]; /* the fingerprints of second programs, in hexadecimal */
     bool unfinished;                /* it was not seen to end by itself */
     bool has_alike; /* a further run's dir= differs from this one's only by a date */

@@ -223,7 +223,7 @@ END
 }
 
 @test "a refusal does not lock the folder's own program out, also under a new command line" {
-    export SEED=seed1 DIR=
+    export SEED=seed1 DIR=''
     job=$(submit_long --wrap 'seeded.py first; seeded.py stray')
     await_state "$job" FAILED
     job=$(submit_long --wrap 'seeded.py reader; seeded.py changed')
@@ -249,4 +249,31 @@ END
     job=$(submit_long --wrap 'SEED=seed1 DIR=out/seed1 seeded.py')
     await_state "$job" COMPLETED
     assert_equal "$(checkpoints run)" 3
+}
+
+@test "a stage that is run again in place after a refusal does not let the second program in" {
+    write_script train.sh <<'END'
+[ -e first.done ] || SEED=seed1 DIR= seeded.py
+touch first.done
+SEED=seed2 DIR= seeded.py "$(date +%s%N)"
+END
+    job=$(submit_long --auto-resume-on=all --wrap 'autoresume stage sweep -- ./train.sh')
+    await_state "$job" FAILED
+    ONLY_IN=run/sweep assert_event "$job" rerun
+    assert_equal "$(loads "$job")" 'seed1 loaded nothing'
+}
+
+@test "a refusal is remembered from any rank, and beside a first program with nothing left to save" {
+    export DIR='' WORLD_SIZE=2
+    write_script pair.sh <<'END'
+RANK=1 seeded.py "$SEED" & RANK=0 seeded.py "$SEED" && wait $!
+END
+    job=$(submit_long --wrap 'SEED=seed1 ./pair.sh')
+    await_state "$job" COMPLETED
+    job=$(submit_long --wrap 'SEED=seed1 ./pair.sh; SEED=seed2 RANK=1 seeded.py seed2')
+    await_state "$job" FAILED
+    job=$(submit_long --wrap 'SEED=seed2 ./pair.sh')
+    await_state "$job" FAILED
+    assert_said "$job" second_program
+    refute_log "$job" loaded
 }

@@ -179,11 +179,9 @@ void group_say_missing(struct group *group, struct out *out)
          group_name(group, rank_is_absent).text, group->size);
 }
 
-void rank_forget_start(struct rank *rank)
+void rank_forget_program(struct rank *rank)
 {
-    rank->dir = 0;
-    if (!rank->client)
-        rank->fingerprint = 0;
+    rank->fingerprint = 0;
 }
 
 void rank_set_dir(struct rank *rank, int64_t dir)

@@ -78,8 +78,7 @@ void group_await_rejoins(struct group *group, msec_t until);
 void group_set_stopped(struct group *group, bool stopped);
 void group_suspect(struct group *group, const struct rank *rank);
 void group_say_missing(struct group *group, struct out *out);
-/* A stage that is run again may, like a new attempt, come with another dir= or command line. */
-void rank_forget_start(struct rank *rank);
+void rank_forget_program(struct rank *rank);
 void rank_set_dir(struct rank *rank, int64_t dir);
 
 #endif

@@ -60,6 +60,7 @@ static void take_commit(struct attempt *a, struct folder *f, const struct stored
     folder_note_commit(f, a->out.now);
     note_save_time(a, f, f->save.began);
     f->memory.save_bytes = stored->bytes;
+    f->memory.saver = f->group.ranks[0].fingerprint;
     if (stored->progress) {
         f->memory.known_step = f->save.step;
         count_progress(a, f);

@@ -39,24 +39,30 @@ static bool differs_from_group(const struct group *group, const struct message *
 
 bool is_second_program(const struct folder *f, const struct message *request)
 {
+    bool would_load_anothers = has_own_checkpoint(f) && request->step != f->memory.saver;
     return differs_from_group(&f->group, request) ||
-           (has_own_checkpoint(f) && was_refused(f, request));
+           (would_load_anothers && was_refused(f, request));
 }
 
-/* If the program before it has only read what was there, the refused one may be the owner. */
+/* If the program before it has only read another's checkpoint, the refused one may be the owner.
+ * And in a world of another size, it may be a new rank of the same program. */
 static bool is_surely_second(const struct folder *f, const struct message *request)
 {
-    bool first_is_owner = f->visit.saved || !has_own_checkpoint(f);
-    return first_is_owner && request->a == 0 && request->step != f->memory.program;
+    const struct group *group = &f->group;
+    if (group->size == 0 || (request->b != group->size && request->a > 0))
+        return false;
+    return !has_own_checkpoint(f) || group->ranks[0].fingerprint == f->memory.saver;
 }
 
 void refuse_second_program(struct attempt *a, struct folder *f, const struct client *client,
                            const struct message *request)
 {
+    bool can_be_named = f == a->root && *f->latest;
     agents_complain(&a->agents, &a->out, client,
                     "a second program wants the checkpoints in %s, which are another's; " STAGE_FIX
-                    ". If they are one program, keep its command line the same",
-                    f->dir);
+                    ". If it is meant to load them, keep the command line the same%s%s",
+                    f->dir, can_be_named ? ", or give it a job with --ckpt-from=" : "",
+                    can_be_named ? f->latest : "");
     if (!folder_is_open(f))
         return;
     if (!a->stop.cause.reason)
