@@ -216,8 +216,10 @@ void disk_ask(const struct action *action)
     struct coordinator *c = &world.coordinator;
     if (action->type == ACTION_RECORD)
         return;
-    if (action->type == ACTION_OPEN)
+    if (action->type == ACTION_OPEN) {
+        REQUIRE(strlen(action->name) <= 1, "the job's one program is given a further run");
         c->shelves[action->folder] = *action->name ? *action->name - 'a' + 1 : 0;
+    }
     c->disk_until = later(later(now, c->disk_until), world.disk.stuck_until) + 1 +
                     delay(world.scenario.disk_time);
     agenda_inside(NULL, c->disk_until, work, pending_create(action));

@@ -155,6 +155,11 @@ void folder_note_named(struct folder *f)
     f->visit.is_named = true;
 }
 
+void folder_note_unnamed(struct folder *f)
+{
+    f->visit.has_unnamed = true;
+}
+
 void folder_note_alike(struct folder *f)
 {
     f->visit.knows_alike = true;

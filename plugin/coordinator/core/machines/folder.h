@@ -30,6 +30,7 @@ struct visit {
     bool begun; /* its start is on record */
     bool saved;
     bool left_behind; /* ranks have since attached to another with the same base */
+    bool has_unnamed; /* a rank has attached with no dir= */
     bool is_named;    /* by a dir= */
     bool knows_alike; /* so is a run whose dir= differs only by a date */
 };
@@ -97,6 +98,7 @@ void folder_note_commit(struct folder *f, msec_t now);
 void folder_note_checkpoint(struct folder *f);
 void folder_note_attach(struct folder *f);
 void folder_note_named(struct folder *f);
+void folder_note_unnamed(struct folder *f);
 void folder_note_alike(struct folder *f);
 
 #endif

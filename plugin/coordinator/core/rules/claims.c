@@ -156,7 +156,7 @@ static struct claimant claimant_of(const struct attempt *a, const struct folder 
 
 void claims_take_unnamed(struct attempt *a, struct folder *f)
 {
-    if (!folder_is_open(f) || f->memory.claim.path)
+    if (!f->visit.has_unnamed || f->memory.claim.path)
         return;
     struct claimant claimant = claimant_of(a, f, f->dir);
     f->memory.claim = claim_make(&claimant);

@@ -11,7 +11,8 @@
 /* The folder for a rank that attaches, which may still be opening; NULL if it gets none. */
 struct folder *claims_choose(struct attempt *a, struct folder *base, struct client *client,
                              const struct message *request);
-/* Keeps a folder that has no claim for the ranks in it, which have named no dir=. */
+/* Keeps a folder that has no claim for its ranks, if they were seen to name no dir=. Those that
+ * rejoin do not say, and their claim may have been lost with the coordinator. */
 void claims_take_unnamed(struct attempt *a, struct folder *f);
 /* The one that a coordinator before us gave it, or NULL. */
 struct folder *claims_reopen(struct attempt *a, struct folder *base, const char *name);

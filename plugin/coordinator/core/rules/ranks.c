@@ -109,6 +109,8 @@ void on_attach(struct attempt *a, struct client *client, const struct message *r
     if (!admit(a, f, client, request))
         return;
     join(a, f, client, request, message_field(request, 1));
+    if (!*message_field(request, 1))
+        folder_note_unnamed(f);
     if (client->rank == 0)
         advise_first_rank(a, f, message_field(request, 1));
     struct fields room;
