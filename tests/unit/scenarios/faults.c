@@ -65,6 +65,19 @@ SCENARIO(a_killed_coordinator_is_restarted_and_the_job_stays_protected)
     assert_saved_first();
 }
 
+SCENARIO(a_suspension_does_not_use_up_the_time_in_which_ranks_may_rejoin)
+{
+    options->interval = 5 * SECOND;
+    when("write rank=1", DAWDLE, .length = 10 * SECOND);
+    when("write rank=1", RESET_LINK, .length = 3 * SECOND);
+    when("write rank=1", KILL_COORDINATOR);
+    when("heard rank=0 type=REJOIN", SUSPEND, .length = 5 * MINUTE);
+    play();
+    assert_completes(1);
+    assert_gap("struck mishap=SUSPEND", "heard rank=1 type=REJOIN", 5 * MINUTE, 6 * MINUTE);
+    refute_fact("abandoned");
+}
+
 SCENARIO(it_is_killed_in_a_stage_which_is_still_run_again_in_place)
 {
     resume_on(REASON_FAILURE);

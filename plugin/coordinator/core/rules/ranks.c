@@ -163,7 +163,8 @@ void group_rule(struct attempt *a, struct folder *f)
 {
     struct group *group = &f->group;
     if (group->recover_by) {
-        if (group->present < group->size && !due(&a->out, group->recover_by))
+        msec_t until = larger(group->recover_by, a->out.thawed_at + REJOIN_PATIENCE);
+        if (group->present < group->size && !due(&a->out, until))
             return;
         group_await_rejoins(group, 0);
         group_set_stopped(group, save_recover(&f->save, &a->out, group, a->stop.cause.reason));
