@@ -249,7 +249,11 @@ opens_nothing() {
     as_user touch shared/0/more/model-1.pt
     opens_nothing autoresume list shared/0/more
     assert_match "$output" model-1.pt
-    opens_nothing env HOME="$WORK" autoresume status
+    # Root may have runs of its own on this machine, which it rightly opens.
+    own=~root/.local/state/autoresume hide=()
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    [[ ! -d $own ]] || hide=(unshare --mount sh -c 'mount -t tmpfs none "$0" && exec "$@"' "$own")
+    opens_nothing "${hide[@]}" env HOME="$WORK" autoresume status
     refute grep "$WORK" trace
     opens_nothing autoresume stop shared
     for task in 0 1; do assert_exit_code "${array}_$task" 75; done
