@@ -33,3 +33,19 @@ SCENARIO(a_signal_that_no_program_handles_kills_nothing_and_the_log_says_so)
     assert_completes(1);
     assert_fact("said no_handler signal=USR1");
 }
+
+SCENARIO(a_sigterm_that_waited_for_the_deadlines_stop_still_counts_when_the_limit_is_raised)
+{
+    job->limit = 2 * MINUTE;
+    job->steps = 70;
+    options->lead = 70 * SECOND;
+    options->signal.number = SIGTERM;
+    site->poll_interval = 5 * SECOND;
+    when("step attempt=0 step=30 rank=1", DAWDLE, .length = MINUTE);
+    when("said limit_near", SIGNAL_BATCH, .code = SIGTERM, .after = SECOND);
+    when("struck mishap=SIGNAL_BATCH", SET_LIMIT, .length = HOUR, .after = SECOND);
+    play();
+    assert_completes(2);
+    assert_saved_first();
+    assert_fact("commit reason=signal");
+}

@@ -1,5 +1,13 @@
 #include "coordinator/core/machines/terms.h"
 
+bool terms_await_stop(const struct terms *terms, const struct agents *agents)
+{
+    bool is_held = false;
+    EACH_WELCOMED (agents, agent)
+        is_held |= agent->term != HELD_NONE;
+    return is_held && !terms->unexplained_since && !terms->hit;
+}
+
 void terms_wonder(struct terms *terms, msec_t now)
 {
     if (!terms->unexplained_since)

@@ -11,6 +11,9 @@ struct terms {
     bool dropped;
 };
 
+/* Whether one is held that is explained, and that no stop has settled yet. */
+bool terms_await_stop(const struct terms *terms, const struct agents *agents);
+
 void terms_wonder(struct terms *terms, msec_t now);
 void terms_explain(struct terms *terms);
 void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent, bool pass);
