@@ -97,15 +97,16 @@ job_id() {
 }
 
 @test "the manual's stage is run again in place after a crash" {
-    export STEPS=150
+    export STEPS=20000
     job=$(submit rerun.sbatch)
     await is_training
     as_user autoresume checkpoint "$job"
+    sed -i 's/time.sleep(0.1)/pass/' train.py # so that only the rerun can reach the end
     kill -KILL "$(trainer_pid)"
     await_state "$job" COMPLETED
     assert_attempts "$job" 1
     assert_event "$job" rerun detail=failure
-    assert_log "$job" "^$(unbroken_result 150)$"
+    assert_log "$job" "^$(unbroken_result "$STEPS")$"
 }
 
 # bats test_tags=long
