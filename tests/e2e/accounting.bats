@@ -5,11 +5,12 @@ load accounting
 
 # It ends in its third attempt. Its script counts attempts, so it does so without us too.
 # slurmctld may tell slurmdbd of a start some seconds late, and if the job has been requeued by then,
-# the row names all of its partitions. So each attempt waits for its row.
+# the row names all of its partitions. So each attempt waits for its row. The one that the batch
+# step makes meanwhile has a start too, but no partition.
 write_job() {
     write_script job.sh <<'END'
 #SBATCH --nodes=2 --partition=a,b --time=5 --open-mode=append
-starts() { sacct -X -D -n -P -j "$SLURM_JOB_ID" -o Start | grep -c '^[0-9]'; }
+starts() { sacct -X -D -n -P -j "$SLURM_JOB_ID" -o Partition,Start | grep -c '.|[0-9]'; }
 until (($(starts) > ${SLURM_RESTART_COUNT:-0})); do sleep 1; done
 if ((${SLURM_RESTART_COUNT:-0} == 2)); then touch finish; fi
 srun probe --steps 9000 --step-ms 50 --until finish --last-attempt 2 --dir by-hand
