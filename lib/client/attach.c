@@ -151,7 +151,7 @@ static int choose_in_job(autoresume_t *run, const char *folder)
         return 0;
     struct claim first;
     if (claim_read(run->dir, run_id, &first) < 0)
-        return fault_errno(run_fault(), "cannot read whose folder %s is", run->dir);
+        return *dir ? fault_errno(run_fault(), "cannot read whose folder %s is", run->dir) : 0;
     struct claimant claimant = { .folder = run->dir,
                                  .dir = *dir ? dir : run->dir,
                                  .job = job ? strtoll(job, NULL, 10) : 0,
