@@ -50,7 +50,7 @@ static const struct record_field of_run[] = {
 
 static const struct record_field of_job[] = {
     { "started", FLAG(memory.started) },
-    { "named", FLAG(memory.named) },
+    { "named", FLAG(memory.attached) },
     { "at_risk", FLAG(memory.at_risk) },
     { "finished", FLAG(memory.finished) },
     { "known_step", NUMBER(memory.known_step) },

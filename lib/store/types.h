@@ -41,7 +41,7 @@ struct memory {
     bool has_runs;  /* another dir= has a run below this one */
     /* For one job: */
     bool started;
-    bool named;         /* a program has attached, with its dir= or with none */
+    bool attached;      /* a program has, with a dir= or with none */
     bool at_risk;       /* it runs, and has not yet made an orderly stop */
     bool finished;      /* its script ran to its end */
     int64_t known_step; /* of the newest checkpoint that the stall count has allowed for */

@@ -40,7 +40,7 @@ static void add_memory(const struct memory *m)
             m->busy_every, m->run_time, m->losses, m->save_bytes, m->longest_step, m->staged,
             m->succeeded, m->command, m->revision, m->built_on, m->completions, m->renew,
             m->claim.path, m->program, m->saver, m->unfinished, m->has_alike, m->has_runs,
-            m->started, m->named, m->at_risk, m->finished, m->known_step, m->load_crashes,
+            m->started, m->attached, m->at_risk, m->finished, m->known_step, m->load_crashes,
             m->reject, m->fell_back, m->gpu_faults, m->job_time, m->progressed, m->judged,
             m->stop_given, m->stop_done);
     add_text(m->first_out);

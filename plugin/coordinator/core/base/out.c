@@ -46,6 +46,11 @@ bool due(struct out *out, msec_t when)
     return false;
 }
 
+bool due_awake(struct out *out, msec_t when, msec_t patience)
+{
+    return due(out, larger(when, out->thawed_at + patience));
+}
+
 msec_t awake_since(const struct out *out, msec_t began)
 {
     return out->now - began - larger(out->slept_until - larger(out->slept_from, began), 0);

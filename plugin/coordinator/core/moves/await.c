@@ -59,7 +59,7 @@ void count_handlers_again(struct attempt *a, msec_t end)
 
 bool await_lingering(struct attempt *a, msec_t until)
 {
-    return due(&a->out, until) && due(&a->out, a->out.thawed_at + LINGER);
+    return due_awake(&a->out, until, LINGER);
 }
 
 const char *await_dead_end(struct attempt *a, msec_t since)

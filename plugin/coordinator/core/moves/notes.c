@@ -94,6 +94,12 @@ void note_run_end(struct attempt *a, struct folder *f)
     remember(a, f);
 }
 
+void note_next_program(struct attempt *a, struct folder *f)
+{
+    if (!a->stop.cause.reason)
+        note_run_end(a, f);
+}
+
 /* A bug strikes at the same step each time. A node that fails first twice, with progress in
  * between, is more likely bad itself. */
 static void note_first_out(struct attempt *a, struct folder *f)

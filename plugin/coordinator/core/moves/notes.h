@@ -13,6 +13,8 @@ void note_missed_saves(struct attempt *a);
 void note_orderly_stop(struct attempt *a);
 /* For when the script has gone on after the folder's ranks. */
 void note_run_end(struct attempt *a, struct folder *f);
+/* The script has gone on to another program, so the one whose ranks have left was done. */
+void note_next_program(struct attempt *a, struct folder *f);
 /* Or a hang. Returns true if an older checkpoint is now to be tried. */
 bool note_crash(struct attempt *a, struct folder *f);
 void note_stop_request(struct attempt *a, bool given);

@@ -71,7 +71,7 @@ static bool would_start_over(const struct attempt *a, const struct asking *askin
 {
     const struct folder *base = asking->base;
     const struct memory *memory = &base->memory;
-    bool same_program = memory->named || memory->program == asking->request->step;
+    bool same_program = memory->attached || memory->program == asking->request->step;
     bool is_sole_and_interrupted = memory->unfinished && *base->latest && !memory->has_runs;
     bool is_first_to_attach = base->group.size == 0 && !a->plan->taking_over;
     /* The edit that gave it a dir= may have changed its command line too. */
@@ -208,7 +208,7 @@ static void begin_run(struct attempt *a, struct folder *f, const char *dir)
 
 static void note_program(struct attempt *a, struct folder *f, int64_t fingerprint)
 {
-    f->memory.named = f->memory.unfinished = true;
+    f->memory.attached = f->memory.unfinished = true;
     f->memory.program = fingerprint;
     remember(a, f);
 }
@@ -219,13 +219,16 @@ void claims_take_rank(struct attempt *a, struct folder *f, struct rank *rank, co
         if (other->base != f->base)
             continue;
         folder_note_attach(other);
-        if (!a->stop.cause.reason)
-            note_run_end(a, other);
+        note_next_program(a, other);
     }
     if (rank == f->group.ranks && folder_is_open(f)) /* one may rejoin before that */
         note_program(a, f, rank->fingerprint);
-    if (!*dir)
+    if (!dir)
         return;
+    if (!*dir) {
+        folder_note_unnamed(f);
+        return;
+    }
     struct claimant claimant = claimant_of(a, f->base, dir);
     rank_set_dir(rank, claim_make(&claimant).path);
     folder_note_named(f);

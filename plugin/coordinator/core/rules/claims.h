@@ -16,6 +16,7 @@ struct folder *claims_choose(struct attempt *a, struct folder *base, struct clie
 void claims_take_unnamed(struct attempt *a, struct folder *f);
 /* The one that a coordinator before us gave it, or NULL. */
 struct folder *claims_reopen(struct attempt *a, struct folder *base, const char *name);
+/* `dir` is "" for a rank that names none, and NULL for one that rejoins. */
 void claims_take_rank(struct attempt *a, struct folder *f, struct rank *rank, const char *dir);
 
 #endif

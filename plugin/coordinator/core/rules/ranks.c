@@ -109,8 +109,6 @@ void on_attach(struct attempt *a, struct client *client, const struct message *r
     if (!admit(a, f, client, request))
         return;
     join(a, f, client, request, message_field(request, 1));
-    if (!*message_field(request, 1))
-        folder_note_unnamed(f);
     if (client->rank == 0)
         advise_first_rank(a, f, message_field(request, 1));
     struct fields room;
@@ -136,7 +134,7 @@ void on_rejoin(struct attempt *a, struct client *client, const struct message *r
     }
     if (f->group.present == 0)
         group_await_rejoins(&f->group, a->out.now + REJOIN_PATIENCE);
-    join(a, f, client, rejoin, "");
+    join(a, f, client, rejoin, NULL);
     if (folder_is_open(f) && !f->group.recover_by) /* too late to have a say */
         client_tell(client, &a->out, resend);
     else
@@ -163,8 +161,7 @@ void group_rule(struct attempt *a, struct folder *f)
 {
     struct group *group = &f->group;
     if (group->recover_by) {
-        msec_t until = larger(group->recover_by, a->out.thawed_at + REJOIN_PATIENCE);
-        if (group->present < group->size && !due(&a->out, until))
+        if (group->present < group->size && !due_awake(&a->out, group->recover_by, REJOIN_PATIENCE))
             return;
         group_await_rejoins(group, 0);
         group_set_stopped(group, save_recover(&f->save, &a->out, group, a->stop.cause.reason));

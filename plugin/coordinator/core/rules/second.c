@@ -65,8 +65,7 @@ void refuse_second_program(struct attempt *a, struct folder *f, const struct cli
                     can_be_named ? f->latest : "");
     if (!folder_is_open(f))
         return;
-    if (!a->stop.cause.reason)
-        note_run_end(a, f);
+    note_next_program(a, f);
     if (is_surely_second(f, request) && !was_refused(f, request)) {
         text_append(f->memory.refused, sizeof f->memory.refused, "%s", entry_for(request).text);
         remember(a, f);
