@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -105,6 +106,15 @@ static void remember(struct store *store, const struct manifest *manifest)
     store->last = *manifest;
     store->latest.step = manifest->step;
     files_join(store->latest.path, store->dir, name_of_step(manifest->step).text);
+}
+
+uint32_t store_last_save(const struct store *store)
+{
+    const char *save = store->last.save.text;
+    const char *staging = store->state.staging.text;
+    size_t length = strlen(staging);
+    bool is_ours = text_starts_with(save, staging) && save[length] == '/';
+    return is_ours ? (uint32_t)strtoul(save + length + 1, NULL, 10) : 0;
 }
 
 /* The coordinator before us published it. What may be there now is store_begin's empty folder. */

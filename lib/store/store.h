@@ -100,6 +100,8 @@ struct store_commit {
  * the save is discarded and every earlier checkpoint stands. Committing the last committed save
  * again, as a restarted coordinator may, succeeds and changes nothing. */
 int store_commit(struct store *store, struct store_commit *commit, struct fault *fault);
+/* The number of the save that was committed last, if that was in this attempt; otherwise 0. */
+uint32_t store_last_save(const struct store *store);
 
 /* Records the commit in the job's state too. Nobody need wait for that: store_open reads the
  * manifests, so the checkpoint stands without it. */

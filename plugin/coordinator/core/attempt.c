@@ -28,6 +28,7 @@ struct attempt *attempt_create(const struct plan *plan, const struct job_view *j
     struct attempt *a = malloc(sizeof *a);
     if (!a)
         return NULL;
+    struct job_view running = { .state = JOB_IS_RUNNING, .end = NEVER, .length = job->length };
     *a = (struct attempt){
         .plan = plan,
         .out = { .sink = sink,
@@ -37,7 +38,10 @@ struct attempt *attempt_create(const struct plan *plan, const struct job_view *j
                  .generation = plan->generation,
                  .last_id = plan->seed >> 9,
                  .random = plan->seed },
-        .job = { .view = *job, .asked_at = now, .seen_at = now, .kill_at = NEVER },
+        .job = { .view = job_view_after(plan, &running, job),
+                 .asked_at = now,
+                 .seen_at = now,
+                 .kill_at = NEVER },
         .deadline = { .limit.end = NEVER, .outdated = true },
         .handlers = { .for_stop.count = -1, .idle.count = -1 },
         .folders.timed_at = now,

@@ -198,6 +198,7 @@ static void choose(const struct folders *folders, struct kept_folder *kept, stru
         .staging = store_staging(kept->store),
         .latest = own->path,
         .latest_step = own->step,
+        .last_save = store_last_save(kept->store),
         .checkpoint = other ? other->path : own->path,
         .step = other ? other->step : own->step,
         .ours = !other && *own->path,

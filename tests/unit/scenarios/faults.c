@@ -51,6 +51,14 @@ SCENARIO(it_is_killed_between_the_commit_and_the_requeue)
     kill_in_the_stop("exit rank=0");
 }
 
+SCENARIO(a_commit_stands_though_the_rank_that_was_told_of_it_has_ended)
+{
+    when("heard rank=1 type=FLUSHED", RESET_LINK, .length = 8 * SECOND, .after = 1);
+    kill_in_the_stop("exit rank=0");
+    refute_fact("abandoned");
+    assert_fact("saved attempt=0 rank=1 stops=1");
+}
+
 SCENARIO(a_killed_coordinator_is_restarted_and_the_job_stays_protected)
 {
     use_either_tracker();

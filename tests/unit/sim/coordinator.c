@@ -115,6 +115,11 @@ static void wake(void *unused)
     coordinator_feed(&(struct event){ .type = EVENT_TIME });
 }
 
+static bool is_cancel(const struct job_view *view)
+{
+    return view->state == JOB_IS_CANCELLED && !view->given_back;
+}
+
 void coordinator_feed(const struct event *event)
 {
     struct coordinator *c = &world.coordinator;
@@ -122,8 +127,8 @@ void coordinator_feed(const struct event *event)
         return;
     tally.events++;
     c->actions = 0;
-    c->told_cancelled |= (event->type == EVENT_JOB || event->type == EVENT_REQUEUED) &&
-                         !event->error && event->job.state == JOB_IS_CANCELLED;
+    bool has_view = (event->type == EVENT_JOB || event->type == EVENT_REQUEUED) && !event->error;
+    c->told_cancelled |= has_view && is_cancel(&event->job);
     msec_t when = attempt_next(c->attempt, event, now);
     REQUIRE(when > now, "a wake-up is asked for that is not in the future");
     if (when != c->wake && !c->finishing)
@@ -158,7 +163,7 @@ static void come_up(void *unused)
     }
     struct job_view view = slurm_view();
     world.plan.seed = (uint32_t)between(0, INT32_MAX);
-    c->told_cancelled = view.state == JOB_IS_CANCELLED;
+    c->told_cancelled = is_cancel(&view);
     c->attempt = attempt_create(&world.plan, &view, now, act, NULL);
     REQUIRE(c->attempt, "out of memory");
     c->connections[0].number = 0;

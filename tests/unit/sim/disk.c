@@ -97,6 +97,7 @@ static void commit(struct shelf *shelf, const struct action *action, struct even
                  (struct checkpoint){ action->commit.step, action->commit.keep, draft->keep });
         prune(shelf);
         draft->published = true;
+        shelf->last_save = action->commit.save;
         tally.commits++;
         WITNESS("commit step=%" PRId64 " reason=%s", action->commit.step, action->commit.reason);
     }
@@ -148,6 +149,7 @@ static void open_shelf(struct shelf *shelf, struct event *event)
         (struct opening){ .dir = "/run",
                           .run_id = "id",
                           .staging = "tmp",
+                          .last_save = shelf->last_save,
                           .checkpoint = path_of(shelf->offered),
                           .step = shelf->offered,
                           .ours = world.scenario.program == PROGRAM_HANDSHAKE && shelf->count > 0,

@@ -80,6 +80,7 @@ void slurm_launch(void *unused)
     for (size_t i = 0; i < COUNT_OF(world.disk.shelves); i++) {
         memset(world.disk.shelves[i].drafts, 0, sizeof world.disk.shelves[i].drafts);
         world.disk.shelves[i].writing = false;
+        world.disk.shelves[i].last_save = 0;
     }
     network_reset();
     sockets_reset();
@@ -272,7 +273,11 @@ struct job_view slurm_view(void)
         [SLURM_FAILED] = JOB_IS_CANCELLED,    [SLURM_NODE_FAIL] = JOB_IS_NODE_FAILED,
     };
     const struct slurm *slurm = &world.slurm;
-    return (struct job_view){ .state = states[slurm->state],
+    /* A free-standing srun gives its job back just before it exits. */
+    bool has_ended = world.truth.attempt.commands > 0 && !world.script.command_runs;
+    bool given_back = world.scenario.entry == ENTRY_SRUN && has_ended && !slurm->killing;
+    return (struct job_view){ .state = states[given_back ? SLURM_FAILED : slurm->state],
+                              .given_back = given_back,
                               .in_grace = slurm->in_grace,
                               .end = slurm->end,
                               .length = slurm->length };

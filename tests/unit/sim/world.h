@@ -220,6 +220,7 @@ struct shelf {
     int64_t best;
     struct draft drafts[16];
     unsigned draft_count;
+    uint32_t last_save; /* that was published in this attempt */
     struct memory memory;
     int64_t offered;
     int64_t stamp, stamp_at_open, finished_stamp; /* of another program's files */

@@ -239,6 +239,7 @@ static void a_restarted_coordinator_finds_its_saves(void **state)
     struct store *store = open_job(7, 0, "none");
     assert_string_equal(store_staging(store), store_staging(killed));
     assert_string_equal(store_run_id(store), store_run_id(killed));
+    assert_int_equal(store_last_save(store), done.save);
     assert_ok(store_begin(store, done.save, folder, &fault));
     assert_ok(store_commit(store, &done, &fault));
     assert_string_equal(text_of("latest"), "done");
@@ -248,6 +249,11 @@ static void a_restarted_coordinator_finds_its_saves(void **state)
     assert_int_equal(count(".autoresume/aside/*"), 0);
     store_close(store);
     store_close(killed);
+
+    store = open_job(7, 1, "none");
+    assert_int_equal(store_latest(store)->step, 2);
+    assert_int_equal(store_last_save(store), 0);
+    store_close(store);
 }
 
 static void stalls_belong_to_the_job(void **state)

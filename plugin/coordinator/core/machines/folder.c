@@ -97,6 +97,7 @@ void folder_take_opening(struct folder *f, const struct opening *opening, msec_t
     text_copy(f->run_id, sizeof f->run_id, opening->run_id);
     text_copy(f->staging, sizeof f->staging, opening->staging);
     set_latest(f, opening->latest, opening->latest_step);
+    save_note_published(&f->save, opening->last_save);
     /* A stage that is run again may, like a new attempt, come with another dir= or command line.
      * But where a second program was seen, that would let it in. */
     EACH_RANK (&f->group, rank) {

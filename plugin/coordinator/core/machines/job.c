@@ -2,6 +2,12 @@
 
 #define RETRY_GAP (5 * SECOND)
 
+struct job_view job_view_after(const struct plan *plan, const struct job_view *before,
+                               const struct job_view *record)
+{
+    return record->given_back && plan->resume_by == RESUME_BY_RERUN ? *before : *record;
+}
+
 bool job_is_ending(const struct job *job)
 {
     return job->kill_at != NEVER;

@@ -25,6 +25,9 @@ void job_doubt(struct job *job, bool urgently);
 void job_load(struct job *job, struct out *out);
 void job_take_answer(struct job *job);
 void job_take_error(struct job *job, struct out *out, const char *error, bool urgently);
+/* A free-standing srun gives its job back before we hear of its own end. That is no news. */
+struct job_view job_view_after(const struct plan *plan, const struct job_view *before,
+                               const struct job_view *record);
 /* Returns whether the limit has moved. */
 bool job_take_view(struct job *job, const struct job_view *view, msec_t kill_at);
 

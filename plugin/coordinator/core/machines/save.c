@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "coordinator/core/machines/group.h"
+#include "coordinator/core/machines/stop.h"
 #include "protocol/constants.h"
 #include "util/text.h"
 
@@ -27,6 +28,16 @@ bool save_is_being_committed(const struct save *save)
 bool save_is_in_background(const struct save *save)
 {
     return save->flags & SAVE_FLAG_BACKGROUND;
+}
+
+static bool stand_still(enum reason reason, int64_t flags)
+{
+    return flags & SAVE_FLAG_BACKGROUND ? reason_stops(reason) : reason != REASON_NONE;
+}
+
+bool save_holds_ranks(const struct save *save)
+{
+    return stand_still(save->reason, save->flags);
 }
 
 struct message save_go(const struct save *save)
@@ -67,6 +78,11 @@ void save_place(struct save *save, unsigned folder, bool has_checkpoint)
 {
     save->history.folder = folder;
     save->history.has_checkpoint = has_checkpoint;
+}
+
+void save_note_published(struct save *save, uint32_t id)
+{
+    save->history.published = id;
 }
 
 void save_open(struct save *save, struct out *out, const struct group *group, struct message go,
@@ -114,6 +130,23 @@ static void refuse_latecomers(const struct group *group)
     }
 }
 
+/* All ranks must get the same answer, and some may have had theirs. Of those that have not come
+ * back we know only that none is told to stop before the shells are paused. */
+static enum answer recover_answer(const struct save *save, const struct group *group,
+                                  const struct last_order *own, bool was_paused)
+{
+    EACH_RANK (group, rank) {
+        const struct last_order *order = &rank->last_order;
+        if (order->save == save->id && order->standing == STANDING_COMMITTED)
+            return ANSWER_CONTINUE;
+        if (order->save == save->id && order->standing == STANDING_STOPPED)
+            return ANSWER_STOP;
+    }
+    if (save->id != save->history.published || !group_is_partial(group))
+        return ANSWER_NONE;
+    return was_paused && stand_still(own->reason, own->flags) ? ANSWER_STOP : ANSWER_CONTINUE;
+}
+
 static void recover_part(struct save *save, struct out *out, const struct group *group,
                          struct rank *rank)
 {
@@ -138,7 +171,8 @@ static void recover_part(struct save *save, struct out *out, const struct group 
     }
 }
 
-bool save_recover(struct save *save, struct out *out, const struct group *group, bool stopping)
+bool save_recover(struct save *save, struct out *out, const struct group *group, bool stopping,
+                  bool was_paused)
 {
     const struct last_order *order = find_unfinished(group);
     bool stopped = false;
@@ -152,14 +186,7 @@ bool save_recover(struct save *save, struct out *out, const struct group *group,
     struct message go = { .id = order->save, .step = order->step, .a = order->reason };
     save_open(save, out, group, go, stopping);
     save->began = out->began; /* or earlier, so it answers no request that we have taken */
-    /* All ranks must get the same answer, and some have had theirs. */
-    EACH_RANK (group, rank) {
-        const struct last_order *other = &rank->last_order;
-        if (other->save == save->id && other->standing == STANDING_COMMITTED)
-            save->answer = ANSWER_CONTINUE;
-        if (other->save == save->id && other->standing == STANDING_STOPPED)
-            save->answer = ANSWER_STOP;
-    }
+    save->answer = recover_answer(save, group, order, was_paused);
     EACH_RANK (group, rank)
         recover_part(save, out, group, rank);
     return false;

@@ -49,6 +49,7 @@ struct save_history {
     msec_t failed_from;  /* when the last abandoned one began, or 0 */
     char why[FAULT_MAX]; /* it was abandoned */
     bool has_checkpoint;
+    uint32_t published; /* the last save that a coordinator before us published, or 0 */
 };
 
 struct save {
@@ -74,14 +75,18 @@ struct save {
 bool save_is_open(const struct save *save);
 bool save_is_being_committed(const struct save *save);
 bool save_is_in_background(const struct save *save);
+/* Whether it was asked for, and the ranks have not trained on from it. */
+bool save_holds_ranks(const struct save *save);
 struct message save_go(const struct save *save);
 
 void save_place(struct save *save, unsigned folder, bool has_checkpoint);
+void save_note_published(struct save *save, uint32_t id);
 void save_open(struct save *save, struct out *out, const struct group *group, struct message go,
                bool stopping);
 /* Takes up the one that was under way when the coordinator before us died. Returns whether the
  * ranks had been told to stop. */
-bool save_recover(struct save *save, struct out *out, const struct group *group, bool stopping);
+bool save_recover(struct save *save, struct out *out, const struct group *group, bool stopping,
+                  bool was_paused);
 
 /* Returns false, having refused it, if the others have given up the save that it begins. */
 bool save_admit(struct save *save, struct out *out, struct rank *rank, int64_t step);

@@ -1,7 +1,5 @@
 #include "coordinator/core/moves/stopping.h"
 
-#include <signal.h>
-
 #include "coordinator/core/moves/notes.h"
 
 static void announce(struct attempt *a, enum reason reason)
@@ -61,9 +59,6 @@ void stopping_call_off(struct attempt *a, bool keep_cause)
     stop_call_off(&a->stop, &a->out, keep_cause);
     handlers_forget(&a->handlers);
     deadline_outdate(&a->deadline);
-    /* As the checkpoint signal, one that was left for this stop to settle asks for its own. */
-    if (a->plan->settings.signal.number == SIGTERM && terms_await_stop(&a->terms, &a->agents))
-        stopping_offer(a);
 }
 
 void stopping_refuse(struct attempt *a, const char *why)

@@ -208,8 +208,11 @@ static void begin_run(struct attempt *a, struct folder *f, const char *dir)
 
 static void note_program(struct attempt *a, struct folder *f, int64_t fingerprint)
 {
-    f->memory.attached = f->memory.unfinished = true;
-    f->memory.program = fingerprint;
+    struct memory *memory = &f->memory;
+    if (memory->attached && memory->unfinished && memory->program == fingerprint)
+        return;
+    memory->attached = memory->unfinished = true;
+    memory->program = fingerprint;
     remember(a, f);
 }
 

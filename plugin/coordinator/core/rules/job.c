@@ -80,9 +80,7 @@ static void take_stray_terms(struct attempt *a)
     if (a->stop.cause.guessed && is_running(a))
         stopping_call_off(a, false);
     bool stop_serves_it = is_stopping(a) && (is_our_signal || a->stop.cause.guessed);
-    if (is_our_signal && is_running(a))
-        stopping_offer(a);
-    else
+    if (!is_our_signal || !is_running(a))
         settle_terms(a, !stop_serves_it);
 }
 
@@ -124,9 +122,7 @@ void on_job(struct attempt *a, const struct event *event)
         return;
     }
     job_take_answer(&a->job);
-    /* A free-standing srun ends its job before we hear of its own end. That is no news. */
-    bool is_no_news = event->job.given_back && a->plan->resume_by == RESUME_BY_RERUN;
-    struct job_view view = is_no_news ? a->job.view : event->job;
+    struct job_view view = job_view_after(a->plan, &a->job.view, &event->job);
     bool overtaken_by_requeue = job_is_ending(&a->job) && job_view_runs(&view);
     if (!overtaken_by_requeue)
         on_view(a, &view);
@@ -142,12 +138,21 @@ static void guess_cause(struct attempt *a)
     stopping_set_cause(a, REASON_SIGNAL, true);
 }
 
+/* As the checkpoint signal, a SIGTERM wants a stop until one settles it: the first may be called
+ * off. */
+static void offer_held_terms(struct attempt *a)
+{
+    if (a->plan->settings.signal.number == SIGTERM && terms_await_stop(&a->terms, &a->agents))
+        stopping_offer(a);
+}
+
 void job_rule(struct attempt *a)
 {
     const struct job *job = &a->job;
     if (job_is_ending(job))
         return;
     guess_cause(a);
+    offer_held_terms(a);
     if (job->loading || a->requeue.state == REQUEUE_SENT) /* its answer has the job in it */
         return;
     bool holds_up_the_end = a->life.state == LIFE_JUDGING && job->asked_at < a->life.since;

@@ -164,7 +164,9 @@ void group_rule(struct attempt *a, struct folder *f)
         if (group->present < group->size && !due_awake(&a->out, group->recover_by, REJOIN_PATIENCE))
             return;
         group_await_rejoins(group, 0);
-        group_set_stopped(group, save_recover(&f->save, &a->out, group, a->stop.cause.reason));
+        bool stopping = a->stop.cause.reason;
+        bool was_paused = stopping && a->life.inherited_pause != PAUSE_NONE;
+        group_set_stopped(group, save_recover(&f->save, &a->out, group, stopping, was_paused));
         agents_resume(&a->agents, &a->out, f->index, NULL);
     }
     if (!save_is_open(&f->save))

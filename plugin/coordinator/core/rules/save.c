@@ -105,11 +105,9 @@ static void commit(struct attempt *a, const struct folder *f)
  * one that the ranks have trained on from. */
 static bool serves_stop(const struct attempt *a, const struct save *save)
 {
-    bool ranks_stand_still =
-        save_is_in_background(save) ? reason_stops(save->reason) : save->reason;
     if (save->answer)
         return save->answer == ANSWER_STOP;
-    return ranks_stand_still && a->stop.cause.reason && ranks_may_save(a);
+    return save_holds_ranks(save) && a->stop.cause.reason && ranks_may_save(a);
 }
 
 static void conclude(struct attempt *a, struct folder *f)

@@ -52,6 +52,7 @@ struct opening {
     const char *staging;
     const char *latest; /* for the handshake, or "" */
     int64_t latest_step;
+    uint32_t last_save;     /* that a coordinator before us published in this attempt, or 0 */
     const char *checkpoint; /* the one to offer, or "" */
     int64_t step;           /* its number, or -1 */
     bool ours;              /* it is one for the handshake */
