@@ -42,6 +42,18 @@ def test_a_later_run_finds_the_last_checkpoint(autoresume, name):
         assert (second.latest.path / "model").read_text() == "new"
 
 
+def test_a_claim_that_cannot_be_read_stops_only_a_program_with_a_dir(autoresume, monkeypatch):
+    with autoresume.attach(dir="job") as first:
+        save(first, 1)
+    (first.dir / ".autoresume/claim").mkdir()
+    monkeypatch.setenv("AUTORESUME_CKPT_DIR", str(first.dir))
+    monkeypatch.setenv("AUTORESUME_RUN_ID", "id")
+    with pytest.raises(autoresume.Error, match="cannot read whose folder"):
+        autoresume.attach(dir="own")
+    with autoresume.attach() as unnamed:
+        assert unnamed.latest.path == first.dir / "step-000000001"
+
+
 @dataclasses.dataclass(frozen=True)
 class Frozen(Exception):
     pass

@@ -37,8 +37,7 @@ void out_close(struct out *out);
 /* Whether `when` has come. If not, the attempt is woken then; so no timer is ever set, or
  * forgotten. */
 bool due(struct out *out, msec_t when);
-/* The same, for a wait on others. A suspension has frozen them too, and gives them `patience` anew.
- */
+/* The same, for a wait on others: a suspension froze them too, so they get `patience` anew. */
 bool due_awake(struct out *out, msec_t when, msec_t patience);
 /* The time that has passed, less a suspension. */
 msec_t awake_since(const struct out *out, msec_t began);
