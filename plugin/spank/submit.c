@@ -16,6 +16,8 @@
 #include "util/say.h"
 #include "util/text.h"
 
+#define EXPORT_MAX (128 * 1024) /* the longest argument or variable that Linux passes */
+
 /* To the agent above this srun, until the job is known. */
 static int channel = -1;
 static bool supervised;
@@ -132,8 +134,26 @@ static void pass_step_limit(void)
         setenv(VAR_STEP_LIMIT, limit, 1);
 }
 
+/* The agent's variables come when the step exists. By then srun has copied its environment for all
+ * components but one, and reads anew only those that --export names. */
+static void export_to_component(void)
+{
+    static char given[EXPORT_MAX];
+    static char list[EXPORT_MAX + 1024];
+    if (!command_mentions(COMMAND_COMPONENT))
+        return;
+    text_copy(list, sizeof list, VAR_CONTACT ",");
+    for (const char *const *name = variables_carried; *name; name++)
+        text_append(list, sizeof list, VAR_CARRIER "%s,", *name);
+    bool is_given = command_has("export") && command_get("export", given, sizeof given);
+    text_append(list, sizeof list, "%s", is_given ? given : "ALL");
+    if (command_set("export", list) < 0)
+        say("cannot pass our variables to this step's components; give the options to sbatch");
+}
+
 static void go_on_below_agent(void)
 {
+    export_to_component();
     if (srun_is_in_job()) /* else --time is the allocation's */
         pass_step_limit();
     unsetenv(VAR_RERUN);
@@ -183,8 +203,10 @@ static void check_inner_srun(void)
 void submit_check(spank_t spank)
 {
     bool srun = spank_context() == S_CTX_LOCAL;
-    if (supervised) /* a further component of a heterogeneous step */
+    if (supervised) { /* a further component of a heterogeneous step */
+        export_to_component();
         return;
+    }
     if (srun && (channel = reexec_channel()) >= 0) {
         go_on_below_agent();
         return;
