@@ -64,8 +64,8 @@ enum message_type {
     MSG_READING = 75, /* id: the question's, a: 1 if there may be more [each checkpoint in use] */
 
     /* To an agent. Those with a round are answered by MSG_DONE. */
-    MSG_WELCOME = 96,    /* a: enum tracker, b: signal, step: 1 if the user named it
-                          * [proof, launchers] */
+    MSG_WELCOME = 96,    /* a: enum tracker, b: signal, step: 1 if the user named it,
+                          * id: 1 if the tasks' status becomes the job's [proof, launchers] */
     MSG_START = 97,      /* [dir, checkpoint, attempt, run id, contact, first job] */
     MSG_LIMIT = 98,      /* a: the job's end by the wall clock, or 0 */
     MSG_HOLD = 99,       /* slot, id: vote, a: how long the rank may wait for the target */

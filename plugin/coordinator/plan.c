@@ -100,12 +100,13 @@ static void choose_again(struct plan *plan, const struct job_record *job)
     plan->first_job = plan->job;
     plan->local = cluster_is_local();
     plan->below_script = srun && job->is_batch && !in_step;
+    plan->ends_with_tasks = *launch_value(LAUNCH_OWN_ALLOCATION);
     plan->resume_by = RESUME_NEVER;
     if (*launch_value(LAUNCH_TERMINAL)) {
         plan->why_never = "a step with --pty is a session, which cannot be started again for you";
     } else if (in_step) {
         plan->why_never = "autoresume run was started inside a step, and not by a batch script";
-    } else if (*launch_value(LAUNCH_OWN_ALLOCATION) || plan->local) {
+    } else if (plan->ends_with_tasks || plan->local) {
         plan->resume_by = RESUME_BY_RERUN;
         read_ticket(plan, &coordinator.folders.job);
     } else if (!job->is_batch) {

@@ -3,6 +3,7 @@
 
 load helpers
 load faults
+load command
 
 SHORT=(--time=1 --ckpt-lead=52s)
 
@@ -68,6 +69,24 @@ check_in_plain_job() {
     autoresume latest run
 }
 
+@test "in such a job, a heterogeneous step saves in all its components, and keeps their --export" {
+    write_script part.sh <<'END'
+echo "part $SLURM_PROCID: ${KEPT-unset} ${DROPPED-unset}"
+exec "$@"
+END
+    write_script parts.sh <<'END'
+KEPT=1 DROPPED=1 srun --auto-resume --ckpt-lead=52s --ckpt-dir=run -N1 -n1 ./part.sh "$@" : \
+    -N1 -n1 --export=PATH,KEPT ./part.sh "$@"
+END
+    job=$(submit --nodes=2 --time=1 --open-mode=append go-on.sh ./parts.sh "${PROBE[@]}")
+    await_requeue "$job"
+    assert_finishes "$job" 2
+    assert_said "$job" saved ranks=2
+    assert_saved_first "$job" timeout
+    assert_log_count "$job" '^part 0: 1 1$' 2
+    assert_log_count "$job" '^part 1: 1 unset$' 2
+}
+
 @test "in such a job, a second protected step runs after the first has finished" {
     write_script two.sh <<'END'
 srun --auto-resume --ckpt-dir=first probe --steps 10 --save-every 10
@@ -90,7 +109,14 @@ check_free_standing() {
     assert_saved_first tty timeout 2
     assert_allocations 3
     assert_event tty ended attempt=2 ending=finished
-    assert_equal "$(echo autoresume-*)" "autoresume-$(test_jobs | sort -n | head -n 1)" 'the folder'
+    mapfile -t jobs < <(test_jobs | sort -n)
+    for job in "${jobs[@]:0:2}"; do
+        await_state "$job" FAILED
+        assert_exit_code "$job" 75
+    done
+    await_state "${jobs[2]}" COMPLETED
+    assert_equal "$(field "${jobs[0]}" state)" ended
+    assert_equal "$(echo autoresume-*)" "autoresume-${jobs[0]}" 'the folder'
 }
 
 @test "cgroup: a free-standing srun asks for new allocations, and goes on in its terminal" {
@@ -176,6 +202,7 @@ check_cannot_resume() {
     assert_said tty go_on command="cd $WORK && srun --ckpt-dir=run --auto-resume --ckpt-lead=52s "
     assert_log tty "stopping at step $(autoresume latest run | grep -oP 'step-0*\K\d+$')\b"
     assert_allocations 1
+    await_state "$(test_jobs)" FAILED
 }
 
 @test "srun --pty saves, says why it cannot resume, and exits 75" {

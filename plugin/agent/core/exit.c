@@ -75,13 +75,19 @@ static bool step_may_end(const struct agent *agent)
     return agent->pause.state == PAUSE_NONE && !term_is_held(agent);
 }
 
+/* A task that was stopped must not leave its job COMPLETED. */
+static bool would_look_finished(const struct agent *agent)
+{
+    return agent->uplink.ends_job && agent->pause.state == PAUSE_ENDED && agent->child.status == 0;
+}
+
 void exit_if_done(struct agent *agent)
 {
     if (!agent->child.ended || agent->child.linger_until != NEVER)
         return;
     if (!agent_leads(agent)) {
         if (step_may_end(agent))
-            exit_with(agent, -1);
+            exit_with(agent, would_look_finished(agent) ? EXIT_UNFINISHED : -1);
     } else if (agent->uplink.state == UPLINK_GONE && agent->pause.state != PAUSE_DRAINING) {
         exit_with(agent, agent->pause.state == PAUSE_ENDED ? EXIT_UNFINISHED : -1);
     } else if (agent->uplink.state == UPLINK_IDLE || agent->child.waits) {

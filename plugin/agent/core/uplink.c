@@ -66,6 +66,7 @@ bool uplink_take_welcome(struct agent *agent, const struct message *welcome)
     uplink->state = UPLINK_UP;
     uplink->silence = 0;
     uplink->signals_reach_all = welcome->a != TRACKER_TASKS;
+    uplink->ends_job = welcome->id;
     return true;
 }
 

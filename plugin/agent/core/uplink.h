@@ -21,6 +21,7 @@ struct uplink {
     enum uplink_state state;
     struct contact contact;
     bool signals_reach_all; /* as the welcome said: Slurm signals every process, and not only us */
+    bool ends_job;          /* as it said: the task's status becomes the job's */
     bool overdue;           /* the coordinator has not put its watchdog off */
     unsigned generation;
     unsigned silence; /* seconds of waiting since it was last heard from */

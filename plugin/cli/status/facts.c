@@ -66,10 +66,10 @@ static void remark_on_ending(const struct run *run, struct facts *facts)
         REMARK(facts, "%s", run_ending(run));
     else if (!strcmp(word, "finished") && !strcmp(facts->way, "none") && !facts->checkpoint_time)
         REMARK(facts, "showed no step or checkpoint; see in its log whether it trained");
-    else if (!strcmp(word, "ended") && run->job)
+    else if (!strcmp(word, "ended") && run->job && (run->job->batch || !run_was_requeued(run)))
         REMARK(facts, "is %s in Slurm", run->job->state);
     else if (!strcmp(word, "ended") && run_was_requeued(run))
-        REMARK(facts, "was to resume, and never did under this id");
+        REMARK(facts, "was to resume, and never did under this id; name its folder to see the run");
     else if (!strcmp(word, "ended"))
         REMARK(facts, "is gone, and left no word of how it ended; see its log");
 }

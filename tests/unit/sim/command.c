@@ -41,6 +41,7 @@ static void end_command(void *unused)
     struct script *script = &world.script;
     (void)unused;
     TRACE("the command ends with status %#x", script->command_status);
+    check_command_end(script->command_status);
     script->command_runs = script->broken = false;
     script->step_timer = (struct timer){ 0 };
     script_command_ended(script->command_status);

@@ -132,6 +132,13 @@ void check_next_line(void)
             "promise 3: the script's next line runs after an unfinished program");
 }
 
+void check_command_end(int status)
+{
+    bool completes_job = world.scenario.entry == ENTRY_SRUN && status == 0 && !world.slurm.killing;
+    REQUIRE(!completes_job || disk_shelf()->trained || world.truth.attempt.misled,
+            "promise 3: a free-standing srun leaves an unfinished job COMPLETED");
+}
+
 void check_exit(int status)
 {
     bool has_next_line = world.plan.below_script && !world.script.bare_script_termed;

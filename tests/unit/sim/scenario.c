@@ -52,6 +52,7 @@ static void draw_entry(struct plan *plan, struct scenario *s)
                       : s->entry == ENTRY_SALLOC ? RESUME_NEVER
                                                  : RESUME_BY_RERUN;
     plan->why_never = "it is salloc's";
+    plan->ends_with_tasks = s->entry == ENTRY_SRUN;
     plan->below_script = s->entry == ENTRY_RUN;
     plan->local = s->entry == ENTRY_LOCAL;
     plan->dir_given = chance(85);

@@ -24,6 +24,7 @@ void welcome_agent(struct attempt *a, struct agent *agent)
     msec_t end = a->job.view.end;
     struct fields room;
     struct message welcome = { .type = MSG_WELCOME,
+                               .id = plan->ends_with_tasks,
                                .a = plan->tracks_by_group ? TRACKER_GROUP : plan->signals_reach_all,
                                .b = plan->settings.signal.number,
                                .step = plan->signal_given };

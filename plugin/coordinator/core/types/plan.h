@@ -45,6 +45,7 @@ struct plan {
     bool after_oom; /* it takes over from a batch step that was killed whole, for want of memory */
     enum resume_by resume_by;
     const char *why_never;
+    bool ends_with_tasks;   /* a free-standing srun gives the job its tasks' status */
     bool below_script;      /* the lead agent is an srun's, in a batch script that has none */
     bool signals_reach_all; /* Slurm signals every process of a step, and not only the agents */
     bool tracks_by_group;
