@@ -41,18 +41,19 @@ sweep() {
 }
 
 keep() {
-    local name=$1 order='' daemon
+    local name=$1 own=$dir/run/$1 signalled='' daemon
     shift
     set +e
-    trap 'order=kill' TERM INT HUP
+    trap 'signalled=1' TERM INT HUP
     # bash has a background command ignore SIGINT, which Slurm 26.05 would pass on to every task.
     setsid env --default-signal "$@" 8>&- 9>&- &
     daemon=$!
-    echo "$daemon" >"$dir/run/$name.daemon"
-    while [[ -z $order && -p $dir/run/$name.orders ]] && owner_lives; do
-        read -r -t 1 -u 8 order
+    echo "$daemon" >"$own.daemon"
+    # The order is a file, and the pipe only wakes us: a read that times out may tear a word.
+    while [[ -z $signalled && ! -e $own.term && ! -e $own.kill && -p $own.orders ]] && owner_lives; do
+        read -r -t 1 -u 8
     done
-    if [[ $order == term ]] && kill -TERM "$daemon"; then
+    if [[ -e $own.term ]] && kill -TERM "$daemon"; then
         timeout --foreground 10 tail --pid="$daemon" -s 0.05 -f /dev/null
     fi
     sweep "$name"
@@ -71,7 +72,7 @@ launch() (
         fd=${fd##*/}
         ((fd < 3 || fd == 255)) || exec {fd}>&-
     done
-    rm -f "$dir/run/$name".{orders,daemon}
+    rm -f "$dir/run/$name".{orders,daemon,term,kill}
     mkfifo -m 600 "$dir/run/$name.orders"
     exec 8<>"$dir/run/$name.orders" 9>"$dir/run/$name.lock"
     flock 9
@@ -85,7 +86,9 @@ dismiss() {
     local order=$1 name
     shift
     for name; do
-        if is_kept "$name"; then echo "$order" 1<>"$dir/run/$name.orders"; fi
+        is_kept "$name" || continue
+        : >"$dir/run/$name.$order"
+        echo 1<>"$dir/run/$name.orders"
     done
     for name; do
         [[ ! -e $dir/run/$name.lock ]] || flock -s -w 60 "$dir/run/$name.lock" true ||

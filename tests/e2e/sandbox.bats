@@ -200,8 +200,10 @@ assert_loopback_only() {
 @test "slurmctld stops and starts without losing a job" {
     start_box
     populate
+    printf te 1<>"$box/run/ctld.orders" # what a read that times out can leave of a word
     "$SANDBOX" down "$box" ctld
     is_gone "$(<"$box/run/ctld.daemon")"
+    grep -q 'Terminate signal' "$box/log/ctld.log"
     "$SANDBOX" up "$box" ctld
     assert_state "$job" RUNNING
     refute is_gone "${pids[0]}"
