@@ -22,6 +22,12 @@ fill() {
     refute dd if=/dev/zero of=disk/ballast status=none
 }
 
+# A save that was under way gives its room back. With a few pages free, all of Orbax's ranks fail
+# together, and none is left behind.
+top_up_and_find() {
+    cat /dev/zero >>disk/ballast 2>/dev/null || log_has "$@"
+}
+
 check_loop() {
     write_script train.sh <<'END'
 set -e
@@ -95,10 +101,12 @@ END
     job=$(submit_long --ckpt-dir=disk/run --ckpt-keep=all --ckpt-interval=1s jax_orbax.sbatch \
         --steps 100000 --step-ms 100)
     await_said "$job" saved ranks=2
-    fill
-    await_log "$job" "$(text_of ranks_left_behind)"
+    await_job "$job" top_up_and_find "$job" "$(text_of ranks_left_behind)"
     await_log "$job" '^OSError: .*No space left'
-    refute_said "$job" trains_on
+    step=$(logged "$job" "step \\K\\d+(?= $(text_of ranks_left_behind))")
+    assert_match "$step" '^[0-9]+$'
+    refute_said "$job" trains_on step="$step"
+    refute_log "$job" "^step $((step + 1)):"
 }
 
 # bats test_tags=long
