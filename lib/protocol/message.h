@@ -56,7 +56,7 @@ enum message_type {
     MSG_DONE = 68,   /* id: round, a: count, b: the program signalled, -1 if several,
                       * step: a probe's handlers, also if it asks for the script alone [detail] */
     MSG_TERMED = 69, /* it holds a SIGTERM. a: 1 if its programs got it too */
-    MSG_WOKEN = 70,  /* it got SIGCONT, so the limit may have moved, or a request be waiting */
+    MSG_WOKEN = 70,  /* it got SIGCONT or a ring: the limit may have moved, or a request wait */
     MSG_ASKED = 71,  /* it holds the checkpoint signal, sent from outside */
     MSG_SCRIPT_ENDED = 72, /* a: wait status */
     MSG_PING = 73,

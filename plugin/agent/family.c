@@ -209,10 +209,9 @@ void family_serve_signals(struct host *host)
     while (read(host->signals, &info, sizeof info) == sizeof info) {
         struct caught_signal signal = { .number = (int)info.ssi_signo };
         struct sigaction action;
-        if (signal.number == SIGCHLD) {
-            reap = true;
+        reap |= signal.number == SIGCHLD;
+        if (signal.number == SIGCHLD && info.ssi_code != SI_USER)
             continue;
-        }
         signal.sender = find_sender(&host->agent.setup, &info);
         signal.ignored = !sigaction(signal.number, NULL, &action) && action.sa_handler == SIG_IGN;
         signals_take(&host->agent, signal, clock_now());

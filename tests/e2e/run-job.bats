@@ -236,6 +236,19 @@ END
     assert_exit_code "${jobs[0]}" 75
 }
 
+@test "no plugin: a request sends no SIGCONT to the shells, which a stop may have paused" {
+    common_bare_cluster
+    write_script train.sh <<<'autoresume run "$@"; echo later line'
+    write_script inner.sh <<<'trap "echo woken" CONT; "$@"; echo inner is done'
+    job=$(submit train.sh --ckpt-dir=run -- ./inner.sh "${PROBE[@]}")
+    await_start "$job"
+    as_user autoresume checkpoint "$job"
+    touch finish
+    await_state "$job" COMPLETED
+    assert_log "$job" '^inner is done'
+    refute_log "$job" '^woken'
+}
+
 @test "no plugin: a mistake in the site file never sends a later attempt to another folder" {
     common_bare_cluster
     printf '%s\n' 'defaults: {ckpt-dir: site-%j}' >site.yaml

@@ -47,8 +47,10 @@ void signals_take(struct agent *agent, struct caught_signal signal, msec_t now)
 {
     bool reached = reached_child(agent, signal);
     note_interrupt(agent, signal, now);
-    if (signal.number == SIGCONT)
+    if (signal.number == SIGCONT || signal.number == SIGCHLD)
         uplink_send(agent, (struct message){ .type = MSG_WOKEN });
+    if (signal.number == SIGCHLD) /* the command's ring, which is for us alone */
+        return;
 
     if (signal.number == SIGTERM) {
         term_hold(agent, reached ? TERM_HIT : TERM_HELD, false);

@@ -43,7 +43,11 @@ int scancel_ring(const struct run *run)
     /* SIGCONT would wake a suspended job behind Slurm's back. */
     if (!run->job || run->job->phase != QUEUE_RUNNING)
         return -1;
-    return scancel(run->job, "--signal=CONT", !strcmp(where->lead, "batch") ? "--batch" : "--full",
+    /* What goes to the whole job reaches paused shells too, and must not wake them. */
+    bool has_agent = !strcmp(where->lead, "batch");
+    char quiet[32];
+    text_format(quiet, sizeof quiet, "--signal=%d", SIGCHLD);
+    return scancel(run->job, has_agent ? "--signal=CONT" : quiet, has_agent ? "--batch" : "--full",
                    run->job->task >= 0 ? TASK_RING_PATIENCE : TOOL_PATIENCE, &ignored);
 }
 
