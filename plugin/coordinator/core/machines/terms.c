@@ -2,10 +2,18 @@
 
 bool terms_await_stop(const struct terms *terms, const struct agents *agents)
 {
+    if (!terms->came || terms->unexplained_since || terms->hit)
+        return false;
     bool is_held = false;
     EACH_WELCOMED (agents, agent)
         is_held |= agent->term != HELD_NONE;
-    return is_held && !terms->unexplained_since && !terms->hit;
+    return is_held;
+}
+
+void terms_hold(struct terms *terms, struct agent *agent, bool hit)
+{
+    terms->came = true;
+    agent_set_term(agent, hit ? HELD_TERM_THAT_HIT : HELD_TERM);
 }
 
 void terms_wonder(struct terms *terms, msec_t now)

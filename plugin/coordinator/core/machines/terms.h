@@ -6,6 +6,7 @@
 
 struct terms {
     msec_t unexplained_since; /* the oldest whose cause is not known, or 0 */
+    bool came;                /* until one has, no event pays for a look at every agent */
     bool hit;                 /* one that we keep has reached the programs */
     bool passed;              /* the script has had one */
     bool dropped;
@@ -14,6 +15,7 @@ struct terms {
 /* Whether one is held that is explained, and that no stop has settled yet. */
 bool terms_await_stop(const struct terms *terms, const struct agents *agents);
 
+void terms_hold(struct terms *terms, struct agent *agent, bool hit);
 void terms_wonder(struct terms *terms, msec_t now);
 void terms_explain(struct terms *terms);
 void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent, bool pass);

@@ -15,7 +15,7 @@ static bool awaits_deadline(const struct attempt *a)
 
 void on_termed(struct attempt *a, struct agent *agent, bool hit)
 {
-    agent_set_term(agent, hit ? HELD_TERM_THAT_HIT : HELD_TERM);
+    terms_hold(&a->terms, agent, hit);
     if (awaits_deadline(a))
         return;
     if (is_left_alone(a) || job_is_ending(&a->job)) {
