@@ -39,6 +39,16 @@ def test_the_state_and_the_exit_code(autoresume, fields, state, code):
         assert autoresume("status", *name).returncode == code
 
 
+@pytest.mark.parametrize(("after_ms", "state"), [(-100, "starting"), (100, "training")])
+def test_a_run_that_has_saved_since_its_status_is_not_starting(autoresume, after_ms, state):
+    own = autoresume.write_run(7, state="starting", step=-1) / ".autoresume"
+    written = json.loads((own / "status.json").read_text())["time_ms"]
+    commit = {"version": 1, "cluster": "far", "job": 7, "attempt": 2, "event": "commit", "step": 5}
+    (own / "events.jsonl").write_text(json.dumps(commit | {"time_ms": written + after_ms}) + "\n")
+    (run,) = autoresume.runs("7")
+    assert (run["state"], run["checkpoint_step"]) == (state, 5)
+
+
 def test_the_manual_shows_the_table_that_is_printed(autoresume):
     now = int(time.time() * 1000)
 

@@ -302,6 +302,15 @@ const char *run_go_on(const struct run *run)
     return run->has_status && run->state == RUN_ENDED ? run->status.progress.go_on : "";
 }
 
+/* The status is written a moment after the event of a save. */
+static const char *live_word(const struct run *run)
+{
+    const char *state = run->status.progress.state;
+    if (!strcmp(state, "starting") && run->last.checkpoint_time >= run->status.time)
+        return "training";
+    return *state ? state : "running";
+}
+
 const char *run_state_word(const struct run *run)
 {
     static const char *const words[] = {
@@ -310,7 +319,7 @@ const char *run_state_word(const struct run *run)
         [RUN_QUEUED] = "queued",    [RUN_LOST] = "lost",
     };
     if (run->state == RUN_LIVE)
-        return *run->status.progress.state ? run->status.progress.state : "running";
+        return live_word(run);
     bool held =
         run->job && (strcasestr(run->job->reason, "held") || strstr(run->job->state, "HOLD"));
     if (run->state == RUN_QUEUED && held)
