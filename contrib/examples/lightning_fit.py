@@ -67,3 +67,7 @@ if trainer.is_global_zero:
     weights = nn.utils.parameters_to_vector(model.parameters()).detach()
     digest = hashlib.sha256(bytes(weights.view(torch.uint8).tolist()))
     print(f"result: {digest.hexdigest()}", flush=True)
+
+# Lightning leaves gloo's threads running, and one of them can abort a process that is exiting.
+if torch.distributed.is_initialized():
+    torch.distributed.destroy_process_group()
