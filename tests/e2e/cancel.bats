@@ -37,6 +37,26 @@ assert_stays_cancelled() {
     assert_said "$job" cancelled
 }
 
+# bats test_tags=promise:3
+@test "scancel that reaches the step long before the script runs no further line" {
+    private_sandbox
+    write_script train.sh <<'END'
+ps -o ppid= "$PPID" >stepd
+srun -N1 -n1 --relative=1 probe --steps 9000 --step-ms 50
+echo the next line
+END
+    job=$(submit_long -N2 train.sh)
+    await_log "$job" 'started at step'
+    read -r stepd <stepd
+    assert_equal "$(<"/proc/$stepd/comm")" slurmstepd
+    kill -STOP "$stepd"
+    scancel "$job"
+    await_said "$job" cancelled
+    sleep 2 # for a script that was let go to show it
+    kill -CONT "$stepd"
+    assert_stays_cancelled "$job"
+}
+
 @test "scancel while the ranks are still to agree" {
     write_train --at step,rank=1:gate=never
     job=$(submit_short -N2 train.sh)

@@ -187,6 +187,7 @@ static void take_event(struct attempt *a, const struct event *event)
 
 static void run_rules(struct attempt *a)
 {
+    leave_rule(a);
     deadline_rule(a);
     EACH_FOLDER (a, f) {
         if (!folder_is_open(f))

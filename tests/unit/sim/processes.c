@@ -127,6 +127,8 @@ void host_signal(struct host *host, pid_t pid, int signal)
     if (!is_alive(pid))
         return;
     if (task_of(pid) && signal != SIGCONT) {
+        if (signal == SIGTERM && host != LEAD)
+            check_step_termed(host);
         task_signal(task_of(pid), signal);
     } else if (pid == PID_SCRIPT) {
         script_signal(signal);

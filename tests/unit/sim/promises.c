@@ -132,6 +132,18 @@ void check_next_line(void)
             "promise 3: the script's next line runs after an unfinished program");
 }
 
+/* The script here has set -e, and one without would go on whatever the step's status. */
+void check_step_termed(const struct host *host)
+{
+    const struct script *script = &world.script;
+    bool is_our_order = host->agent.uplink.state == UPLINK_UP && world.truth.cancelled_at;
+    if (!is_our_order || !scenario_is_batch() || world.plan.below_script ||
+        world.truth.attempt.stray_term)
+        return;
+    REQUIRE(script->paused || script->trapped || script->state != SHELL_WAITING,
+            "promise 3: a cancelled job's step is ended while its script can go on");
+}
+
 void check_command_end(int status)
 {
     bool completes_job = world.scenario.entry == ENTRY_SRUN && status == 0 && !world.slurm.killing;

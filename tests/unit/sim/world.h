@@ -441,6 +441,7 @@ void check_refusal(const struct message *refusal);
 void check_go(const struct task *task, const struct message *go);
 void check_committed(const struct task *task, const struct message *committed);
 void check_next_line(void);
+void check_step_termed(const struct host *host);
 void check_command_end(int status);
 void check_exit(int status);
 void check_script_start(void);

@@ -13,6 +13,7 @@ bool terms_await_stop(const struct terms *terms, const struct agents *agents)
 void terms_hold(struct terms *terms, struct agent *agent, bool hit)
 {
     terms->came = true;
+    terms->came_to_lead |= agent->lead;
     agent_set_term(agent, hit ? HELD_TERM_THAT_HIT : HELD_TERM);
 }
 
@@ -48,4 +49,11 @@ void terms_settle(struct terms *terms, struct out *out, const struct agents *age
             terms_settle_one(terms, out, agent, pass);
     }
     terms_explain(terms);
+}
+
+void terms_let_through(struct terms *terms, struct out *out, const struct agents *agents)
+{
+    if (!terms->let_through)
+        terms_settle(terms, out, agents, true);
+    terms->let_through = true;
 }

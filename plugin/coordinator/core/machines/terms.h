@@ -7,6 +7,8 @@
 struct terms {
     msec_t unexplained_since; /* the oldest whose cause is not known, or 0 */
     bool came;                /* until one has, no event pays for a look at every agent */
+    bool came_to_lead;        /* which paused the shells before it told us */
+    bool let_through;         /* each is passed on as it comes */
     bool hit;                 /* one that we keep has reached the programs */
     bool passed;              /* the script has had one */
     bool dropped;
@@ -20,5 +22,6 @@ void terms_wonder(struct terms *terms, msec_t now);
 void terms_explain(struct terms *terms);
 void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent, bool pass);
 void terms_settle(struct terms *terms, struct out *out, const struct agents *agents, bool pass);
+void terms_let_through(struct terms *terms, struct out *out, const struct agents *agents);
 
 #endif

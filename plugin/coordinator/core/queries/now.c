@@ -37,6 +37,11 @@ bool is_left_alone(const struct attempt *a)
     return a->verdict.state == VERDICT_LEAVE;
 }
 
+bool lead_runs_script(const struct attempt *a)
+{
+    return a->plan->resume_by == RESUME_BY_REQUEUE && !a->plan->below_script;
+}
+
 bool has_faulty_nodes(const struct attempt *a)
 {
     return *a->blame.faulty;

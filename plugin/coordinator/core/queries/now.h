@@ -14,6 +14,8 @@ bool ranks_are_asked(const struct attempt *a);
 bool is_undecided(const struct attempt *a);
 /* What happens to the job is not our doing. */
 bool is_left_alone(const struct attempt *a);
+/* The lead agent is the batch script's own. */
+bool lead_runs_script(const struct attempt *a);
 bool has_faulty_nodes(const struct attempt *a);
 
 /* When the job's processes are killed, or may be. */

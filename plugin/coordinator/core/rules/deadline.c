@@ -38,7 +38,6 @@ static void leave_alone(struct attempt *a)
     verdict_enter(&a->verdict, VERDICT_LEAVE);
     stop_drop_cause(&a->stop);
     out_note_move(&a->out);
-    settle_terms(a, true);
 }
 
 /* The job is left only once Slurm ends it: until then a first checkpoint may come, or more time.

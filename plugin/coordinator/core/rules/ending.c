@@ -86,8 +86,8 @@ static void tell_of_own_end(struct attempt *a)
     struct exit_text how = exit_show(a->life.script_status);
     bool crashed = a->life.script_status != 0 && !a->terms.passed;
     bool is_unlisted = plan->settings.resume && !resume_is_listed(a, REASON_FAILURE);
-    bool is_script = plan->resume_by == RESUME_BY_REQUEUE && !plan->below_script;
-    tell(&a->out, "the %s %s, by itself, so %s%s", is_script ? "script" : "command", how.text,
+    const char *what = lead_runs_script(a) ? "script" : "command";
+    tell(&a->out, "the %s %s, by itself, so %s%s", what, how.text,
          plan->local ? "it is not started again" : "the job is not requeued",
          crashed && is_unlisted ? "; with failure in --auto-resume-on it would be resumed" : "");
     verdict_record_why(&a->verdict, &a->out, how.text);

@@ -16,7 +16,7 @@ static bool awaits_deadline(const struct attempt *a)
 void on_termed(struct attempt *a, struct agent *agent, bool hit)
 {
     terms_hold(&a->terms, agent, hit);
-    if (awaits_deadline(a))
+    if (awaits_deadline(a) || (is_left_alone(a) && !a->terms.let_through))
         return;
     if (is_left_alone(a) || job_is_ending(&a->job)) {
         terms_settle_one(&a->terms, &a->out, agent, is_left_alone(a));
@@ -48,9 +48,25 @@ static void leave_cancelled(struct attempt *a)
     verdict_enter(&a->verdict, VERDICT_LEAVE);
     stop_drop_cause(&a->stop);
     requeue_enter(&a->requeue, REQUEUE_NONE);
-    if (is_stopping(a) || (is_running(a) && dropped))
+    if (is_running(a) && dropped)
+        stopping_cut(a);
+}
+
+static bool script_may_go_on(const struct attempt *a)
+{
+    if (is_stopping(a))
+        return round_asks(&a->round, MSG_PAUSE) && round_is_owed_by(&a->round, a->agents.lead);
+    return is_running(a) && lead_runs_script(a) && !a->life.script_ended && !a->terms.came_to_lead;
+}
+
+/* Slurm signals the steps before the script, which would run its next line if they ended first. */
+void leave_rule(struct attempt *a)
+{
+    if (!is_left_alone(a) || script_may_go_on(a))
+        return;
+    if (is_stopping(a))
         stopping_end(a);
-    settle_terms(a, true);
+    terms_let_through(&a->terms, &a->out, &a->agents);
 }
 
 static enum reason cause_of_ending(const struct job_view *view)
@@ -66,8 +82,8 @@ static void take_ending(struct attempt *a, const struct job_view *view)
         requeue_enter(&a->requeue, REQUEUE_DONE);
     if (is_undecided(a))
         stopping_want(a, cause_of_ending(view));
-    if (!awaits_deadline(a))
-        settle_terms(a, is_left_alone(a));
+    if (!awaits_deadline(a) && !is_left_alone(a))
+        settle_terms(a, false);
 }
 
 /* The job runs on, so the SIGTERMs that this view covers were somebody's own. */
