@@ -39,9 +39,13 @@ static void *list_of(void *item)
     return list;
 }
 
-/* Returns the state with which the attempt's row has ended, or JOB_RUNNING. */
-static uint32_t read_row(void *database, uint32_t id, const struct job_record *attempt)
+/* Returns the state with which the attempt's row has ended, JOB_RUNNING if it has not, or JOB_END
+ * with no database. A connection is one transaction, and sees no write after its first read. */
+static uint32_t read_row(uint32_t id, const struct job_record *attempt)
 {
+    void *database = slurmdb_connection_get(NULL);
+    if (!database)
+        return JOB_END;
     slurm_selected_step_t job = {
         .array_task_id = NO_VAL,
         .het_job_offset = NO_VAL,
@@ -64,6 +68,7 @@ static uint32_t read_row(void *database, uint32_t id, const struct job_record *a
         slurm_list_destroy(rows); /* and its iterator */
     slurm_list_destroy(wanted.cluster_list);
     slurm_list_destroy(wanted.step_list);
+    slurmdb_connection_close(&database);
     return state;
 }
 
@@ -71,14 +76,10 @@ static uint32_t read_row(void *database, uint32_t id, const struct job_record *a
  * its row tells, by CANCELLED or REQUEUED, which came first. */
 bool federation_was_cancelled(uint32_t id, const struct job_record *attempt)
 {
-    void *database = slurmdb_connection_get(NULL);
-    if (!database)
-        return false;
     msec_t end = clock_now() + ROW_PATIENCE;
     uint32_t state;
-    while ((state = read_row(database, id, attempt)) == JOB_RUNNING && clock_now() < end)
+    while ((state = read_row(id, attempt)) == JOB_RUNNING && clock_now() < end)
         clock_sleep(ROW_GAP);
-    slurmdb_connection_close(&database);
     return state == JOB_CANCELLED;
 }
 

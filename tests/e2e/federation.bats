@@ -124,6 +124,18 @@ has_timed_out() {
     cancel_behind_requeue has_timed_out
 }
 
+# Once the coordinator calls the origin, the sibling's rows can be read and not written for a while.
+holds_rows_back() {
+    is_calling_origin || return
+    mariadb --no-defaults --socket="$origin/db/socket" --unbuffered slurm_acct_db \
+        --execute="LOCK TABLES sibling_job_table READ; SELECT 'locked'; DO SLEEP(4)" >lock 3>&- &
+    await grep -q locked lock
+}
+
+@test "nor when slurmdbd is slow to tell of the cancel" {
+    cancel_behind_requeue holds_rows_back
+}
+
 has_ended_everywhere() {
     ! squeue --noheader --sibling --states=all --jobs="$job" --format=%T | grep -qvE 'CANCELLED|COMPLETED|REVOKED'
 }
