@@ -41,13 +41,13 @@ assert_stays_cancelled() {
 @test "scancel that reaches the step long before the script runs no further line" {
     private_sandbox
     write_script train.sh <<'END'
-ps -o ppid= "$PPID" >stepd
+ps -o ppid= "$PPID" >stepd.pid
 srun -N1 -n1 --relative=1 probe --steps 9000 --step-ms 50
 echo the next line
 END
     job=$(submit_long -N2 train.sh)
     await_log "$job" 'started at step'
-    read -r stepd <stepd
+    read -r stepd <stepd.pid
     assert_equal "$(<"/proc/$stepd/comm")" slurmstepd
     kill -STOP "$stepd"
     scancel "$job"
