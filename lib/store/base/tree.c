@@ -208,7 +208,7 @@ static int remove_folder(struct removal *removal, int dir, const char *name)
         return -1;
     }
     if ((status.st_mode & S_IRWXU) != S_IRWXU)
-        fchmodat(dir, name, S_IRWXU, 0);
+        (void)!fchmodat(dir, name, S_IRWXU, 0); /* a colleague's folder may go without it */
     if (removal->depth == REMOVAL_DEPTH) {
         int moved = renameat(dir, name, removal->top, name_unique("deep").text);
         removal->again |= moved == 0;
