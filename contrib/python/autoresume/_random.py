@@ -10,9 +10,7 @@ import torch
 
 
 def _devices() -> dict[str, Any]:
-    """Only those in use: asking another for its state would create a context on it."""
-    modules = {name: getattr(torch, name, None) for name in ("cuda", "xpu")}
-    return {name: module for name, module in modules.items() if module and module.is_initialized()}
+    return {name: getattr(torch, name) for name in ("cuda", "xpu") if hasattr(torch, name)}
 
 
 def capture() -> dict[str, Any]:
@@ -21,8 +19,9 @@ def capture() -> dict[str, Any]:
     if numpy := sys.modules.get("numpy"):
         state["numpy"] = _without_arrays(numpy.random.get_state(legacy=False))
     for name, module in _devices().items():
-        # One process may drive several devices. These states live on the host.
-        state[name] = {"current": module.current_device(), "all": module.get_rng_state_all()}
+        if module.is_initialized():  # asking would start the driver in a program that uses no GPU
+            # One process may drive several devices. These states live on the host.
+            state[name] = {"current": module.current_device(), "all": module.get_rng_state_all()}
     return state
 
 
@@ -32,7 +31,9 @@ def restore(state: dict[str, Any]) -> None:
     if "numpy" in state and (numpy := sys.modules.get("numpy")):
         numpy.random.set_state(state["numpy"])
     for name, module in _devices().items():
-        if name in state:
+        if name in state and module.is_available():
+            # The program may not have used its GPU yet, and PyTorch would then apply its seed last.
+            module.init()
             saved = state[name]["all"]
             for index, one in enumerate(saved[: module.device_count()]):
                 module.set_rng_state(one.cpu(), index)
