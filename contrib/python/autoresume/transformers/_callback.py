@@ -206,7 +206,7 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
                 _folders.drop_asked(output_dir, run.dir, self._needed_folders())
         if asked or self._outdated:
             self._saver.save_for_us()
-        self._trainer.accelerator.wait_for_everyone()
+        gather(None)  # Accelerate's barrier wants a GPU for each rank, if the node has any
         self._saver.linked = step
         names = self._share_out(source)  # the last collective
         if asked and not last and args.should_save:
