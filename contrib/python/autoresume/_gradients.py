@@ -27,6 +27,7 @@ def restore(parameters: Iterable[Tensor], saved: dict[int, Tensor]) -> None:
             continue
         if saved[index].is_sparse:
             one.grad = saved[index].to(one.device)
-        else:
+            continue
+        if one.grad is None or one.grad.is_sparse:  # a captured CUDA graph adds to the one it saw
             one.grad = torch.zeros_like(one)
-            _local(one.grad).copy_(saved[index])
+        _local(one.grad).copy_(saved[index])

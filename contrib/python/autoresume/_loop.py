@@ -17,6 +17,7 @@ from ._attach import attach
 from ._extras import warn
 from ._feed import Feed, State
 from ._native import Error
+from ._optimizers import keeping_tensors
 from ._run import Checkpoint, Run
 
 _FORMAT = 1
@@ -65,6 +66,9 @@ class BaseLoop(ABC):
 
     @abstractmethod
     def _parameters(self) -> Iterator[torch.Tensor]: ...
+
+    @abstractmethod
+    def _optimizers(self) -> Iterator[torch.optim.Optimizer]: ...
 
     def batches(self) -> Iterator[Any]:
         """The rest of the epoch. A save that the job asks for happens between two batches."""
@@ -191,7 +195,8 @@ class BaseLoop(ABC):
         rank = self.run.rank if place["shape"]["ranks"] == self.run.world_size else 0
         if rank:
             place = self._read_place(latest.path, rank)
-        self._load_objects(latest.path, rank)
+        with keeping_tensors(self._optimizers()):
+            self._load_objects(latest.path, rank)
         self.step, self.epoch = latest.step, place["epoch"]
         if place["shape"] != self._shape():
             self._start_epoch_again(place)

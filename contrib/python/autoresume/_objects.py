@@ -49,6 +49,9 @@ class Objects:
     def parameters(self) -> Iterator[torch.Tensor]:
         return (one for name in sorted(self._modules) for one in self._modules[name].parameters())
 
+    def optimizers(self) -> Iterator[Optimizer]:
+        return (self._named[name] for name in self._owners)
+
     def save(self, folder: Path, rank: int) -> None:
         shards = self._shards_to_save() if is_distributed() else {}
         if shards:
@@ -224,8 +227,4 @@ def _set_groups(optimizer: Optimizer, saved: list[State]) -> None:
     if len(saved) != len(optimizer.param_groups):
         raise ValueError(f"it had {len(saved)} parameter groups, not {len(optimizer.param_groups)}")
     for group, values in zip(optimizer.param_groups, saved):
-        for key, value in values.items():
-            if torch.is_tensor(value) and torch.is_tensor(group.get(key)):
-                group[key].copy_(value)  # stays on its device
-            elif key not in ("params", "param_names"):
-                group[key] = value
+        group.update({key: values[key] for key in values if key not in ("params", "param_names")})

@@ -11,6 +11,7 @@ from ._extras import needs
 
 with needs("accelerate", "accelerate", "torch"):
     from accelerate import Accelerator  # type: ignore[import-untyped]
+    from torch.optim import Optimizer
 
     from ._loop import BaseLoop
     from ._prepared import PreparedFeed
@@ -49,6 +50,10 @@ class Loop(BaseLoop):
 
     def _parameters(self) -> Iterator[Any]:
         return (one for model in self._accelerator._models for one in model.parameters())
+
+    def _optimizers(self) -> Iterator[Optimizer]:
+        inner = (getattr(one, "optimizer", one) for one in self._accelerator._optimizers)
+        return (one for one in inner if isinstance(one, Optimizer))  # DeepSpeed has its own kinds
 
     def _save_objects(self, folder: Path) -> None:
         accelerator = self._accelerator

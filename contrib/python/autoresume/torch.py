@@ -10,6 +10,7 @@ from ._extras import needs
 
 with needs("torch", "torch"):
     from torch import Tensor
+    from torch.optim import Optimizer
 
     from ._loop import BaseLoop
     from ._objects import Objects
@@ -44,6 +45,9 @@ class Loop(BaseLoop):
 
     def _parameters(self) -> Iterator[Tensor]:
         return self._objects.parameters()
+
+    def _optimizers(self) -> Iterator[Optimizer]:
+        return self._objects.optimizers()
 
     def _save_objects(self, folder: Path) -> None:
         self._objects.save(folder, self.run.rank)

@@ -139,10 +139,11 @@ def fit(root, events, callbacks, *, name="lightning.pytorch", steps=None, **opti
     validation = DataLoader(Numbers(4), 2, **options.pop("validation", {}))
     path = options.pop("ckpt_path", None)
     options = {"max_epochs": 3, "logger": False, "enable_checkpointing": False} | options
+    options.setdefault("devices", 1)
     if module.automatic_optimization:
         options.setdefault("accumulate_grad_batches", 3)
     trainer = pl.Trainer(
-        accelerator="cpu",
+        accelerator="cpu" if torch.distributed.is_initialized() else "auto",
         default_root_dir=root,
         callbacks=[*callbacks(pl), make_witness(pl, events, steps)],
         enable_progress_bar=False,

@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[3]
 DEADLINE = 180
 
-_LAUNCHER = ("AUTORESUME_", "SLURM_", "OMPI_", "PMI", "RANK", "WORLD_SIZE", "MASTER_", "PYTHON")
+_LAUNCHER = ("AUTORESUME_", "SLURM_", "OMPI_COMM", "PMI", "RANK", "WORLD_SIZE", "MASTER_", "PYTHON")
 
 
 def environment(**extra):

@@ -76,7 +76,8 @@ def test_a_resume_from_any_step_is_exact(always_asked, tmp_path, case):
 
 @pytest.mark.parametrize("strategy", ["epoch", "best"])
 def test_the_best_model_survives_saves_between_evaluations(always_asked, tmp_path, strategy):
-    trainer, _ = assert_exact(tmp_path, eval_strategy="epoch", save_strategy=strategy, **BEST)
+    options = {"eval_strategy": "epoch", "save_strategy": strategy, **BEST}
+    trainer, _ = assert_exact(tmp_path, use_cpu=True, **options)  # dropout decides which is best
     assert trainer.state.best_model_checkpoint == str(tmp_path / "broken/checkpoint-3")
     assert folders("broken") == folders("unbroken") == ["checkpoint-3"]
 

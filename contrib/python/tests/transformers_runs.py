@@ -56,10 +56,9 @@ def make_trainer(output, events, *, steps=None, callbacks=list, data=None, **opt
         "gradient_accumulation_steps": 2,
         "learning_rate": 0.01,
         "save_strategy": "no",
+        "use_cpu": "ddp_backend" in options or not torch.cuda.is_available(),
     }
-    args = TrainingArguments(
-        str(output), use_cpu=True, report_to="none", disable_tqdm=True, **defaults | options
-    )
+    args = TrainingArguments(str(output), report_to="none", disable_tqdm=True, **defaults | options)
     witness = Witness()
     trainer = Noting(
         model,

@@ -10,10 +10,11 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState, GradientState
 from accelerate.utils import DataLoaderConfiguration, ProjectConfiguration
 from autoresume.accelerate import Loop
-from harness import RANKS, assert_exact, attempt, below, numbers, said
+from harness import RANK, RANKS, assert_exact, attempt, below, numbers, said
 from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 from toys import (
+    DEVICE,
     EPOCHS,
     SAMPLES,
     WORKERS,
@@ -35,7 +36,7 @@ def new_accelerator(project=None, **data):
     AcceleratorState._reset_state(reset_partial_state=True)
     GradientState._reset_state()
     accelerator = Accelerator(
-        cpu=True,
+        cpu=DEVICE == "cpu",
         gradient_accumulation_steps=2,
         dataloader_config=DataLoaderConfiguration(**data),
         project_config=project,
@@ -146,7 +147,7 @@ def case_batches_dispatched_by_rank_0():
 def case_a_stream_is_read_again_and_the_user_is_told():
     with said() as lines:
         assert_exact(trainer(lambda: DataLoader(Stream(), SIZE)))
-    if Accelerator(cpu=True).is_main_process:
+    if RANK == 0:
         assert "cannot seek, so it reads 2 batches again" in lines[1]
 
 
@@ -192,6 +193,18 @@ def case_unasked_saves_after_a_break_inside_an_accumulation():
         return numbers(model)
 
     assert_exact(train, strides=[None])
+
+
+def case_an_optimizer_keeps_the_tensors_that_a_captured_graph_would_use():
+    for rate in (0.5, 0.25):
+        accelerator, model = new_accelerator(), make_net()
+        optimizer = torch.optim.SGD(model.parameters(), torch.tensor(rate))
+        _, optimizer = accelerator.prepare(model, optimizer)
+        tensor = optimizer.param_groups[0]["lr"]
+        with attempt("run"):
+            Loop(accelerator).save()
+        assert optimizer.param_groups[0]["lr"] is tensor
+        assert tensor == 0.5
 
 
 def case_another_batch_size_starts_the_epoch_again():

@@ -15,6 +15,7 @@ from torch.utils.data import BatchSampler, DataLoader, RandomSampler, WeightedRa
 from torchdata.stateful_dataloader import StatefulDataLoader
 from torchdata.stateful_dataloader.sampler import StatefulDistributedSampler
 from toys import (
+    DEVICE,
     EPOCHS,
     SAMPLES,
     WORKERS,
@@ -206,7 +207,7 @@ def case_a_limit_in_steps_holds_after_the_last_save_and_can_be_raised():
 
 def case_a_scaler_that_skips_updates():
     def train(log):
-        model, scaler = make_net(), torch.amp.GradScaler("cpu", 2.0**127, growth_interval=2)
+        model, scaler = make_net(), torch.amp.GradScaler(DEVICE, 2.0**127, growth_interval=2)
         optimizer = torch.optim.Adam(model.parameters())
         loop = Loop(model=model, optimizer=optimizer, scaler=scaler, loader=shuffled()())
         for _ in range(loop.epoch, EPOCHS):
@@ -221,6 +222,53 @@ def case_a_scaler_that_skips_updates():
         return numbers(model)
 
     assert_exact(train, strides=[1])
+
+
+def case_an_optimizer_keeps_the_tensors_that_a_captured_graph_would_use():
+    def tensors(optimizer):
+        holders = [*optimizer.param_groups, *optimizer.state.values()]
+        return [one for holder in holders for one in holder.values() if torch.is_tensor(one)]
+
+    def train(log):
+        model = make_net()
+        groups = [{"params": model[n].parameters()} for n in (0, 3)]
+        optimizer = torch.optim.Adam(groups, torch.tensor(0.05), foreach=False)
+        loss_of(model, torch.randn(4)).backward()
+        optimizer.step()
+        before = tensors(optimizer)
+        loop = Loop(model=model, optimizer=optimizer)
+        assert list(map(id, tensors(optimizer))) == list(map(id, before))
+        while loop.step < 6:
+            optimizer.zero_grad()
+            loss_of(model, torch.randn(4)).backward()
+            optimizer.step()
+            optimizer.param_groups[0]["lr"].mul_(0.9)
+            log.append([one.tolist() for one in before])
+            loop.step_done()
+        return numbers(model)
+
+    assert_exact(train)
+
+
+def case_a_tensor_that_stood_in_two_places_does_not_make_them_equal():
+    def train(log):
+        model = make_net()
+        groups = [{"params": model[n].parameters()} for n in (0, 3)]
+        optimizer = torch.optim.SGD(groups, torch.tensor(0.05), foreach=False)
+        first = optimizer.state[model[0].bias]
+        first["slow"] = model[0].bias.data
+        loop = Loop(model=model, optimizer=optimizer)
+        while loop.step < 6:
+            optimizer.zero_grad()
+            loss_of(model, torch.randn(4)).backward()
+            optimizer.step()
+            first, group = optimizer.state[model[0].bias], optimizer.param_groups[1]
+            first["slow"], group["lr"] = first["slow"] / 2, group["lr"] / 2
+            log.append(first["slow"].tolist())
+            loop.step_done()
+        return numbers(model)
+
+    assert_exact(train)
 
 
 def case_other_objects_go_back_to_the_kind_of_device_that_they_came_from():
@@ -242,7 +290,7 @@ def case_other_objects_go_back_to_the_kind_of_device_that_they_came_from():
     asked = []
     with attempt("run"):
         with patch("torch.serialization.location_tag", return_value="cuda:3"):
-            Loop(model=make_net(), average=Average()).save()
+            Loop(model=make_net().cpu(), average=Average()).save()
         Loop(model=make_net(), average=(average := Average()))
         assert average.weights is not Average.weights
         with (
@@ -250,7 +298,7 @@ def case_other_objects_go_back_to_the_kind_of_device_that_they_came_from():
             patch("torch.cuda.current_device", return_value=1),
             patch("torch.serialization.default_restore_location", note_device),
         ):
-            Objects({"model": make_net(), "average": average}).load(
+            Objects({"model": make_net().cpu(), "average": average}).load(
                 autoresume.attach().latest.path, 0, speak=False
             )
     assert set(asked) == {"cpu", "cuda:1"}

@@ -1,5 +1,6 @@
 """Small data and a small network, in which every generator matters."""
 
+import os
 import random
 
 import numpy as np
@@ -8,6 +9,8 @@ from torch import nn
 from torch.utils.data import Dataset, IterableDataset, Sampler, get_worker_info
 
 SAMPLES, EPOCHS = 20, 3
+# Several ranks would each need a GPU of their own.
+DEVICE = "cuda" if torch.cuda.is_available() and "WORLD_SIZE" not in os.environ else "cpu"
 
 
 class Numbers(Dataset):
@@ -111,11 +114,11 @@ WORKERS = [{}, {"num_workers": 1}, {"num_workers": 1, "persistent_workers": True
 
 
 def make_net():
-    return nn.Sequential(nn.Linear(1, 8), nn.Dropout(0.3), nn.Tanh(), nn.Linear(8, 2))
+    return nn.Sequential(nn.Linear(1, 8), nn.Dropout(0.3), nn.Tanh(), nn.Linear(8, 2)).to(DEVICE)
 
 
 def loss_of(model, batch):
-    inputs = batch.float().unsqueeze(1) / SAMPLES + random.random() + np.random.normal()
+    inputs = batch.float().to(DEVICE).unsqueeze(1) / SAMPLES + random.random() + np.random.normal()
     return (model(inputs) - 1).square().mean()
 
 
