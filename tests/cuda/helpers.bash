@@ -2,6 +2,13 @@
 
 export GPU_PROBE=$STAGE/libexec/autoresume-gpu-probe
 
+# Under srun or mpirun, each program of the tests would take itself for a rank of that step, and
+# `autoresume run` would requeue that job.
+forget_launchers() {
+    unset "${!AUTORESUME_@}" "${!SLURM_@}" "${!OMPI_COMM_@}" "${!MV2_COMM_@}" "${!PMI@}" \
+        RANK LOCAL_RANK WORLD_SIZE
+}
+
 need_cuda() {
     [[ -e $STAGE/programs/gpu-rank ]] || skip "built without cuda.h"
 }
@@ -37,8 +44,8 @@ assert_no_misuse() {
     ! grep -s MISUSE driver/calls
 }
 
-# toolkit FILE: sets $tool to that file of the toolkit that the tree was configured with.
+# toolkit FILE: sets $tool to that file under CUDA_PREFIX, or else the build's.
 toolkit() {
-    tool=$(sed -n 's/^CUDA_PREFIX = //p' "$BUILD_DIR/Makefile")/$1
+    tool=${CUDA_PREFIX:-$(sed -n 's/^CUDA_PREFIX = //p' "$BUILD_DIR/Makefile")}/$1
     [[ -e $tool ]] || skip "the CUDA toolkit has no $1"
 }

@@ -43,4 +43,8 @@ e2e_staged += $(cuda_test_programs)
 check-gpu:
 	+@CUDA_PREFIX='$(CUDA_PREFIX)' MAKE='$(MAKE)' $(srcdir)/tests/cuda/check-gpu
 
-.PHONY: check-gpu
+gpu-bundle:
+	+@CUDA_PREFIX='$(CUDA_PREFIX)' MAKE='$(MAKE)' $(srcdir)/tests/cuda/bundle/pack
+CLEANFILES += gpu-bundle.tar.gz
+
+.PHONY: check-gpu gpu-bundle
