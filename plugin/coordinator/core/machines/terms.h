@@ -8,7 +8,7 @@ struct terms {
     msec_t unexplained_since; /* the oldest whose cause is not known, or 0 */
     bool came;                /* until one has, no event pays for a look at every agent */
     bool came_to_lead;        /* which paused the shells before it told us */
-    bool let_through;         /* each is passed on as it comes */
+    bool let_through;         /* all are passed on, so no later event looks at every agent */
     bool hit;                 /* one that we keep has reached the programs */
     bool passed;              /* the script has had one */
     bool dropped;
