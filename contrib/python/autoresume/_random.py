@@ -35,10 +35,13 @@ def restore(state: dict[str, Any]) -> None:
             # The program may not have used its GPU yet, and PyTorch would then apply its seed last.
             module.init()
             saved = state[name]["all"]
-            for index, one in enumerate(saved[: module.device_count()]):
-                module.set_rng_state(one.cpu(), index)
+            wanted = dict(enumerate(saved[: module.device_count()]))
             # The next attempt may give this rank a device with another number.
-            module.set_rng_state(saved[state[name]["current"]].cpu())
+            wanted[module.current_device()] = saved[state[name]["current"]]
+            for index, one in wanted.items():
+                # Setting even the same state has cuDNN seed the dropout of its RNNs anew.
+                if not torch.equal(one.cpu(), module.get_rng_state(index)):
+                    module.set_rng_state(one.cpu(), index)
 
 
 def has_drawn_since(state: dict[str, Any]) -> bool:
