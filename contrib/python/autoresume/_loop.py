@@ -5,19 +5,18 @@ from __future__ import annotations
 import itertools
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 import torch.distributed as dist
 
-from . import _generators, _gradients, _random
+from . import _generators, _gradients, _optimizers, _random
 from ._attach import attach
 from ._extras import warn
 from ._feed import Feed, State
 from ._native import Error
-from ._optimizers import keeping_tensors
 from ._run import Checkpoint, Run
 
 _FORMAT = 1
@@ -68,7 +67,7 @@ class BaseLoop(ABC):
     def _parameters(self) -> Iterator[torch.Tensor]: ...
 
     @abstractmethod
-    def _optimizers(self) -> Iterator[torch.optim.Optimizer]: ...
+    def _all_optimizers(self) -> Iterable[Any]: ...
 
     def batches(self) -> Iterator[Any]:
         """The rest of the epoch. A save that the job asks for happens between two batches."""
@@ -167,6 +166,8 @@ class BaseLoop(ABC):
                 self._save_objects(folder)
                 place = self._loaded or self._place(generators, in_batches)
                 torch.save(place, folder / f"loop-{self.run.rank}.pt")
+                if self.run.rank == 0:
+                    _optimizers.note_types(folder, self._all_optimizers())
             finally:
                 self._set_generators(generators)  # or the result would depend on when we saved
 
@@ -195,7 +196,7 @@ class BaseLoop(ABC):
         rank = self.run.rank if place["shape"]["ranks"] == self.run.world_size else 0
         if rank:
             place = self._read_place(latest.path, rank)
-        with keeping_tensors(self._optimizers()):
+        with _optimizers.loading(latest.path, self._all_optimizers()):
             self._load_objects(latest.path, rank)
         self.step, self.epoch = latest.step, place["epoch"]
         if place["shape"] != self._shape():

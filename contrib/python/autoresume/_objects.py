@@ -9,7 +9,7 @@ dense gradients and no closure, which SparseAdam and LBFGS refuse.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from torch.distributed.fsdp import FullyShardedDataParallel
 from torch.distributed.tensor import DTensor
 from torch.optim import Optimizer
 
+from ._devices import to_our_devices
 from ._extras import warn
 from ._feed import State
 from ._loop import is_distributed, read
@@ -68,7 +69,7 @@ class Objects:
 
     def load(self, folder: Path, rank: int, *, speak: bool) -> None:
         own = read(folder / f"objects-{rank}.pt")
-        own.update(read(folder / f"others-{rank}.pt", self._to_our_devices()))
+        own.update(read(folder / f"others-{rank}.pt", to_our_devices(self.parameters())))
         if missing := ", ".join(name for name in self._named if name not in own):
             raise Error(
                 f"{folder} holds {', '.join(own) or 'no objects'}, but not {missing}; "
@@ -86,15 +87,6 @@ class Objects:
 
     def _is_other(self, name: str) -> bool:
         return name not in self._modules and name not in self._owners
-
-    def _to_our_devices(self) -> Callable[[Any, str], Any]:
-        """Modules and optimizers move what they load. Another object, such as a moving average of
-        the weights, may keep the very tensors, so those go back to a GPU if they came from one."""
-        ours = list(dict.fromkeys(str(one.device) for one in self.parameters()))
-        if torch.cuda.is_initialized():  # type: ignore[no-untyped-call, unused-ignore]
-            ours.append(f"cuda:{torch.cuda.current_device()}")
-        restore: Any = torch.serialization.default_restore_location
-        return lambda storage, saved: restore(storage, nearest_device(saved, ours))
 
     def _owner(self, name: str, optimizer: Optimizer) -> nn.Module:
         """The module by whose names the optimizer's parameters are known."""
@@ -135,12 +127,6 @@ class Objects:
             _set_groups(one, own["param_groups"])
         else:
             one.load_state_dict(own)
-
-
-def nearest_device(saved: str, ours: list[str]) -> str:
-    """This attempt may give the rank a device with another number, or none."""
-    alike = [one for one in ours if one.split(":")[0] == saved.split(":", maxsplit=1)[0]]
-    return saved if saved in alike else next(iter(alike), "cpu")
 
 
 def _check(name: str, one: Any) -> None:

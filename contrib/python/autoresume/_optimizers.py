@@ -1,27 +1,85 @@
-"""Has an optimizer keep its tensors through a load.
+"""Makes good what an optimizer's `load_state_dict` changes.
 
-`load_state_dict` gives it new ones. A CUDA graph that was captured before would go on with the old,
-and a learning rate that is a tensor would be left on the host.
+It rounds the state to the type of the weights. And it gives the optimizer new tensors, so a CUDA
+graph that was captured before would go on with the old, and a learning rate would leave its GPU.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
+_TYPES = "weight-types.txt"
+
+
+def note_types(folder: Path, optimizers: Iterable[Any]) -> None:
+    """On one rank."""
+    (folder / _TYPES).write_text(_types(_of_pytorch(optimizers)))
+
 
 @contextmanager
-def keeping_tensors(optimizers: Iterable[Optimizer]) -> Iterator[None]:
-    """What the block loads ends up in the tensors that each had before, where they fit."""
-    before = [(one, {place: at[place[1]] for place, at in _places(one)}) for one in optimizers]
-    yield
-    for optimizer, tensors in before:
+def loading(folder: Path, optimizers: Iterable[Any]) -> Iterator[None]:
+    """What the block loads from `folder` keeps its type, in the tensors that each had before."""
+    ours = _of_pytorch(optimizers)
+    before = [{place: holder[place[1]] for place, holder in _places(one)} for one in ours]
+    with ExitStack() as stack:
+        # If the user has changed the type of the weights, the state has to follow.
+        if (folder / _TYPES).is_file() and (folder / _TYPES).read_text() == _types(ours):
+            for optimizer in ours:
+                stack.enter_context(_unrounded(optimizer))
+        yield
+    for optimizer, tensors in zip(ours, before):
         _put_back(optimizer, tensors)
+
+
+def _of_pytorch(optimizers: Iterable[Any]) -> list[Optimizer]:
+    """Without Accelerate's wrapper. Those that skip Optimizer.__init__ load in their own way."""
+    inner = (getattr(one, "optimizer", one) for one in optimizers)
+    return [one for one in inner if hasattr(one, "_optimizer_load_state_dict_pre_hooks")]
+
+
+def _parameters(groups: Iterable[dict[str, Any]]) -> Iterator[Any]:
+    return (one for group in groups for one in group["params"])
+
+
+def _types(optimizers: list[Optimizer]) -> str:
+    types = {str(weight.dtype) for one in optimizers for weight in _parameters(one.param_groups)}
+    return " ".join(sorted(types)) + "\n"
+
+
+@contextmanager
+def _unrounded(optimizer: Optimizer) -> Iterator[None]:
+    given: dict[str, Any] = {}
+
+    def mend(_: Optimizer) -> None:
+        keys = _parameters(given["param_groups"])
+        for key, weight in zip(keys, _parameters(optimizer.param_groups)):
+            if weight in optimizer.state:
+                optimizer.state[weight] = _as_saved(
+                    optimizer.state[weight], given["state"].get(key)
+                )
+
+    with (
+        optimizer.register_load_state_dict_pre_hook(lambda _, state: given.update(state)),
+        optimizer.register_load_state_dict_post_hook(mend, prepend=True),
+    ):
+        yield
+
+
+def _as_saved(loaded: Any, saved: Any) -> Any:
+    if isinstance(loaded, Tensor) and isinstance(saved, Tensor):
+        return loaded if loaded.dtype == saved.dtype else saved.to(loaded.device)
+    if type(loaded) is dict and isinstance(saved, dict):
+        return {key: _as_saved(value, saved.get(key)) for key, value in loaded.items()}
+    if type(loaded) in (list, tuple) and type(saved) is type(loaded) and len(saved) == len(loaded):
+        return type(loaded)(map(_as_saved, loaded, saved))
+    return loaded
 
 
 def _is_plain(value: Any) -> bool:
@@ -30,7 +88,7 @@ def _is_plain(value: Any) -> bool:
 
 def _places(optimizer: Optimizer) -> Iterator[tuple[tuple[int, str], dict[str, Any]]]:
     """Each tensor's owner and key, which outlast a load, and the dict that holds it now."""
-    states = ((id(parameter), state) for parameter, state in optimizer.state.items())
+    states = ((id(weight), state) for weight, state in optimizer.state.items())
     for owner, holder in (*enumerate(optimizer.param_groups), *states):
         if isinstance(holder, dict):
             yield from (((owner, key), holder) for key in holder if _is_plain(holder[key]))
@@ -39,7 +97,7 @@ def _places(optimizer: Optimizer) -> Iterator[tuple[tuple[int, str], dict[str, A
 @torch.no_grad()
 def _put_back(optimizer: Optimizer, before: dict[tuple[int, str], Tensor]) -> None:
     # One tensor may stand in several places, as a learning rate does in all groups.
-    weights = (one.data for group in optimizer.param_groups for one in group["params"])
+    weights = (one.data for one in _parameters(optimizer.param_groups))
     taken = {one.data_ptr() for one in weights if _is_plain(one)}
     for place, holder in list(_places(optimizer)):
         old, loaded = before.get(place), holder[place[1]]

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from ._extras import needs
 
 with needs("accelerate", "accelerate", "torch"):
     from accelerate import Accelerator  # type: ignore[import-untyped]
+    from torch.nn import Module
     from torch.optim import Optimizer
 
-    from ._loop import BaseLoop
+    from ._devices import to_our_devices
+    from ._loop import BaseLoop, read
     from ._prepared import PreparedFeed
 
 __all__ = ["Loop"]
@@ -51,9 +54,8 @@ class Loop(BaseLoop):
     def _parameters(self) -> Iterator[Any]:
         return (one for model in self._accelerator._models for one in model.parameters())
 
-    def _optimizers(self) -> Iterator[Optimizer]:
-        inner = (getattr(one, "optimizer", one) for one in self._accelerator._optimizers)
-        return (one for one in inner if isinstance(one, Optimizer))  # DeepSpeed has its own kinds
+    def _all_optimizers(self) -> Iterator[Any]:
+        return iter(self._accelerator._optimizers)
 
     def _save_objects(self, folder: Path) -> None:
         accelerator = self._accelerator
@@ -61,11 +63,31 @@ class Loop(BaseLoop):
             accelerator.save_state(str(folder))
 
     def _load_objects(self, folder: Path, rank: int) -> None:
-        self._accelerator.load_state(str(folder), load_kwargs={"weights_only": False})
+        with self._loading_others(folder):
+            self._accelerator.load_state(str(folder), load_kwargs={"weights_only": False})
         ours = self._feed.loader if self._feed else None
         for one in self._accelerator._dataloaders:
             if getattr(one, "use_stateful_dataloader", False) and one.base_dataloader is not ours:
                 _settle(one)
+
+    @contextmanager
+    def _loading_others(self, folder: Path) -> Iterator[None]:
+        """Accelerate would give each registered object its tensors on the CPU."""
+
+        def loader(index: int, one: Any) -> Any:
+            def load(_: Any) -> None:
+                path = folder / f"custom_checkpoint_{index}.pkl"
+                one.load_state_dict(read(path, to_our_devices(self._parameters())))
+
+            moves_them = isinstance(one, (Module, Optimizer))
+            return one if moves_them else SimpleNamespace(load_state_dict=load)
+
+        registered = self._accelerator._custom_objects
+        self._accelerator._custom_objects = [loader(*pair) for pair in enumerate(registered)]
+        try:
+            yield
+        finally:
+            self._accelerator._custom_objects = registered
 
 
 def _settle(prepared: Any) -> None:

@@ -10,7 +10,6 @@ from ._extras import needs
 
 with needs("torch", "torch"):
     from torch import Tensor
-    from torch.optim import Optimizer
 
     from ._loop import BaseLoop
     from ._objects import Objects
@@ -46,7 +45,7 @@ class Loop(BaseLoop):
     def _parameters(self) -> Iterator[Tensor]:
         return self._objects.parameters()
 
-    def _optimizers(self) -> Iterator[Optimizer]:
+    def _all_optimizers(self) -> Iterator[Any]:
         return self._objects.optimizers()
 
     def _save_objects(self, folder: Path) -> None:

@@ -136,6 +136,8 @@ def fit(root, events, callbacks, *, name="lightning.pytorch", steps=None, **opti
     loader = options.pop("loader", shuffled)()
     two_parts, manual = options.pop("two_parts", False), options.pop("manual", False)
     module = make_two_part_module(pl) if two_parts else make_module(pl, manual)
+    if optimizer := options.pop("optimizer", None):
+        module.configure_optimizers = lambda: optimizer(module.parameters())
     validation = DataLoader(Numbers(4), 2, **options.pop("validation", {}))
     path = options.pop("ckpt_path", None)
     options = {"max_epochs": 3, "logger": False, "enable_checkpointing": False} | options

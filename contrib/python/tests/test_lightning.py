@@ -15,6 +15,7 @@ import pytest
 torch = pytest.importorskip("torch")
 pytest.importorskip("lightning")
 
+from cases.toys import Wide  # noqa: E402
 from lightning_runs import (  # noqa: E402
     Crash,
     Numbers,
@@ -117,6 +118,7 @@ CASES = {
     "validation inside the epoch": {"val_check_interval": 3, "max_epochs": 2},
     "validation inside an accumulation": {"val_check_interval": 4, "max_epochs": 2},
     "validation across epochs": {"val_check_interval": 6, "check_val_every_n_epoch": None},
+    "a state that is wider than the weights": {"optimizer": Wide, "max_epochs": 2},
     "max_steps": {"max_epochs": -1, "max_steps": 10},
     "reloaded loaders": {"reload_dataloaders_every_n_epochs": 1},
     "own generator": {"loader": own_generator},

@@ -62,6 +62,7 @@ CASES = {
         "dataloader_num_workers": 1,
         "dataloader_persistent_workers": True,
     },
+    "a state that is wider than the weights": {"optim": "adafactor", "dtype": "bfloat16"},
     "iterable": {"data": Stream(), "max_steps": 4},
     "early stopping": {"eval_strategy": "steps", "eval_steps": 1, "callbacks": stop_early}
     | EACH_STEP

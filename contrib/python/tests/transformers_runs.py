@@ -50,6 +50,7 @@ def make_trainer(output, events, *, steps=None, callbacks=list, data=None, **opt
     set_seed(1)
     size = {"vocab_size": 32, "n_positions": 8, "n_embd": 8, "n_layer": 1, "n_head": 2}
     model = GPT2LMHeadModel(GPT2Config(**size, bos_token_id=0, eos_token_id=0))
+    model.to(getattr(torch, options.pop("dtype", "float32")))
     defaults = {
         "num_train_epochs": 2,
         "per_device_train_batch_size": 2,

@@ -9,13 +9,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from .. import _gradients
+from .. import _gradients, _optimizers
 from .._extras import warn
 from .._together import failing_together
 from .._trainers import Training
@@ -53,6 +54,7 @@ class Fit:
         self._wrap(self._loop, "_load_combined_loader_states", self._before_loaders_start)
         self._wrap(self._loop.epoch_loop, "on_run_start", self._start_epoch)
         self._wrap(self._loop.epoch_loop, "advance", self._advance)
+        self._wrap(trainer._checkpoint_connector, "restore_optimizers", self._load_optimizers)
 
     def _wrap(self, owner: Any, name: str, wrapper: Callable[..., None]) -> None:
         original = getattr(owner, name)
@@ -72,6 +74,11 @@ class Fit:
 
     def _rank_file(self, folder: Path) -> Path:
         return folder / f"rank-{self._trainer.global_rank}-of-{self._trainer.world_size}.pt"
+
+    def _load_optimizers(self, load: Callable[[], None]) -> None:
+        start = self.training.start
+        with _optimizers.loading(start.path, self._trainer.optimizers) if start else nullcontext():
+            load()
 
     def _run(self, run: Callable[[], None]) -> None:
         start = self.training.start
@@ -166,6 +173,8 @@ class Fit:
                 self._trainer.save_checkpoint(folder / CHECKPOINT, weights_only=False)
         finally:
             strategy.checkpoint_io = writer
+        if self._trainer.is_global_zero:
+            _optimizers.note_types(folder, self._trainer.optimizers)
 
     def _own_state(self) -> dict[str, Any]:
         """What Lightning's checkpoint lacks."""

@@ -15,7 +15,7 @@ with needs("transformers", "transformers", "torch"):
     import torch
     from transformers import TrainerCallback
 
-    from .. import _random
+    from .. import _optimizers, _random
     from .._together import gather, together
     from ._saver import Saver
 
@@ -76,6 +76,7 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
         self._unpruned: dict[int, Path] = {}
         self._earlier: list[Path] = []  # the output_dirs of this job's other attempts
         self._mark_evaluation_busy()
+        self._watch_optimizer_load()
         self._saver = Saver(trainer, self._output_dir)
 
     def _join(self) -> Training:
@@ -97,6 +98,16 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
                 return evaluate(*args, **kwargs)
 
         self._trainer.evaluate = busy_evaluate
+
+    def _watch_optimizer_load(self) -> None:
+        load = self._trainer._load_optimizer_and_scheduler
+
+        def exact_load(checkpoint: str | None) -> None:
+            if checkpoint is not None:
+                with _optimizers.loading(Path(checkpoint), [self._trainer.optimizer]):
+                    load(checkpoint)
+
+        self._trainer._load_optimizer_and_scheduler = exact_load
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         training = self._join()
@@ -215,6 +226,7 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
         torch.save(self._epoch_random, self._epoch_file(folder))
         if run.rank == 0:
             _folders.note_outputs(folder, output_dirs)
+            _optimizers.note_types(folder, [self._trainer.optimizer])
         if args.should_save and (limit := args.save_total_limit or 0) > 0:
             _folders.rotate_earlier(self._earlier, self._output_dir, limit, self._needed_folders())
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import autoresume
 import pytest
@@ -9,6 +10,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState, GradientState
 from accelerate.utils import DataLoaderConfiguration, ProjectConfiguration
+from autoresume._devices import to_our_devices
 from autoresume.accelerate import Loop
 from harness import RANK, RANKS, assert_exact, attempt, below, numbers, said
 from torch.utils.data import DataLoader
@@ -18,6 +20,7 @@ from toys import (
     EPOCHS,
     SAMPLES,
     WORKERS,
+    Average,
     Eager,
     Numbers,
     OwnDraws,
@@ -205,6 +208,20 @@ def case_an_optimizer_keeps_the_tensors_that_a_captured_graph_would_use():
             Loop(accelerator).save()
         assert optimizer.param_groups[0]["lr"] is tensor
         assert tensor == 0.5
+
+
+def case_a_registered_object_gets_its_tensors_on_the_kind_of_device_that_they_came_from():
+    """Without a GPU, only the call that moves them can be seen."""
+    for number in (2, 3):
+        accelerator, average = new_accelerator(), Average()
+        accelerator.prepare(make_net())
+        accelerator.register_for_checkpointing(average)
+        average.weights *= number
+        watching = patch("autoresume.accelerate.to_our_devices", wraps=to_our_devices)
+        with attempt("run"), watching as mover:
+            Loop(accelerator).save()
+    mover.assert_called_once()
+    assert (average.weights.device.type, average.weights.tolist()) == (DEVICE, [2, 2])
 
 
 def case_another_batch_size_starts_the_epoch_again():

@@ -19,12 +19,14 @@ from toys import (
     EPOCHS,
     SAMPLES,
     WORKERS,
+    Average,
     Eager,
     Numbers,
     OwnDraws,
     RestartingStream,
     SeekingStream,
     Stream,
+    Wide,
     Wrapper,
     loss_of,
     make_net,
@@ -271,17 +273,67 @@ def case_a_tensor_that_stood_in_two_places_does_not_make_them_equal():
     assert_exact(train)
 
 
+def updates(loop, optimizer, loss, log):
+    while loop.step < 6:
+        optimizer.zero_grad()
+        loss().backward()
+        optimizer.step()
+        log.append(loop.step)
+        loop.step_done()
+
+
+def case_an_optimizers_state_is_not_rounded_to_the_type_of_the_weights():
+    def train(log):
+        optimizer = Wide((model := make_net()).parameters())
+        loop = Loop(model=model, optimizer=optimizer)
+        updates(loop, optimizer, lambda: loss_of(model, torch.randn(4)), log)
+        return numbers(model)
+
+    assert_exact(train)
+
+
+def case_an_optimizers_state_follows_weights_that_have_changed_their_type():
+    for kind in (torch.float64, torch.float32):
+        model = make_net().to(kind)
+        optimizer = torch.optim.Adam(model.parameters())
+        with attempt("run"):
+            loop = Loop(model=model, optimizer=optimizer)
+            model(torch.ones(1, 1, dtype=kind, device=DEVICE)).sum().backward()
+            optimizer.step()
+            loop.step_done()
+            loop.save()
+    assert optimizer.state[model[0].bias]["step"] == 2
+    assert optimizer.state[model[0].bias]["exp_avg"].dtype == torch.float32
+
+
+def rnn_trainer(before_step):
+    def train(log):
+        model = nn.LSTM(4, 4, 2, dropout=0.5).to(DEVICE)
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        loop = Loop(model=model, optimizer=optimizer)
+
+        def loss():
+            before_step(loop)
+            return model(torch.randn(3, 2, 4, device=DEVICE))[0].sum()
+
+        updates(loop, optimizer, loss, log)
+        return numbers(model)
+
+    return train
+
+
+def case_a_save_does_not_change_the_dropout_of_an_rnn():
+    saving = in_attempts("saving", rnn_trainer(Loop.save), None)
+    assert saving == in_attempts("not saving", rnn_trainer(id), None)
+
+
+def case_an_rnn_resumes_exactly_with_the_manuals_line():
+    generators = torch.cuda if DEVICE == "cuda" else torch
+    assert_exact(rnn_trainer(lambda _: generators.set_rng_state(generators.get_rng_state())))
+
+
 def case_other_objects_go_back_to_the_kind_of_device_that_they_came_from():
     """The name of a device in the file stands in for a GPU."""
-
-    class Average:
-        weights = torch.ones(2)
-
-        def state_dict(self):
-            return {"weights": self.weights}
-
-        def load_state_dict(self, state):
-            self.weights = state["weights"]
 
     def note_device(storage, location):
         asked.append(location)
@@ -290,9 +342,10 @@ def case_other_objects_go_back_to_the_kind_of_device_that_they_came_from():
     asked = []
     with attempt("run"):
         with patch("torch.serialization.location_tag", return_value="cuda:3"):
-            Loop(model=make_net().cpu(), average=Average()).save()
-        Loop(model=make_net(), average=(average := Average()))
-        assert average.weights is not Average.weights
+            Loop(model=make_net().cpu(), average=Average("cpu")).save()
+        own = (average := Average()).weights
+        Loop(model=make_net().cpu(), average=average)
+        assert average.weights is not own
         with (
             patch("torch.cuda.is_initialized", return_value=True),
             patch("torch.cuda.current_device", return_value=1),

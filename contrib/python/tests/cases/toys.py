@@ -122,5 +122,35 @@ def loss_of(model, batch):
     return (model(inputs) - 1).square().mean()
 
 
+class Wide(torch.optim.Optimizer):
+    """Keeps a state that the weights' own type would round, as Adafactor does for bfloat16."""
+
+    def __init__(self, parameters):
+        super().__init__(parameters, {"lr": 0.01})
+
+    @torch.no_grad()
+    def step(self, closure=None):
+        loss = torch.enable_grad()(closure)() if closure else None
+        for weight in (one for group in self.param_groups for one in group["params"]):
+            state = self.state[weight]
+            copy = state["copies"][0] if state else weight.double()
+            state["copies"] = [copy - 0.01 * weight.grad.double() / 3]
+            weight.copy_(state["copies"][0])
+        return loss
+
+
+class Average:
+    """Keeps the very tensor that it is given."""
+
+    def __init__(self, device=DEVICE):
+        self.weights = torch.ones(2, device=device)
+
+    def state_dict(self):
+        return {"weights": self.weights}
+
+    def load_state_dict(self, state):
+        self.weights = state["weights"]
+
+
 def own_generator():
     return torch.Generator().manual_seed(random.getrandbits(32))
