@@ -429,7 +429,8 @@ def test_an_asynchronous_writer_has_written_before_the_commit(ours, tmp_path):
 
     with pytest.raises(Crash):
         fit(tmp_path, [], ours(), steps=1, plugins=[AsyncCheckpointIO(Slow())])
-    assert sorted(os.listdir("autoresume-local/latest")) == ["last.ckpt", "rank-0-of-1.pt"]
+    names = sorted(os.listdir("autoresume-local/latest"))
+    assert names == ["last.ckpt", "rank-0-of-1.pt", "weight-types.txt"]
 
 
 def test_the_tuners_trials_are_not_saved_and_undo_no_resume(ours, tmp_path):
