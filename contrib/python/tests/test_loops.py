@@ -13,7 +13,7 @@ pytestmark = pytest.mark.long
 
 CASES = Path(__file__).with_name("cases")
 MODULES = {
-    1: ["torch_alone", "accelerate_any", "trackers_alone"],
+    1: ["torch_alone", "torch_objects", "accelerate_any", "trackers_alone"],
     2: ["torch_ranks", "accelerate_any"],
 }
 QUIET = {

@@ -122,6 +122,16 @@ def loss_of(model, batch):
     return (model(inputs) - 1).square().mean()
 
 
+def updates(loop, optimizer, loss):
+    """Six in all. Gives the step's number after each, before the loop counts it and may save."""
+    while loop.step < 6:
+        optimizer.zero_grad()
+        loss().backward()
+        optimizer.step()
+        yield loop.step
+        loop.step_done()
+
+
 class Wide(torch.optim.Optimizer):
     """Keeps a state that the weights' own type would round, as Adafactor does for bfloat16."""
 
