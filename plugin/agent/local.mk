@@ -5,6 +5,7 @@ plugin_agent_libcore_la_SOURCES = \
 	plugin/agent/core/clients.c plugin/agent/core/clients.h \
 	plugin/agent/core/exit.c plugin/agent/core/exit.h \
 	plugin/agent/core/handlers.c plugin/agent/core/handlers.h \
+	plugin/agent/core/ids.c plugin/agent/core/ids.h \
 	plugin/agent/core/orders.c plugin/agent/core/orders.h \
 	plugin/agent/core/pause.c plugin/agent/core/pause.h \
 	plugin/agent/core/recovery.c plugin/agent/core/recovery.h \

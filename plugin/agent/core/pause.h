@@ -4,14 +4,9 @@
 #ifndef AGENT_CORE_PAUSE_H
 #define AGENT_CORE_PAUSE_H
 
-#include "agent/core/host.h"
+#include "agent/core/ids.h"
 
 struct agent;
-
-struct id_set {
-    struct process_id *at;
-    size_t count;
-};
 
 struct pausing {
     enum pause state;
