@@ -54,7 +54,8 @@ enum message_type {
                       * than the step of its last answered MSG_BEGIN, MSG_ATTACHED's folder] */
     MSG_STEP = 67,   /* slot, id: vote or 0, step, a: busy, b: a sign, if id is 0 [GPU bytes] */
     MSG_DONE = 68,   /* id: round, a: count, b: the program signalled, -1 if several,
-                      * step: a probe's handlers, also if it asks for the script alone [detail] */
+                      * step: a probe's handlers, also if it asks for the script alone; of a
+                      * drain, a program's wait status that is not 0 [detail] */
     MSG_TERMED = 69, /* it holds a SIGTERM. a: 1 if its programs got it too */
     MSG_WOKEN = 70,  /* it got SIGCONT or a ring: the limit may have moved, or a request wait */
     MSG_ASKED = 71,  /* it holds the checkpoint signal, sent from outside */

@@ -46,6 +46,10 @@ int family_open_signals(struct host *host);
 void family_serve_signals(struct host *host);
 void family_reap(struct host *host);
 
+/* exits.c */
+bool exits_is_held(pid_t pid);
+void exits_take(struct host *host, pid_t pid, int status); /* all that waitpid tells */
+
 /* rerun.c */
 int rerun_open_record(struct host *host);
 void rerun_prepare(struct host *host);

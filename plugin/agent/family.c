@@ -32,6 +32,10 @@ struct tree host_read_tree(struct host *host)
 {
     struct tree tree;
     tree_read(&tree, host->coordinator);
+    EACH_PROCESS (process, tree) {
+        if (exits_is_held(process->id.pid))
+            process->caught = 0;
+    }
     return tree;
 }
 
@@ -157,6 +161,7 @@ void family_reap(struct host *host)
 {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        exits_take(host, pid, status);
         if (pid == host->coordinator)
             host->coordinator = 0;
         if (pid == host->agent.setup.child)

@@ -19,6 +19,7 @@ pkglibexec_PROGRAMS += autoresume-agent
 autoresume_agent_SOURCES = \
 	plugin/agent/bare_steps.c \
 	plugin/agent/edge.h \
+	plugin/agent/exits.c \
 	plugin/agent/family.c \
 	plugin/agent/main.c \
 	plugin/agent/node.c \

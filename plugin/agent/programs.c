@@ -12,10 +12,10 @@
 #define COMMAND_MAX 8192
 
 static const char shells[] = "sh bash dash ash zsh ksh mksh pdksh oksh yash csh tcsh bsd-csh fish "
-                             "bash-static";
+                             "bash-static xargs";
 
 static const char launchers[] =
-    "srun autoresume timeout time env nice nohup stdbuf xargs flock "
+    "srun autoresume timeout time env nice nohup stdbuf flock "
     "torchrun torch.distributed.run torch.distributed.launch "
     "accelerate accelerate-launch accelerate.commands.launch accelerate.commands.accelerate_cli "
     "deepspeed ds deepspeed.launcher.launch deepspeed.launcher.runner horovodrun "
@@ -185,7 +185,7 @@ int host_read_process(pid_t pid, struct process *process)
 
 bool host_is_alive(struct process_id id)
 {
-    return process_is_alive(id);
+    return process_is_alive(id) && !exits_is_held(id.pid);
 }
 
 uint64_t host_birth_clock(void)

@@ -53,6 +53,7 @@ static void rerun(struct agent *agent, const char *ticket, msec_t now)
         return;
     }
     host_hang_up(agent->host); /* frees the ticket */
+    host_release_exits(agent->host);
     /* An srun may outlast the wait for its tasks. A standalone run's machine is cleared anyway. */
     child_end(agent, agent->setup.role == AS_SRUN ? end_child(agent) : agent->child.status, now);
     host_rerun(agent->host, ticket);

@@ -29,7 +29,13 @@ uint64_t host_birth_clock(void);
 void host_signal(struct host *host, pid_t pid, int signal); /* a negative pid names a group */
 size_t host_signal_all(struct host *host, int signal);      /* returns how many */
 
-/* What they run. Make and GNU parallel count as shells: they too start a command when one ends. */
+/* A process whose exit is held is not alive once it has come to it, but its parent cannot tell.
+ * The kernel may refuse, as for one that is being debugged. */
+bool host_hold_exit(struct host *host, pid_t pid);
+int host_held_status(struct host *host); /* a wait status of theirs that is not 0, or 0 */
+void host_release_exits(struct host *host);
+
+/* What they run. Make, xargs and GNU parallel count as shells: they too go on to another command. */
 bool host_is_shell(const struct process *process);
 bool host_is_srun(const struct process *process);
 bool host_is_launcher(const struct process *process, const char *more); /* names, with spaces */

@@ -4,23 +4,65 @@
 #include <string.h>
 
 #include "agent/core/agent.h"
+#include "util/text.h"
 
 #define TICK (SECOND / 20)
 #define LAUNCHER_PATIENCE (15 * SECOND)
 #define SRUN_PATIENCE (5 * SECOND)
+#define DRIVER_PATIENCE (5 * SECOND)
 #define COMMAND_PATIENCE SECOND
 #define PASSES_MAX 8
 #define ANCESTORS_MAX 32
 
-/* An `autoresume stage` stays until the stop is over, so it is not waited for. */
-static void note_program(struct agent *agent, const struct process *program)
+/* A launcher only passes its program's end on. An `autoresume stage` stays until the stop is over. */
+static bool passes_end_on(const struct agent *agent, const struct process *process)
 {
-    set_add(&agent->pause.programs, program->id);
-    for (const struct process *above = program->parent; above; above = above->parent) {
-        if (host_is_shell(above) || clients_have(agent, above->id.pid, CLIENT_STAGE))
-            break;
-        set_add(&agent->pause.launchers, above->id);
+    return host_is_launcher(process, agent->handlers.launchers) &&
+           !clients_have(agent, process->id.pid, CLIENT_STAGE);
+}
+
+static bool is_driver(const struct agent *agent, const struct process *parent)
+{
+    return !host_is_shell(parent) && !host_is_launcher(parent, agent->handlers.launchers);
+}
+
+/* Such a one may wait for its own children before it ends. */
+static bool is_below_program(const struct agent *agent, const struct process *process)
+{
+    while ((process = process->parent) && !set_has(&agent->pause.programs, process->id))
+        continue;
+    return process != NULL;
+}
+
+static void tell_unheld(struct agent *agent, const struct process *driver)
+{
+    char name[PROGRAM_NAME_MAX];
+    char line[512];
+    host_name_program(driver->id.pid, name);
+    text_format(line, sizeof line,
+                "WARNING: %s (pid %d on %s) may take its program to have finished, since the "
+                "kernel does not let us hold that one's exit. Have a shell start the program",
+                name, driver->id.pid, agent->setup.node);
+    if (!agent->pause.said_unheld)
+        host_say(line);
+    agent->pause.said_unheld = true;
+}
+
+/* Holds the last exit that would be passed on from the program's. Our own child's needs no help. */
+static void hold_exit(struct agent *agent, const struct process *process, bool awaited)
+{
+    for (; process->parent && passes_end_on(agent, process->parent); process = process->parent) {
+        if (awaited)
+            set_add(&agent->pause.launchers, process->parent->id);
     }
+    const struct process *parent = process->parent;
+    if (!parent || is_below_program(agent, process) ||
+        clients_have(agent, parent->id.pid, CLIENT_STAGE))
+        return;
+    set_add(&agent->pause.held, process->id);
+    bool failed = !host_hold_exit(agent->host, process->id.pid) && host_is_alive(process->id);
+    if (failed && is_driver(agent, parent))
+        tell_unheld(agent, parent);
 }
 
 static bool pause_shell(struct agent *agent, const struct process *process)
@@ -43,10 +85,11 @@ static void mark_above_programs(struct agent *agent, struct tree *tree, int sign
     EACH_PROCESS (process, *tree) {
         bool program = process->marked || clients_have(agent, process->id.pid, CLIENT_RANK);
         if (program)
-            note_program(agent, process);
+            set_add(&agent->pause.programs, process->id);
         process->marked = process->id.pid == agent->setup.child;
         if (!program && !hosts_programs(agent, process))
             continue;
+        hold_exit(agent, process, program);
         for (struct process *above = process->parent; above; above = above->parent)
             above->marked = true;
     }
@@ -123,8 +166,11 @@ void pause_drain(struct agent *agent, uint32_t round)
 static void continue_and_forget(struct agent *agent)
 {
     struct pausing *pause = &agent->pause;
+    host_release_exits(agent->host);
     set_signal(&pause->shells, agent->host, SIGCONT);
     set_clear(&pause->shells);
+    set_clear(&pause->held);
+    set_clear(&pause->drivers);
     set_clear(&pause->programs);
     set_clear(&pause->launchers);
     pause->reason = pause->launchers_until = pause->round = 0;
@@ -202,6 +248,40 @@ static bool is_in_foreground(const struct process *process)
     return !(process->ignored & SIGNAL_BIT(SIGQUIT)) && !host_reads_own_pipe(process);
 }
 
+/* They must have gone before what they wait for does. Returns whether they have. */
+static bool await_drivers(struct agent *agent, msec_t now)
+{
+    struct pausing *pause = &agent->pause;
+    if (!pause->drivers_until) {
+        struct tree tree = host_read_tree(agent->host);
+        EACH_PROCESS (process, tree) {
+            bool is_awaited = set_has(&pause->held, process->id) || host_is_shell(process);
+            for (struct process *at = process->parent; is_awaited && at; at = at->parent) {
+                if (is_driver(agent, at) && !set_has(&pause->programs, at->id))
+                    set_add(&pause->drivers, at->id);
+            }
+        }
+        free(tree.at);
+        /* Each is paused until its parent has had the signal too. */
+        set_signal(&pause->drivers, agent->host, SIGSTOP);
+        set_signal(&pause->drivers, agent->host, SIGTERM);
+        set_signal(&pause->drivers, agent->host, SIGCONT);
+        pause->drivers_until = now + DRIVER_PATIENCE;
+    }
+    if (now < pause->drivers_until)
+        return !set_any_alive(&pause->drivers);
+    set_signal(&pause->drivers, agent->host, SIGKILL);
+    return true;
+}
+
+/* An interactive shell ignores SIGTERM, and would go on to its next line. */
+static void hang_up_on(struct agent *agent, const struct process *shell)
+{
+    if (shell->ignored & SIGNAL_BIT(SIGTERM))
+        host_signal(agent->host, shell->id.pid,
+                    shell->ignored & SIGNAL_BIT(SIGHUP) ? SIGKILL : SIGHUP);
+}
+
 /* srun answers SIGTERM by killing its step, whose own agents are ending it. */
 static void terminate_shells(struct agent *agent, msec_t now)
 {
@@ -212,6 +292,8 @@ static void terminate_shells(struct agent *agent, msec_t now)
     EACH_PROCESS (process, tree) {
         if (is_shells_command(process) && !host_is_srun(process) && is_in_foreground(process))
             set_add(&pause->commands, process->id);
+        if (set_has(&pause->shells, process->id))
+            hang_up_on(agent, process);
     }
     free(tree.at);
     bool child_runs = !agent->child.ended && host_read_process(agent->setup.child, &child) == 0;
@@ -264,7 +346,8 @@ static void check_drain(struct agent *agent, msec_t now)
     if (!launchers_are_done(pause, now))
         return;
     pause->tick = NEVER;
-    uplink_send(agent, (struct message){ .type = MSG_DONE, .id = pause->round });
+    int status = agent->child.ended ? agent->child.status : host_held_status(agent->host);
+    uplink_send(agent, (struct message){ .type = MSG_DONE, .id = pause->round, .step = status });
     /* With programs only in its steps, a script is ended once their sruns have gone. */
     if (agent->uplink.state == UPLINK_GONE)
         pause_end(agent, now);
@@ -280,6 +363,6 @@ void pause_tick(struct agent *agent, msec_t now)
         check_drain(agent, now);
     else if (pause->commands.count > 0)
         terminate_commands(agent);
-    else if (launchers_are_done(pause, now))
+    else if (launchers_are_done(pause, now) && await_drivers(agent, now))
         terminate_shells(agent, now);
 }

@@ -1,6 +1,7 @@
 /* Keeps a script's later lines from running after its program was stopped unfinished. The shells
- * above the program are paused first, so they never see it exit; then they get SIGTERM, and their
- * traps run as at a time limit. */
+ * above the program are paused first, and its exit is held, so no parent sees it end. Then the
+ * drivers are ended, which are its other parents, and last the shells: their traps run as at a time
+ * limit. */
 #ifndef AGENT_CORE_PAUSE_H
 #define AGENT_CORE_PAUSE_H
 
@@ -13,14 +14,18 @@ struct pausing {
     int64_t reason;
     struct id_set shells;    /* paused, parents first */
     struct id_set programs;  /* ranks and signal handlers */
-    struct id_set launchers; /* between those and the shells */
+    struct id_set launchers; /* between those and the first shell or driver */
+    struct id_set held;      /* whose exits are */
+    struct id_set drivers;   /* that have had their SIGTERM */
     struct id_set commands;  /* in the foreground of shells that have had their SIGTERM */
     uint32_t round;          /* a drain to answer, or 0 */
     msec_t launchers_until;
+    msec_t drivers_until; /* or 0, before their SIGTERM */
     msec_t tick;
     /* These outlast a release. */
     uint64_t disturbed_at; /* the last pause or signal, by host_birth_clock; or 0 */
     bool ended_ancestors;
+    bool said_unheld;
 };
 
 /* Pauses the shells above the ranks, the sruns, and the handlers of `signal` (unless 0). */

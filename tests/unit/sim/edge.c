@@ -128,6 +128,8 @@ void edge_clear(struct host *host)
     free(pause->shells.at);
     free(pause->programs.at);
     free(pause->launchers.at);
+    free(pause->held.at);
+    free(pause->drivers.at);
     free(pause->commands.at);
     EACH_CLIENT (client, &host->agent)
         free(client->request);

@@ -150,6 +150,24 @@ size_t host_signal_all(struct host *host, int signal)
     return tree.count;
 }
 
+/* As where the kernel refuses: every parent here is a shell, so the pause must do by itself. */
+bool host_hold_exit(struct host *host, pid_t pid)
+{
+    (void)host, (void)pid;
+    return false;
+}
+
+int host_held_status(struct host *host)
+{
+    (void)host;
+    return 0;
+}
+
+void host_release_exits(struct host *host)
+{
+    (void)host;
+}
+
 void host_kill_leftovers(struct host *host)
 {
     (void)host; /* they go with their agent */
