@@ -34,6 +34,8 @@ const struct option_row option_rows[OPTION_COUNT] = {
                      "resume at most this many times" },
     [OPTION_HANG] = { "auto-resume-hang", "TIME|auto", value_time_or_auto, FIELD(hang), "auto",
                       true, "this long without a step is a hang" },
+    [OPTION_UNTIL] = { "auto-resume-until", "GLOB", value_folder, FIELD(until), NULL, false,
+                       "the run has finished only once this file exists" },
 };
 
 const char *options_name(enum option_id id)

@@ -19,6 +19,7 @@ struct settings {
     char dir[VALUE_MAX];
     char from[VALUE_MAX];
     char pattern[VALUE_MAX];
+    char until[VALUE_MAX];
     msec_t lead;
     msec_t interval;
     msec_t hang;
@@ -40,6 +41,7 @@ enum option_id {
     OPTION_ON,
     OPTION_MAX,
     OPTION_HANG,
+    OPTION_UNTIL,
     OPTION_COUNT
 };
 

@@ -82,12 +82,19 @@ enum message_type {
     MSG_FINISH =
         109, /* a: exit code, or -1 for the script's own; b: 1 to end the shells above [rerun] */
     MSG_PONG = 110,
-    MSG_PROBE = 111, /* id: round, a: 1 for the script alone, b: signal or 0. Counts its handlers */
+    MSG_PROBE = 111,  /* id: round, a: enum probe, b: signal or 0. Counts its handlers */
     MSG_SIGNAL = 112, /* id: round, a: 1 for the script alone, b: signal. Counts and names them */
     MSG_SWEEP = 113,  /* id: round [stage]. Kills what is left of it; a: 1 for sruns too */
     MSG_GROUP_SIGNAL = 114, /* a: a signal sent to the first process group, b: its sender */
     MSG_OVER = 115,         /* the attempt is over, and no other coordinator will come */
     MSG_READERS = 116,      /* id, a: a process to leave out. Answered by MSG_READING */
+};
+
+/* Whose handlers MSG_PROBE counts. */
+enum probe {
+    PROBE_PROGRAMS = 0,
+    PROBE_SCRIPT = 1,
+    PROBE_EITHER = 2, /* the script's if it has a trap, and then the answer's b is 1 */
 };
 
 /* How Slurm finds the processes of a step. */

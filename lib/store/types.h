@@ -24,9 +24,10 @@ struct memory {
     int64_t losses; /* interruptions that came with no time to save */
     int64_t save_bytes;
     msec_t longest_step;
-    bool staged;     /* the run has stages */
-    bool succeeded;  /* this stage has */
-    int64_t command; /* a hash of the one that it last started, or 0 */
+    bool signal_saves; /* the program has saved and ended on the checkpoint signal */
+    bool staged;       /* the run has stages */
+    bool succeeded;    /* this stage has */
+    int64_t command;   /* a hash of the one that it last started, or 0 */
     /* Each change of a stage's command is a revision of the run. */
     int64_t revision;    /* the last; of a stage, its own last */
     int64_t built_on;    /* the run's, when this stage last started */
@@ -44,6 +45,8 @@ struct memory {
     bool attached;      /* a program has, with a dir= or with none */
     bool at_risk;       /* it runs, and has not yet made an orderly stop */
     bool finished;      /* its script ran to its end */
+    bool signal_harms;  /* the program has failed on the checkpoint signal, and saved nothing */
+    bool has_had;       /* a checkpoint to resume from */
     int64_t known_step; /* of the newest checkpoint that the stall count has allowed for */
     int64_t load_crashes;
     bool reject;    /* the newest checkpoint is to be passed over */

@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
 
 /* `name` in `dir`, or in the folder of `path`. Both fail with ENAMETOOLONG. `out` is neither of the
  * other two. */
@@ -18,6 +20,12 @@ void files_tidy(char *path, bool fold);
 /* Finds `name` in a list like PATH, which may be NULL. */
 bool files_search(const char *folders, const char *name, bool (*fits)(const char *path),
                   char out[PATH_MAX]);
+
+/* When it was last written, in nanoseconds since the epoch. */
+static inline int64_t files_stamp(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * INT64_C(1000000000) + status->st_mtim.tv_nsec;
+}
 
 /* Follows links. */
 bool files_are_same(const char *one, const char *other);

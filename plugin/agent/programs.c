@@ -1,6 +1,8 @@
 /* Tells the core what a process runs and what it is doing, from /proc. Runs as the job's user. */
 #include <fnmatch.h>
 #include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -166,6 +168,26 @@ bool host_reads_own_pipe(const struct process *process)
         return false;
     return stat(process_path(process->parent_pid, "fd/0").text, &parents) < 0 ||
            parents.st_ino != own.st_ino;
+}
+
+/* bash keeps its script open as descriptor 255. A trap's text may end on a later line. */
+bool host_script_names(pid_t bash, int signal)
+{
+    char pattern[128];
+    text_format(pattern, sizeof pattern,
+                "@(*trap[ \t]*|*([ \t}])[\"']*)[ \t]?(SIG)@(%s|%d)[ \t;\r\n]*", signal_name(signal),
+                signal);
+    FILE *script = fopen(process_path(bash, "fd/255").text, "re");
+    char *line = NULL;
+    bool found = false;
+    for (size_t room = 0; script && !found && getline(&line, &room, script) > 0;) {
+        bool is_comment = line[strspn(line, " \t")] == '#';
+        found = !is_comment && !fnmatch(pattern, line, FNM_EXTMATCH | FNM_CASEFOLD);
+    }
+    free(line);
+    if (script)
+        fclose(script);
+    return found;
 }
 
 void host_list_readers(pid_t except, struct message *answer)

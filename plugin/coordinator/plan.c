@@ -117,6 +117,20 @@ static void choose_again(struct plan *plan, const struct job_record *job)
     }
 }
 
+/* It has the fields of --ckpt-dir, but an array's task adds no folder to it. */
+static int find_end_file(const char *pattern, struct folder_job names, struct fault *fault)
+{
+    char *until = coordinator.folders.until;
+    char work_dir[VALUE_MAX] = "";
+    char common[VALUE_MAX];
+    for (const char *at = names.work_dir; *at; at++)
+        text_append(work_dir, sizeof work_dir, "%s%c", strchr("\\*?[", *at) ? "\\" : "", *at);
+    names.work_dir = work_dir;
+    if (folder_expand(pattern, &names, until, common, fault) < 0)
+        return -1;
+    return names.in_array && !folder_field(pattern, "ja") ? text_copy(until, VALUE_MAX, common) : 0;
+}
+
 static int find_folder(struct plan *plan, const struct job_record *job, struct fault *fault)
 {
     struct folders *folders = &coordinator.folders;
@@ -136,6 +150,8 @@ static int find_folder(struct plan *plan, const struct job_record *job, struct f
     if (!strcmp(from, "latest") || !strcmp(from, "none"))
         text_copy(folders->from, sizeof folders->from, from);
     else if (folder_absolute(from, &names, folders->from, fault) < 0)
+        return -1;
+    if (*plan->settings.until && find_end_file(plan->settings.until, names, fault) < 0)
         return -1;
     go_on_write(plan, job, &names, folders->from);
     return 0;

@@ -1,5 +1,6 @@
 /* Joins the site file and the job's options into the attempt's settings. Runs as the job's user. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "config/policy.h"
 #include "coordinator/coordinator.h"
@@ -38,6 +39,22 @@ static void announce(const struct plan *plan, const struct policy *policy)
         say("%s", policy_describe(policy, LIMIT_TOTAL_TIME).text);
 }
 
+/* A job that has Slurm send it a signal before its limit has said on which it saves. */
+static void take_own_signal(struct plan *plan)
+{
+    char text[64];
+    struct signal_choice own;
+    struct fault ignored; /* it is none to save on */
+    text_copy(text, sizeof text, launch_value(LAUNCH_OWN_SIGNAL));
+    text[strcspn(text, "@")] = '\0';
+    const char *colon = strrchr(text, ':');
+    if (plan->signal_given || value_signal(colon ? colon + 1 : text, &own, &ignored) < 0)
+        return;
+    plan->settings.signal = own;
+    plan->signal_given = true;
+    plan->trap_comes_first = colon && strchr(text, 'B') && strchr(text, 'B') < colon;
+}
+
 static int join(struct plan *plan, const struct site *site, const struct policy *policy,
                 struct fault *fault)
 {
@@ -51,6 +68,7 @@ static int join(struct plan *plan, const struct site *site, const struct policy 
     text_copy(plan->launchers, sizeof plan->launchers, site->launchers);
     if (options_apply_given(&plan->settings, fault) < 0)
         return -1;
+    take_own_signal(plan);
     if (plan->settings.resume) {
         allow(plan, site, policy);
         if (!plan->taking_over)

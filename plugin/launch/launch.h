@@ -47,6 +47,7 @@
  * empty unless an sbatch of this release gave the job our options. */
 #define LAUNCH_SUBMITTED_LIMIT "submitted-limit" /* --time, if given, for duration_parse */
 #define LAUNCH_SUBMISSION "submission"           /* random; an array's tasks have the same */
+#define LAUNCH_OWN_SIGNAL "own-signal"           /* --signal, as in B:USR1@60; also an srun's */
 
 /* For the coordinator: the command that began the job or the run, less --ckpt-dir, --ckpt-from and
  * what only that job had to wait for. All but the script are quoted for a shell. */

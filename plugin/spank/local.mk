@@ -17,6 +17,7 @@ plugin_spank_autoresume_la_SOURCES = \
 	plugin/spank/programs.c \
 	plugin/spank/reexec.c plugin/spank/reexec.h \
 	plugin/spank/submit.c \
+	plugin/spank/successor.c \
 	plugin/spank/task.c \
 	plugin/spank/typed.c plugin/spank/typed.h
 plugin_spank_autoresume_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS) \

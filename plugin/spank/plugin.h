@@ -40,6 +40,7 @@ enum fact {
     FACT_DIR,
     FACT_LIMIT,
     FACT_SUBMISSION,
+    FACT_SIGNAL,
     FACT_START,
     FACT_OPTIONS,
     FACT_SCRIPT,
@@ -66,6 +67,11 @@ void option_variables_forget(variables_getter *get, variables_setter *set, void 
 void submit_init(void);
 void submit_check(spank_t spank);
 void submit_step_created(spank_t spank);
+
+/* successor.c: in an sbatch inside a job of ours */
+
+void successor_note_parent(void); /* before that job's variables are dropped */
+void successor_queue(const char *pinned);
 
 /* task.c: in slurmstepd's child, as the user */
 

@@ -43,6 +43,7 @@ void submit_init(void)
     /* Some scripts, and submitit, unset every SLURM_ variable before they submit. */
     if (!getenv(VAR_CONTACT) && !getenv(VAR_SOCKET))
         return;
+    successor_note_parent();
     step_forget_run();
     unsetenv("SLURM_OPEN_MODE");
 }
@@ -66,6 +67,12 @@ static const char *given_limit(void)
 {
     static char limit[32];
     return command_has("time") ? command_get("time", limit, sizeof limit) : NULL;
+}
+
+static const char *given_signal(void)
+{
+    static char signal[64];
+    return command_has("signal") ? command_get("signal", signal, sizeof signal) : NULL;
 }
 
 static bool srun_is_in_job(void)
@@ -117,6 +124,7 @@ static void note_facts(spank_t spank, const char *pinned)
     char token[17];
     option_variables_set_fact(spank, FACT_DIR, pinned);
     option_variables_set_fact(spank, FACT_LIMIT, given_limit());
+    option_variables_set_fact(spank, FACT_SIGNAL, given_signal());
     option_variables_set_fact(spank, FACT_SUBMISSION,
                               text_random(token, sizeof token) == 0 ? token : NULL);
 
@@ -168,6 +176,7 @@ static void supervise_srun(const char *pinned)
     launch_init(&launch, ROLE_SRUN);
     launch_add(&launch, LAUNCH_PINNED_DIR, pinned);
     launch_add(&launch, LAUNCH_HOME, getenv("HOME"));
+    launch_add(&launch, LAUNCH_OWN_SIGNAL, given_signal());
     const struct typed *typed = typed_read(false);
     launch_add(&launch, LAUNCH_TYPED_START, typed->start.text);
     launch_add(&launch, LAUNCH_TYPED_OPTIONS, typed->options.text);
@@ -227,6 +236,7 @@ void submit_check(spank_t spank)
     if (!strcmp(role(), ROLE_BATCH)) {
         note_facts(spank, pinned);
         prepare_batch();
+        successor_queue(pinned);
     } else if (srun) {
         supervise_srun(pinned);
     }

@@ -78,6 +78,13 @@ bool handlers_find_script(const struct agent *agent, int signal, struct process 
     return runs && catches(script, signal) && !is_kept(agent, script, signal);
 }
 
+/* With an EXIT trap bash catches every signal that would kill it, so there its text decides. */
+static bool has_trap(const struct process *script, int signal)
+{
+    bool mask_tells = !catches(script, SIGVTALRM);
+    return host_is_shell(script) && (mask_tells || host_script_names(script->id.pid, signal));
+}
+
 void handlers_count(const struct agent *agent, const struct message *order)
 {
     struct message done = { .type = MSG_DONE, .id = order->id };
@@ -87,7 +94,9 @@ void handlers_count(const struct agent *agent, const struct message *order)
         done.step = (int64_t)handlers_mark(agent, &tree, (int)order->b);
         free(tree.at);
     }
-    done.a = order->a ? handlers_find_script(agent, (int)order->b, &script) : done.step;
+    bool is_caught = order->a && handlers_find_script(agent, (int)order->b, &script);
+    done.b = is_caught && order->a == PROBE_EITHER && has_trap(&script, (int)order->b);
+    done.a = order->a == PROBE_SCRIPT || done.b ? is_caught : done.step;
     uplink_send(agent, done);
 }
 

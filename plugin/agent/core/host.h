@@ -35,12 +35,14 @@ bool host_hold_exit(struct host *host, pid_t pid);
 int host_held_status(struct host *host); /* a wait status of theirs that is not 0, or 0 */
 void host_release_exits(struct host *host);
 
-/* What they run. Make, xargs and GNU parallel count as shells: they too go on to another command. */
+/* What they run. Make, xargs and GNU parallel count as shells: they too go on to another command.
+ */
 bool host_is_shell(const struct process *process);
 bool host_is_srun(const struct process *process);
 bool host_is_launcher(const struct process *process, const char *more); /* names, with spaces */
 bool host_keeps_signal(const struct process *process, int signal, const char *node);
 bool host_is_in_stage(const struct process *process, const char *stage);
+bool host_script_names(pid_t bash, int signal); /* in a line with a trap */
 bool host_reads_own_pipe(const struct process *process);
 void host_name_program(pid_t pid, char name[PROGRAM_NAME_MAX]); /* as its user would call it */
 int64_t host_fingerprint(pid_t pid);                            /* of its command line */

@@ -14,7 +14,8 @@
 #define PASSES_MAX 8
 #define ANCESTORS_MAX 32
 
-/* A launcher only passes its program's end on. An `autoresume stage` stays until the stop is over. */
+/* A launcher only passes its program's end on. An `autoresume stage` stays until the stop is over.
+ */
 static bool passes_end_on(const struct agent *agent, const struct process *process)
 {
     return host_is_launcher(process, agent->handlers.launchers) &&

@@ -4,9 +4,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -35,6 +37,24 @@ static bool find_stop(const struct folders *folders)
     for (unsigned i = 0; i < FOLDERS_MAX && !found; i++)
         found = folders->kept[i] && has_stop(folders->kept[i]->dir, path);
     return found;
+}
+
+static void find_markers(const struct folders *folders, struct look_result *found)
+{
+    glob_t matches = { 0 };
+    struct stat status;
+    found->stop_file = find_stop(folders);
+    if (!*folders->until)
+        return;
+    found->finished_stamp = 0;
+    glob(folders->until, GLOB_NOSORT, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++) {
+        if (stat(matches.gl_pathv[i], &status) < 0)
+            continue;
+        found->end_file = true;
+        found->finished_stamp = MAX(found->finished_stamp, files_stamp(&status));
+    }
+    globfree(&matches);
 }
 
 void folders_obey_stop(struct folders *folders)
@@ -209,7 +229,7 @@ static void choose(const struct folders *folders, struct kept_folder *kept, stru
         .memory = kept->memory,
     };
     watcher_describe(watcher, &kept->selection, &opening->found);
-    opening->found.stop_file = find_stop(folders);
+    find_markers(folders, &opening->found);
 }
 
 int folders_open(struct folders *folders, unsigned folder, const char *stage,
@@ -256,21 +276,22 @@ int folders_look(struct folders *folders, unsigned folder, enum look look,
 {
     struct kept_folder *kept = folders->kept[folder];
     msec_t began = clock_now();
-    found->stop_file = find_stop(folders);
     if (look == LOOK_BRIEF) {
+        find_markers(folders, found);
         check_space(folders, kept, kept->memory.save_bytes);
         return 0;
     }
     /* A format that cannot prove itself whole counts only once a scan finds it unchanged. */
-    for (int scan = 0; scan < (look == LOOK_AT_REST ? 2 : 1); scan++) {
-        if (survey_scan(kept->watcher.survey, fault) < 0)
-            return -1;
-    }
-    watcher_describe(&kept->watcher, &kept->selection, found);
+    int result = survey_scan(kept->watcher.survey, fault);
+    if (result == 0 && look == LOOK_AT_REST)
+        result = survey_scan(kept->watcher.survey, fault);
+    if (result == 0)
+        watcher_describe(&kept->watcher, &kept->selection, found);
+    find_markers(folders, found);
     found->took = clock_now() - began;
     if (look == LOOK_AT_REST)
         check_lightning(folders);
-    return 0;
+    return result;
 }
 
 static int record_claim(struct kept_folder *kept, struct fault *fault)

@@ -28,6 +28,7 @@ struct folders {
     char from[VALUE_MAX];   /* latest, none, or absolute */
     char common[VALUE_MAX]; /* an array's, or empty */
     char work_dir[PATH_MAX];
+    char until[VALUE_MAX]; /* an absolute pattern for glob(), or empty */
     bool warned_of_lightning;
     struct store_job job;
     struct submission submission;

@@ -1,9 +1,12 @@
 /* Tells what is new among the checkpoints that other programs write. Runs as the job's user. */
 #include "coordinator/files/watcher.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "util/text.h"
+
+#define DIGITS "0123456789"
 
 int watcher_open(struct watcher *watcher, const char *dir, const char *pattern, const char *family,
                  struct fault *fault)
@@ -118,13 +121,29 @@ static int64_t lightning_stamp(const struct watcher *watcher)
     return found ? newest : 0;
 }
 
+/* As ckpt_97.finished beside ckpt_97.pt, done_97.finished, or any inside a checkpoint's folder. */
+static bool marks_one_save(const struct survey_marker *marker, const struct survey_checkpoint *save)
+{
+    char stem[PATH_MAX];
+    text_copy(stem, sizeof stem, marker->path);
+    *strrchr(stem, '.') = '\0';
+    size_t length = strlen(save->path);
+    bool is_inside = !strncmp(stem, save->path, length) && strchr("/", stem[length]);
+    bool is_namesake = text_starts_with(save->path, stem) && save->path[strlen(stem)] == '.';
+    bool has_step = false;
+    for (char *at = basename(stem); *(at += strcspn(at, DIGITS));)
+        has_step |= strtoll(at, &at, 10) == save->step;
+    return is_inside || is_namesake || has_step;
+}
+
 void watcher_describe(struct watcher *watcher, const struct selection *selection,
                       struct look_result *found)
 {
     const struct survey_checkpoint *best = watcher_choose(watcher, selection, NULL);
     const struct survey_marker *finished = survey_finished(watcher->survey);
     found->surveyed = true;
-    found->finished_stamp = finished ? finished->mtime_ns : 0;
+    if (finished && !(best && marks_one_save(finished, best)))
+        found->finished_stamp = finished->mtime_ns;
     found->writing = survey_writing(watcher->survey);
     found->regress = find_regress(watcher, best);
     found->stamp = best ? best->mtime_ns : 0;

@@ -28,6 +28,10 @@ parser.add_argument("--save-every", type=int, help="save at each multiple of thi
 parser.add_argument("--on", help="save on this signal, such as USR1")
 parser.add_argument("--gate", type=Path, help="after the signal, wait for this file, then save")
 parser.add_argument("--then", choices=["exit", "go-on", "finish", "requeue"], default="exit")
+parser.add_argument("--instead", choices=["nothing", "crash"], help="of saving on the signal")
+parser.add_argument("--linger", type=Path, help="after that save, wait for this file")
+parser.add_argument("--marker", help="an empty file that follows each save; has {step}")
+parser.add_argument("--timer", type=int, help="save and exit 0 after so many steps of this start")
 parser.add_argument("--workers", type=int, default=0, help="forks, which inherit the handler")
 args = parser.parse_args()
 
@@ -48,6 +52,8 @@ def on_signal(number, _):
 def save():
     if rank == 0:
         toy.save(state, args.dir / args.file.format(step=state["epoch"]))
+    if args.marker:
+        (args.dir / args.marker.format(step=state["epoch"])).touch()
     say(f"saved step {state['epoch']}")
 
 
@@ -62,11 +68,20 @@ def fork_worker():
         os._exit(0)
 
 
+def await_file(path):
+    while path and not path.exists():
+        time.sleep(0.1)
+
+
 def answer_signal():
     signals.clear()
-    while args.gate and not args.gate.exists():
-        time.sleep(0.1)
+    if args.instead == "crash":
+        sys.exit("the handler has failed")
+    if args.instead:
+        return
+    await_file(args.gate)
     save()
+    await_file(args.linger)
     if args.then == "finish":
         (args.dir / "model.finished").touch()
     if args.then == "requeue":  # and goes on until it is killed, as Lightning does
@@ -77,6 +92,7 @@ def answer_signal():
 
 state = toy.load(args.resume)
 last = args.steps or (state["epoch"] + 3 if args.resume else None)
+ring_at = args.timer and state["epoch"] + args.timer
 if args.on:
     signal.signal(signal.Signals[f"SIG{args.on}"], on_signal)
 for _ in range(args.workers):
@@ -90,4 +106,7 @@ while state["epoch"] != last and not Path("enough").exists():
         save()
     if signals:
         answer_signal()
+    if step == ring_at and step != last:
+        save()
+        sys.exit(0)
 say(f"finished at step {state['epoch']}")

@@ -177,7 +177,9 @@ void task_signal(struct task *task, int signal)
         return;
     }
     WITNESS_TASK("signalled", task);
-    task->signalled = true;
+    task->signalled = world.scenario.handler == HANDLER_SAVES;
+    if (world.scenario.handler == HANDLER_CRASHES)
+        task_exit(task, EXITED(1));
 }
 
 bool task_meets_bug(struct task *task, bool loading)

@@ -42,7 +42,7 @@ static void add_memory(const struct memory *m)
             m->claim.path, m->program, m->saver, m->unfinished, m->has_alike, m->has_runs,
             m->started, m->attached, m->at_risk, m->finished, m->known_step, m->load_crashes,
             m->reject, m->fell_back, m->gpu_faults, m->job_time, m->progressed, m->judged,
-            m->stop_given, m->stop_done);
+            m->stop_given, m->stop_done, m->signal_saves, m->signal_harms, m->has_had);
     add_text(m->first_out);
     add_text(m->refused);
 }

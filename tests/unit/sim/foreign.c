@@ -5,8 +5,6 @@
 #include "sim/world.h"
 
 #define NANOS_PER_MSEC 1000000
-/* After a signal from outside, one that is this slow to exit is taken to carry on. */
-#define LINGER_BELIEVED (19 * SECOND)
 
 static void end_step(void *subject);
 
@@ -34,8 +32,6 @@ static void end_write(void *subject)
     bool stops = task->signalled && !world.scenario.carries_on && task->step < world.scenario.steps;
     task->signalled = false;
     WITNESS("saved rank=0 step=%" PRId64 " stops=%d", task->step, stops);
-    world.truth.attempt.misled |=
-        stops && world.truth.attempt.outside_signal && task->slow_until > now + LINGER_BELIEVED;
     if (stops)
         task_work(task, delay(SECOND), task_leave);
     else

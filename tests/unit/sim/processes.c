@@ -218,6 +218,12 @@ bool host_keeps_signal(const struct process *process, int signal, const char *no
     return false;
 }
 
+bool host_script_names(pid_t bash, int signal)
+{
+    (void)bash, (void)signal;
+    return false;
+}
+
 bool host_reads_own_pipe(const struct process *process)
 {
     (void)process;

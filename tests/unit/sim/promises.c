@@ -213,6 +213,7 @@ static void check_nothing_lost(void)
         plan->settings.lead >= needed && plan->kill_wait >= needed &&
         plan->settings.lead + s->start_time + 5 * SECOND <= clock_earlier(s->limit, s->step_limit);
     if (!roomy || s->program == PROGRAM_WATCH || !s->coupled || s->carries_on || s->forgets ||
+        s->handler != HANDLER_SAVES ||
         (s->program == PROGRAM_SIGNAL && !plan->settings.signal.number) ||
         (plan->signals_reach_all && world.truth.attempt.troubled) || disk_shelf()->trained)
         return;

@@ -28,6 +28,13 @@ enum program {
     PROGRAM_WATCH
 };
 
+/* What a program's handler for the checkpoint signal does. */
+enum handler {
+    HANDLER_SAVES,
+    HANDLER_DOES_NOTHING,
+    HANDLER_CRASHES
+};
+
 /* How the run was started. The first two are batch jobs. */
 enum entry {
     ENTRY_SBATCH,
@@ -39,6 +46,7 @@ enum entry {
 
 struct scenario {
     enum program program;
+    enum handler handler;
     enum entry entry;
     int stages; /* 0: one plain command */
     int tasks;

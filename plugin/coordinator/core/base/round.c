@@ -51,6 +51,8 @@ bool round_take_answer(struct round *round, const struct agent *agent, const str
         return false;
     round_lose(round, agent);
     round->count += clock_earlier(larger(done->a, 0), WORLD_SIZE_MAX);
+    if (done->step && round_asks(round, MSG_DRAIN))
+        round->status = (int)done->step;
     if (done->b)
         round->program = !round->program || round->program == done->b ? done->b : -1;
     if (*message_field(done, 0))

@@ -15,6 +15,7 @@ struct round {
     int pending;
     int64_t count;
     int64_t program; /* the fingerprint of those signalled, or -1 if they differ */
+    int status;      /* in a drain: a wait status that is not 0 */
     char detail[512];
     msec_t since;
 };

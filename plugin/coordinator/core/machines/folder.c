@@ -10,6 +10,11 @@ bool folder_is_open(const struct folder *f)
     return f->state == FOLDER_OPEN;
 }
 
+bool folder_has_lost_all(const struct folder *f)
+{
+    return f->memory.has_had && !*f->offer.path;
+}
+
 int64_t folder_saved_step(const struct folder *f)
 {
     if (f->watch.seen_at > f->saved_at)
@@ -123,6 +128,7 @@ void folder_begin(struct folder *f, msec_t now)
 {
     f->memory.losses += f->memory.at_risk;
     f->memory.at_risk = f->memory.started = f->visit.begun = true;
+    f->memory.has_had |= *f->offer.path && !f->offer.is_start;
     f->counted_at = now;
 }
 
@@ -135,14 +141,14 @@ void folder_end_risk(struct folder *f, msec_t now)
 void folder_note_commit(struct folder *f, msec_t now)
 {
     set_latest(f, f->save.path, f->save.step);
-    f->visit.saved = true;
+    f->visit.saved = f->memory.has_had = true;
     f->saved_at = now;
     f->saved_from = f->save.began;
 }
 
 void folder_note_checkpoint(struct folder *f)
 {
-    f->visit.saved = true;
+    f->visit.saved = f->memory.has_had = true;
 }
 
 /* To it, or to another with the same base. */

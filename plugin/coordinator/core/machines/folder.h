@@ -73,6 +73,8 @@ struct folder_list {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 bool folder_is_open(const struct folder *f);
+/* This job has had a checkpoint in it, and now has none to offer. */
+bool folder_has_lost_all(const struct folder *f);
 /* The last step that was saved, or -1; and the last that was seen or saved. */
 int64_t folder_saved_step(const struct folder *f);
 int64_t folder_step(const struct folder *f);

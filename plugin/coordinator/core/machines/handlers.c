@@ -2,9 +2,13 @@
 
 #define IDLE_PATIENCE (3 * SECOND)
 
-struct message handlers_question(const struct signal_choice *signal)
+struct message handlers_question(const struct plan *plan)
 {
-    return (struct message){ .type = MSG_PROBE, .a = signal->script, .b = signal->number };
+    const struct signal_choice *signal = &plan->settings.signal;
+    enum probe whose = signal->script           ? PROBE_SCRIPT
+                       : plan->trap_comes_first ? PROBE_EITHER
+                                                : PROBE_PROGRAMS;
+    return (struct message){ .type = MSG_PROBE, .a = whose, .b = signal->number };
 }
 
 void handlers_forget(struct handlers *handlers)
@@ -13,12 +17,13 @@ void handlers_forget(struct handlers *handlers)
 }
 
 /* The ranks of a program that is just starting install their handlers one by one. */
-void handlers_take_count(struct handlers *handlers, int64_t count, msec_t at)
+void handlers_take_count(struct handlers *handlers, const struct round *round)
 {
     struct stop_count *last = &handlers->for_stop;
-    last->steady = last->count < 0 || last->count == count;
-    last->count = count;
-    last->at = at;
+    last->steady = last->count < 0 || last->count == round->count;
+    last->count = round->count;
+    last->has_trap = round->program != 0;
+    last->at = round->since;
 }
 
 void handlers_put_off_signal(struct handlers *handlers, msec_t until)
@@ -43,11 +48,11 @@ void handlers_say_none(struct handlers *handlers, struct out *out, const struct 
 }
 
 void handlers_count_idly(struct handlers *handlers, struct out *out, const struct agents *agents,
-                         const struct signal_choice *signal)
+                         const struct plan *plan, bool is_used)
 {
     static const struct agents nobody;
-    round_start(&handlers->idle.round, out, signal->number ? agents : &nobody,
-                handlers_question(signal), false);
+    round_start(&handlers->idle.round, out, is_used ? agents : &nobody, handlers_question(plan),
+                false);
 }
 
 void handlers_await_idle_count(struct handlers *handlers, struct out *out)

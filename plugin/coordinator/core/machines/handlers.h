@@ -7,6 +7,7 @@
 /* The count that a stop rests on. It is forgotten with each new cause. */
 struct stop_count {
     int64_t count; /* or -1 */
+    bool has_trap; /* the script has one for its job's own signal */
     bool steady;   /* the count before it was no other */
     msec_t at;
     msec_t signal_from; /* the signal is not sent before this */
@@ -27,16 +28,16 @@ struct handlers {
     struct idle_count idle;
 };
 
-struct message handlers_question(const struct signal_choice *signal);
+struct message handlers_question(const struct plan *plan);
 
 void handlers_forget(struct handlers *handlers);
-void handlers_take_count(struct handlers *handlers, int64_t count, msec_t at);
+void handlers_take_count(struct handlers *handlers, const struct round *round);
 void handlers_put_off_signal(struct handlers *handlers, msec_t until);
 void handlers_begin_look(struct handlers *handlers, msec_t now);
 void handlers_say_none(struct handlers *handlers, struct out *out, const struct plan *plan);
 
 void handlers_count_idly(struct handlers *handlers, struct out *out, const struct agents *agents,
-                         const struct signal_choice *signal);
+                         const struct plan *plan, bool is_used);
 void handlers_await_idle_count(struct handlers *handlers, struct out *out);
 
 #endif

@@ -45,18 +45,11 @@ void stop_note_signal(struct stop *stop, const struct round *round, bool before_
     signal->at = round->since;
     if (round->count == 0)
         return;
-    signal->handlers = round->count;
     signal->before_requeue = before_requeue;
     signal->several |= round->program < 0;
 }
 
-void stop_begin_recount(struct stop *stop, msec_t now)
+void stop_note_ends(struct stop *stop, const struct round *drain)
 {
-    stop->signal.recount_since = now;
-}
-
-void stop_end_recount(struct stop *stop, bool lost_handler)
-{
-    stop->signal.recount_since = 0;
-    stop->signal.lost_handler = lost_handler;
+    stop->signal.status = drain->status;
 }

@@ -23,11 +23,9 @@ struct cause {
 
 struct stop_signal {
     msec_t at;
-    int64_t handlers;     /* how many got it */
-    bool before_requeue;  /* nobody had requeued the job yet */
-    bool several;         /* different programs got it */
-    bool lost_handler;    /* one may have ended on it */
-    msec_t recount_since; /* while the handlers are counted again; else 0 */
+    bool before_requeue; /* nobody had requeued the job yet */
+    bool several;        /* different programs got it */
+    int status;          /* of one that has ended other than with 0 */
 };
 
 /* It is zeroed as a whole when it is called off, so that nothing of one stop steers the next. */
@@ -58,7 +56,6 @@ void stop_enter(struct stop *stop, struct out *out, enum stop_state state);
 void stop_call_off(struct stop *stop, struct out *out, bool keep_cause);
 
 void stop_note_signal(struct stop *stop, const struct round *round, bool before_requeue);
-void stop_begin_recount(struct stop *stop, msec_t now);
-void stop_end_recount(struct stop *stop, bool lost_handler);
+void stop_note_ends(struct stop *stop, const struct round *drain);
 
 #endif

@@ -23,9 +23,10 @@ void verdict_set_hopeless(struct verdict *verdict, const char *why)
     verdict->hopeless = why;
 }
 
-void verdict_note_stop_file(struct verdict *verdict, bool there)
+void verdict_note_files(struct verdict *verdict, const struct look_result *found)
 {
-    verdict->stop_file = there;
+    verdict->stop_file = found->stop_file;
+    verdict->end_file = found->end_file;
 }
 
 void verdict_set_progressed(struct verdict *verdict, bool progressed)

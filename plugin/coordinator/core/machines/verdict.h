@@ -3,6 +3,7 @@
 #define CORE_MACHINES_VERDICT_H
 
 #include "coordinator/core/base/out.h"
+#include "coordinator/core/types/event.h"
 
 enum verdict_state {
     VERDICT_NONE,
@@ -15,6 +16,7 @@ struct verdict {
     enum verdict_state state;
     const char *hopeless; /* why a further attempt would be no use, or NULL */
     bool stop_file;
+    bool end_file;
     bool progressed;
     int stalls;       /* attempts in a row without progress */
     bool stalled_out; /* the verdict rests on them alone */
@@ -26,7 +28,7 @@ void verdict_enter(struct verdict *verdict, enum verdict_state state);
 void verdict_record_why(struct verdict *verdict, struct out *out, const char *why);
 void verdict_set_why(struct verdict *verdict, const char *why);
 void verdict_set_hopeless(struct verdict *verdict, const char *why);
-void verdict_note_stop_file(struct verdict *verdict, bool there);
+void verdict_note_files(struct verdict *verdict, const struct look_result *found);
 void verdict_set_progressed(struct verdict *verdict, bool progressed);
 void verdict_set_stalls(struct verdict *verdict, int stalls);
 void verdict_set_stalled_out(struct verdict *verdict, bool stalled_out);

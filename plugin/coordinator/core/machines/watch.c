@@ -47,10 +47,15 @@ bool watch_take_look(struct watch *watch, struct out *out, const struct look_res
     return true;
 }
 
-void watch_learn_rhythm(struct watch *watch, struct memory *memory, const struct look_result *found)
+void watch_learn_rhythm(struct watch *watch, struct memory *memory, const struct look_result *found,
+                        msec_t started_at, bool asked)
 {
     msec_t gap = (found->stamp - watch->stamp) / NANOS_PER_MSEC;
     if (!watch->seen_at || gap < SECOND / 2) /* files that come together are one checkpoint */
+        return;
+    msec_t beat = memory->period ? memory->period : watch->seen_at - started_at;
+    watch->on_beat = gap > beat - beat / 5 && gap < beat + beat / 5;
+    if (asked && !watch->on_beat)
         return;
     watch->gaps[watch->gap_count++ % COUNT_OF(watch->gaps)] = gap;
     memory->period = 0;

@@ -22,6 +22,7 @@ struct watch {
     msec_t seen_at; /* the last new checkpoint of this attempt, or 0 */
     msec_t gaps[4];
     unsigned gap_count;
+    bool on_beat;   /* the last one came when the one before it had led us to expect */
     bool passed_up; /* the last one is not the one to stop after */
 };
 
@@ -33,9 +34,10 @@ void watch_look(struct watch *watch, struct out *out, unsigned folder, enum look
 /* Returns whether other programs' checkpoints were looked for. */
 bool watch_take_look(struct watch *watch, struct out *out, const struct look_result *found,
                      const char *error);
-/* Call it before watch_take_checkpoint. */
-void watch_learn_rhythm(struct watch *watch, struct memory *memory,
-                        const struct look_result *found);
+/* Call it before watch_take_checkpoint. Once the program has been `asked` to save, only a
+ * checkpoint that is on the beat counts. */
+void watch_learn_rhythm(struct watch *watch, struct memory *memory, const struct look_result *found,
+                        msec_t started_at, bool asked);
 /* Returns whether it is progress. */
 bool watch_take_checkpoint(struct watch *watch, const struct look_result *found, msec_t now);
 void watch_forget_finish(struct watch *watch);

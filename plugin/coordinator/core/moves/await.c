@@ -44,8 +44,7 @@ int64_t await_handlers(struct attempt *a, msec_t since)
 {
     int64_t count = handler_count(a, since);
     if (count < 0 && !a->round.open)
-        round_start(&a->round, &a->out, &a->agents, handlers_question(&a->plan->settings.signal),
-                    false);
+        round_start(&a->round, &a->out, &a->agents, handlers_question(a->plan), false);
     return count;
 }
 

@@ -75,6 +75,15 @@ bool is_committing(const struct attempt *a)
     return false;
 }
 
+bool is_writing(const struct attempt *a)
+{
+    EACH_FOLDER (a, f) {
+        if (f->watch.writing && f->group.size == 0 && is_active(a, f))
+            return true;
+    }
+    return false;
+}
+
 bool has_work_saved(const struct attempt *a)
 {
     /* One that takes over has not seen the stages that are done, nor one whose script is slow. */
@@ -149,9 +158,23 @@ bool looks_are_fresh(const struct attempt *a, msec_t since)
     return true;
 }
 
+bool signal_does_harm(const struct attempt *a)
+{
+    EACH_FOLDER (a, f) {
+        if (f->memory.signal_harms && is_active(a, f))
+            return true;
+    }
+    return false;
+}
+
+bool signal_is_used(const struct attempt *a)
+{
+    return a->plan->settings.signal.number && !signal_does_harm(a);
+}
+
 int64_t handler_count(const struct attempt *a, msec_t since)
 {
-    if (!a->plan->settings.signal.number)
+    if (!signal_is_used(a))
         return 0;
     return a->handlers.for_stop.at >= since ? a->handlers.for_stop.count : -1;
 }

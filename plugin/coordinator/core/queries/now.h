@@ -25,6 +25,8 @@ msec_t ending_since(const struct attempt *a);
 
 bool has_ranks(const struct attempt *a);
 bool is_committing(const struct attempt *a);
+/* Another program is in the middle of a save. */
+bool is_writing(const struct attempt *a);
 bool has_work_saved(const struct attempt *a);
 bool is_active(const struct attempt *a, const struct folder *f);
 bool is_only_active(const struct attempt *a, const struct folder *f);
@@ -35,6 +37,9 @@ const struct folder *hung_folder(const struct attempt *a);
 bool needs_look(const struct attempt *a, const struct folder *f, msec_t since);
 bool looks_are_fresh(const struct attempt *a, msec_t since);
 
+/* The program has failed on it, in an earlier attempt or just now. */
+bool signal_does_harm(const struct attempt *a);
+bool signal_is_used(const struct attempt *a);
 /* From a count that was made at `since` or later; -1 if there is none. */
 int64_t handler_count(const struct attempt *a, msec_t since);
 

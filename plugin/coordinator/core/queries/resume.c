@@ -51,6 +51,8 @@ const char *resume_obstacle_at_start(const struct attempt *a)
         return STOP_FILE;
     if (a->root->memory.stop_given && !a->root->memory.stop_done)
         return STOP_GIVEN;
+    if (folder_has_lost_all(a->root))
+        return GONE;
     return spent ? spent : a->verdict.stalls >= STALLS_MAX ? STALLED : NULL;
 }
 

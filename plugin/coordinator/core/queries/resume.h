@@ -5,6 +5,9 @@
 #include "coordinator/core/queries/now.h"
 
 #define STALLED "two attempts in a row made no progress"
+#define GONE                                                                                       \
+    "its checkpoints are gone, and it would start from nothing. Put them back, or submit it "      \
+    "again to start over"
 
 bool resume_is_listed(const struct attempt *a, enum reason cause);
 /* Why there would be none after an attempt that made progress, or NULL. */

@@ -7,6 +7,7 @@
 #include "coordinator/core/queries/timing.h"
 
 #define KILL_MARGIN (3 * SECOND)
+#define WRITER_MARGIN SECOND
 
 static void update(struct attempt *a)
 {
@@ -80,7 +81,7 @@ static void last_call(struct attempt *a)
         return;
     if (has_nothing_to_resume(a) && wait_or_leave(a))
         return;
-    bool saving = !is_unheard(a) || a->handlers.for_stop.count > 0;
+    bool saving = !is_unheard(a) || a->handlers.for_stop.count > 0 || is_writing(a);
     if (!ending && !saving) { /* with time for a last look */
         stopping_cut(a);
         return;
@@ -117,7 +118,10 @@ static void mind_limit(struct attempt *a)
         stopping_want(a, REASON_TIMEOUT);
     if (a->deadline.said_nothing && has_nothing_to_resume(a))
         return;
-    if (cause->reason && due(&a->out, limit->last_call) && await_limit(a))
+    /* A save that is under way gets all the time that there is. */
+    msec_t last =
+        is_writing(a) ? larger(limit->last_call, limit->end - WRITER_MARGIN) : limit->last_call;
+    if (cause->reason && due(&a->out, last) && await_limit(a))
         last_call(a);
 }
 

@@ -72,11 +72,17 @@ void on_requeued(struct attempt *a, const struct event *event)
         requeue_back_off(&a->requeue, &a->out, why);
 }
 
+/* It has exited 0, as a program does that stops on a timer of its own. */
+static bool lacks_end_file(const struct attempt *a)
+{
+    return a->life.script_status == 0 && *a->plan->settings.until && !a->verdict.end_file;
+}
+
 /* Not if it has requeued itself, or Slurm has: then there is more to do. */
 static bool has_run_to_its_end(const struct attempt *a)
 {
     bool job_runs_on = a->job.seen_at >= a->life.since && !job_is_ending(&a->job);
-    bool succeeded = a->life.script_status == 0 && !a->terms.passed;
+    bool succeeded = a->life.script_status == 0 && !a->terms.passed && !lacks_end_file(a);
     return succeeded && job_runs_on && !a->plan->below_script;
 }
 
@@ -120,7 +126,7 @@ static enum reason interruption(const struct attempt *a)
     if (!is_undecided(a) || a->requeue.state == REQUEUE_DONE || a->terms.hit)
         return cause ? cause : REASON_REQUEUE;
     if (a->life.script_status == 0)
-        return REASON_NONE;
+        return lacks_end_file(a) && !a->life.resubmitted ? REASON_TIMEOUT : REASON_NONE;
     if (job_is_ending(&a->job) || a->job.view.in_grace)
         return cause;
     if (has_faulty_nodes(a) && a->plan->settings.resume)
@@ -142,7 +148,7 @@ static bool await_evidence(struct attempt *a)
     /* A checkpoint may have come just before the limit, and would save the run from its end. */
     bool may_stall_out =
         a->stop.cause.reason == REASON_TIMEOUT && a->verdict.stalls > 0 && is_undecided(a);
-    if (has_failed(a) || a->verdict.stalled_out || may_stall_out)
+    if (has_failed(a) || a->verdict.stalled_out || may_stall_out || *a->plan->settings.until)
         ready &= await_looks(a, since);
     if (has_failed(a))
         ready &= await_nodes(a);
@@ -163,6 +169,9 @@ static void judge(struct attempt *a)
     if (cause == REASON_FAILURE) {
         tell(&a->out, "the %s %s", a->plan->local ? "command" : "script", how.text);
         life_take_up_crash(&a->life, a->life.script_status);
+    } else if (lacks_end_file(a) && is_undecided(a)) {
+        tell(&a->out, "the %s %s, but there is no %s yet, so the run is unfinished",
+             a->plan->local ? "command" : "script", how.text, a->plan->settings.until);
     } else if (has_failed(a) && has_faulty_nodes(a)) {
         tell(&a->out, "the script %s, and %s %s", how.text, a->blame.faulty,
              a->blame.gpus == GPUS_BLAMED ? "is at fault" : "does not answer");

@@ -28,7 +28,7 @@ void idle_count_rule(struct attempt *a)
     msec_t start = current_folder(a)->visit.started_at;
     msec_t last = larger(idle->round.since, start);
     if (due(&a->out, last + clock_earlier(GAP_MAX, GAP_MIN + (last - start) / 2)))
-        handlers_count_idly(&a->handlers, &a->out, &a->agents, &a->plan->settings.signal);
+        handlers_count_idly(&a->handlers, &a->out, &a->agents, a->plan, signal_is_used(a));
 }
 
 void stop_count_rule(struct attempt *a)
@@ -43,5 +43,5 @@ void stop_count_rule(struct attempt *a)
         msec_t spare = a->deadline.limit.last_call - timing_need(a) - a->out.now;
         handlers_put_off_signal(&a->handlers, a->out.now + spare / 2);
     }
-    handlers_take_count(&a->handlers, a->round.count, a->round.since);
+    handlers_take_count(&a->handlers, &a->round);
 }

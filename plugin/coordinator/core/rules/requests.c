@@ -67,7 +67,7 @@ static void mind_program_without_ranks(struct attempt *a, struct kept_request *k
         return;
     if (idle->count < 0 || idle->at < kept->since) {
         if (!idle->round.open)
-            handlers_count_idly(&a->handlers, &a->out, &a->agents, &a->plan->settings.signal);
+            handlers_count_idly(&a->handlers, &a->out, &a->agents, a->plan, signal_is_used(a));
         return;
     }
     const char *why = idle->count > 0 ? "the program saves on a signal, and may end on it; use "

@@ -95,6 +95,11 @@ static void warn(struct attempt *a)
     if (a->verdict.stop_file)
         tell(&a->out, "there is a STOP file, so this attempt will be the last; remove it to let "
                       "the job resume");
+    if (a->verdict.end_file && plan->attempt == 0)
+        tell(&a->out,
+             "WARNING: %s is there already, so the script's end will be taken for the run's. If "
+             "the file is from an earlier run, remove it",
+             plan->settings.until);
     if (plan->grace != NEVER && save > plan->grace + plan->kill_wait)
         tell(&a->out,
              "a save has taken %s, but a preempted job gets only %s here; after a preemption the "
@@ -149,7 +154,7 @@ static void start(struct attempt *a, const struct opening *opening)
 {
     verdict_set_stalls(&a->verdict, opening->stalls);
     take_opening(a, a->root, opening);
-    verdict_note_stop_file(&a->verdict, opening->found.stop_file);
+    verdict_note_files(&a->verdict, &opening->found);
     bool is_restart = a->plan->attempt > 0 && !a->plan->taking_over;
     if (is_restart && refuse_restart(a))
         return;

@@ -18,7 +18,7 @@ static void begin(struct attempt *a)
         return;
     if (a->stop.cause.reason)
         ways_begin(a);
-    else if (a->plan->settings.signal.number && due(&a->out, count_at))
+    else if (signal_is_used(a) && due(&a->out, count_at))
         count_handlers_again(a, count_at + MINUTE);
 }
 
@@ -41,6 +41,7 @@ static void await_drain(struct attempt *a)
         return;
     if (!round_asks(&a->round, MSG_DRAIN) || !round_await(&a->round, &a->out, NEVER))
         return;
+    stop_note_ends(&a->stop, &a->round);
     EACH_FOLDER (a, f) {
         if (a->stop.signal.before_requeue && folder_is_open(f) && is_active(a, f)) {
             note_save_time(a, f, a->stop.signal.at);
@@ -50,24 +51,49 @@ static void await_drain(struct attempt *a)
     stop_enter(&a->stop, &a->out, STOP_LOOKING);
 }
 
+/* What the signal has done is evidence for the next attempts. */
+static void learn_from_signal(struct attempt *a, bool harmed)
+{
+    EACH_FOLDER (a, f) {
+        struct memory *memory = &f->memory;
+        if (!a->stop.drained || !a->stop.signal.at || !folder_is_open(f) || !is_active(a, f))
+            continue;
+        bool would_have_anyway = harmed && f->watch.on_beat;
+        memory->signal_saves |= f->watch.seen_at > a->stop.signal.at && !would_have_anyway;
+        memory->signal_harms = harmed && !memory->signal_saves && f->group.size == 0;
+        remember(a, f);
+    }
+    if (!harmed || !signal_does_harm(a))
+        return;
+    tell(&a->out,
+         "the program %s after SIG%s, and saved nothing, so this job will not send it that again. "
+         "Mend its handler, or name the signal on which it saves with --ckpt-signal",
+         exit_show(a->stop.signal.status).text, signal_name(a->plan->settings.signal.number));
+    if (!has_work_saved(a))
+        verdict_set_hopeless(&a->verdict, "the program has no checkpoint, and fails on the signal");
+}
+
 static void conclude(struct attempt *a)
 {
     struct stop_result result = { 0 };
     if (a->stop.way.judge && is_undecided(a))
         result = a->stop.way.judge(a);
+    const char *marker = *a->plan->settings.until ? a->plan->settings.until : "*.finished";
     if (result.finished && !a->stop.signal.several) {
-        tell(&a->out,
-             "the program has finished: it left a new *.finished file. The script goes on");
+        tell(&a->out, "the program has finished: it left a new %s file. The script goes on",
+             marker);
         stopping_call_off(a, a->stop.cause.reason != REASON_SIGNAL);
         return;
     }
     if (result.finished)
         tell(&a->out,
-             "there is a new *.finished file, but several programs were stopped, and it does "
-             "not show that all have finished");
+             "there is a new %s file, but several programs were stopped, and it does not show "
+             "that all have finished",
+             marker);
     if (result.trusted)
         tell(&a->out, "the program ended on the signal, and with no --ckpt-dir we cannot see its "
                       "checkpoint; taking it to have saved somewhere of its own");
+    learn_from_signal(a, result.harmed);
     decide(a, result.trusted);
     stopping_end(a);
 }

@@ -12,8 +12,7 @@
 static void take_checkpoint(struct attempt *a, struct folder *f, const struct look_result *found)
 {
     bool first_since_signal = f->watch.seen_at <= a->stop.signal.at;
-    if (is_running(a))
-        watch_learn_rhythm(&f->watch, &f->memory, found);
+    watch_learn_rhythm(&f->watch, &f->memory, found, f->visit.started_at, !is_running(a));
     folder_note_checkpoint(f);
     if (watch_take_checkpoint(&f->watch, found, a->out.now)) {
         f->memory.known_step = found->step;
@@ -40,7 +39,7 @@ static void stop_regress(struct attempt *a, const struct folder *f, const char *
 void on_looked(struct attempt *a, struct folder *f, const struct event *event)
 {
     const struct look_result *found = &event->found;
-    verdict_note_stop_file(&a->verdict, found->stop_file);
+    verdict_note_files(&a->verdict, found);
     if (!watch_take_look(&f->watch, &a->out, found, event->error))
         return;
     if (found->regress)

@@ -34,8 +34,9 @@ static inline bool job_view_runs(const struct job_view *view)
 /* What a look at a folder found. Stamps are file times: they compare only with each other. */
 struct look_result {
     bool stop_file;
+    bool end_file;          /* that of --auto-resume-until is there */
     bool surveyed;          /* the rest is filled in */
-    int64_t finished_stamp; /* of the newest *.finished, or 0 */
+    int64_t finished_stamp; /* of that, or else of the newest *.finished; or 0 */
     int64_t stamp;          /* of the checkpoint that another program wrote last, or 0 */
     int64_t step;           /* its number, or -1 */
     bool new_family;        /* its number does not compare with those before */

@@ -35,6 +35,7 @@ struct plan {
     char dir[VALUE_MAX];
     bool dir_given;
     bool signal_given;             /* by the user, and not by a default */
+    bool trap_comes_first;         /* it is for the script if that traps it, as by --signal=B: */
     char go_on[GO_ON_MAX];         /* the command that continues the run once this job is over */
     char go_on_unsaved[GO_ON_MAX]; /* the same, while the run has only --ckpt-from=PATH */
     uint32_t job;

@@ -18,6 +18,7 @@ enum fit {
 struct stop_result {
     bool finished; /* a program has come to the end of its training */
     bool trusted;  /* it has probably saved, where we cannot see it */
+    bool harmed;   /* it has failed after the signal; whether it saved first is still to tell */
 };
 
 struct way {

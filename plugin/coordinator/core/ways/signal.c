@@ -1,10 +1,14 @@
 #include "coordinator/core/ways/signal.h"
 
+#include <signal.h>
+
 #include "coordinator/core/moves/await.h"
 #include "coordinator/core/moves/stopping.h"
+#include "coordinator/core/ways/watching.h"
 
 #define LOOK_PATIENCE (2 * SECOND)
 #define ANSWER_PATIENCE (5 * SECOND)
+#define PROMPT_SAVE (5 * SECOND)
 
 /* A count from before the agents came back to us has missed their programs. */
 static msec_t count_since(const struct attempt *a)
@@ -22,7 +26,8 @@ static enum fit fits_signal(const struct attempt *a)
 
 static enum fit fits_script(const struct attempt *a)
 {
-    return a->plan->settings.signal.script ? fits_signal(a) : FIT_NO;
+    bool is_for_script = a->plan->settings.signal.script || a->handlers.for_stop.has_trap;
+    return is_for_script ? fits_signal(a) : FIT_NO;
 }
 
 static void count(struct attempt *a)
@@ -46,7 +51,6 @@ static void send_signal(struct attempt *a)
 {
     EACH_FOLDER (a, f)
         watch_forget_finish(&f->watch);
-    stop_end_recount(&a->stop, false);
     stop_enter(&a->stop, &a->out, STOP_ASKING);
     stopping_ask(a, (struct message){ .type = MSG_SIGNAL,
                                       .a = a->stop.way.script_in_charge,
@@ -83,7 +87,6 @@ static void await_agents(struct attempt *a)
         stop_note_signal(&a->stop, round, !job_is_ending(&a->job));
         stopping_drain(a);
     } else if (round->pending > 0) { /* an agent that is slow to answer may have signalled */
-        stop_end_recount(&a->stop, true);
         stopping_drain(a);
     } else { /* the program ended by itself just before the signal; the stop is still wanted */
         stopping_call_off(a, true);
@@ -112,54 +115,37 @@ static bool has_saved_since_signal(const struct attempt *a, bool and_rests)
     return true;
 }
 
-static void drain_again(struct attempt *a, bool lost_handler)
+static msec_t last_asked_at(const struct attempt *a)
 {
-    stop_end_recount(&a->stop, lost_handler);
-    stopping_ask(a, (struct message){ .type = MSG_DRAIN });
+    return larger(a->stop.cause.since, larger(requests_last_taken(&a->requests, REQUEST_REQUEUE),
+                                              requests_last_taken(&a->requests, REQUEST_STOP)));
 }
 
-/* One that has ended on the signal is unfinished, however long the others take. */
-static void call_off_if_all_are_there(struct attempt *a)
-{
-    if (!a->stop.signal.recount_since) {
-        stop_begin_recount(&a->stop, a->out.now);
-        round_drop(&a->round);
-    }
-    int64_t left = await_handlers(a, a->stop.signal.recount_since);
-    if (left < 0)
-        return;
-    if (left < a->stop.signal.handlers) {
-        drain_again(a, true);
-        return;
-    }
-    tell(&a->out,
-         "the program carries on after the signal, and there is time left; the stop is called off");
-    stopping_refuse(a, "the program carried on after the signal, and no checkpoint was seen");
-}
-
-/* Some programs take the signal to mean "save, and go on". */
+/* Some programs take the signal to mean "save, and go on". That looks like a slow exit for as long
+ * as it lasts, so the stop stands, and only a further wish for one moves it. */
 static void mind_carrying_on(struct attempt *a)
 {
-    const struct stop *stop = &a->stop;
-    bool is_asked_for = stop->cause.reason == REASON_SIGNAL;
-    if (stop->cause.guessed)
-        return;
-    /* A request that could not be called off must not use up the deadline's signal. */
-    bool owes_signal = !is_asked_for && stop->signal.at < stop->cause.since;
+    bool owes_signal = a->stop.signal.at < last_asked_at(a);
     bool request_is_met =
         requests_own_stop(a) && is_undecided(a) && has_saved_since_signal(a, false);
-    bool is_revocable = !stop->way.script_in_charge && !stop->signal.lost_handler;
-    bool may_call_off = is_asked_for && is_undecided(a) && is_revocable;
-    bool carries_on = (owes_signal || request_is_met || may_call_off) && await_carrying_on(a);
-    if (carries_on && owes_signal) {
+    if (a->stop.cause.guessed || (!owes_signal && !request_is_met) || !await_carrying_on(a))
+        return;
+    if (owes_signal) {
         send_signal(a);
-    } else if (carries_on && request_is_met) {
-        tell(&a->out, "the program has saved, and carries on; stopping it");
-        stopping_cut(a);
-    } else if (carries_on) {
-        call_off_if_all_are_there(a);
-    } else if (stop->signal.recount_since) {
-        drain_again(a, stop->signal.lost_handler);
+        return;
+    }
+    tell(&a->out, "the program has saved, and carries on; stopping it");
+    stopping_cut(a);
+}
+
+/* A handler may do anything, such as print a stack. Then the program saves when it always does. */
+static void mind_periodic_saves(struct attempt *a)
+{
+    EACH_FOLDER (a, f) {
+        bool is_known_to_save = a->plan->signal_given || f->memory.signal_saves;
+        bool is_no_answer = f->watch.on_beat && f->watch.seen_at > a->stop.signal.at + PROMPT_SAVE;
+        if (a->stop.state == STOP_DRAINING && is_undecided(a) && !is_known_to_save && is_no_answer)
+            watching_stop_after_last(a, f);
     }
 }
 
@@ -172,6 +158,7 @@ static bool has_requeued_since_signal(const struct attempt *a)
 static void linger_signal(struct attempt *a)
 {
     mind_carrying_on(a);
+    mind_periodic_saves(a);
     bool requeued_itself =
         has_requeued_since_signal(a) && !a->requeue.ours && !a->job.view.in_grace;
     if (a->stop.state != STOP_DRAINING || !requeued_itself || !has_saved_since_signal(a, true))
@@ -193,6 +180,15 @@ static bool all_have_finished(const struct attempt *a)
     return finished;
 }
 
+/* SIGKILL is nothing that a handler does. */
+static bool has_crashed(const struct attempt *a)
+{
+    int status = a->stop.signal.status;
+    bool was_killed = status == SIGKILL || status == (128 + SIGKILL) << 8;
+    return status && !was_killed && a->plan->dir_given && !a->stop.way.script_in_charge &&
+           !job_is_ending(&a->job);
+}
+
 static struct stop_result judge(const struct attempt *a)
 {
     bool answered = a->stop.drained || has_requeued_since_signal(a);
@@ -200,6 +196,7 @@ static struct stop_result judge(const struct attempt *a)
     return (struct stop_result){
         .finished = a->stop.drained && !job_is_ending(&a->job) && all_have_finished(a),
         .trusted = answered && is_out_of_sight,
+        .harmed = answered && has_crashed(a),
     };
 }
 

@@ -26,6 +26,6 @@ void ways_begin(struct attempt *a)
 /* Only a pause gives the agent a cause, and a script that is in charge is not paused. */
 const struct way *ways_inherit(const struct attempt *a)
 {
-    return a->plan->settings.signal.script && !a->life.inherited_cause ? &way_script
-                                                                       : &way_handshake;
+    bool may_be_script = a->plan->settings.signal.script || a->plan->trap_comes_first;
+    return may_be_script && !a->life.inherited_cause ? &way_script : &way_handshake;
 }

@@ -36,9 +36,9 @@ static void begin(struct attempt *a)
     } else if (from_outside) {
         drop_signal_from_outside(a);
     } else if (ending) {
-        if (!is_undecided(a) || a->requeue.state == REQUEUE_DONE)
+        if ((!is_undecided(a) || a->requeue.state == REQUEUE_DONE) && !is_writing(a))
             stopping_cut(a);
-    } else if (a->plan->settings.signal.number) {
+    } else if (signal_is_used(a)) {
         handlers_say_none(&a->handlers, &a->out, a->plan);
         count_handlers_again(a, a->deadline.limit.end);
     }
@@ -72,7 +72,7 @@ static bool is_last_that_fits(const struct attempt *a, const struct folder *f)
 }
 
 /* What would be computed after the last checkpoint that fits is thrown away, so the job stops. */
-static void stop_after_last(struct attempt *a, struct folder *f)
+void watching_stop_after_last(struct attempt *a, struct folder *f)
 {
     struct watch *watch = &f->watch;
     enum reason cause = a->stop.cause.reason ? a->stop.cause.reason : REASON_TIMEOUT;
@@ -83,7 +83,8 @@ static void stop_after_last(struct attempt *a, struct folder *f)
         watch_pass_up(watch);
         return;
     }
-    int64_t handlers = watch->writing ? -1 : await_handlers(a, watch->seen_at);
+    /* A handler gets its chance, unless it has had it. */
+    int64_t handlers = watch->writing ? -1 : is_running(a) ? await_handlers(a, watch->seen_at) : 0;
     if (handlers > 0)
         watch_pass_up(watch);
     if (handlers != 0 || !await_limit(a))
@@ -104,7 +105,7 @@ void watching_consider(struct attempt *a, struct folder *f)
     if (requests_want_stop(a))
         obey_request(a, f);
     if (is_running(a))
-        stop_after_last(a, f);
+        watching_stop_after_last(a, f);
 }
 
 const struct way way_watch = { .fits = fits, .begin = begin };

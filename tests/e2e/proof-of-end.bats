@@ -1,0 +1,149 @@
+#!/usr/bin/env bats
+# A run has finished only where there is proof of it.
+
+load helpers
+load unchanged
+
+setup() {
+    e2e_setup
+    write_script train.sh <<'END'
+"$@"
+echo "training is done"
+END
+}
+
+# As Slurm would for the job's --signal, which it sends only at its next look at the limits.
+signal_once_started() {
+    await_log "$job" '^saver: starts'
+    as_user scancel "$@" "$job"
+}
+
+@test "a job's own --signal is its checkpoint signal" {
+    job=$(submit_long --signal=TERM@60 train.sh srun saver.py --on TERM)
+    signal_once_started --signal=TERM
+    await_one_resume "$job"
+    assert_resumed "$job"
+    assert_done_once "$job"
+}
+
+@test "a job's own --signal also serves at our deadline, for a program with no srun" {
+    job=$(submit_short --signal=USR2@1 train.sh saver.py --on USR2)
+    await_one_resume "$job"
+    assert_resumed "$job"
+}
+
+trap_is_in_charge() {
+    write_script trap.sh <<END
+$1
+trap '
+    echo the trap has run
+    kill -TERM \$trainer
+    wait \$trainer
+    scontrol requeue \$SLURM_JOB_ID
+    exit
+' SIGUSR1
+saver.py --on TERM &
+trainer=\$!
+wait
+END
+    job=$(submit_long --signal=B:USR1@60 trap.sh)
+    signal_once_started --signal=USR1 --batch
+    await_one_resume "$job"
+    assert_log_count "$job" '^the trap has run' 1
+    assert_resumed "$job"
+}
+
+@test "a trap for the job's own --signal=B: is in charge" {
+    trap_is_in_charge ''
+}
+
+@test "that trap is in charge beside an EXIT trap too" {
+    trap_is_in_charge 'trap true EXIT'
+}
+
+@test "an EXIT trap is none for --signal=B:, which then goes to the program" {
+    write_script exit.sh <<'END'
+#SBATCH --signal=B:USR1@60
+trap 'true' EXIT
+saver.py --on USR1
+END
+    job=$(submit_long exit.sh)
+    signal_once_started --signal=USR1 --batch
+    await_one_resume "$job"
+    assert_resumed "$job"
+}
+
+@test "a file that marks one save as whole does not end the run" {
+    job=$(submit_long train.sh saver.py --on USR1 --marker 'model_epoch{step}.finished')
+    signal_once_started --signal=USR1 --batch
+    await_one_resume "$job"
+    assert_resumed "$job"
+    assert_done_once "$job"
+}
+
+@test "a program that crashes on the signal is not sent it again" {
+    job=$(submit_long train.sh saver.py --on USR1 --instead crash --save-at 2 --steps 9000)
+    await_event "$job" seen
+    as_user scancel --signal=USR1 --batch "$job"
+    await_log "$job" '^saver: starts' 2
+    assert_said "$job" signal_harms signal=USR1
+    as_user scancel --signal=USR1 --batch "$job"
+    await_said "$job" no_handler
+    assert_log_count "$job" '^saver: got' 1
+}
+
+@test "a successor that a job submits waits for the folder" {
+    write_script chain.sh <<'END'
+#SBATCH --auto-resume --ckpt-dir=run --output=slurm-%j.out
+saver.py --timer 2 --steps 4
+[[ -n $AUTORESUME_CHECKPOINT ]] || sbatch --parsable chain.sh >successor
+until [[ -e go ]]; do sleep 0.1; done
+END
+    first=$(submit chain.sh)
+    await_job "$first" test -s successor
+    job=$(<successor)
+    assert_match "$(job_field "$job" Dependency)" "^afterany:$first"
+    touch go
+    await_state "$job" COMPLETED
+    assert_said "$first" waits_for_parent job="$first"
+    assert_log "$job" '^saver: starts from step 2 '
+}
+
+@test "a job with another folder does not wait for the one that submits it" {
+    write_script parent.sh <<'END'
+sbatch --wait --auto-resume --ckpt-dir=other --wrap true
+sbatch --parsable --auto-resume --ckpt-dir=another --hold --wrap true >child
+END
+    job=$(submit_long parent.sh)
+    await_state "$job" COMPLETED
+    refute_said "$job" waits_for_parent
+}
+
+@test "with --auto-resume-until, a program that stops on its own timer is resumed to its end" {
+    write_script timer.sh <<'END'
+saver.py --timer 2 --steps 5 | tee last
+! grep -q finished last || touch "result [$SLURM_JOB_ID].txt"
+END
+    job=$(submit_long --auto-resume-until='result*%j?.txt' timer.sh)
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 3
+    assert_said "$job" 2 no_end_file
+    assert_resumed "$job"
+}
+
+@test "an end file that never comes ends the job by the stall rule, and not COMPLETED" {
+    job=$(submit_long --auto-resume-until=never --wrap true)
+    await_given_up "$job" 2
+    assert_event "$job" end detail='@stalled.*'
+}
+
+@test "a job whose checkpoints have gone does not start from nothing" {
+    job=$(submit_long train.sh saver.py --on USR1 --linger go)
+    signal_once_started --signal=USR1 --batch
+    await_event "$job" seen
+    rm run/*.pth
+    touch go
+    await_given_up "$job" 2
+    assert_event "$job" refused detail='@gone.*'
+    assert_log_count "$job" '^saver: starts' 1
+}
