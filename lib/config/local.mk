@@ -6,6 +6,7 @@ lib_config_liboptions_la_SOURCES = \
 	lib/config/stage.c lib/config/stage.h \
 	lib/config/values.c lib/config/values.h
 lib_config_libconfig_la_SOURCES = \
+	lib/config/document.c lib/config/document.h \
 	lib/config/keys.c lib/config/keys.h \
 	lib/config/policy.c lib/config/policy.h \
 	lib/config/site.c lib/config/site.h \
