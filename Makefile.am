@@ -23,6 +23,7 @@ include lib/util/local.mk
 include lib/protocol/local.mk
 include lib/process/local.mk
 include lib/config/local.mk
+include lib/recipe/local.mk
 include lib/store/local.mk
 include lib/solo/local.mk
 include lib/slurmtools/local.mk

@@ -1,8 +1,8 @@
 # Each library comes before those that it calls. The first list needs libc only.
 common_libs = plugin/launch/liblaunch.la lib/process/libprocess.la lib/config/liboptions.la \
 	lib/protocol/libprotocol.la lib/util/libutil.la
-folder_libs = lib/config/libconfig.la lib/survey/libsurvey.la lib/store/libstore.la \
-	lib/store/base/libbase.la
+folder_libs = lib/recipe/libfile.la lib/recipe/librecipe.la lib/config/libconfig.la \
+	lib/survey/libsurvey.la lib/store/libstore.la lib/store/base/libbase.la
 
 include plugin/launch/local.mk
 include plugin/gpu/local.mk

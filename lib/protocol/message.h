@@ -55,7 +55,9 @@ enum message_type {
     MSG_STEP = 67,   /* slot, id: vote or 0, step, a: busy, b: a sign, if id is 0 [GPU bytes] */
     MSG_DONE = 68,   /* id: round, a: count, b: the program signalled, -1 if several,
                       * step: a probe's handlers, also if it asks for the script alone; of a
-                      * drain, a program's wait status that is not 0 [detail] */
+                      * drain, a program's wait status that is not 0; of MSG_SIGNAL, a mask of the
+                      * signals that recipes chose [detail; of MSG_SIGNAL: for how many they did;
+                      * of a probe: a recipe that fits, its advice, its timer, its end file] */
     MSG_TERMED = 69, /* it holds a SIGTERM. a: 1 if its programs got it too */
     MSG_WOKEN = 70,  /* it got SIGCONT or a ring: the limit may have moved, or a request wait */
     MSG_ASKED = 71,  /* it holds the checkpoint signal, sent from outside */
@@ -66,7 +68,8 @@ enum message_type {
 
     /* To an agent. Those with a round are answered by MSG_DONE. */
     MSG_WELCOME = 96,    /* a: enum tracker, b: signal, step: 1 if the user named it,
-                          * id: 1 if the tasks' status becomes the job's [proof, launchers] */
+                          * id: 1 if the tasks' status becomes the job's [proof, launchers,
+                          * 1 if recipes choose signals, the added recipes] */
     MSG_START = 97,      /* [dir, checkpoint, attempt, run id, contact, first job] */
     MSG_LIMIT = 98,      /* a: the job's end by the wall clock, or 0 */
     MSG_HOLD = 99,       /* slot, id: vote, a: how long the rank may wait for the target */
@@ -94,7 +97,8 @@ enum message_type {
 enum probe {
     PROBE_PROGRAMS = 0,
     PROBE_SCRIPT = 1,
-    PROBE_EITHER = 2, /* the script's if it has a trap, and then the answer's b is 1 */
+    PROBE_EITHER = 2,  /* the script's if it has a trap, and then the answer's b is 1 */
+    PROBE_RECIPES = 3, /* with no signal: nobody's, but a recipe is still named */
 };
 
 /* How Slurm finds the processes of a step. */

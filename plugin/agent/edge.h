@@ -11,6 +11,7 @@
 #include "process/tree.h"
 #include "protocol/link.h"
 #include "protocol/local.h"
+#include "recipe/match.h"
 
 struct host {
     struct agent agent;
@@ -54,10 +55,11 @@ void exits_take(struct host *host, pid_t pid, int status); /* all that waitpid t
 int rerun_open_record(struct host *host);
 void rerun_prepare(struct host *host);
 
-/* programs.c: by extended shell patterns for its executable's name, and for its program's */
-#define PROGRAMS_MAKE "?(g)make"
-#define PROGRAMS_PERL "perl*([0-9.])"
-bool programs_match(const struct process *process, const char *executable, const char *program);
+/* programs.c: the answer lasts until the next call */
+const struct recipe_command *programs_read_command(const struct process *process);
+
+/* recipes.c: the shipped ones, even before a coordinator has sent more */
+const struct recipes *recipes_table(void);
 
 /* node.c */
 bool node_is_in(pid_t pid);

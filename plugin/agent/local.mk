@@ -24,7 +24,8 @@ autoresume_agent_SOURCES = \
 	plugin/agent/main.c \
 	plugin/agent/node.c \
 	plugin/agent/programs.c \
+	plugin/agent/recipes.c \
 	plugin/agent/rerun.c \
 	plugin/agent/runtimes.c \
 	plugin/agent/sockets.c
-autoresume_agent_LDADD = plugin/agent/libcore.la $(common_libs)
+autoresume_agent_LDADD = plugin/agent/libcore.la lib/recipe/librecipe.la $(common_libs)

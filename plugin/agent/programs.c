@@ -12,31 +12,10 @@
 #include "util/text.h"
 
 #define COMMAND_MAX 8192
+#define LONG_COMMAND_MAX 131072 /* Megatron's may list thousands of data files */
 
 static const char shells[] = "sh bash dash ash zsh ksh mksh pdksh oksh yash csh tcsh bsd-csh fish "
                              "bash-static xargs";
-
-static const char launchers[] =
-    "srun autoresume timeout time env nice nohup stdbuf flock "
-    "torchrun torch.distributed.run torch.distributed.launch "
-    "accelerate accelerate-launch accelerate.commands.launch accelerate.commands.accelerate_cli "
-    "deepspeed ds deepspeed.launcher.launch deepspeed.launcher.runner horovodrun "
-    "apptainer singularity starter starter-suid appinit sinit squashfuse squashfuse_ll "
-    "fuse-overlayfs fuse2fs "
-    "mpirun mpiexec mpirun.openmpi mpiexec.openmpi mpirun.mpich mpiexec.mpich mpiexec.hydra "
-    "orterun orted prterun prte prted hydra_pmi_proxy hydra_bstrap_proxy "
-    "uv uvx conda mamba micromamba pixi poetry "
-    "dd rsync tee nvidia-smi pt_data_worker";
-
-static bool is_listed(const char *name, const char *list)
-{
-    size_t length = strlen(name);
-    for (const char *at = list; *(at += strspn(at, " ")); at += strcspn(at, " ")) {
-        if (strcspn(at, " ") == length && !strncmp(at, name, length))
-            return true;
-    }
-    return false;
-}
 
 /* zsh-5.9, ksh93 and python3.12 lose their numbers. */
 static void drop_version(char *name)
@@ -61,7 +40,20 @@ static int read_command(pid_t pid, char command[COMMAND_MAX])
     return process_read_part(pid, "cmdline", command, COMMAND_MAX);
 }
 
-bool programs_match(const struct process *process, const char *executable, const char *program)
+const struct recipe_command *programs_read_command(const struct process *process)
+{
+    static char executable[PROGRAM_NAME_MAX];
+    static char program[PROGRAM_NAME_MAX];
+    static char words[LONG_COMMAND_MAX];
+    static struct recipe_command command = { executable, program, words, 0 };
+    executable_name(process, executable);
+    host_name_program(process->id.pid, program);
+    int length = process_read_part(process->id.pid, "cmdline", words, sizeof words);
+    command.length = length > 0 ? (size_t)length : 0;
+    return &command;
+}
+
+static bool runs(const struct process *process, const char *executable, const char *program)
 {
     char name[PROGRAM_NAME_MAX];
     executable_name(process, name);
@@ -81,8 +73,8 @@ bool host_is_shell(const struct process *process)
         text_copy(name, sizeof name, basename(command));
     }
     drop_version(name);
-    return is_listed(name, shells) || programs_match(process, PROGRAMS_MAKE, "*") ||
-           programs_match(process, PROGRAMS_PERL, "parallel");
+    return recipe_lists(shells, name) || runs(process, "?(g)make", "*") ||
+           runs(process, "perl*([0-9.])", "parallel");
 }
 
 bool host_is_srun(const struct process *process)
@@ -124,7 +116,7 @@ bool host_is_launcher(const struct process *process, const char *more)
     host_name_program(process->id.pid, program);
     const char *names[] = { process->name, executable, program };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (is_listed(names[i], launchers) || is_listed(names[i], more))
+        if (recipes_have_launcher(recipes_table(), names[i]) || recipe_lists(more, names[i]))
             return true;
     }
     return false;

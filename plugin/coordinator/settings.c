@@ -5,6 +5,7 @@
 #include "config/policy.h"
 #include "coordinator/coordinator.h"
 #include "launch/launch.h"
+#include "recipe/file.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -81,6 +82,21 @@ static int join(struct plan *plan, const struct site *site, const struct policy 
     return 0;
 }
 
+static void read_recipes(struct plan *plan)
+{
+    static struct recipes recipes;
+    char path[PATH_MAX];
+    struct fault fault;
+    recipes_init(&recipes, "");
+    for (enum recipes_owner owner = 0; owner < RECIPES_OWNERS; owner++) {
+        recipes_path(owner, launch_value(SITE_VARIABLE), launch_value(LAUNCH_HOME), path);
+        if (recipes_add_file(&recipes, path, &fault) < 0)
+            say("%s. Going on without that file's recipes", fault.text);
+    }
+    plan->recipes = recipes.added;
+    coordinator.folders.recipes = &recipes;
+}
+
 int settings_read(struct plan *plan, const struct job_record *job, struct fault *fault)
 {
     struct site site;
@@ -93,6 +109,7 @@ int settings_read(struct plan *plan, const struct job_record *job, struct fault 
             fault->text);
         policy.defaults.keep = KEEP_ALL; /* the site may have promised more than we would keep */
     }
+    read_recipes(plan);
     int result = join(plan, &site, &policy, fault);
     site_free(&site);
     return result;

@@ -10,6 +10,7 @@
 #include "config/folder.h"
 #include "launch/launch.h"
 #include "preflight/placement.h"
+#include "recipe/file.h"
 #include "store/store.h"
 #include "survey/survey.h"
 #include "util/duration.h"
@@ -165,6 +166,21 @@ static int read_site(struct site *site, struct fault *fault)
     return 0;
 }
 
+static int check_recipes(struct fault *fault)
+{
+    static struct recipes recipes;
+    char path[PATH_MAX];
+    recipes_init(&recipes, "");
+    for (enum recipes_owner owner = 0; owner < RECIPES_OWNERS && !is_under_way(); owner++) {
+        recipes_path(owner, launch_value(SITE_VARIABLE), launch_value(LAUNCH_HOME), path);
+        if (recipes_add_file(&recipes, path, fault) < 0)
+            return fault_set(
+                fault, errno, "%s%s", fault->text,
+                owner == RECIPES_OF_SITE ? ". Ask your admin to mend the site's recipes" : "");
+    }
+    return 0;
+}
+
 static int check(struct fault *fault)
 {
     static struct site site;
@@ -179,7 +195,8 @@ static int check(struct fault *fault)
                              options_name(OPTION_RESUME));
         return 0;
     }
-    if (read_site(&site, fault) < 0 || placement_resolve(&policy, &site, fault) < 0)
+    if (read_site(&site, fault) < 0 || check_recipes(fault) < 0 ||
+        placement_resolve(&policy, &site, fault) < 0)
         return -1;
     settings = policy.defaults;
     if (options_apply_given(&settings, fault) < 0 || check_together(&settings, fault) < 0)

@@ -6,6 +6,7 @@
 #include "util/text.h"
 
 #define NAMED_MAX 4
+#define NAMES_MAX 500
 #define STANDARD_SIGNALS 32 /* /proc/PID/stat has no more in its masks */
 
 void handlers_configure(struct agent *agent, const struct message *welcome)
@@ -14,6 +15,8 @@ void handlers_configure(struct agent *agent, const struct message *welcome)
     handlers->signal = (int)welcome->b;
     handlers->signal_given = welcome->step != 0;
     text_copy(handlers->launchers, sizeof handlers->launchers, message_field(welcome, 1));
+    handlers->by_recipes = message_number(welcome, 2) != 0;
+    host_add_recipes(message_field(welcome, 3));
 }
 
 void handlers_note_delivery(struct agent *agent, bool delivered)
@@ -47,8 +50,22 @@ static bool has_own_ends(const struct agent *agent, const struct process *proces
            is_kept(agent, process, signal) || host_is_shell(process);
 }
 
+/* Returns the name of the recipe that has chosen the process's signal, or NULL. */
+static const char *choose_signal(const struct agent *agent, const struct process *process,
+                                 int *signal)
+{
+    int own = -1;
+    const char *recipe =
+        *signal && agent->handlers.by_recipes ? host_find_recipe(process, &own) : NULL;
+    if (own < 0)
+        return NULL;
+    *signal = own;
+    return recipe;
+}
+
 static bool handles(const struct agent *agent, const struct process *process, int signal)
 {
+    choose_signal(agent, process, &signal);
     return catches(process, signal) && !catches_everything(process) &&
            !has_own_ends(agent, process, signal);
 }
@@ -85,13 +102,30 @@ static bool has_trap(const struct process *script, int signal)
     return host_is_shell(script) && (mask_tells || host_script_names(script->id.pid, signal));
 }
 
+/* The arguments of a launcher or a shell only repeat its program's. */
+static void name_recipe(const struct agent *agent, const struct tree *tree, struct message *done,
+                        struct fields *room)
+{
+    EACH_PROCESS (process, *tree) {
+        int signal;
+        if (!host_find_recipe(process, &signal) || host_is_shell(process) ||
+            host_is_launcher(process, agent->handlers.launchers))
+            continue;
+        message_add(done, room, "%s", "");
+        host_describe_recipe(process, done, room);
+        return;
+    }
+}
+
 void handlers_count(const struct agent *agent, const struct message *order)
 {
     struct message done = { .type = MSG_DONE, .id = order->id };
     struct process script;
-    if (order->b) {
+    struct fields room;
+    if (order->b || order->a == PROBE_RECIPES) {
         struct tree tree = host_read_tree(agent->host);
         done.step = (int64_t)handlers_mark(agent, &tree, (int)order->b);
+        name_recipe(agent, &tree, &done, &room);
         free(tree.at);
     }
     bool is_caught = order->a && handlers_find_script(agent, (int)order->b, &script);
@@ -100,29 +134,55 @@ void handlers_count(const struct agent *agent, const struct message *order)
     uplink_send(agent, done);
 }
 
+static bool has_had(const struct agent *agent, int signal, int usual)
+{
+    if (signal == SIGTERM)
+        return agent->term.state == TERM_HIT;
+    return signal == usual && agent->handlers.delivered;
+}
+
+static void add_name(const struct agent *agent, char names[NAMES_MAX], pid_t pid,
+                     const char *recipe, int signal)
+{
+    char name[PROGRAM_NAME_MAX];
+    host_name_program(pid, name);
+    text_append(names, NAMES_MAX, "%s%s (pid %d on %s", *names ? ", " : "", name, pid,
+                agent->setup.node);
+    if (recipe)
+        text_append(names, NAMES_MAX, "; the recipe %s gives it SIG%s", recipe,
+                    signal_name(signal));
+    text_append(names, NAMES_MAX, ")");
+}
+
 void handlers_signal(const struct agent *agent, const struct message *order)
 {
-    int signal = (int)order->b;
-    char names[512] = "";
+    char names[NAMES_MAX] = "";
     struct message done = { .type = MSG_DONE, .id = order->id };
-    bool delivered = signal == SIGTERM ? agent->term.state == TERM_HIT : agent->handlers.delivered;
+    struct fields room;
+    int by_recipes = 0;
     struct tree tree = host_read_tree(agent->host);
-    handlers_mark(agent, &tree, signal);
+    handlers_mark(agent, &tree, (int)order->b);
     EACH_PROCESS (process, tree) {
         pid_t pid = process->id.pid;
-        char name[PROGRAM_NAME_MAX];
+        int signal = (int)order->b;
         if (!process->marked)
             continue;
-        host_name_program(pid, name);
+        const char *recipe = choose_signal(agent, process, &signal);
+        /* It may have ended since it was marked, or become another program. */
+        if (!catches(process, signal))
+            continue;
+        by_recipes += recipe != NULL;
+        done.step |= recipe ? (int64_t)SIGNAL_BIT(signal) : 0;
         int64_t program = host_fingerprint(pid);
         done.b = !done.b || done.b == program ? program : -1;
         if (done.a++ < NAMED_MAX)
-            text_append(names, sizeof names, "%s%s (pid %d on %s)", *names ? ", " : "", name, pid,
-                        agent->setup.node);
-        if (!delivered)
+            add_name(agent, names, pid, recipe, signal);
+        if (!has_had(agent, signal, (int)order->b))
             host_signal(agent->host, pid, signal);
     }
     free(tree.at);
-    message_set_text(&done, names);
+    message_add(&done, &room, "%s", names);
+    if (by_recipes)
+        message_add(&done, &room, "%d", by_recipes);
     uplink_send(agent, done);
 }

@@ -10,6 +10,7 @@ struct agent;
 struct handlers {
     int signal;
     bool signal_given; /* by the user, and not by a default */
+    bool by_recipes;   /* theirs take its place; not if the coordinator is too old to know */
     bool delivered;    /* the signal from outside has reached them already */
     char launchers[VALUE_MAX];
 };
@@ -17,7 +18,8 @@ struct handlers {
 void handlers_configure(struct agent *agent, const struct message *welcome);
 void handlers_note_delivery(struct agent *agent, bool delivered);
 
-/* Marks the topmost process of each branch that really handles the signal. Returns how many. */
+/* Marks the topmost process of each branch that really handles the signal, or its recipe's. Returns
+ * how many. */
 size_t handlers_mark(const struct agent *agent, struct tree *tree, int signal);
 
 /* Returns whether the script traps the signal. */

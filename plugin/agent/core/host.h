@@ -49,6 +49,13 @@ int64_t host_fingerprint(pid_t pid);                            /* of its comman
 int64_t host_sign(pid_t pid);                                   /* see SIGN_STATE */
 void host_list_readers(pid_t except, struct message *answer);   /* see MSG_READING */
 
+/* Recipes. The second returns the name of the process's, or NULL; `signal` is then the one on which
+ * it saves, 0 for none, or -1 if that is not known. The third adds MSG_DONE's fields. */
+void host_add_recipes(const char *packed);
+const char *host_find_recipe(const struct process *process, int *signal);
+void host_describe_recipe(const struct process *process, struct message *answer,
+                          struct fields *room);
+
 /* The coordinator. The first two return whether there is a link to greet it on. */
 bool host_spawn(struct host *host, unsigned generation);
 bool host_dial(struct host *host, const struct contact *contact);

@@ -1,6 +1,7 @@
 /* Judges the site file: by itself, and against the cluster's partitions and QOS. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "config/folder.h"
 #include "config/spelling.h"
 #include "launch/report.h"
+#include "recipe/file.h"
 #include "util/text.h"
 
 #define SYSLOG_SOCKET "/dev/log"
@@ -136,6 +138,22 @@ static const char *remedy(const struct exam *exam, int error)
            "with no site limits";
 }
 
+static void check_recipes(struct exam *exam, const char *site_file)
+{
+    static struct recipes recipes;
+    char path[PATH_MAX];
+    struct fault fault;
+    const char *home = getenv("HOME");
+    recipes_init(&recipes, "");
+    for (enum recipes_owner owner = 0; owner < RECIPES_OWNERS; owner++) {
+        recipes_path(owner, site_file, home ? home : "", path);
+        if (recipes_add_file(&recipes, path, &fault) < 0)
+            finding(exam, LEVEL_PROBLEM,
+                    "mend or remove that file; until then, submissions that read it are refused",
+                    "%s", fault.text);
+    }
+}
+
 void check_site(struct exam *exam)
 {
     struct fault fault;
@@ -145,6 +163,7 @@ void check_site(struct exam *exam)
         look_at_file(exam, path);
     else
         finding(exam, LEVEL_PROBLEM, remedy(exam, errno), "%s", fault.text);
+    check_recipes(exam, path);
 }
 
 void check_syslog(struct exam *exam)

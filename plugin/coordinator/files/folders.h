@@ -4,6 +4,7 @@
 
 #include "cluster/cluster.h"
 #include "coordinator/files/watcher.h"
+#include "recipe/table.h"
 #include "store/status.h"
 #include "store/submission.h"
 #include "util/say.h"
@@ -23,6 +24,7 @@ struct kept_folder {
 struct folders {
     const struct plan *plan;
     const struct cluster *cluster;
+    const struct recipes *recipes;
     sayer *tell;
     struct whereabouts where;
     char from[VALUE_MAX];   /* latest, none, or absolute */

@@ -1,6 +1,6 @@
 core_tests = tests/unit/core/claim.test tests/unit/core/folder.test tests/unit/core/options.test \
 	tests/unit/core/protocol.test tests/unit/core/site.test tests/unit/core/tracker.test \
-	tests/unit/core/util.test
+	tests/unit/core/recipes.test tests/unit/core/util.test
 check_PROGRAMS += $(core_tests)
 TESTS += $(core_tests)
 EXTRA_DIST += tests/unit/core/check.h
@@ -14,6 +14,8 @@ tests_unit_core_options_test_SOURCES = tests/unit/core/options.c
 tests_unit_core_options_test_LDADD = $(core_test_libs)
 tests_unit_core_protocol_test_SOURCES = tests/unit/core/protocol.c
 tests_unit_core_protocol_test_LDADD = $(core_test_libs)
+tests_unit_core_recipes_test_SOURCES = tests/unit/core/recipes.c
+tests_unit_core_recipes_test_LDADD = lib/recipe/libfile.la lib/recipe/librecipe.la $(core_test_libs)
 tests_unit_core_site_test_SOURCES = tests/unit/core/site.c
 tests_unit_core_site_test_LDADD = $(core_test_libs)
 tests_unit_core_tracker_test_SOURCES = tests/unit/core/tracker.c

@@ -218,6 +218,24 @@ bool host_keeps_signal(const struct process *process, int signal, const char *no
     return false;
 }
 
+void host_add_recipes(const char *packed)
+{
+    (void)packed;
+}
+
+const char *host_find_recipe(const struct process *process, int *signal)
+{
+    (void)process;
+    *signal = -1;
+    return NULL;
+}
+
+void host_describe_recipe(const struct process *process, struct message *answer,
+                          struct fields *room)
+{
+    (void)process, (void)answer, (void)room;
+}
+
 bool host_script_names(pid_t bash, int signal)
 {
     (void)bash, (void)signal;

@@ -30,6 +30,10 @@ void welcome_agent(struct attempt *a, struct agent *agent)
                                .step = plan->signal_given };
     message_add(&welcome, &room, "%s", plan->contact.proof);
     message_add(&welcome, &room, "%s", plan->launchers);
+    if (plan->recipes) {
+        message_add(&welcome, &room, "%d", !plan->signal_given);
+        message_add(&welcome, &room, "%s", plan->recipes);
+    }
     agent_send(agent, &a->out, welcome);
     agent_send(agent, &a->out, (struct message){ .type = MSG_LIMIT, .a = end == NEVER ? 0 : end });
     agent_set_welcomed(agent, true);

@@ -8,10 +8,17 @@
 
 void on_done(struct attempt *a, struct agent *agent, const struct message *done)
 {
-    if (round_take_answer(&a->handlers.idle.round, agent, done))
+    if (round_take_answer(&a->handlers.idle.round, agent, done)) {
+        handlers_take_recipe(&a->handlers, &a->out, a->plan, done);
         return;
-    if (!round_take_answer(&a->round, agent, done) || !round_counts_handlers(&a->round))
+    }
+    if (!round_take_answer(&a->round, agent, done))
         return;
+    if (round_asks(&a->round, MSG_SIGNAL))
+        handlers_take_signalled(&a->handlers, done);
+    if (!round_counts_handlers(&a->round))
+        return;
+    handlers_take_recipe(&a->handlers, &a->out, a->plan, done);
     agent_note_handlers(agent, done->a > 0 || done->step > 0);
     if (agent->step_end)
         deadline_outdate(&a->deadline);

@@ -59,6 +59,7 @@ struct plan {
     msec_t grace; /* before a preemption; NEVER if we know of none */
     char node[NODE_NAME_MAX];
     char launchers[VALUE_MAX];
+    const char *recipes; /* the site's and the user's, packed; or NULL */
     struct contact contact;
     uint32_t seed;
 };

@@ -51,6 +51,7 @@ static void send_signal(struct attempt *a)
 {
     EACH_FOLDER (a, f)
         watch_forget_finish(&f->watch);
+    handlers_begin_signal(&a->handlers);
     stop_enter(&a->stop, &a->out, STOP_ASKING);
     stopping_ask(a, (struct message){ .type = MSG_SIGNAL,
                                       .a = a->stop.way.script_in_charge,
@@ -79,7 +80,7 @@ static void await_agents(struct attempt *a)
         return;
     if (round->count > 0) {
         tell(&a->out, "sent SIG%s to %s; waiting for %s to save and end",
-             signal_name(a->plan->settings.signal.number), round->detail,
+             handlers_name_signals(&a->handlers, a->plan).text, round->detail,
              round->count == 1 ? "it" : "them");
         record(&a->out, 0, "signal", -1, round->detail);
     }
@@ -142,7 +143,8 @@ static void mind_carrying_on(struct attempt *a)
 static void mind_periodic_saves(struct attempt *a)
 {
     EACH_FOLDER (a, f) {
-        bool is_known_to_save = a->plan->signal_given || f->memory.signal_saves;
+        bool is_known_to_save = a->plan->signal_given || f->memory.signal_saves ||
+                                handlers_follow_recipes(&a->handlers);
         bool is_no_answer = f->watch.on_beat && f->watch.seen_at > a->stop.signal.at + PROMPT_SAVE;
         if (a->stop.state == STOP_DRAINING && is_undecided(a) && !is_known_to_save && is_no_answer)
             watching_stop_after_last(a, f);
@@ -180,13 +182,14 @@ static bool all_have_finished(const struct attempt *a)
     return finished;
 }
 
-/* SIGKILL is nothing that a handler does. */
+/* SIGKILL is nothing that a handler does. GROMACS saves, and then exits 1. */
 static bool has_crashed(const struct attempt *a)
 {
     int status = a->stop.signal.status;
     bool was_killed = status == SIGKILL || status == (128 + SIGKILL) << 8;
-    return status && !was_killed && a->plan->dir_given && !a->stop.way.script_in_charge &&
-           !job_is_ending(&a->job);
+    bool has_saved = handlers_follow_recipes(&a->handlers) && has_saved_since_signal(a, false);
+    return status && !was_killed && !has_saved && a->plan->dir_given &&
+           !a->stop.way.script_in_charge && !job_is_ending(&a->job);
 }
 
 static struct stop_result judge(const struct attempt *a)
