@@ -57,7 +57,7 @@ enum message_type {
                       * step: a probe's handlers, also if it asks for the script alone; of a
                       * drain, a program's wait status that is not 0; of MSG_SIGNAL, a mask of the
                       * signals that recipes chose [detail; of MSG_SIGNAL: for how many they did;
-                      * of a probe: a recipe that fits, its advice, its timer, its end file] */
+                      * of a probe: a recipe that fits, its advice, timer, end file and warning] */
     MSG_TERMED = 69, /* it holds a SIGTERM. a: 1 if its programs got it too */
     MSG_WOKEN = 70,  /* it got SIGCONT or a ring: the limit may have moved, or a request wait */
     MSG_ASKED = 71,  /* it holds the checkpoint signal, sent from outside */

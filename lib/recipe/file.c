@@ -75,7 +75,7 @@ static int read_value(struct reader *reader, enum recipe_key id, yaml_node_t *no
                       char text[VALUE_MAX])
 {
     const char *key = recipe_keys[id];
-    bool is_sentence = id == RECIPE_RESUME || id == RECIPE_WHY;
+    bool is_sentence = id == RECIPE_RESUME || id == RECIPE_WARNING || id == RECIPE_WHY;
     if (document_words(&reader->document, key, node,
                        is_sentence || id == RECIPE_SIGNAL ? NULL : "\n", text) < 0)
         return -1;

@@ -90,6 +90,12 @@ bool recipe_is_timer_line(const struct recipe *recipe, const char *line)
     return fits(recipe->value[RECIPE_TIMER_LINE], line, FNM_CASEFOLD);
 }
 
+const char *recipe_warning(const struct recipe *recipe, const struct recipe_command *command)
+{
+    const char *words = recipe->value[RECIPE_WARN_IF];
+    return !*words || find_word(command, words) ? recipe->value[RECIPE_WARNING] : "";
+}
+
 /* From the last `OPTION VALUE` or `OPTION=VALUE`; or NULL. */
 static const char *value_of(const struct recipe_command *command, const char *option)
 {

@@ -33,6 +33,9 @@ int recipe_signal(const struct recipe *recipe, const struct recipe_command *comm
 const char *recipe_timer(const struct recipe *recipe, const struct recipe_command *command);
 bool recipe_is_timer_line(const struct recipe *recipe, const char *line);
 
+/* What would spoil this command's resume, or "". */
+const char *recipe_warning(const struct recipe *recipe, const struct recipe_command *command);
+
 /* The pattern of the file that marks its end, from its working directory. False if not known. */
 bool recipe_end(const struct recipe *recipe, const struct recipe_command *command, char *out,
                 size_t size);

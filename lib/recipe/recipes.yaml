@@ -99,6 +99,10 @@ gromacs:
   timer: -maxh
   end: ['{-c}', '{-deffnm}.gro', confout.gro]
   resume: add -cpi {checkpoint} to the mdrun command
+  warn-if: -nsteps
+  warning: >-
+    mdrun counts -nsteps from the checkpoint that it loads, so a resumed run goes too far, and may
+    never end. Drop it, and set the steps in the .mdp file or with gmx convert-tpr -nsteps
 
 # These two have no handler. One that is seen is their MPI library's.
 lammps:

@@ -98,4 +98,5 @@ void host_describe_recipe(const struct process *process, struct message *answer,
                 recipes_resume_advice(&table, recipe->name, "", "", advice, sizeof advice));
     message_add(answer, room, "%.80s", timer ? timer : "");
     message_add(answer, room, "%s", end);
+    message_add(answer, room, "%s", recipe_warning(recipe, command));
 }

@@ -85,7 +85,6 @@ int launch_preflight(struct launch *launch, char *output, size_t size)
     int ends[2];
     if (launch_find_program(PROGRAM_PREFLIGHT, path) < 0)
         return EXIT_FAILURE;
-    launch_add(launch, LAUNCH_HOME, getenv("HOME"));
     /* A caller that ignores SIGCHLD would leave us no status to wait for. */
     struct sigaction before;
     sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &before);

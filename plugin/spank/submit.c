@@ -100,6 +100,7 @@ static void run_preflight(char pinned[VALUE_MAX])
         if (command_get("requeue", value, sizeof value) && !strcmp(value, "no-requeue"))
             launch_add(&launch, LAUNCH_NO_REQUEUE, "1");
     }
+    launch_add(&launch, LAUNCH_HOME, getenv("HOME"));
     int code = launch_preflight(&launch, pinned, VALUE_MAX);
     launch_free(&launch);
     if (code != EXIT_SUCCESS)

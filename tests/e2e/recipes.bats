@@ -94,6 +94,12 @@ start_run() {
     await_code a 0
 }
 
+@test "an option that would spoil the resume is warned of" {
+    start_run -- ./gmx mdrun -nsteps 100
+    await_code a 0
+    assert_said a recipe_warning recipe=gromacs what='.*-nsteps.*'
+}
+
 @test "a bad file of recipes refuses a submission, and ends no run that is under way" {
     write_script train.sh <<<'echo "mine: {singal: HUP}" >~/.config/autoresume/recipes.yaml
         exec ./gmx mdrun'

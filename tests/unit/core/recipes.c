@@ -187,3 +187,21 @@ TEST(a_file_beyond_the_limits_is_refused)
         text_append(text, sizeof text, "r%d: {program: %0390d}\n", i, i);
     refuse(text, "more than 12288 bytes");
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_known_program_has_its_own_signal),
+        cmocka_unit_test(a_handler_that_needs_a_flag_counts_only_with_it),
+        cmocka_unit_test(the_end_file_follows_the_arguments),
+        cmocka_unit_test(a_timer_in_an_input_is_known_by_its_line),
+        cmocka_unit_test(the_advice_is_the_process_s_or_else_the_checkpoint_s),
+        cmocka_unit_test(launchers_and_runtimes_need_no_file),
+        cmocka_unit_test(a_file_changes_only_the_keys_that_it_gives),
+        cmocka_unit_test(keys_of_a_newer_release_are_skipped_on_the_wire),
+        cmocka_unit_test(it_reads_the_same_however_it_was_saved),
+        cmocka_unit_test(a_slip_is_named_with_its_line_and_its_fix),
+        cmocka_unit_test(a_file_beyond_the_limits_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

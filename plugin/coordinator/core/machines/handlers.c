@@ -82,6 +82,8 @@ void handlers_take_recipe(struct handlers *handlers, struct out *out, const stru
         record(out, 0, "recipe", -1, handlers->recipe);
     if (*timer && plan->settings.resume && !*plan->settings.until && is_news(handlers, "timer"))
         warn_of_timer(out, handlers->recipe, timer, message_field(done, 4));
+    if (*message_field(done, 5) && plan->settings.resume && is_news(handlers, "warning"))
+        tell(out, "WARNING, from the recipe %s: %s", handlers->recipe, message_field(done, 5));
 }
 
 void handlers_begin_signal(struct handlers *handlers)
