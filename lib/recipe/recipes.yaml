@@ -110,8 +110,9 @@ lammps:
   signal: none
   timer-line: 'timer[[:blank:]]*timeout[[:blank:]]*([[:blank:]])[!ou[:blank:]]*'
   resume: >-
-    add -var ckpt "${AUTORESUME_CHECKPOINT:-none}" to the command; in the input, unless ${ckpt} is
-    none, use read_restart ${ckpt} in place of the lines that make the system, and write run N upto
+    add -var ckpt "${AUTORESUME_CHECKPOINT:-none}" to the command. In the input, write 'variable
+    saved equal is_file(${ckpt})', put the lines that make the system after 'if ${saved} then
+    "read_restart ${ckpt}" else', and use 'run N upto'
 
 cp2k:
   program: 'cp2k?(.[sp]@(opt|smp|dbg))'

@@ -122,6 +122,11 @@ END
     assert_resumed "$job"
 }
 
+# The agent holds a program's exit until the stop is over.
+has_come_to_its_exit() {
+    is_gone "$1" || grep -qs '^State:.t' "/proc/$1/status"
+}
+
 # bats test_tags=long
 @test "each branch's handler is signalled, and the requeue waits for the slower" {
     write_script train.sh <<'END'
@@ -132,7 +137,7 @@ echo "training is done"
 END
     job=$(submit_short train.sh)
     await_log "$job" '^quick: saved'
-    await is_gone "$(saver_pid "$job" quick)"
+    await has_come_to_its_exit "$(saver_pid "$job" quick)"
     await_event "$job" signal
     touch gate
     await_one_resume "$job"
