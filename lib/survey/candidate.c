@@ -33,6 +33,20 @@ static void mask_folders(const char *name, const struct pattern *pattern, char f
     }
 }
 
+static void read_path(const struct scan *scan, const char *name, char family[PATH_MAX],
+                      struct name *leaf)
+{
+    name_read(basename(name), leaf);
+    text_copy(family, PATH_MAX, *name ? leaf->family : ".");
+    mask_folders(name, scan->pattern, family, &leaf->numbering);
+}
+
+void candidate_family(const struct scan *scan, const char *name, char family[PATH_MAX])
+{
+    struct name leaf;
+    read_path(scan, name, family, &leaf);
+}
+
 struct candidate *candidate_add(struct scan *scan, const char *name, const struct stat *status)
 {
     char path[PATH_MAX];
@@ -44,9 +58,7 @@ struct candidate *candidate_add(struct scan *scan, const char *name, const struc
     scan->candidates = all;
     if ((*name ? files_join(path, scan->dir, name) : text_copy(path, PATH_MAX, scan->dir)) < 0)
         return NULL;
-    name_read(basename(name), &leaf);
-    text_copy(family, sizeof(family), *name ? leaf.family : ".");
-    mask_folders(name, scan->pattern, family, &leaf.numbering);
+    read_path(scan, name, family, &leaf);
 
     struct candidate made = { .path = strdup(path),
                               .family = strdup(family),
@@ -68,6 +80,8 @@ struct candidate *candidate_add(struct scan *scan, const char *name, const struc
 void candidate_free(struct candidate *candidate)
 {
     table_clear(&candidate->members);
+    table_clear(&candidate->files);
+    free(candidate->listed);
     free(candidate->finding);
     free(candidate->family);
     free(candidate->path);

@@ -4,6 +4,7 @@ lib_survey_libsurvey_la_LIBADD = $(JSON_LIBS)
 lib_survey_libsurvey_la_SOURCES = \
 	lib/survey/candidate.c \
 	lib/survey/dcp.c \
+	lib/survey/evidence.c \
 	lib/survey/finding.c lib/survey/finding.h \
 	lib/survey/formats.c lib/survey/formats.h \
 	lib/survey/inspect.c lib/survey/inspect.h \
@@ -17,6 +18,7 @@ lib_survey_libsurvey_la_SOURCES = \
 	lib/survey/order.c \
 	lib/survey/pattern.c lib/survey/pattern.h \
 	lib/survey/pickle.c lib/survey/pickle.h \
+	lib/survey/saves.c \
 	lib/survey/scan.h \
 	lib/survey/siblings.c \
 	lib/survey/source.c lib/survey/source.h \

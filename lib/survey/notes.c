@@ -40,6 +40,8 @@ static const char *why_skipped(const struct candidate *candidate, const struct c
     bool is_aside = candidate->finding->opaque || (whole && offer_is_part(candidate));
     if (!candidate->shown.usable)
         return offer && !kin && is_aside ? NULL : candidate->finding->reason;
+    if (candidate->outdated && !candidate->shown.lesser)
+        return "this run was seen to save another since";
     return offer && candidate->rank < offer->rank ? why_lesser(candidate) : NULL;
 }
 
@@ -63,7 +65,7 @@ static void explain_skips(struct scan *scan)
  */
 static bool is_rival(const struct candidate *candidate, const struct candidate *offer)
 {
-    if (!candidate->shown.usable || candidate_same_family(candidate, offer))
+    if (!candidate->shown.usable || candidate->outdated || candidate_same_family(candidate, offer))
         return false;
     if (candidate->rank != offer->rank)
         return candidate->rank == RANK_WEIGHTS && candidate < offer;

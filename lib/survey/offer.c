@@ -33,6 +33,7 @@ void offer_weigh(const struct scan *scan, struct candidate *candidate)
     bool asked = scan->pattern->count > 0;
     bool whole = finding->verdict == SURVEY_WHOLE;
     candidate->rank = rank_of(candidate);
+    candidate->shown.lesser = candidate->rank == RANK_LAST_RESORT;
     candidate->shown.usable = whole || (asked && finding->opaque);
     if (asked)
         return;
@@ -53,15 +54,20 @@ bool offer_same_state(const struct candidate *a, const struct candidate *b)
            a->finding->tensor_bytes == b->finding->tensor_bytes;
 }
 
+static bool stands_at(const struct candidate *candidate, enum rank rank)
+{
+    return candidate->shown.usable && !candidate->outdated && candidate->rank == rank;
+}
+
 /* Is it the newest of its family that is usable at this rank? */
 static bool leads(const struct scan *scan, const struct candidate *candidate, enum rank rank)
 {
-    if (!candidate->shown.usable || candidate->rank != rank)
+    if (!stands_at(candidate, rank))
         return false;
     for (const struct candidate *other = candidate;
          candidate->place > 0 && other > scan->candidates;) {
         other--;
-        if (other->shown.usable && other->rank == rank && candidate_same_family(other, candidate))
+        if (stands_at(other, rank) && candidate_same_family(other, candidate))
             return false;
     }
     return true;
@@ -87,8 +93,7 @@ static const struct candidate *leader_of(const struct scan *scan, const char *fa
 {
     for (size_t i = 0; i < scan->count; i++) {
         const struct candidate *candidate = &scan->candidates[i];
-        if (candidate->shown.usable && candidate->rank == rank &&
-            strcmp(candidate->family, family) == 0)
+        if (stands_at(candidate, rank) && strcmp(candidate->family, family) == 0)
             return candidate;
     }
     return NULL;

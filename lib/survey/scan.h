@@ -33,6 +33,15 @@ struct candidate {
     bool sealed;   /* the last thing that its writer does has been done */
     bool suspect;
     enum rank rank;
+    struct table files;  /* of its save, relative to the run's folder */
+    const char **listed; /* the same, as `shown` has them */
+    bool outdated;       /* a later save was seen being written */
+};
+
+/* The checkpoint that a job last saw being written. */
+struct evidence {
+    char name[PATH_MAX]; /* empty if there is none */
+    int64_t mtime_ns;    /* when a scan last found it; 0 if none has */
 };
 
 struct scan {
@@ -56,6 +65,7 @@ int walk_folder(struct scan *scan, struct fault *fault);
 
 /* candidate.c. `name` is relative to the run's folder, and empty for that folder itself. */
 struct candidate *candidate_add(struct scan *scan, const char *name, const struct stat *status);
+void candidate_family(const struct scan *scan, const char *name, char family[PATH_MAX]);
 void candidate_free(struct candidate *candidate);
 bool candidate_same_family(const struct candidate *a, const struct candidate *b);
 int candidate_compare_folders(const struct candidate *a, const struct candidate *b);
@@ -74,6 +84,12 @@ int layouts_judge(struct scan *scan, struct candidate *candidate);
 
 /* siblings.c: compares each with the others of its family and folder. Needs order_by_family. */
 void siblings_compare(struct scan *scan);
+
+/* saves.c: lists the files of each one's save. */
+int saves_group(struct scan *scan);
+
+/* evidence.c: sets `outdated`. Needs offer_weigh. */
+void evidence_apply(struct scan *scan, struct evidence *seen);
 
 /* offer.c: sets `usable` and `rank`, then picks. Choosing needs order_by_time. */
 void offer_weigh(const struct scan *scan, struct candidate *candidate);

@@ -15,6 +15,7 @@ struct survey {
     char dir[PATH_MAX];
     char family[PATH_MAX];
     struct pattern pattern;
+    struct evidence seen;
 
     struct inspector inspector;
     struct table stamps; /* of each path that the scan before saw */
@@ -73,6 +74,14 @@ void survey_destroy(struct survey *survey)
     }
     free(survey);
     errno = error;
+}
+
+void survey_prefer(struct survey *survey, const char *name)
+{
+    if (name && strcmp(name, survey->seen.name) == 0)
+        return;
+    text_copy(survey->seen.name, sizeof(survey->seen.name), name ? name : "");
+    survey->seen.mtime_ns = 0;
 }
 
 static bool changed(const struct survey *survey, const char *path, int64_t stamp)
@@ -166,11 +175,14 @@ static int run_stages(struct survey *survey, struct fault *fault)
     inspect_turn(&survey->inspector);
     order_by_family(scan);
     siblings_compare(scan);
+    if (saves_group(scan) < 0)
+        return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
     for (size_t i = 0; i < scan->count; i++)
         conclude(survey, &scan->candidates[i]);
     if (remember_stamps(survey) < 0)
         return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
     order_by_time(scan);
+    evidence_apply(scan, &survey->seen);
     offer_choose(scan, survey->family);
     notes_explain(scan);
     return 0;

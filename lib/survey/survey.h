@@ -34,6 +34,11 @@ struct survey_checkpoint {
     enum survey_verdict verdict;
     bool usable;        /* a job could resume from it: test this, not the verdict */
     const char *reason; /* why it is not whole, not usable, or suspect; else empty */
+    bool lesser;        /* best, averaged or exported: a last resort, not written by every save */
+
+    /* Every regular file of this save, even if it is torn, relative to the survey's folder. */
+    const char *const *files;
+    size_t file_count;
 };
 
 struct survey_marker {
@@ -51,6 +56,12 @@ struct survey *survey_create(const char *dir, const char *pattern, const char *f
 
 /* Takes NULL. */
 void survey_destroy(struct survey *survey);
+
+/* `name` is the checkpoint, or one of its files, that a job of ours last saw being written. It is
+ * relative, and may be NULL or empty. From the next scan on, nothing older is offered while it or a
+ * newer one is usable. If it is torn or gone, only its family and what holds the same state stand
+ * in for it; where there is no such thing, nothing is usable. */
+void survey_prefer(struct survey *survey, const char *name);
 
 /* Looks at the folder again; only files that changed are read. A missing folder is empty. After a
  * failure the survey is empty, and may be scanned again.

@@ -109,6 +109,51 @@ static void a_run_follows_its_state_to_a_newer_name(void **state)
     assert_int_equal(survey_note_count(survey), 0);
 }
 
+static void what_was_seen_outranks_numbers_and_the_remembered_family(void **state)
+{
+    (void)state;
+    save("pretrained.safetensors", 20, 100);
+    save("step900.safetensors", 10, 200);
+    save("step10.safetensors", 10, 300);
+    start(NULL, "pretrained.safetensors");
+    assert_string_equal(offer(), "pretrained.safetensors");
+    survey_prefer(survey, "step10.safetensors");
+    assert_string_equal(offer(), "step10.safetensors");
+    save("step20.safetensors", 10, 400);
+    save("best.safetensors", 10, 500);
+    assert_string_equal(offer(), "step20.safetensors");
+    assert_true(survey_at(survey, 0)->lesser);
+    survey_prefer(survey, NULL);
+    assert_string_equal(offer(), "pretrained.safetensors");
+}
+
+static void only_its_own_kind_stands_in_for_what_was_seen(void **state)
+{
+    (void)state;
+    save("step1.safetensors", 10, 100);
+    save("pretrained.safetensors", 20, 200);
+    put("step2.safetensors", "", 0, 300);
+    for (int gone = 0; gone < 2; gone++) {
+        start(NULL, NULL);
+        survey_prefer(survey, gone ? "step3.safetensors" : "step2.safetensors");
+        assert_string_equal(offer(), "step1.safetensors");
+    }
+    assert_int_equal(unlink("step1.safetensors"), 0);
+    assert_string_equal(offer(), "none");
+    assert_false(survey_at(survey, 1)->usable);
+    assert_non_null(strstr(survey_at(survey, 1)->reason, "step3.safetensors"));
+}
+
+static void a_second_program_does_not_displace_what_was_seen(void **state)
+{
+    (void)state;
+    save("pre_5.safetensors", 10, 100);
+    save("fine_9.safetensors", 20, 200);
+    start(NULL, "pre_#.safetensors");
+    survey_prefer(survey, "pre_5.safetensors");
+    assert_string_equal(offer(), "pre_5.safetensors");
+}
+
 static void a_save_is_seen_from_start_to_end(void **state)
 {
     (void)state;
@@ -240,6 +285,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_FOLDER(a_run_stays_with_its_family),
         IN_FOLDER(a_run_follows_its_state_to_a_newer_name),
+        IN_FOLDER(what_was_seen_outranks_numbers_and_the_remembered_family),
+        IN_FOLDER(only_its_own_kind_stands_in_for_what_was_seen),
+        IN_FOLDER(a_second_program_does_not_displace_what_was_seen),
         IN_FOLDER(a_save_is_seen_from_start_to_end),
         IN_FOLDER(only_a_temporary_that_is_alive_counts_as_writing),
         IN_FOLDER(an_unknown_format_is_usable_once_it_rests),
