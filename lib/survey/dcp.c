@@ -53,7 +53,7 @@ static int see_entry(void *context, const char *key, struct pickle_value value)
 int dcp_judge_metadata(struct source *source, struct finding *finding, struct table *needs)
 {
     struct reader reader = { .finding = finding, .needs = needs };
-    struct pickle_hooks hooks = { see_text, see_entry, NULL, &reader };
+    struct pickle_hooks hooks = { see_text, see_entry, NULL, &reader, false };
     finding->layout = "dcp";
     enum pickle_result result = pickle_walk(source, &hooks);
     if (result == PICKLE_TOO_LARGE) {

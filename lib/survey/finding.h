@@ -6,6 +6,13 @@
 
 #define REASON_MAX 512
 
+/* How far the run had got, by the file's own word. Zero where it does not say. */
+struct progress {
+    int64_t epoch;
+    int64_t step;
+    bool partial; /* the step may start again with each epoch */
+};
+
 struct finding {
     enum survey_verdict verdict;
     const char *layout;
@@ -14,6 +21,10 @@ struct finding {
     bool optimizer;    /* it has one */
     bool weights_only; /* a layout that is known not to resume */
     bool part;         /* an optimizer's state and nothing else */
+    bool modelless;    /* the trainer's state, whose weights are in other files */
+    bool simulation;   /* a simulation's whole state */
+    bool generic;      /* its format holds data as often as a run's state */
+    struct progress progress;
     int64_t tensor_bytes;
     char reason[REASON_MAX]; /* reads after the name and a colon */
 };

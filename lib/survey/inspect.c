@@ -9,6 +9,7 @@
 
 #include "survey/formats.h"
 #include "survey/listing.h"
+#include "survey/name.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -109,7 +110,10 @@ static int read_open_file(int fd, struct verdict *verdict)
     (void)posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
     struct source source;
     source_init(&source, fd, status.st_size);
-    formats_judge(&source, basename(verdict->path), &verdict->finding, &verdict->needs);
+    char name[NAME_MAX + 1];
+    text_copy(name, sizeof(name), basename(verdict->path));
+    name_cut_backup(name);
+    formats_judge(&source, name, &verdict->finding, &verdict->needs);
     table_sort(&verdict->needs);
     if (source.error)
         return unreadable(&verdict->finding, source.error);
@@ -186,12 +190,14 @@ void inspect_file(struct inspector *inspector, const char *path, const struct st
         char shard[PATH_MAX];
         struct stat shard_status = { 0 };
         if (find_needed(path, need, shard, &shard_status, finding) < 0)
-            return;
+            continue;
         if (!referred || !formats_holds_tensors(need->text))
             continue;
         struct finding part;
         look(inspector, shard, &shard_status, &part);
         inspect_merge(finding, need->text, &part);
         inspect_add(referred, &shard_status);
+        if (table_add(referred->files, need->text, 0) < 0)
+            unreadable(finding, errno);
     }
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "survey/finding.h"
+#include "survey/table.h"
 
 #define NANOSECONDS 1000000000LL
 
@@ -12,7 +13,8 @@
 struct extent {
     int64_t mtime_ns;
     int64_t bytes;
-    uint64_t stamp; /* changes when any of them does */
+    uint64_t stamp;      /* changes when any of them does */
+    struct table *files; /* gets the shards of an index */
 };
 
 /* Zeroed at first. */

@@ -100,11 +100,19 @@ static void check_accelerate(struct candidate *candidate, const struct listing *
     }
 }
 
+/* Lightning writes the shards first, and then the rest of its state. */
+static void check_dcp(struct candidate *candidate, const struct listing *listing)
+{
+    if (named(candidate, "*.ckpt") && !(listing->marks & MARK_MEGATRON) &&
+        !table_find(&listing->entries, "meta.pt"))
+        finding_torn(candidate->finding, "meta.pt is missing");
+}
+
 static const struct layout TRAINER = { "huggingface", check_trainer, false, true };
 static const struct layout ACCELERATE = { "accelerate", check_accelerate, true, false };
 static const struct layout MEGATRON = { "megatron", check_megatron, false, false };
 static const struct layout DEEPSPEED = { "deepspeed", check_deepspeed, false, false };
-static const struct layout DCP = { "dcp", NULL, false, true };
+static const struct layout DCP = { "dcp", check_dcp, false, false };
 static const struct layout ORBAX = { "orbax", NULL, false, true };
 static const struct layout PLAIN = { "folder", NULL, true, false };
 
@@ -175,6 +183,9 @@ static void judge_folder(struct scan *scan, struct candidate *candidate, struct 
         finding_torn(finding, "it is empty");
     if (layout == &PLAIN && whole == 0)
         finding_opaque(finding, "none of its files has a format that we know");
+    /* Those who name their saves so keep a tracker, which the first save writes at its end. */
+    if (layout == &PLAIN && named(candidate, "global_step*") && !finding->optimizer)
+        finding_opaque(finding, "it has no optimizer's state, and no tracker file is beside it");
     bool exported = (listing.marks & MARK_CONFIG) && (listing.marks & MARK_MODEL);
     finding->weights_only = !finding->optimizer && (layout == &TRAINER || exported);
 }
@@ -194,7 +205,7 @@ static void check_nemo(struct candidate *candidate)
 int layouts_judge(struct scan *scan, struct candidate *candidate)
 {
     struct finding *finding = calloc(1, sizeof(*finding));
-    struct extent extent = { 0 };
+    struct extent extent = { .files = &candidate->members };
     struct stat status;
     if (!finding)
         return -1;

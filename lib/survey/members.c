@@ -60,7 +60,9 @@ static void see_file(struct search *search, const char *name, const char *path,
     struct finding part;
     inspect_file(search->scan->inspector, path, status, &part, NULL);
     inspect_merge(finding, name, &part);
-    search->whole += part.verdict == SURVEY_WHOLE && part.weights;
+    search->whole +=
+        part.verdict == SURVEY_WHOLE &&
+        (part.generic ? kinds_is_plain_state(leaf) : part.weights || formats_holds_tensors(leaf));
 }
 
 static void see_member(struct search *search, struct row folder, const struct row *row)

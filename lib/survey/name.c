@@ -13,29 +13,34 @@
 #define D "[0-9]"
 
 static const char EPOCHS[] = "epoch ep episode round";
-static const char STEPS[] = "step steps iter iteration it update updates ba globalstep";
+static const char STEPS[] = "step steps iter iteration it update updates ba globalstep itr";
 static const char METRICS[] = "loss acc accuracy score val metric error err wer cer bleu ppl map "
                               "auc iou miou dice psnr fid reward lr";
 static const char SETTINGS[] = "seed rank fold run stage task split trial size bs of tp pp dp fp "
                                "bf v version";
+static const char VARIANTS[] = "seed fold run task trial";
+static const char STARTS[] = "train exp experiment attempt try";
 static const char MONTHS[] = "jan feb mar apr may jun jul aug sep oct nov dec";
 
 static const struct {
     const char *words;
     unsigned trait;
 } WORDS[] = {
-    { "checkpoint ckpt chkpt snapshot", TRAIT_CHECKPOINT },
-    { "model state weights net save params", TRAIT_MODEL },
+    { "checkpoint ckpt chkpt chk snapshot", TRAIT_CHECKPOINT },
+    { "model models state states weights net save params", TRAIT_MODEL },
     { "last latest", TRAIT_LAST },
     { "best", TRAIT_BEST },
     { "ema swa avg averaged", TRAIT_AVERAGE },
-    { "optimizer optim scheduler scaler rng sampler dataloader args", TRAIT_PART },
+    { "optimizer optimizers optim scheduler scaler rng sampler dataloader args", TRAIT_PART },
     { "data dataset features feats embeddings cache tokens labels predictions preds logits "
-      "latents activations sample samples stats",
+      "latents activations sample samples stats eval results metrics history",
       TRAIT_DATA },
     { "train val valid test", TRAIT_SPLIT },
     { "tmp", TRAIT_TEMPORARY },
-    { "global hpc pt pth tar bin safetensors", 0 },
+    { "restart", TRAIT_RESTART },
+    { "bad nan crash crashed failed debug diverged", TRAIT_WRECK },
+    { "meta metadata", TRAIT_META },
+    { "global hpc rank pt pth tar bin safetensors pkl pickle npz zip h hdf json", 0 },
 };
 
 /* From the least claim to order a family to the most. */
@@ -49,11 +54,17 @@ enum role {
     STEP,
 };
 
+struct word {
+    const char *text;
+    size_t length;
+};
+
 struct number {
     size_t start;
     size_t length;
     int64_t value;
     enum role role;
+    struct word label;
 };
 
 struct numbers {
@@ -62,12 +73,6 @@ struct numbers {
     enum role highest;
 };
 
-struct word {
-    const char *text;
-    size_t length;
-};
-
-/* The list is of words in lower case, with a space between each two. */
 static bool among(struct word word, const char *list)
 {
     int initial = word.length > 0 ? word.text[0] | 0x20 : '?';
@@ -76,6 +81,17 @@ static bool among(struct word word, const char *list)
             strncasecmp(at, word.text, word.length) == 0)
             return true;
     return false;
+}
+
+bool name_among(const char *word, const char *list)
+{
+    return among((struct word){ word, strlen(word) }, list);
+}
+
+bool name_ends_in(const char *text, const char *list)
+{
+    const char *dot = strrchr(text, '.');
+    return dot && name_among(dot + 1, list);
 }
 
 static unsigned trait_of(struct word word)
@@ -108,11 +124,20 @@ static enum role role_of(struct word label, bool glued, bool first, bool fractio
         return EPOCH;
     if (fraction || among(label, METRICS))
         return METRIC;
-    if (among(label, SETTINGS))
+    if (among(label, SETTINGS) || (glued && among(label, "h hdf")))
         return SETTING;
     if (first || (trait_of(label) & (TRAIT_CHECKPOINT | TRAIT_MODEL | TRAIT_PART)))
         return COUNTER;
     return glued ? GLUED : LOOSE;
+}
+
+/* As in model_500_steps.zip. */
+static bool ends_with_unit(const char *rest)
+{
+    rest += *rest == '_' || *rest == '-';
+    struct word unit = { rest, strspn(rest, LETTERS) };
+    return among(unit, "steps iters iterations") &&
+           (!rest[unit.length] || rest[unit.length] == '.');
 }
 
 static struct number read_number(const char *text, size_t start, struct word word)
@@ -124,8 +149,11 @@ static struct number read_number(const char *text, size_t start, struct word wor
     size_t gap = (size_t)(at - word.text) - word.length - sign;
     if (gap > 1)
         word.length = 0;
+    enum role role = role_of(word, gap == 0, start == 0, fraction);
+    if (role > METRIC && role < EPOCH && ends_with_unit(at + digits))
+        role = STEP;
     return (struct number){ start - sign, sign + digits + (fraction ? fraction + 1 : 0),
-                            strtoll(at, NULL, 10), role_of(word, gap == 0, start == 0, fraction) };
+                            strtoll(at, NULL, 10), role, word };
 }
 
 static unsigned scan(const char *text, struct numbers *numbers)
@@ -143,6 +171,8 @@ static unsigned scan(const char *text, struct numbers *numbers)
             struct number number = read_number(text, at, word);
             if (number.role != SETTING && number.role < EPOCH && starts_date(text + at))
                 traits |= TRAIT_DATED;
+            if (number.value > 0 && among(number.label, "rank"))
+                traits |= TRAIT_FOLLOWER;
             if (number.role > numbers->highest)
                 numbers->highest = number.role;
             numbers->items[numbers->count++] = number;
@@ -212,6 +242,8 @@ static void mask_numbers(const char *text, const struct numbers *numbers, struct
         after_key |= is_key(number, numbers, name->traits);
         bool fixed = number->role == SETTING ||
                      (number->role == GLUED && !after_key && !(name->traits & TRAIT_DATED));
+        if (number->role == SETTING && among(number->label, VARIANTS))
+            name->numbering.variant = name->numbering.variant * 31 + (uint64_t)number->value + 1;
         if (fixed)
             continue;
         text_append(name->family, sizeof(name->family), "%.*s#", (int)(number->start - copied),
@@ -233,6 +265,28 @@ static bool cut_temporary(char *text)
     return ending != NULL;
 }
 
+int64_t name_cut_backup(char *text)
+{
+    char *ending = strrchr(text, '.');
+    if (!ending)
+        return 0;
+    struct word word = { ending + 1, strspn(ending + 1, LETTERS) };
+    const char *digits = word.text + word.length + (word.text[word.length] == '-');
+    if (among(word, "bak bkp backup old prev") && !digits[strspn(digits, DIGITS)]) {
+        int64_t age = strtoll(digits, NULL, 10);
+        *ending = '\0';
+        return age > 0 ? age : 1;
+    }
+    char *start = ending;
+    while (start > text && strchr(LETTERS, start[-1]))
+        start--;
+    word = (struct word){ start, (size_t)(ending - start) };
+    if (start - text < 2 || !strchr("_-.", start[-1]) || !among(word, "prev previous old"))
+        return 0;
+    memmove(start - 1, ending, strlen(ending) + 1);
+    return 1;
+}
+
 void name_read(const char *text, struct name *name)
 {
     char plain[NAME_MAX + 1];
@@ -240,8 +294,17 @@ void name_read(const char *text, struct name *name)
     *name = (struct name){ 0 };
     text_copy(plain, sizeof(plain), text);
     bool temporary = cut_temporary(plain) || text_starts_with(plain, "temp.");
-    name->numbering.version = cut_version(plain);
-    name->traits = scan(plain, &numbers) | (temporary ? TRAIT_TEMPORARY : 0);
+    int64_t age = name_cut_backup(plain);
+    name->numbering.version = cut_version(plain) - age;
+    name->traits = scan(plain, &numbers);
+    if (name->traits & TRAIT_RESTART) {
+        /* LAMMPS's manual calls them tmp.restart.a and .b, and writes the two in turn. */
+        name->traits &= ~(unsigned)TRAIT_TEMPORARY;
+        temporary &= !text_starts_with(text, "temp.");
+        if (name_ends_in(plain, "a b"))
+            plain[strlen(plain) - 1] = '#';
+    }
+    name->traits |= temporary ? TRAIT_TEMPORARY : 0;
     collect_keys(&numbers, name);
     find_step(plain, numbers.highest, &name->numbering);
     mask_numbers(plain, &numbers, name);
@@ -281,6 +344,28 @@ void name_mask_folder(const char *text, char masked[NAME_MAX + 1])
             text_append(masked, NAME_MAX + 1, "%.*s*", (int)gap, at);
         at += gap + word.length;
     }
+}
+
+size_t name_start_stem(const char *text, bool *sure)
+{
+    size_t end = strlen(text);
+    size_t digits = end;
+    while (digits > 0 && strchr(DIGITS, text[digits - 1]))
+        digits--;
+    *sure = digits == end && name_among(text, STARTS);
+    if (*sure || digits == 0 || digits == end || end - digits > 3 || text[digits] == '0')
+        return *sure ? end : 0;
+    bool apart = strchr("_-", text[digits - 1]);
+    struct word stem = { text, digits - apart };
+    struct word label = { text + stem.length, 0 };
+    while (label.text > text && strchr(LETTERS, label.text[-1]))
+        label = (struct word){ label.text - 1, label.length + 1 };
+    if (stem.length == 0 || role_of(label, false, false, false) != LOOSE)
+        return 0;
+    /* Ant-v4_2 and PPO_2 name a task or a method, while hidden_2 names a setting. */
+    bool proper = strchr(LETTERS, text[0]) && text[0] < 'a' && text[digits - 1] == '_';
+    *sure = among(stem, STARTS) || proper;
+    return stem.length;
 }
 
 bool name_suits_folder(const char *text, const struct name *name)

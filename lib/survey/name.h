@@ -20,19 +20,24 @@ enum trait {
     TRAIT_TEMPORARY = 1 << 7,
     TRAIT_LABELLED = 1 << 8, /* has a number that it calls an epoch or a step */
     TRAIT_DATED = 1 << 9,
-    TRAIT_SPLIT = 1 << 10,   /* train, val, test */
-    TRAIT_FOREIGN = 1 << 11, /* has a word that is none of these */
+    TRAIT_SPLIT = 1 << 10, /* train, val, test */
+    TRAIT_RESTART = 1 << 11,
+    TRAIT_WRECK = 1 << 12, /* bad, nan, crash: dumped for debugging */
+    TRAIT_META = 1 << 13,
+    TRAIT_FOLLOWER = 1 << 14, /* of a rank other than 0 */
+    TRAIT_FOREIGN = 1 << 15,  /* has a word that is none of these */
 };
 
 #define TRAITS_OF_CHECKPOINTS                                                                      \
-    (TRAIT_CHECKPOINT | TRAIT_MODEL | TRAIT_LAST | TRAIT_BEST | TRAIT_LABELLED)
+    (TRAIT_CHECKPOINT | TRAIT_MODEL | TRAIT_LAST | TRAIT_BEST | TRAIT_LABELLED | TRAIT_RESTART)
 
 struct numbering {
     int64_t keys[NAME_KEYS_MAX]; /* order a family, the first key first */
     size_t count;
-    int64_t version; /* N of Lightning's -vN */
-    int64_t step;    /* or -1 */
-    bool sure;       /* the step needs no second member of the family to show that it counts */
+    int64_t version;  /* N of Lightning's -vN; -N for the Nth backup */
+    uint64_t variant; /* a hash of its seed, fold and the like */
+    int64_t step;     /* or -1 */
+    bool sure;        /* the step needs no second member of the family to show that it counts */
 };
 
 struct name {
@@ -44,8 +49,19 @@ struct name {
 /* `text` is one component of a path. */
 void name_read(const char *text, struct name *name);
 
-/* The same for a folder above a checkpoint: the parts that change with each start become *. */
+/* Takes .bak-2, _prev and the like out of a name. Returns how many saves back it is, or 0. */
+int64_t name_cut_backup(char *text);
+
+/* The list is of words in lower case, with a space between each two. Case does not matter. */
+bool name_among(const char *word, const char *list);
+bool name_ends_in(const char *text, const char *list); /* after its last dot */
+
+/* For a folder above a checkpoint: the parts that change with each start become *. */
 void name_mask_folder(const char *text, char masked[NAME_MAX + 1]);
+
+/* The length of a folder's name without the number that may count its starts, as the 2 of train2;
+ * 0 if it has none. `sure` says that the name alone shows it to be such a number. */
+size_t name_start_stem(const char *text, bool *sure);
 
 /* Is it named like a folder that holds one checkpoint? */
 bool name_suits_folder(const char *text, const struct name *name);

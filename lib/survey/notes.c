@@ -25,6 +25,10 @@ void notes_add(struct scan *scan, const char *format, ...)
 
 static const char *why_lesser(const struct candidate *candidate)
 {
+    if (candidate->rank == RANK_SUPERSEDED)
+        return "a later start has saved in another folder";
+    if (candidate->traits & TRAIT_WRECK)
+        return "its name says that the run had gone wrong";
     if (candidate->traits & TRAIT_BEST)
         return "the best checkpoint need not be the newest";
     if (candidate->rank == RANK_LAST_RESORT && (candidate->traits & TRAIT_AVERAGE))
@@ -38,6 +42,8 @@ static const char *why_skipped(const struct candidate *candidate, const struct c
     bool kin = offer && candidate_same_family(candidate, offer);
     bool whole = candidate->finding->verdict == SURVEY_WHOLE;
     bool is_aside = candidate->finding->opaque || (whole && offer_is_part(candidate));
+    if (offer && table_find(&offer->files, candidate->shown.name))
+        return NULL;
     if (!candidate->shown.usable)
         return offer && !kin && is_aside ? NULL : candidate->finding->reason;
     if (candidate->outdated && !candidate->shown.lesser)
@@ -66,6 +72,8 @@ static void explain_skips(struct scan *scan)
 static bool is_rival(const struct candidate *candidate, const struct candidate *offer)
 {
     if (!candidate->shown.usable || candidate->outdated || candidate_same_family(candidate, offer))
+        return false;
+    if (!candidate->finding->optimizer && table_find(&offer->files, candidate->shown.name))
         return false;
     if (candidate->rank != offer->rank)
         return candidate->rank == RANK_WEIGHTS && candidate < offer;

@@ -16,15 +16,19 @@ bool offer_is_part(const struct candidate *candidate)
     return (candidate->traits & TRAIT_PART) && !strstr(basename(candidate->path), "model");
 }
 
-static enum rank rank_of(const struct candidate *candidate)
+static enum rank rank_of(const struct candidate *candidate, bool asked)
 {
     const struct finding *finding = candidate->finding;
     bool averaged = ((candidate->traits & TRAIT_AVERAGE) && !finding->optimizer) ||
                     text_ends_with(candidate->path, "-EMA.ckpt");
     bool partial = finding->weights_only || offer_is_part(candidate);
-    if ((candidate->traits & TRAIT_BEST) || averaged || partial)
+    if ((candidate->traits & (TRAIT_BEST | TRAIT_WRECK)) || averaged || partial)
         return RANK_LAST_RESORT;
-    return finding->weights && !finding->optimizer ? RANK_WEIGHTS : RANK_FULL;
+    bool vague =
+        finding->generic && !asked && !(candidate->traits & (TRAIT_CHECKPOINT | TRAIT_RESTART));
+    return (finding->weights || vague) && !finding->optimizer && !candidate->completed
+               ? RANK_WEIGHTS
+               : RANK_FULL;
 }
 
 void offer_weigh(const struct scan *scan, struct candidate *candidate)
@@ -32,7 +36,7 @@ void offer_weigh(const struct scan *scan, struct candidate *candidate)
     struct finding *finding = candidate->finding;
     bool asked = scan->pattern->count > 0;
     bool whole = finding->verdict == SURVEY_WHOLE;
-    candidate->rank = rank_of(candidate);
+    candidate->rank = rank_of(candidate, asked);
     candidate->shown.lesser = candidate->rank == RANK_LAST_RESORT;
     candidate->shown.usable = whole || (asked && finding->opaque);
     if (asked)
@@ -49,6 +53,9 @@ void offer_weigh(const struct scan *scan, struct candidate *candidate)
 
 bool offer_same_state(const struct candidate *a, const struct candidate *b)
 {
+    if (a->finding->simulation)
+        return strcmp(a->finding->layout, b->finding->layout) == 0 &&
+               candidate_compare_folders(a, b) == 0;
     bool both_full = a->finding->optimizer && b->finding->optimizer;
     return both_full && a->finding->tensor_bytes > 0 &&
            a->finding->tensor_bytes == b->finding->tensor_bytes;
@@ -99,8 +106,26 @@ static const struct candidate *leader_of(const struct scan *scan, const char *fa
     return NULL;
 }
 
+/* Of one save's files: rank 0's, and then the first written, as the main model is. */
+static const struct candidate *head_of_save(const struct scan *scan, const struct candidate *offer)
+{
+    const struct candidate *head = offer;
+    for (size_t i = 0; !offer->folder && i < scan->count; i++) {
+        const struct candidate *other = &scan->candidates[i];
+        if (!other->shown.usable || other->rank != offer->rank ||
+            !table_find(&offer->files, other->shown.name))
+            continue;
+        int later = !!(other->traits & TRAIT_FOLLOWER) - !!(head->traits & TRAIT_FOLLOWER);
+        if (later < 0 || (later == 0 && other->shown.mtime_ns < head->shown.mtime_ns))
+            head = other;
+    }
+    return head;
+}
+
 void offer_choose(struct scan *scan, const char *family)
 {
-    for (int rank = RANK_FULL; rank >= RANK_LAST_RESORT && !scan->offer; rank--)
+    for (int rank = RANK_FULL; rank >= RANK_SUPERSEDED && !scan->offer; rank--)
         scan->offer = newest(scan, (enum rank)rank, leader_of(scan, family, (enum rank)rank));
+    if (scan->offer && strcmp(scan->offer->family, family) != 0)
+        scan->offer = head_of_save(scan, scan->offer);
 }

@@ -15,7 +15,7 @@ static int higher_first(int64_t a, int64_t b)
 static int compare_numbers(const struct candidate *a, const struct candidate *b)
 {
     int order = strcmp(a->family, b->family);
-    return order ? order : name_compare(&b->numbering, &a->numbering);
+    return order ? order : name_compare(&b->order, &a->order);
 }
 
 static int by_version(const void *left, const void *right)
@@ -49,7 +49,7 @@ static int by_time(const void *left, const void *right)
 
 static bool telling(const struct candidate *candidate)
 {
-    return candidate->folder || (candidate->traits & TRAITS_OF_CHECKPOINTS);
+    return !candidate->aside && (candidate->folder || (candidate->traits & TRAITS_OF_CHECKPOINTS));
 }
 
 static int by_promise(const void *left, const void *right)
@@ -91,17 +91,16 @@ void order_by_family(struct scan *scan)
             i > 0 && candidate_same_family(&all[i - 1], &all[i]) ? all[i - 1].place + 1 : 0;
 }
 
+static bool is_too_old(const struct candidate *candidate)
+{
+    return candidate->place >= FAMILY_MAX;
+}
+
 void order_trim(struct scan *scan)
 {
     size_t found = scan->count;
     order_by_family(scan);
-    scan->count = 0;
-    for (size_t i = 0; i < found; i++) {
-        if (scan->candidates[i].place < FAMILY_MAX)
-            scan->candidates[scan->count++] = scan->candidates[i];
-        else
-            candidate_free(&scan->candidates[i]);
-    }
+    candidate_drop(scan, is_too_old);
     if (scan->count > JUDGED_MAX) {
         sort(scan, by_promise);
         while (scan->count > JUDGED_MAX)

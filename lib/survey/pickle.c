@@ -18,12 +18,13 @@ enum kind {
     OTHER,
     NUMBER,
     TEXT,
-    TUPLE
+    TUPLE,
+    NONE
 };
 
 struct value {
-    uint64_t kind : 2;
-    uint64_t data : 62; /* the number, the text's place in `texts`, or the tuple's serial number */
+    uint64_t kind : 3;
+    uint64_t data : 61; /* the number, the text's place in `texts`, or the tuple's serial number */
 };
 
 struct values {
@@ -49,6 +50,7 @@ enum action {
     NOTHING,
     STOP,
     PUSH,
+    PUSH_NONE,
     PUSH_SIGNED,
     PUSH_UNSIGNED,
     PUSH_LONG,
@@ -86,7 +88,7 @@ static const struct opcode {
     ['L'] = { PUSH, LINE, 0 }, /* LONG */
     ['S'] = { PUSH, LINE, 0 }, /* STRING */
     ['V'] = { PUSH, LINE, 0 }, /* UNICODE */
-    ['N'] = { PUSH, 0, 0 },    /* NONE */
+    ['N'] = { PUSH_NONE, 0, 0 },
     ['J'] = { PUSH_SIGNED, 4, 0 },
     ['K'] = { PUSH_UNSIGNED, 1, 0 },
     ['M'] = { PUSH_UNSIGNED, 2, 0 },
@@ -179,7 +181,8 @@ static enum pickle_result push(struct machine *machine, enum kind kind, uint64_t
 static struct pickle_value reveal(const struct machine *machine, struct value value)
 {
     return (struct pickle_value){ value.kind == TEXT ? machine->texts + value.data : NULL,
-                                  value.kind == NUMBER ? (int64_t)value.data : -1 };
+                                  value.kind == NUMBER ? (int64_t)value.data : -1,
+                                  value.kind == NONE };
 }
 
 static bool report_text(const struct pickle_hooks *hooks, const char *text)
@@ -273,6 +276,8 @@ static enum pickle_result make_tuple(struct machine *machine, const struct step 
 static enum pickle_result set_entries(struct machine *machine, const struct step *step)
 {
     const struct pickle_hooks *hooks = machine->hooks;
+    if (hooks->outermost && machine->stack.count != 1)
+        return PICKLE_OK;
     for (size_t i = 0; hooks->entry && i + 1 < step->count; i += 2) {
         const char *key = reveal(machine, step->operands[i]).text;
         if (key && hooks->entry(hooks->context, key, reveal(machine, step->operands[i + 1])) < 0)
@@ -368,6 +373,8 @@ static enum pickle_result act(struct machine *machine, const struct opcode *opco
         return PICKLE_OK;
     case PUSH:
         return push(machine, OTHER, 0);
+    case PUSH_NONE:
+        return push(machine, NONE, 0);
     case PUSH_SIGNED:
         return push_signed(machine, step->number, 4);
     case PUSH_UNSIGNED:

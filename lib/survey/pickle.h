@@ -3,6 +3,8 @@
 #ifndef SURVEY_PICKLE_H
 #define SURVEY_PICKLE_H
 
+#include <stdbool.h>
+
 #include "survey/source.h"
 
 #define PICKLE_TEXT_MAX 256
@@ -11,6 +13,7 @@
 struct pickle_value {
     const char *text; /* of a short string, or the name of a class; else NULL */
     int64_t number;   /* of an integer that is not negative; else -1 */
+    bool none;
 };
 
 /* Each hook may be NULL, and returns 0, or -1 if it has no more room. */
@@ -22,6 +25,7 @@ struct pickle_hooks {
     /* Each persistent id that is a tuple; values past its end are empty. */
     int (*reference)(void *context, const struct pickle_value id[PICKLE_TUPLE_MAX]);
     void *context;
+    bool outermost; /* `entry` is only for the dictionary that was pickled, not those in it */
 };
 
 enum pickle_result {

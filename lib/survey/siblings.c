@@ -1,5 +1,4 @@
-/* Doubts a checkpoint that falls short of the older ones of its family, or whose companion is torn.
- */
+/* Doubts a checkpoint that falls short of the older ones of its family. */
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
@@ -107,42 +106,12 @@ static void compare_sizes(struct candidate *candidate, const struct elders *elde
         finding_doubt(candidate->finding, "it is not in the format of the older ones");
 }
 
-static bool is_of_same_save(const struct candidate *a, const struct candidate *b)
-{
-    return name_compare(&a->numbering, &b->numbering) == 0 && candidate_compare_folders(a, b) == 0;
-}
-
-/* model_10.pt is no use without a whole optimizer_10.pt. */
-static void blame_companions(struct scan *scan, const struct candidate *part)
-{
-    for (size_t i = 0; i < scan->count; i++) {
-        struct candidate *other = &scan->candidates[i];
-        bool whole_file = !other->folder && other->finding->verdict == SURVEY_WHOLE;
-        bool needs_part = !other->finding->optimizer && !(other->traits & TRAIT_PART);
-        if (whole_file && needs_part && is_of_same_save(other, part))
-            finding_torn(other->finding, "%s beside it is torn", basename(part->path));
-    }
-}
-
-/* The 50 of resnet50.pth is a step only if the family has another number. */
-static void settle_step(const struct scan *scan, size_t index)
-{
-    struct candidate *candidate = &scan->candidates[index];
-    const struct candidate *first = candidate - candidate->place;
-    bool counts = candidate->numbering.sure;
-    for (const struct candidate *other = first + 1;
-         !counts && other < scan->candidates + scan->count && other->place > 0; other++)
-        counts = name_compare(&first->numbering, &other->numbering) != 0;
-    candidate->shown.step = counts ? candidate->numbering.step : -1;
-}
-
 void siblings_compare(struct scan *scan)
 {
     /* Newest first, so that each elder is still as its own files showed it. */
     for (size_t i = 0; i < scan->count; i++) {
         struct candidate *candidate = &scan->candidates[i];
         struct finding *finding = candidate->finding;
-        settle_step(scan, i);
         if (finding_is_flawed(finding))
             continue;
         struct elders elders = find_elders(scan, i);
@@ -150,10 +119,5 @@ void siblings_compare(struct scan *scan)
             compare_files(candidate, &elders);
         if (elders.count > 0 && finding->opaque)
             compare_sizes(candidate, &elders);
-    }
-    for (size_t i = 0; i < scan->count; i++) {
-        const struct candidate *part = &scan->candidates[i];
-        if ((part->traits & TRAIT_PART) && part->finding->verdict == SURVEY_TORN)
-            blame_companions(scan, part);
     }
 }

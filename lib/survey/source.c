@@ -75,6 +75,14 @@ uint64_t source_decode(const unsigned char *bytes, size_t width)
     return number;
 }
 
+uint64_t source_decode_big(const unsigned char *bytes, size_t width)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; i < width; i++)
+        number = number << 8 | bytes[i];
+    return number;
+}
+
 int source_number(struct source *source, size_t width, uint64_t *number)
 {
     unsigned char bytes[8] = { 0 };

@@ -26,6 +26,7 @@ int source_skip(struct source *source, uint64_t size);
 /* An unsigned little-endian number of up to 8 bytes. */
 int source_number(struct source *source, size_t width, uint64_t *number);
 uint64_t source_decode(const unsigned char *bytes, size_t width);
+uint64_t source_decode_big(const unsigned char *bytes, size_t width); /* big-endian */
 
 /* Reads just these bytes, from anywhere in the file, and does not move. */
 int source_peek(struct source *source, uint64_t start, void *out, size_t size);

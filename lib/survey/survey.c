@@ -135,16 +135,9 @@ static int remember_stamps(struct survey *survey)
     return result;
 }
 
-/* Data sets too have names such as shard.bin and train.pt, so there the contents decide. */
-static bool is_mere_data(const struct scan *scan, const struct candidate *candidate)
+static bool is_aside(const struct candidate *candidate)
 {
-    if (scan->pattern->count > 0 || candidate->folder ||
-        (candidate->traits & TRAITS_OF_CHECKPOINTS))
-        return false;
-    if (candidate->traits & TRAIT_SPLIT)
-        return !candidate->finding->optimizer;
-    return text_ends_with(candidate->path, ".bin") &&
-           strcmp(candidate->finding->layout, "unknown") == 0;
+    return candidate->aside;
 }
 
 static int judge_all(struct scan *scan)
@@ -153,14 +146,8 @@ static int judge_all(struct scan *scan)
     for (size_t i = 0; i < scan->count; i++)
         if (layouts_judge(scan, &scan->candidates[i]) < 0)
             return -1;
-    size_t kept = 0;
-    for (size_t i = 0; i < scan->count; i++) {
-        if (is_mere_data(scan, &scan->candidates[i]))
-            candidate_free(&scan->candidates[i]);
-        else
-            scan->candidates[kept++] = scan->candidates[i];
-    }
-    scan->count = kept;
+    if (scan->pattern->count == 0)
+        candidate_drop(scan, kinds_is_mere_data);
     return 0;
 }
 
@@ -174,14 +161,19 @@ static int run_stages(struct survey *survey, struct fault *fault)
         return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
     inspect_turn(&survey->inspector);
     order_by_family(scan);
+    steps_settle(scan);
+    order_by_family(scan);
     siblings_compare(scan);
     if (saves_group(scan) < 0)
         return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
+    candidate_drop(scan, is_aside);
+    order_by_family(scan);
     for (size_t i = 0; i < scan->count; i++)
         conclude(survey, &scan->candidates[i]);
     if (remember_stamps(survey) < 0)
         return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
     order_by_time(scan);
+    starts_supersede(scan);
     evidence_apply(scan, &survey->seen);
     offer_choose(scan, survey->family);
     notes_explain(scan);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "survey/formats.h"
+#include "survey/name.h"
 #include "survey/pickle.h"
 #include "survey/zip.h"
 #include "util/text.h"
@@ -15,6 +16,13 @@ struct contents {
     bool optimizer_alone;
     bool lightning;
     bool joblib;
+
+    /* Of the outermost dictionary: */
+    int64_t epoch, step, global_step;
+    bool has_epoch;
+    bool no_optimizer; /* it is None */
+    bool has_parts;
+    bool has_more; /* than parts and numbers */
 };
 
 struct archive {
@@ -24,6 +32,8 @@ struct archive {
     bool has_pickle;
     bool by_torch;
     bool script;
+    bool optimizer; /* an entry is named so */
+    bool nested;    /* an entry is a file of tensors */
 };
 
 static int64_t element_size(const char *storage)
@@ -51,13 +61,43 @@ static int see_text(void *context, const char *text)
     return 0;
 }
 
-/* The outermost dictionary's entries are set last. */
+/* Plurals such as num_steps are left out: they are as often the planned length of the run. */
+static void see_counter(struct contents *contents, const char *key, int64_t number)
+{
+    if (name_among(key, "global_step global_iter iter_num num_updates batch_idx_train"))
+        contents->global_step = number;
+    else if (name_among(key, "step iteration iter itr it train_step current_step"))
+        contents->step = number;
+    else if (name_among(key, "epoch"))
+        contents->epoch = number;
+}
+
 static int see_key(void *context, const char *key, struct pickle_value value)
 {
     struct contents *contents = context;
-    (void)value;
     contents->optimizer_alone = strcmp(key, "param_groups") == 0;
+    contents->no_optimizer |= value.none && strcmp(key, "optimizer") == 0;
+    contents->has_epoch |= strcasestr(key, "epoch") != NULL;
+    if (value.number >= 0)
+        see_counter(contents, key, value.number);
+    else if (name_among(key, "optimizer optimizers scheduler schedulers lr_scheduler scaler"))
+        contents->has_parts = true;
+    else
+        contents->has_more = true;
     return 0;
+}
+
+static void describe(const struct contents *contents, struct finding *finding)
+{
+    /* An export blanks the optimizer, and the epoch to go on from. */
+    bool stripped = contents->no_optimizer && contents->has_epoch && contents->epoch < 0;
+    bool global = contents->global_step > 0;
+    finding->weights_only = (contents->lightning || stripped) && !contents->optimizer;
+    finding->part = contents->optimizer_alone;
+    finding->modelless = contents->optimizer && contents->has_parts && !contents->has_more;
+    finding->progress = (struct progress){ contents->epoch > 0 ? contents->epoch : 0,
+                                           global ? contents->global_step : contents->step,
+                                           !global && contents->has_epoch };
 }
 
 /* The id is ("storage", class, key, device, number of elements). */
@@ -74,12 +114,13 @@ static int see_reference(void *context, const struct pickle_value id[PICKLE_TUPL
 static enum pickle_result read_contents(struct source *source, struct contents *contents,
                                         struct finding *finding)
 {
-    struct pickle_hooks hooks = { see_text, see_key, see_reference, contents };
+    struct pickle_hooks hooks = { see_text, see_key, see_reference, contents, true };
+    contents->epoch = -1;
     enum pickle_result result = pickle_walk(source, &hooks);
     table_sort(&contents->storages);
     finding->optimizer = contents->optimizer;
-    finding->weights_only = result == PICKLE_OK && contents->lightning && !finding->optimizer;
-    finding->part = result == PICKLE_OK && contents->optimizer_alone;
+    if (result == PICKLE_OK)
+        describe(contents, finding);
     if (contents->lightning)
         finding->layout = "lightning";
     return result;
@@ -100,6 +141,9 @@ static int see_entry(void *context, const char *name, const struct zip_entry *en
     struct archive *archive = context;
     const char *inner = strchr(name, '/');
     archive->last = *entry;
+    archive->optimizer |= strstr(name, "optim") != NULL;
+    archive->nested |= formats_holds_tensors(name) || text_ends_with(name, ".weights.h5") ||
+                       text_ends_with(name, ".weights.npz");
     if (!inner)
         return 0;
     inner++;
@@ -138,6 +182,8 @@ static int judge_archive(struct source *source, struct archive *archive, struct 
         return finding_torn(finding, "the zip has no data.pkl");
     if (!archive->has_pickle) {
         finding->layout = "zip";
+        finding->generic = !archive->nested;
+        finding->optimizer = archive->optimizer;
         return 0;
     }
     if (archive->pickle.compressed)
@@ -218,6 +264,7 @@ int torch_judge_pickle(struct source *source, struct finding *finding)
 {
     struct contents contents = { 0 };
     finding->layout = "pickle";
+    finding->generic = true;
     enum pickle_result result = read_contents(source, &contents, finding);
     table_clear(&contents.storages);
     bool trailed = result == PICKLE_OK && source->at < source->size;

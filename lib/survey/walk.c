@@ -84,22 +84,18 @@ static bool may_be_temporary(const char *leaf)
 
 static bool may_matter(const struct walk *walk, const char *leaf)
 {
-    bool may_be_save =
-        formats_holds_tensors(leaf) || formats_is_index(leaf) || may_be_temporary(leaf);
-    return has_pattern(walk) || may_be_save || text_ends_with(leaf, ".finished");
+    return has_pattern(walk) || kinds_may_matter(leaf) || may_be_temporary(leaf) ||
+           text_ends_with(leaf, ".finished");
 }
 
-static bool wants_file(const struct walk *walk, const struct entry *entry, unsigned traits)
+static bool wants_file(const struct walk *walk, const struct entry *entry, const struct name *name)
 {
     if (strcmp(entry->leaf, "training_args.bin") == 0 || text_ends_with(entry->leaf, "-unfinished"))
         return false;
     if (has_pattern(walk))
         return pattern_matches(walk->scan->pattern, entry->name, false);
-    if (entry->leaf[0] == '.' || is_shard(entry->leaf))
-        return false;
-    if ((traits & TRAIT_DATA) && !(traits & TRAITS_OF_CHECKPOINTS))
-        return false;
-    return formats_holds_tensors(entry->leaf) || formats_is_index(entry->leaf);
+    return entry->leaf[0] != '.' && !is_shard(entry->leaf) &&
+           kinds_may_be_checkpoint(entry->leaf, name);
 }
 
 /* Will this temporary file become a checkpoint? */
@@ -148,14 +144,13 @@ static int see_file(struct walk *walk, const struct entry *entry, unsigned marks
         see_finished(&walk->scan->finished, entry->path);
         return 0;
     }
-    if (!may_be_temporary(entry->leaf) && has_pattern(walk) && !wants_file(walk, entry, 0))
+    if (!may_be_temporary(entry->leaf) && has_pattern(walk) && !wants_file(walk, entry, NULL))
         return 0;
     struct name name;
     struct stat status;
     name_read(entry->leaf, &name);
     bool temporary = name.traits & TRAIT_TEMPORARY;
-    bool wanted =
-        wants_file(walk, entry, name.traits) || (temporary && is_save(walk, entry, &name));
+    bool wanted = wants_file(walk, entry, &name) || (temporary && is_save(walk, entry, &name));
     if (!wanted || stat(entry->path, &status) < 0 || !S_ISREG(status.st_mode))
         return 0;
     if (temporary)
@@ -191,6 +186,40 @@ static int see_entry(struct walk *walk, struct row parent, const struct row *row
     if (type == DT_DIR)
         return see_folder(walk, &entry, parent.value + 1);
     return type == DT_REG ? see_file(walk, &entry, marks) : 0;
+}
+
+/* Adds the files that may belong to the checkpoints found in this folder, which begin at `first`.
+ */
+static int see_companions(struct walk *walk, const char *folder, const struct listing *listing,
+                          size_t first)
+{
+    struct scan *scan = walk->scan;
+    size_t next = first;
+    size_t end = scan->count;
+    for (size_t i = 0; end > first && i < listing->entries.count; i++) {
+        const struct row *row = &listing->entries.rows[i];
+        if (next < end && strcmp(row->text, basename(scan->candidates[next].path)) == 0) {
+            next++;
+            continue;
+        }
+        bool known = kinds_may_matter(row->text) || strstr(row->text, ".json");
+        if (row->value != DT_REG || row->text[0] == '.' || !known || is_shard(row->text) ||
+            formats_is_index(row->text))
+            continue;
+        struct name name;
+        struct entry entry;
+        struct stat status;
+        size_t index = scan->count;
+        name_read(row->text, &name);
+        if (!kinds_may_accompany(&name) || entry_init(&entry, scan, folder, row->text) < 0 ||
+            stat(entry.path, &status) < 0)
+            continue;
+        if (add(walk, entry.name, &status, false) < 0)
+            return -1;
+        if (index < scan->count)
+            scan->candidates[index].aside = true;
+    }
+    return 0;
 }
 
 /* Does it hold a series of checkpoints, although its own name or files suggest just one? */
@@ -233,6 +262,25 @@ static bool is_bare_step(const char *name, const struct name *own, unsigned mark
     return (marks & MARK_DEFAULT) || fnmatch("*checkpoints/[0-9]*", name, 0) == 0;
 }
 
+/* A folder named for a checkpoint and a time is one save, and not one start's saves, if it has the
+ * parts of one and nothing numbered. */
+static bool is_dated_save(const struct name *own, const struct listing *listing)
+{
+    bool has_part = false;
+    if (!(own->traits & TRAIT_CHECKPOINT) || !(own->traits & TRAIT_DATED))
+        return false;
+    for (size_t i = 0; i < listing->entries.count; i++) {
+        struct name name;
+        if (!formats_holds_tensors(listing->entries.rows[i].text))
+            continue;
+        name_read(listing->entries.rows[i].text, &name);
+        if (name.numbering.sure)
+            return false;
+        has_part |= name.traits & TRAIT_PART;
+    }
+    return has_part;
+}
+
 static bool is_checkpoint(const struct walk *walk, const char *name, const struct listing *listing)
 {
     struct name own;
@@ -245,8 +293,8 @@ static bool is_checkpoint(const struct walk *walk, const char *name, const struc
     if (strstr(leaf, ".orbax-checkpoint-tmp"))
         return true;
     bool unfinished = (own.traits & TRAIT_TEMPORARY) && (own.traits & TRAIT_CHECKPOINT);
-    bool named =
-        name_suits_folder(leaf, &own) || is_bare_step(name, &own, listing->marks) || unfinished;
+    bool named = name_suits_folder(leaf, &own) || is_bare_step(name, &own, listing->marks) ||
+                 is_dated_save(&own, listing) || unfinished;
     if (named == marked)
         return named;
     return !holds_series(listing, &own, marked);
@@ -260,10 +308,11 @@ static int search(struct walk *walk, struct row folder, const char *path,
         return 0;
     if (is_checkpoint(walk, folder.text, listing))
         return stat(path, &status) < 0 ? 0 : add(walk, folder.text, &status, false);
+    size_t first = walk->scan->count;
     for (size_t i = 0; folder.value < DEPTH_MAX && i < listing->entries.count; i++)
         if (see_entry(walk, folder, &listing->entries.rows[i], listing->marks) < 0)
             return -1;
-    return 0;
+    return see_companions(walk, folder.text, listing, first);
 }
 
 static int visit(struct walk *walk, struct row folder)

@@ -276,6 +276,7 @@ def test_a_last_dcp_save_of_weights_alone_yields_to_a_full_one(autoresume, out):
 
 @pytest.mark.parametrize("inner", ["", "weights"])
 def test_a_sharded_lightning_or_nemo_checkpoint_is_a_dcp_folder(autoresume, out, inner):
-    save_dcp(out / "epoch=0-step=5.ckpt" / inner)
-    (save_dcp(out / "epoch=1-step=10.ckpt" / inner) / ".metadata").unlink()
+    for name in ("epoch=0-step=5.ckpt", "epoch=1-step=10.ckpt"):
+        save(save_dcp(out / name / inner) / ("common.pt" if inner else "meta.pt"), {"epoch": 0})
+    (out / "epoch=1-step=10.ckpt" / inner / ".metadata").unlink()
     assert autoresume.latest() == "epoch=0-step=5.ckpt"
