@@ -40,6 +40,8 @@ static bool is_current(const struct candidate *candidate, const struct candidate
     int64_t time = candidate->shown.mtime_ns;
     if (seen->mtime_ns > 0 && time > seen->mtime_ns && !candidate->shown.lesser)
         return true;
+    if (anchor && table_find(&anchor->files, candidate->shown.name))
+        return true;
     if (!anchor || time < anchor->shown.mtime_ns)
         return false;
     return candidate_same_family(candidate, anchor) || offer_same_state(candidate, anchor);

@@ -1,5 +1,6 @@
 /* Tells checkpoints from other files when there is no pattern: first by name, so that few files are
  * opened, and then by what was found in them. */
+#include <ctype.h>
 #include <string.h>
 
 #include "survey/formats.h"
@@ -13,13 +14,20 @@ static bool has_known_ending(const char *leaf)
     return formats_holds_tensors(leaf) || formats_is_index(leaf) || formats_is_container(leaf);
 }
 
+/* No ending, and a number at the end: model_10. */
+static bool is_bare_series(const char *leaf)
+{
+    return *leaf && !strchr(leaf, '.') && isdigit((unsigned char)leaf[strlen(leaf) - 1]);
+}
+
 bool kinds_may_matter(const char *leaf)
 {
     static const char *const stems[] = { "restart", "checkpoint", "ckpt", "chk", "snapshot" };
     char plain[NAME_MAX + 1];
     text_copy(plain, sizeof(plain), leaf);
     name_cut_backup(plain);
-    bool matters = has_known_ending(plain) || name_ends_in(plain, "rst");
+    bool matters =
+        has_known_ending(plain) || name_ends_in(plain, "rst th model") || is_bare_series(plain);
     for (size_t i = 0; !matters && i < COUNT_OF(stems); i++)
         matters = strcasestr(plain, stems[i]);
     return matters;
@@ -61,8 +69,10 @@ bool kinds_may_be_checkpoint(const char *leaf, const struct name *name)
         return false;
     if (formats_holds_tensors(plain) || formats_is_index(plain))
         return true;
-    if (name_ends_in(plain, "tar zip state rst"))
+    if (name_ends_in(plain, "tar zip state rst th model"))
         return true;
+    if (is_bare_series(plain))
+        return (name->traits & TRAITS_OF_CHECKPOINTS) || strstr(plain, "_00");
     if (formats_is_container(plain))
         return says_state_of(plain, name->traits);
     return (name->traits & TRAITS_OF_RESUMING) &&

@@ -17,8 +17,8 @@ static const char STEPS[] = "step steps iter iteration it update updates ba glob
 static const char METRICS[] = "loss acc accuracy score val metric error err wer cer bleu ppl map "
                               "auc iou miou dice psnr fid reward lr";
 static const char SETTINGS[] = "seed rank fold run stage task split trial size bs of tp pp dp fp "
-                               "bf v version";
-static const char VARIANTS[] = "seed fold run task trial";
+                               "bf v version replica rep window lambda walker";
+static const char VARIANTS[] = "seed fold run task trial replica rep window lambda walker";
 static const char STARTS[] = "train exp experiment attempt try";
 static const char MONTHS[] = "jan feb mar apr may jun jul aug sep oct nov dec";
 
@@ -26,7 +26,7 @@ static const struct {
     const char *words;
     unsigned trait;
 } WORDS[] = {
-    { "checkpoint ckpt chkpt chk snapshot", TRAIT_CHECKPOINT },
+    { "checkpoint ckpt chkpt chkpnt chk snapshot", TRAIT_CHECKPOINT },
     { "model models state states weights net save params", TRAIT_MODEL },
     { "last latest", TRAIT_LAST },
     { "best", TRAIT_BEST },
@@ -105,7 +105,8 @@ static unsigned trait_of(struct word word)
 static bool starts_date(const char *text)
 {
     static const char *const shapes[] = {
-        "20" D D "[01]" D "[0-3]" D "*",
+        "20[1-3]" D "0[1-9][0-3]" D "*",
+        "20[1-3]" D "1[0-2][0-3]" D "*",
         "20" D D "[-_.][01]" D "[-_.][0-3]" D "*",
         D D "[-_:]" D D "[-_:]" D D "*",
     };
@@ -171,8 +172,8 @@ static unsigned scan(const char *text, struct numbers *numbers)
             struct number number = read_number(text, at, word);
             if (number.role != SETTING && number.role < EPOCH && starts_date(text + at))
                 traits |= TRAIT_DATED;
-            if (number.value > 0 && among(number.label, "rank"))
-                traits |= TRAIT_FOLLOWER;
+            if (among(number.label, "rank"))
+                traits |= number.value > 0 ? TRAIT_FOLLOWER : TRAIT_LEADER;
             if (number.role > numbers->highest)
                 numbers->highest = number.role;
             numbers->items[numbers->count++] = number;
@@ -287,6 +288,13 @@ int64_t name_cut_backup(char *text)
     return 1;
 }
 
+/* GROMACS rewrites one file, and the numbers in md_2.cpt name a stage that counts from 0 again. */
+static bool is_stage(const char *text, unsigned traits)
+{
+    return name_ends_in(text, "cpt") && !strstr(text, "_step") &&
+           !(traits & (TRAIT_CHECKPOINT | TRAIT_MODEL));
+}
+
 void name_read(const char *text, struct name *name)
 {
     char plain[NAME_MAX + 1];
@@ -305,6 +313,8 @@ void name_read(const char *text, struct name *name)
             plain[strlen(plain) - 1] = '#';
     }
     name->traits |= temporary ? TRAIT_TEMPORARY : 0;
+    if (is_stage(plain, name->traits))
+        numbers = (struct numbers){ .highest = SETTING };
     collect_keys(&numbers, name);
     find_step(plain, numbers.highest, &name->numbering);
     mask_numbers(plain, &numbers, name);

@@ -24,8 +24,9 @@ enum trait {
     TRAIT_RESTART = 1 << 11,
     TRAIT_WRECK = 1 << 12, /* bad, nan, crash: dumped for debugging */
     TRAIT_META = 1 << 13,
-    TRAIT_FOLLOWER = 1 << 14, /* of a rank other than 0 */
-    TRAIT_FOREIGN = 1 << 15,  /* has a word that is none of these */
+    TRAIT_LEADER = 1 << 14,   /* of rank 0 */
+    TRAIT_FOLLOWER = 1 << 15, /* of another rank */
+    TRAIT_FOREIGN = 1 << 16,  /* has a word that is none of these */
 };
 
 #define TRAITS_OF_CHECKPOINTS                                                                      \

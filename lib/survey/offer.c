@@ -9,6 +9,8 @@ bool offer_is_part(const struct candidate *candidate)
     const struct finding *finding = candidate->finding;
     if (candidate->folder || finding->part)
         return finding->part;
+    if (name_ends_in(candidate->path, "pdopt"))
+        return true;
     /* As in ckpt_with_optimizer.pt, the word may only describe a full state. */
     if (finding->optimizer && strcmp(finding->layout, "torch") == 0 &&
         (candidate->traits & (TRAIT_FOREIGN | TRAIT_CHECKPOINT | TRAIT_LAST)))
@@ -24,8 +26,7 @@ static enum rank rank_of(const struct candidate *candidate, bool asked)
     bool partial = finding->weights_only || offer_is_part(candidate);
     if ((candidate->traits & (TRAIT_BEST | TRAIT_WRECK)) || averaged || partial)
         return RANK_LAST_RESORT;
-    bool vague =
-        finding->generic && !asked && !(candidate->traits & (TRAIT_CHECKPOINT | TRAIT_RESTART));
+    bool vague = finding->generic && !asked;
     return (finding->weights || vague) && !finding->optimizer && !candidate->completed
                ? RANK_WEIGHTS
                : RANK_FULL;
@@ -106,17 +107,15 @@ static const struct candidate *leader_of(const struct scan *scan, const char *fa
     return NULL;
 }
 
-/* Of one save's files: rank 0's, and then the first written, as the main model is. */
+/* Of one save's files, the main model's is written first. */
 static const struct candidate *head_of_save(const struct scan *scan, const struct candidate *offer)
 {
     const struct candidate *head = offer;
     for (size_t i = 0; !offer->folder && i < scan->count; i++) {
         const struct candidate *other = &scan->candidates[i];
-        if (!other->shown.usable || other->rank != offer->rank ||
-            !table_find(&offer->files, other->shown.name))
-            continue;
-        int later = !!(other->traits & TRAIT_FOLLOWER) - !!(head->traits & TRAIT_FOLLOWER);
-        if (later < 0 || (later == 0 && other->shown.mtime_ns < head->shown.mtime_ns))
+        if (other->shown.usable && other->rank == offer->rank &&
+            other->shown.mtime_ns < head->shown.mtime_ns &&
+            table_find(&offer->files, other->shown.name))
             head = other;
     }
     return head;

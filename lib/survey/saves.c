@@ -6,7 +6,7 @@
 #include "survey/scan.h"
 #include "util/text.h"
 
-#define PAIRS_MAX 2000000
+#define PAIRS_MAX 300000
 #define TOGETHER (600 * NANOSECONDS) /* at the most */
 #define TRAITS_APART (TRAIT_BEST | TRAIT_WRECK)
 
@@ -175,9 +175,10 @@ static void judge_save(const struct scan *scan, struct candidate *holder)
         const struct candidate *mate = holder->mates[i];
         bool part = offer_is_part(mate);
         holder->completed |=
-            part && (mate->finding->optimizer || strstr(mate->shown.name, "optim"));
-        if (mate->harmed && (part || !mate->aside) && !is_complete(holder) &&
-            belongs(scan, holder, mate))
+            part && (mate->finding->optimizer || strstr(basename(mate->path), "opt"));
+        /* A note that does not parse may never have. */
+        bool needed = !mate->aside || (part && !name_ends_in(mate->path, "json"));
+        if (mate->harmed && needed && !is_complete(holder) && belongs(scan, holder, mate))
             finding_torn(holder->finding, "%s beside it is torn", basename(mate->path));
     }
     if (!finding_is_flawed(holder->finding))
@@ -219,6 +220,18 @@ static int show_files(const struct scan *scan, struct candidate *candidate)
     return 0;
 }
 
+/* Where there is a rank 0, its file stands for the save. Otherwise rank8 may be LoRA's. */
+static void mark_followers(struct scan *scan)
+{
+    unsigned traits = 0;
+    for (size_t i = 0; i < scan->count; i++)
+        traits |= scan->candidates[i].traits;
+    for (size_t i = 0; (traits & TRAIT_LEADER) && i < scan->count; i++) {
+        struct candidate *candidate = &scan->candidates[i];
+        candidate->finding->part |= !candidate->folder && (candidate->traits & TRAIT_FOLLOWER);
+    }
+}
+
 int saves_group(struct scan *scan)
 {
     size_t count = 0;
@@ -231,6 +244,7 @@ int saves_group(struct scan *scan)
         if (!candidate->folder)
             files[count++] = candidate;
     }
+    mark_followers(scan);
     int result = find_mates(files, count);
     free(files);
     /* Newest first, so that each elder is still as its own file showed it. */

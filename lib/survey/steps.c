@@ -35,19 +35,23 @@ static bool all_have_records(struct family family)
     return count > 0;
 }
 
-/* Between namesakes such as last.pt, the later start counts and not the further one. */
+/* It takes the times as a second witness, since each stage of a run may count from 0. Between
+ * namesakes such as last.pt, the later start counts and not the further one. */
 static bool records_contradict(struct family family)
 {
-    struct numbering newer = { .keys = { INT64_MAX } };
-    if (family.members->numbering.count == 0 && !family.members->finding->simulation)
+    const struct candidate *before = NULL;
+    if (family.members->numbering.count == 0)
         return false;
     for (size_t i = 0; i < family.count; i++) {
-        if (!has_record(&family.members[i]))
+        const struct candidate *member = &family.members[i];
+        if (!has_record(member))
             continue;
-        struct numbering order = recorded_order(&family.members[i]);
-        if (name_compare(&order, &newer) > 0)
+        struct numbering order = recorded_order(member);
+        struct numbering order_before = before ? recorded_order(before) : order;
+        if (before && name_compare(&order, &order_before) > 0 &&
+            member->shown.mtime_ns >= before->shown.mtime_ns)
             return true;
-        newer = order;
+        before = member;
     }
     return false;
 }
@@ -93,7 +97,8 @@ static void settle_family(struct family family)
         const struct progress *progress = &member->finding->progress;
         /* Steps are compared from scan to scan, so their unit must not change with the files that
          * happen to be there: only a name that says what it counts keeps its own number. */
-        bool labelled = (member->traits & TRAIT_LABELLED) && member->numbering.step >= 0;
+        bool labelled = (member->traits & TRAIT_LABELLED) && member->numbering.step >= 0 &&
+                        !member->finding->simulation;
         if (has_steps && (reordered || !labelled))
             member->shown.step = has_record(member) && !progress->partial ? progress->step : -1;
         else

@@ -20,6 +20,7 @@ struct contents {
     /* Of the outermost dictionary: */
     int64_t epoch, step, global_step;
     bool has_epoch;
+    bool no_epoch;     /* it is not a count */
     bool no_optimizer; /* it is None */
     bool has_parts;
     bool has_more; /* than parts and numbers */
@@ -77,6 +78,7 @@ static int see_key(void *context, const char *key, struct pickle_value value)
     struct contents *contents = context;
     contents->optimizer_alone = strcmp(key, "param_groups") == 0;
     contents->no_optimizer |= value.none && strcmp(key, "optimizer") == 0;
+    contents->no_epoch |= value.number < 0 && strcmp(key, "epoch") == 0;
     contents->has_epoch |= strcasestr(key, "epoch") != NULL;
     if (value.number >= 0)
         see_counter(contents, key, value.number);
@@ -90,14 +92,14 @@ static int see_key(void *context, const char *key, struct pickle_value value)
 static void describe(const struct contents *contents, struct finding *finding)
 {
     /* An export blanks the optimizer, and the epoch to go on from. */
-    bool stripped = contents->no_optimizer && contents->has_epoch && contents->epoch < 0;
+    bool stripped = contents->no_optimizer && contents->no_epoch;
     bool global = contents->global_step > 0;
     finding->weights_only = (contents->lightning || stripped) && !contents->optimizer;
     finding->part = contents->optimizer_alone;
     finding->modelless = contents->optimizer && contents->has_parts && !contents->has_more;
-    finding->progress = (struct progress){ contents->epoch > 0 ? contents->epoch : 0,
-                                           global ? contents->global_step : contents->step,
-                                           !global && contents->has_epoch };
+    finding->progress =
+        (struct progress){ contents->epoch, global ? contents->global_step : contents->step,
+                           !global && contents->has_epoch };
 }
 
 /* The id is ("storage", class, key, device, number of elements). */
@@ -115,7 +117,6 @@ static enum pickle_result read_contents(struct source *source, struct contents *
                                         struct finding *finding)
 {
     struct pickle_hooks hooks = { see_text, see_key, see_reference, contents, true };
-    contents->epoch = -1;
     enum pickle_result result = pickle_walk(source, &hooks);
     table_sort(&contents->storages);
     finding->optimizer = contents->optimizer;

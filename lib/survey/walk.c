@@ -262,12 +262,13 @@ static bool is_bare_step(const char *name, const struct name *own, unsigned mark
     return (marks & MARK_DEFAULT) || fnmatch("*checkpoints/[0-9]*", name, 0) == 0;
 }
 
-/* A folder named for a checkpoint and a time is one save, and not one start's saves, if it has the
- * parts of one and nothing numbered. */
-static bool is_dated_save(const struct name *own, const struct listing *listing)
+/* CKPT+DATE and step500-unsharded could as well hold a start's saves, unless they have the parts of
+ * one save and nothing numbered. */
+static bool holds_one_save(const char *leaf, const struct name *own, const struct listing *listing)
 {
     bool has_part = false;
-    if (!(own->traits & TRAIT_CHECKPOINT) || !(own->traits & TRAIT_DATED))
+    bool dated = (own->traits & TRAIT_CHECKPOINT) && (own->traits & TRAIT_DATED);
+    if (!dated && !((own->traits & TRAIT_LABELLED) && text_starts_with(leaf, "step")))
         return false;
     for (size_t i = 0; i < listing->entries.count; i++) {
         struct name name;
@@ -292,9 +293,10 @@ static bool is_checkpoint(const struct walk *walk, const char *name, const struc
                (own.numbering.count > 0 || !holds_match(walk, name, listing));
     if (strstr(leaf, ".orbax-checkpoint-tmp"))
         return true;
-    bool unfinished = (own.traits & TRAIT_TEMPORARY) && (own.traits & TRAIT_CHECKPOINT);
+    bool unfinished =
+        (own.traits & TRAIT_TEMPORARY) && (own.traits & (TRAIT_CHECKPOINT | TRAIT_LABELLED));
     bool named = name_suits_folder(leaf, &own) || is_bare_step(name, &own, listing->marks) ||
-                 is_dated_save(&own, listing) || unfinished;
+                 holds_one_save(leaf, &own, listing) || unfinished;
     if (named == marked)
         return named;
     return !holds_series(listing, &own, marked);

@@ -24,7 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     source_init(&source, fd, (int64_t)size - 1);
     formats_judge(&source, names[data[0] % COUNT_OF(names)], &finding, &needs);
     bool explained = finding.reason[0] != '\0';
-    if (source.error || finding.tensor_bytes < 0 || explained != (finding.verdict != SURVEY_WHOLE))
+    bool negative =
+        finding.tensor_bytes < 0 || finding.progress.step < 0 || finding.progress.epoch < 0;
+    if (source.error || negative || explained != (finding.verdict != SURVEY_WHOLE))
         abort();
     table_clear(&needs);
     close(fd);

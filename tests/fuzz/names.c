@@ -13,6 +13,9 @@ static void read_path(const char *path, const struct pattern *pattern)
     name_read(path, &name);
     name_suits_folder(path, &name);
     name_is_ours(path);
+    kinds_may_matter(path);
+    kinds_may_be_checkpoint(path, &name);
+    kinds_may_accompany(&name);
     pattern_matches(pattern, path, true);
     pattern_leads_through(pattern, path);
     struct candidate *candidate = candidate_add(&scan, path, &(struct stat){ 0 });

@@ -18,6 +18,14 @@ def state(width=8):
     return {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
 
 
+def weights():
+    return state()["model"]
+
+
+def moments():
+    return state()["optimizer"]
+
+
 def save(path, value=None, at=None, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     torch.save(state() if value is None else value, path, **options)

@@ -38,6 +38,14 @@ static void names_give_their_family_and_step(void **state)
         { "12.orbax-checkpoint-tmp-99", "#", 12 },
         { "ckpt_20310504_093000.pt", "ckpt_#_#.pt", -1 },
         { "2031-05-04_step_20310504.pt", "#-#-#_step_#.pt", 20310504 },
+        { "model_2048000_steps.zip", "model_#_steps.zip", 2048000 },
+        { "ckpt_20480000.pt", "ckpt_#.pt", 20480000 },
+        { "cp-0009.weights.h5", "cp-#.weights.h5", 9 },
+        { "md_prev.cpt", "md.cpt", -1 },
+        { "step7_2.cpt", "step7_2.cpt", -1 },
+        { "md_step500.cpt", "md_step#.cpt", 500 },
+        { "last.pt.bak-2", "last.pt", -1 },
+        { "tmp.restart.b", "tmp.restart.#", -1 },
         { "ckpt_99999999999999999999999.pt", "ckpt_#.pt", INT64_MAX },
     };
     (void)state;

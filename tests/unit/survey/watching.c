@@ -154,6 +154,62 @@ static void a_second_program_does_not_displace_what_was_seen(void **state)
     assert_string_equal(offer(), "pre_5.safetensors");
 }
 
+static void expect_files(const char *name, const char *expected)
+{
+    char files[PATH_MAX] = "";
+    for (size_t i = 0; i < survey_count(survey); i++) {
+        const struct survey_checkpoint *checkpoint = survey_at(survey, i);
+        for (size_t j = 0; !strcmp(checkpoint->name, name) && j < checkpoint->file_count; j++)
+            text_append(files, sizeof(files), "%s%s", j ? " " : "", checkpoint->files[j]);
+    }
+    assert_string_equal(files, expected);
+}
+
+/* A pickle, which holds no optimizer's state. */
+static void save_plain(const char *name, time_t time)
+{
+    put(name, "\x80\2N.", 4, time);
+}
+
+static void a_numbered_save_lists_its_files_even_if_torn(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir("nets", 0700) | mkdir("optimizers", 0700), 0);
+    save_plain("nets/model_1.pt", 100);
+    put("nets/meta_1.json", "{}", 2, 101);
+    put("nets/eval_1.json", "{}", 2, 101);
+    save_plain("optimizers/optim_1.pt", 102);
+    save_plain("nets/model_2.pt", 200);
+    put("optimizers/optim_2.pt", "", 0, 201);
+    start(NULL, NULL);
+    survey_prefer(survey, "optimizers/optim_2.pt");
+    assert_string_equal(offer(), "nets/model_1.pt");
+    expect_files("nets/model_1.pt", "nets/meta_1.json nets/model_1.pt optimizers/optim_1.pt");
+    expect_files("nets/model_2.pt", "nets/model_2.pt optimizers/optim_2.pt");
+}
+
+static void folders_indexes_and_fixed_names_list_their_files(void **state)
+{
+    static const char index[] = "{\"weight_map\":{\"w\":\"big-1-of-1.safetensors\"}}";
+    (void)state;
+    assert_int_equal(mkdir("step_1", 0700) | mkdir("step_1/sub", 0700), 0);
+    assert_int_equal(mkdir("big", 0700), 0);
+    save("step_1/sub/a.safetensors", 10, 100);
+    put("step_1/notes", "x", 1, 100);
+    save("big/big-1-of-1.safetensors", 10, 100);
+    put("big/big.safetensors.index.json", index, strlen(index), 100);
+    save_plain("model.pt", 200);
+    save_plain("optimizer.pt", 200);
+    save_plain("best.pt", 200);
+    start(NULL, NULL);
+    offer();
+    expect_files("step_1", "step_1/notes step_1/sub/a.safetensors");
+    expect_files("big/big.safetensors.index.json",
+                 "big/big-1-of-1.safetensors big/big.safetensors.index.json");
+    expect_files("model.pt", "model.pt optimizer.pt");
+    expect_files("best.pt", "best.pt");
+}
+
 static void a_save_is_seen_from_start_to_end(void **state)
 {
     (void)state;
@@ -288,6 +344,8 @@ int main(void)
         IN_FOLDER(what_was_seen_outranks_numbers_and_the_remembered_family),
         IN_FOLDER(only_its_own_kind_stands_in_for_what_was_seen),
         IN_FOLDER(a_second_program_does_not_displace_what_was_seen),
+        IN_FOLDER(a_numbered_save_lists_its_files_even_if_torn),
+        IN_FOLDER(folders_indexes_and_fixed_names_list_their_files),
         IN_FOLDER(a_save_is_seen_from_start_to_end),
         IN_FOLDER(only_a_temporary_that_is_alive_counts_as_writing),
         IN_FOLDER(an_unknown_format_is_usable_once_it_rests),
