@@ -53,6 +53,10 @@ void evidence_apply(struct scan *scan, struct evidence *seen)
         return;
     char family[PATH_MAX];
     const struct candidate *anchor = find_seen(scan, seen->name);
+    /* An export says nothing about where the run's state is. */
+    if (anchor && anchor->shown.lesser && !anchor->shown.usable &&
+        anchor->shown.verdict == SURVEY_WHOLE)
+        return;
     if (anchor)
         seen->mtime_ns = anchor->shown.mtime_ns;
     else

@@ -144,6 +144,16 @@ static void only_its_own_kind_stands_in_for_what_was_seen(void **state)
     assert_non_null(strstr(survey_at(survey, 1)->reason, "step3.safetensors"));
 }
 
+static void an_export_that_was_seen_bars_nothing(void **state)
+{
+    (void)state;
+    save("step1.safetensors", 10, 100);
+    save("adapter_model.safetensors", 20, 200);
+    start(NULL, NULL);
+    survey_prefer(survey, "adapter_model.safetensors");
+    assert_string_equal(offer(), "step1.safetensors");
+}
+
 static void a_second_program_does_not_displace_what_was_seen(void **state)
 {
     (void)state;
@@ -343,6 +353,7 @@ int main(void)
         IN_FOLDER(a_run_follows_its_state_to_a_newer_name),
         IN_FOLDER(what_was_seen_outranks_numbers_and_the_remembered_family),
         IN_FOLDER(only_its_own_kind_stands_in_for_what_was_seen),
+        IN_FOLDER(an_export_that_was_seen_bars_nothing),
         IN_FOLDER(a_second_program_does_not_displace_what_was_seen),
         IN_FOLDER(a_numbered_save_lists_its_files_even_if_torn),
         IN_FOLDER(folders_indexes_and_fixed_names_list_their_files),
