@@ -63,6 +63,8 @@ enum message_type {
     MSG_PING = 73,
     MSG_STAGE_REJOIN = 74, /* slot [name] */
     MSG_READING = 75, /* id: the question's, a: 1 if there may be more [each checkpoint in use] */
+    MSG_FILES = 76,   /* what its node's files have undergone. a: 1 if no more will come, b: 1 if
+                       * it lists those that are held, step: 1 if some was missed [each touch] */
 
     /* To an agent. Those with a round are answered by MSG_DONE. */
     MSG_WELCOME = 96,    /* a: enum tracker, b: signal, step: 1 if the user named it,
@@ -77,7 +79,7 @@ enum message_type {
     MSG_PAUSE = 104,     /* id: round, a: reason, b: the signal whose handlers are the program */
     MSG_DRAIN = 105,     /* id: round. Done once the programs have ended */
     MSG_RELEASE = 106,   /* let the shells go on */
-    MSG_END = 107,       /* end the shells */
+    MSG_END = 107,       /* end the shells. a: 1 to kill the programs first */
     MSG_PASS_TERM = 108, /* stop holding the SIGTERM. a: 1 to drop it */
     MSG_FINISH =
         109, /* a: exit code, or -1 for the script's own; b: 1 to end the shells above [rerun] */

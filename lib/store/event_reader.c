@@ -13,7 +13,7 @@ static const char *const TYPES[] = {
     [EVENT_SEEN] = "seen",       [EVENT_SIGNAL] = "signal",     [EVENT_ABANDONED] = "abandoned",
     [EVENT_HANG] = "hang",       [EVENT_RERUN] = "rerun",       [EVENT_FINISHED] = "finished",
     [EVENT_REQUEUE] = "requeue", [EVENT_END] = "end",           [EVENT_REFUSED] = "refused",
-    [EVENT_ENDED] = "ended",     [EVENT_GPU] = "gpu",
+    [EVENT_ENDED] = "ended",     [EVENT_GPU] = "gpu",           [EVENT_LOADED] = "loaded",
 };
 
 static int64_t number_of(json_object *record, const char *key, int64_t least, int64_t most)

@@ -12,6 +12,7 @@ enum event_type {
     EVENT_TRAINING,
     EVENT_COMMIT,
     EVENT_SEEN,
+    EVENT_LOADED,
     EVENT_SIGNAL,
     EVENT_ABANDONED,
     EVENT_HANG,

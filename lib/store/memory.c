@@ -43,6 +43,8 @@ static const struct record_field of_run[] = {
     { "has_alike", FLAG(memory.has_alike) },
     { "has_runs", FLAG(memory.has_runs) },
     { "family", TEXT(selection.family) },
+    { "seen", TEXT(selection.seen) },
+    { "saves_in", TEXT(selection.home) },
     { "since_ns", NUMBER(selection.since) },
     { "afresh", FLAG(selection.afresh) },
     { "parent_run_id", TEXT(selection.parent_run) },
@@ -94,6 +96,20 @@ int store_recall(const struct store *store, struct memory *memory, struct select
     *memory = both.memory;
     *selection = both.selection;
     return same_job;
+}
+
+void store_peek_selection(const char *dir, struct selection *selection)
+{
+    struct both both = { 0 };
+    struct folder folder;
+    struct fault ignored;
+    json_object *record = NULL;
+    if (folder_read(&folder, dir, &ignored) > 0)
+        record_read(folder.own, MEMORY_FILE, &record);
+    folder_close(&folder);
+    record_get_fields(record, of_run, &both);
+    json_object_put(record);
+    *selection = both.selection;
 }
 
 int store_remember(const struct store *store, const struct memory *memory,

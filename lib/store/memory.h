@@ -11,6 +11,8 @@
 struct selection {
     /* For as long as the run id lasts: */
     char family[PATH_MAX];
+    char seen[PATH_MAX]; /* the last that a job saw being written */
+    char home[PATH_MAX]; /* where an array's task saves, if not in its own folder */
     int64_t since;       /* those up to this stamp are from before --ckpt-from */
     bool afresh;         /* the run began with --ckpt-from=none */
     char parent_run[64]; /* of a stage: the run that it is part of */
@@ -24,6 +26,9 @@ struct store;
  * keep a checkpoint safe, so a damaged file is an empty one. */
 int store_recall(const struct store *store, struct memory *memory, struct selection *selection,
                  struct fault *fault);
+
+/* The same for anybody, and whoever owns the folder. What cannot be read is empty. */
+void store_peek_selection(const char *dir, struct selection *selection);
 
 int store_remember(const struct store *store, const struct memory *memory,
                    const struct selection *selection, struct fault *fault);

@@ -6,8 +6,6 @@
 #include "store/base/folder.h"
 #include "store/record.h"
 
-#define STATUS_FILE "status.json"
-
 /* Long, since output to a file comes in blocks. */
 #define OUTPUT_PATIENCE (2 * HOUR)
 

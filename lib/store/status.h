@@ -9,6 +9,8 @@
 #include "store/types.h"
 #include "util/fault.h"
 
+#define STATUS_FILE "status.json"
+
 /* What is fixed for the attempt. */
 struct whereabouts {
     char cluster[128];

@@ -111,7 +111,7 @@ struct candidate *candidate_add(struct scan *scan, const char *name, const struc
     made.shown.path = made.path;
     made.shown.name = *name ? made.path + strlen(path) - strlen(name) : ".";
     made.shown.family = made.family;
-    made.shown.mtime_ns = inspect_mtime(status);
+    made.shown.mtime_ns = files_stamp(status);
     all[scan->count] = made;
     return &all[scan->count++];
 }

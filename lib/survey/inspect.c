@@ -21,31 +21,18 @@ struct verdict {
     struct table needs;
 };
 
-static int64_t to_nanoseconds(struct timespec time)
-{
-    const int64_t most = INT64_MAX / NANOSECONDS - 1;
-    if (time.tv_sec < 0)
-        return 0;
-    return (time.tv_sec < most ? time.tv_sec : most) * NANOSECONDS + time.tv_nsec;
-}
-
-int64_t inspect_mtime(const struct stat *status)
-{
-    return to_nanoseconds(status->st_mtim);
-}
-
+/* Not its ctime, which a further link changes: the file must not be opened again for that. */
 static uint64_t stamp_of(const struct stat *status)
 {
     const uint64_t parts[] = { status->st_ino, (uint64_t)status->st_size,
-                               (uint64_t)inspect_mtime(status),
-                               (uint64_t)to_nanoseconds(status->st_ctim) };
+                               (uint64_t)files_stamp(status), status->st_mode };
     return text_fnv1a((const char *)parts, sizeof(parts));
 }
 
 void inspect_add(struct extent *extent, const struct stat *status)
 {
-    if (inspect_mtime(status) > extent->mtime_ns)
-        extent->mtime_ns = inspect_mtime(status);
+    if (files_stamp(status) > extent->mtime_ns)
+        extent->mtime_ns = files_stamp(status);
     finding_tally(&extent->bytes, S_ISREG(status->st_mode) ? status->st_size : 0);
     extent->stamp += stamp_of(status);
 }

@@ -6,8 +6,7 @@
 
 #include "survey/finding.h"
 #include "survey/table.h"
-
-#define NANOSECONDS 1000000000LL
+#include "util/clock.h"
 
 /* Sums up a file, or the files of a folder. */
 struct extent {
@@ -35,6 +34,4 @@ void inspect_file(struct inspector *inspector, const char *path, const struct st
 void inspect_merge(struct finding *whole, const char *name, const struct finding *part);
 
 void inspect_add(struct extent *extent, const struct stat *status);
-int64_t inspect_mtime(const struct stat *status);
-
 #endif

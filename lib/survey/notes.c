@@ -60,7 +60,7 @@ static void explain_skips(struct scan *scan)
         const char *why = why_skipped(&scan->candidates[i], offer);
         if (why && ++skipped <= SKIPS_MAX)
             notes_add(scan, "skipping %s: %s%s%s", scan->candidates[i].shown.name, why,
-                      offer ? "; resuming from " : "", offer ? offer->shown.name : "");
+                      offer ? "; taking " : "", offer ? offer->shown.name : "");
     }
     if (skipped > SKIPS_MAX)
         notes_add(scan, "skipping %zu more; `autoresume list %s` gives the reasons",

@@ -132,10 +132,10 @@ static int add(struct walk *walk, const char *name, const struct stat *status, b
 static void see_finished(struct survey_marker *newest, const char *path)
 {
     struct stat status;
-    if (stat(path, &status) < 0 || (*newest->path && inspect_mtime(&status) <= newest->mtime_ns))
+    if (stat(path, &status) < 0 || (*newest->path && files_stamp(&status) <= newest->mtime_ns))
         return;
     text_copy(newest->path, sizeof(newest->path), path);
-    newest->mtime_ns = inspect_mtime(&status);
+    newest->mtime_ns = files_stamp(&status);
 }
 
 static int see_file(struct walk *walk, const struct entry *entry, unsigned marks)
@@ -154,7 +154,7 @@ static int see_file(struct walk *walk, const struct entry *entry, unsigned marks
     if (!wanted || stat(entry->path, &status) < 0 || !S_ISREG(status.st_mode))
         return 0;
     if (temporary)
-        return table_add(&walk->scan->temporaries, entry->path, inspect_mtime(&status));
+        return table_add(&walk->scan->temporaries, entry->path, files_stamp(&status));
     return add(walk, entry->name, &status, is_export(entry->leaf, marks));
 }
 

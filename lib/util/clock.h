@@ -11,6 +11,10 @@ typedef int64_t msec_t;
 #define HOUR (60 * MINUTE)
 #define NEVER INT64_MAX
 
+/* File times are in these. */
+#define NANOSECONDS 1000000000LL
+#define NANOSECONDS_PER_MSEC 1000000
+
 /* Monotonic: for timers. */
 msec_t clock_now(void);
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/text.h"
 
 int files_join(char out[PATH_MAX], const char *dir, const char *name)
@@ -96,4 +97,13 @@ void files_close(int fd)
     if (fd >= 0)
         close(fd);
     errno = error;
+}
+
+int64_t files_stamp(const struct stat *status)
+{
+    const struct timespec *time = &status->st_mtim;
+    return time->tv_sec < 0
+               ? 0
+               : clock_earlier(time->tv_sec, INT64_MAX / NANOSECONDS - 1) * NANOSECONDS +
+                     time->tv_nsec;
 }

@@ -21,11 +21,8 @@ void files_tidy(char *path, bool fold);
 bool files_search(const char *folders, const char *name, bool (*fits)(const char *path),
                   char out[PATH_MAX]);
 
-/* When it was last written, in nanoseconds since the epoch. */
-static inline int64_t files_stamp(const struct stat *status)
-{
-    return status->st_mtim.tv_sec * INT64_C(1000000000) + status->st_mtim.tv_nsec;
-}
+/* When it was last written, in nanoseconds since the epoch; never below 0. */
+int64_t files_stamp(const struct stat *status);
 
 /* Follows links. */
 bool files_are_same(const char *one, const char *other);

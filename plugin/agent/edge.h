@@ -25,6 +25,9 @@ struct host {
     pid_t coordinator; /* the lead agent's child, or 0 */
     int watchdog;      /* a timer that it keeps putting off; or -1 */
 
+    int observer;      /* to the thread that sees the run's files; or -1 */
+    bool missed_files; /* some of what happened to them was not seen, or not passed on */
+
     struct standalone_record *record; /* or NULL, in a job */
     struct invocation typed;          /* to run again */
 };
@@ -49,6 +52,11 @@ void family_reap(struct host *host);
 /* exits.c */
 bool exits_is_held(pid_t pid);
 void exits_take(struct host *host, pid_t pid, int status); /* all that waitpid tells */
+
+/* observing.c */
+void observing_start(struct host *host, const char *dir, const char *checkpoint);
+void observing_serve(struct host *host);
+void observing_settle(void);
 
 /* rerun.c */
 int rerun_open_record(struct host *host);

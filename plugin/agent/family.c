@@ -91,6 +91,10 @@ void host_release_child(struct host *host, const struct message *start)
         setenv(VAR_CONTACT, message_field(start, field), 1);
         setenv(LAUNCH_ATTEMPT, message_field(start, 2), 1);
     }
+    if (!start)
+        observing_start(host, launch_value(LAUNCH_OBSERVED), launch_value(VAR_CHECKPOINT));
+    else if (agent_runs_script(&host->agent))
+        observing_start(host, message_field(start, 0), message_field(start, 1));
     variables_export(send_variable, host, VAR_SOCKET, host->socket);
     files_write_all(host->channel, "", 1);
     family_close_channel(host);

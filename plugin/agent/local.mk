@@ -23,8 +23,10 @@ autoresume_agent_SOURCES = \
 	plugin/agent/family.c \
 	plugin/agent/main.c \
 	plugin/agent/node.c \
+	plugin/agent/observing.c \
 	plugin/agent/programs.c \
 	plugin/agent/rerun.c \
 	plugin/agent/runtimes.c \
 	plugin/agent/sockets.c
+autoresume_agent_CFLAGS = $(AM_CFLAGS) -pthread
 autoresume_agent_LDADD = plugin/agent/libcore.la $(common_libs)

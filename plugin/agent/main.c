@@ -23,6 +23,7 @@ enum {
     POLL_UPLINK,
     POLL_WATCHDOG,
     POLL_CHANNEL,
+    POLL_OBSERVER,
     POLL_LISTENER,
     POLL_CLIENTS
 };
@@ -95,11 +96,13 @@ static nfds_t fill_polls(struct host *host, struct pollfd *polls)
 {
     enum uplink_state state = host->agent.uplink.state;
     bool unsent = host->link.fd >= 0 && link_flush(&host->link);
-    bool accepts = uplink_takes_clients(&host->agent) && host->client_count < CLIENTS_MAX;
+    bool is_settled = uplink_takes_clients(&host->agent);
+    bool accepts = is_settled && host->client_count < CLIENTS_MAX;
     polls[POLL_SIGNALS] = (struct pollfd){ host->signals, POLLIN, 0 };
     polls[POLL_UPLINK] = (struct pollfd){ host->link.fd, POLLIN | (unsent ? POLLOUT : 0), 0 };
     polls[POLL_WATCHDOG] = (struct pollfd){ host->watchdog, POLLIN, 0 };
     polls[POLL_CHANNEL] = (struct pollfd){ state == UPLINK_IDLE ? host->channel : -1, POLLIN, 0 };
+    polls[POLL_OBSERVER] = (struct pollfd){ is_settled ? host->observer : -1, POLLIN, 0 };
     polls[POLL_LISTENER] = (struct pollfd){ accepts ? host->listener : -1, POLLIN, 0 };
     nfds_t count = POLL_CLIENTS;
     EACH_CLIENT (client, &host->agent) {
@@ -122,6 +125,8 @@ static void turn(struct host *host)
         if (next++->revents)
             sockets_serve_client(host, client);
     }
+    if (polls[POLL_OBSERVER].revents)
+        observing_serve(host);
     uint64_t expiries;
     if (polls[POLL_WATCHDOG].revents && read(host->watchdog, &expiries, sizeof expiries) > 0)
         uplink_note_overdue(agent);
@@ -140,7 +145,7 @@ static void turn(struct host *host)
 
 int main(void)
 {
-    static struct host host = { .link.fd = -1, .watchdog = -1 };
+    static struct host host = { .link.fd = -1, .watchdog = -1, .observer = -1 };
     struct setup setup = read_setup(launch_value(LAUNCH_ROLE));
     host.channel = launch_number(LAUNCH_CHANNEL, -1);
     if (!getenv(LAUNCH_ROLE) || setup.child <= 1 || host.channel < 0) {

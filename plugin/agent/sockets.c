@@ -49,6 +49,7 @@ void sockets_free_closed(struct host *host)
 
 struct page *host_make_page(struct client *client)
 {
+    observing_settle();
     page_unmap(client->page);
     return page_create(&((struct connection *)client)->page_fd);
 }
@@ -93,6 +94,7 @@ void host_send(struct host *host, const struct message *message)
 
 void host_hang_up(struct host *host)
 {
+    host->missed_files |= host->agent.uplink.state == UPLINK_UP;
     if (host->link.fd >= 0)
         link_flush(&host->link);
     link_close(&host->link);

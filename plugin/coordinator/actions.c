@@ -338,7 +338,13 @@ static void close_folders(struct pending *pending)
     bool last = pending->action.finish.trash_patience > 0;
     for (unsigned folder = 0; last && folder < FOLDERS_MAX; folder++)
         pruner_start(folder, true);
-    folders_close(&coordinator.folders);
+    struct kept_folder *const *kept = coordinator.folders.kept;
+    bool has_finished = kept[0] && kept[0]->memory.finished;
+    folders_close(&coordinator.folders, has_finished);
+    for (unsigned folder = 0; has_finished && folder < FOLDERS_MAX; folder++) {
+        if (kept[folder])
+            actions_empty_trash(kept[folder]->dir);
+    }
 }
 
 static const struct kind kinds[] = {

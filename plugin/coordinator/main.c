@@ -13,6 +13,7 @@
 #include "coordinator/coordinator.h"
 #include "coordinator/digester.h"
 #include "coordinator/duplicates.h"
+#include "coordinator/files/sightings.h"
 #include "coordinator/files/status_file.h"
 #include "coordinator/in_use.h"
 #include "coordinator/server.h"
@@ -92,6 +93,8 @@ static void take_from_server(uint32_t agent, const struct message *message)
     if (message && message->type == MSG_TERMED)
         release_requeue();
     in_use_take(agent, message);
+    if (sightings_take(agent, message))
+        coordinator_take(&(struct event){ .type = EVENT_STIRRED });
     coordinator_take(&(struct event){ EVENT_HEARD, .heard = { agent, message } });
 }
 

@@ -29,6 +29,7 @@
 #define LAUNCH_RANK "rank"
 #define LAUNCH_SIZE "size"
 #define LAUNCH_STEP_LIMIT "step-limit" /* the step's own time limit */
+#define LAUNCH_OBSERVED "observed"     /* the run's folder, for a step's first task on each node */
 
 /* For the coordinator. Its link to the lead agent is its standard input. It keeps putting off a
  * timer that the agent waits on, so the agent notices a hang without ever waking to look. */

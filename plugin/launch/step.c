@@ -48,6 +48,12 @@ void step_describe(struct launch *launch, variables_getter *get, variables_sette
     launch_add(launch, LAUNCH_NODE, get(context, "SLURMD_NODENAME"));
     launch_add(launch, LAUNCH_RANK, get(context, "SLURM_PROCID"));
     launch_add(launch, LAUNCH_SIZE, get(context, "SLURM_STEP_NUM_TASKS"));
+    const char *place_on_node = get(context, "SLURM_LOCALID");
+    if (place_on_node && strcmp(place_on_node, "0") != 0)
+        return;
+    launch_add(launch, LAUNCH_OBSERVED, get(context, VAR_DIR));
+    launch_add(launch, VAR_CHECKPOINT, get(context, VAR_CHECKPOINT));
+    launch_add(launch, LAUNCH_ARRAY, get(context, "SLURM_ARRAY_TASK_ID"));
 }
 
 void step_leave_run(variables_setter *set, void *context)

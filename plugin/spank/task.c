@@ -66,6 +66,7 @@ static const char *describe_batch(spank_t spank, struct launch *launch)
     launch_add(launch, LAUNCH_SPOOLED_SCRIPT, script);
     launch_add_number(launch, LAUNCH_JOB, id);
     launch_add(launch, LAUNCH_NODE, get_variable(spank, "SLURMD_NODENAME"));
+    launch_add(launch, LAUNCH_ARRAY, get_variable(spank, "SLURM_ARRAY_TASK_ID"));
     launch_add(launch, LAUNCH_HOME, get_variable(spank, "HOME"));
     option_variables_add_facts(launch, get_variable, spank);
     launch_add_job_paths(launch, get_variable, spank);

@@ -214,3 +214,11 @@ fcntl.ioctl(os.open("disk", os.O_RDONLY), EXT4_IOC_SHUTDOWN, bytes(4))'
     assert_said "$job" folder_retry why='No space left.*' time='30 s'
     assert_equal "$(checkpoints disk/run)" 10
 }
+
+@test "no spare takes the room that another program's save needs" {
+    mount_disk -t tmpfs -o size=3m tmpfs
+    job=$(submit --auto-resume --ckpt-dir=disk/run \
+        --wrap "picker.py --dir disk/run --saves 5 15 25 --pad 2000000 --files 'ckpt_{step}.pt' --rotate")
+    await_log "$job" 'saved step 25'
+    assert_said "$job" 1 no_spare
+}

@@ -21,7 +21,7 @@ export EXAMPLES=$STAGE/examples JOBS=$STAGE/jobs PLUGIN=$STAGE/lib/slurm/autores
 export PYTHON=$PYTHON_ENV/bin/python
 
 # Seconds that an await waits; `DEADLINE=300 await_state ...` changes it for one call.
-DEADLINE=180
+DEADLINE=${E2E_DEADLINE:-180}
 
 setup() {
     e2e_setup

@@ -31,7 +31,7 @@ users_files() {
     offered
     assert_offered "$WORK/run/weights/model_epoch100.pth"
     for torn in weights/model_epoch{200,300}.pth; do
-        assert_said "$job" skipping_foreign name="$torn" why='.+; @resuming_from .*100.pth'
+        assert_said "$job" skipping_foreign name="$torn" why='.+; taking .*100.pth'
     done
     assert_equal "$(users_files)" "$before"
 }
@@ -94,7 +94,8 @@ END
 END
     job=$(submit_short train.sh)
     await_one_resume "$job"
-    assert_said "$job" 1 warning
+    assert_said "$job" 1 saves_elsewhere folder="$WORK/elsewhere"
+    assert_said "$job" 2 warning
     assert_said "$job" from_nothing what='attempt 1 .*'
 }
 

@@ -73,10 +73,11 @@ END
 }
 
 @test "a driver does not see a program of the library end" {
-    write_driver 'subprocess.run(["probe", "--steps=90000", "--last-attempt=1"])'
+    write_driver 'subprocess.run(["probe", "--steps=90000", "--until=enough"])'
     job=$(submit_long --wrap 'python driver.py')
     await_event "$job" training
     as_user autoresume requeue "$job"
+    touch enough
     await_one_resume "$job"
     assert_result "$job" 90000
     assert_done_once "$job"

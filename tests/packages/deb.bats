@@ -106,7 +106,7 @@ has_ended() {
     await has_ended "$job"
     cat job.log
     [[ $(state_of "$job") == COMPLETED ]]
-    grep 'autoresume: attempt 1 .* resumes from' job.log
+    grep 'autoresume: attempt 1 .* is offered' job.log
     unbroken=$(cd "$BATS_TEST_TMPDIR" && "$OLDPWD/trainer" --steps 200 --step-ms 0 | grep '^result: ')
     [[ $(grep '^result: ' job.log) == "$unbroken" ]]
     [[ $(as_user autoresume latest run) == "$BOX"/home/run/step-* ]]

@@ -73,7 +73,7 @@ def test_a_truncated_pth_is_skipped_explained_and_left_alone(autoresume, out):
     assert result.stdout == f"{out}/model_epoch1.pth\n"
     assert result.stderr == (
         "autoresume: skipping model_epoch2.pth: it is cut short (the zip has no end record); "
-        "resuming from model_epoch1.pth\n"
+        "taking model_epoch1.pth\n"
     )
     assert torn.read_bytes() == before
 

@@ -134,7 +134,7 @@ def test_a_trainer_folder_without_its_state_file_is_skipped(autoresume, newest):
     (newest / "trainer_state.json").unlink()
     assert autoresume.latest() == "checkpoint-100"
     assert (
-        "skipping checkpoint-200: trainer_state.json is missing; resuming from checkpoint-100"
+        "skipping checkpoint-200: trainer_state.json is missing; taking checkpoint-100"
         in autoresume.notes()
     )
 

@@ -22,6 +22,7 @@
 #define PART_READY "ready"
 #define PART_REQUESTS "requests"
 #define PART_SAVING "saving"
+#define PART_SPARE "spare"
 #define PART_TRASH "trash"
 
 struct name {

@@ -26,6 +26,8 @@ static int end_child(const struct agent *agent)
 
 void exit_with(struct agent *agent, int code)
 {
+    if (!agent_leads(agent))
+        host_send_last_files(agent->host);
     host_hang_up(agent->host);
     bool unfinished = code == EXIT_UNFINISHED || (code > 0 && agent->child.waits);
     if (standalone_has_cut_short(agent))

@@ -53,7 +53,8 @@ void host_list_readers(pid_t except, struct message *answer);   /* see MSG_READI
 bool host_spawn(struct host *host, unsigned generation);
 bool host_dial(struct host *host, const struct contact *contact);
 void host_send(struct host *host, const struct message *message);
-void host_hang_up(struct host *host); /* and kills one that the agent started */
+void host_send_last_files(struct host *host); /* see MSG_FILES */
+void host_hang_up(struct host *host);         /* and kills one that the agent started */
 
 /* Clients. */
 struct page *host_make_page(struct client *client); /* or NULL, with errno */

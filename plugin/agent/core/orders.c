@@ -49,6 +49,17 @@ static void sweep_stage(const struct agent *agent, const struct message *order)
     uplink_send(agent, done);
 }
 
+/* They must not write once more, as on SIGTERM. Parents first, so that none sees its child die. */
+static void kill_programs(const struct agent *agent)
+{
+    struct tree tree = host_read_tree(agent->host);
+    EACH_PROCESS (process, tree) {
+        if (!host_is_shell(process) && !host_is_launcher(process, agent->handlers.launchers))
+            host_signal(agent->host, process->id.pid, SIGKILL);
+    }
+    free(tree.at);
+}
+
 static void obey(struct agent *agent, const struct message *order, msec_t now)
 {
     struct message answer = { .type = MSG_DONE, .id = order->id };
@@ -70,6 +81,8 @@ static void obey(struct agent *agent, const struct message *order, msec_t now)
         pause_release(agent);
         break;
     case MSG_END:
+        if (order->a)
+            kill_programs(agent);
         pause_end(agent, now);
         break;
     case MSG_PASS_TERM:

@@ -6,8 +6,6 @@
 
 #include "util/clock.h"
 
-#define NANOSECONDS_PER_MSEC 1000000
-
 /* A short text that is returned by value. */
 struct cell {
     char text[128];

@@ -48,6 +48,15 @@ int64_t lost_work_revise(struct tracer *tracer, struct lane *lane, const struct 
     return start->step;
 }
 
+void lost_work_take_load(struct tracer *tracer, struct lane *lane, const struct event *load)
+{
+    struct stretch *stretch = stretch_of(tracer, lane);
+    if (load->step == NO_STEP || load->step >= stretch->from || lane->saved)
+        return;
+    go_back(tracer, lane, load->step);
+    stretch->from = stretch->kept = load->step;
+}
+
 static const char *const ABRUPT[] = { "failed", "failure", "hang", "cancelled", "vanished", NULL };
 
 enum kind lost_work_judge_tail(const struct tracer *tracer, const struct lane *lane, bool crashed)

@@ -54,6 +54,9 @@ static inline bool lane_has_worked(const struct lane *lane)
  * from. */
 int64_t lost_work_revise(struct tracer *tracer, struct lane *lane, const struct event *start);
 
+/* The program may have picked an older checkpoint than it was offered. */
+void lost_work_take_load(struct tracer *tracer, struct lane *lane, const struct event *load);
+
 /* What the time after the last checkpoint went on, when a program did not get to its end. It has
  * `crashed` if that is known whatever the attempt's ending. */
 enum kind lost_work_judge_tail(const struct tracer *tracer, const struct lane *lane, bool crashed);

@@ -124,6 +124,8 @@ static void take_event(struct tracer *tracer, const struct event *event)
     if (event->type == EVENT_TRAINING && !lane_has_worked(lane)) {
         draw(tracer, lane, event->time, KIND_STARTING);
         lane->training = true;
+    } else if (event->type == EVENT_LOADED) {
+        lost_work_take_load(tracer, lane, event);
     } else if (event_is_checkpoint(event)) {
         take_checkpoint(tracer, lane, event);
     } else if (event->type == EVENT_FINISHED || event->type == EVENT_RERUN) {
@@ -173,7 +175,7 @@ static bool is_about_work(const struct event *event)
 {
     bool begins = event->type == EVENT_START || event->type == EVENT_TRAINING;
     bool ends = event->type == EVENT_RERUN || event->type == EVENT_FINISHED;
-    return begins || ends || event_is_checkpoint(event);
+    return begins || ends || event->type == EVENT_LOADED || event_is_checkpoint(event);
 }
 
 static void trace_attempt(struct tracer *tracer, struct attempt *attempt)

@@ -13,6 +13,7 @@
 #include "cli/lookup/below.h"
 #include "cli/lookup/locate.h"
 #include "config/values.h"
+#include "store/memory.h"
 #include "store/submission.h"
 #include "util/files.h"
 #include "util/say.h"
@@ -98,8 +99,12 @@ int inventory_take(const char *dir, int64_t job, const char *pattern, bool all,
     if (all || !any_whole(&inventory->ours)) {
         char jobs_own[VALUE_MAX];
         submission_pattern(inventory->dir, job, jobs_own, sizeof jobs_own);
-        inventory->survey =
-            survey_create(inventory->dir, pattern ? pattern : jobs_own, NULL, fault);
+        struct selection selection;
+        store_peek_selection(inventory->dir, &selection);
+        inventory->survey = survey_create(*selection.home ? selection.home : inventory->dir,
+                                          pattern ? pattern : jobs_own, NULL, fault);
+        if (inventory->survey && !pattern)
+            survey_prefer(inventory->survey, selection.seen);
         if (!inventory->survey || survey_scan(inventory->survey, fault) < 0)
             return -1;
     }

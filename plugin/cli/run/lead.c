@@ -34,6 +34,7 @@ void lead_begin(struct launch *launch, const struct run *run, const char *role)
     launch_add(launch, LAUNCH_HOME, getenv("HOME"));
     launch_add(launch, LAUNCH_WORK_DIR, run->work_dir);
     launch_add(launch, LAUNCH_PINNED_DIR, run->pinned_dir);
+    launch_add(launch, LAUNCH_ARRAY, getenv("SLURM_ARRAY_TASK_ID"));
     add_typed(launch, run);
     /* A user's own installation may need it to find its libraries, as we have just done. */
     launch_add(launch, "LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"));
@@ -51,7 +52,6 @@ int lead_check(struct run *run, const char *name, bool again)
     launch_add(&launch, LAUNCH_NAME, name);
     launch_add(&launch, LAUNCH_LIMIT, getenv("SLURM_JOB_ID") ? NULL : run->time);
     launch_add(&launch, LAUNCH_IN_JOB, "1"); /* nothing is submitted, so sinfo is not asked */
-    launch_add(&launch, LAUNCH_ARRAY, getenv("SLURM_ARRAY_TASK_ID"));
     launch_add(&launch, LAUNCH_ATTEMPT, again ? "1" : NULL);
     int code = launch_preflight(&launch, run->pinned_dir, sizeof run->pinned_dir);
     launch_free(&launch);

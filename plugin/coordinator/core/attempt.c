@@ -173,6 +173,10 @@ static void take_event(struct attempt *a, const struct event *event)
     case EVENT_LOOKED:
         on_looked(a, f, event);
         break;
+    case EVENT_STIRRED:
+        EACH_FOLDER (a, each)
+            watch_stir(&each->watch);
+        break;
     case EVENT_NODES:
         blame_take_nodes(&a->blame, event->failed_nodes);
         break;

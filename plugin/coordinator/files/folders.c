@@ -198,7 +198,7 @@ static int fall_back(const struct folders *folders, struct kept_folder *kept, st
 }
 
 /* Our own commits outrank all others; --ckpt-from=PATH holds until the program has saved. */
-static void choose(const struct folders *folders, struct kept_folder *kept, struct opening *opening)
+static void choose(struct folders *folders, struct kept_folder *kept, struct opening *opening)
 {
     const struct store_checkpoint *own = store_latest(kept->store);
     struct watcher *watcher = &kept->watcher;
@@ -209,6 +209,8 @@ static void choose(const struct folders *folders, struct kept_folder *kept, stru
     for (size_t i = 0; explain && i < survey_note_count(watcher->survey); i++)
         folders->tell("%s", survey_note(watcher->survey, i));
     watcher_offer(watcher, other);
+    if (!has_own(kept))
+        foreign_begin(folders, kept, other);
     if (other)
         text_copy(kept->selection.family, sizeof kept->selection.family, other->family);
 
@@ -250,9 +252,10 @@ int folders_open(struct folders *folders, unsigned folder, const char *stage,
     kept->claim = kept->memory.claim;
 
     msec_t began = clock_now();
+    if (fresh)
+        *kept->selection.seen = '\0';
     /* With a checkpoint of our own to offer, what else is in the folder does not matter. */
-    if (watcher_open(&kept->watcher, kept->dir, folders->plan->settings.pattern,
-                     kept->selection.family, fault) < 0 &&
+    if (foreign_open(folders, kept, has_own(kept), fault) < 0 &&
         (!kept->watcher.survey || !has_own(kept)))
         return -1;
     msec_t took = clock_now() - began;
@@ -275,21 +278,14 @@ int folders_look(struct folders *folders, unsigned folder, enum look look,
                  struct look_result *found, struct fault *fault)
 {
     struct kept_folder *kept = folders->kept[folder];
-    msec_t began = clock_now();
     if (look == LOOK_BRIEF) {
         find_markers(folders, found);
         check_space(folders, kept, kept->memory.save_bytes);
         return 0;
     }
-    /* A format that cannot prove itself whole counts only once a scan finds it unchanged. */
-    int result = survey_scan(kept->watcher.survey, fault);
-    if (result == 0 && look == LOOK_AT_REST)
-        result = survey_scan(kept->watcher.survey, fault);
-    if (result == 0)
-        watcher_describe(&kept->watcher, &kept->selection, found);
+    int result = foreign_look(folders, kept, look, found, fault);
     find_markers(folders, found);
-    found->took = clock_now() - began;
-    if (look == LOOK_AT_REST)
+    if (look != LOOK_FULL)
         check_lightning(folders);
     return result;
 }
@@ -309,6 +305,8 @@ void folders_remember(struct folders *folders, unsigned folder, const struct mem
 {
     struct kept_folder *kept = folders->kept[folder];
     struct fault fault;
+    if (memory->succeeded && !kept->memory.succeeded)
+        foreign_close(folders, kept, true);
     kept->memory = *memory;
     bool stalls_changed = folder == 0 && stalls != store_stalls(kept->store);
     bool failed = record_claim(kept, &fault) < 0 ||
@@ -319,9 +317,11 @@ void folders_remember(struct folders *folders, unsigned folder, const struct mem
     kept->forgetful = failed;
 }
 
-void folders_close(struct folders *folders)
+void folders_close(struct folders *folders, bool has_finished)
 {
     for (unsigned i = 0; i < FOLDERS_MAX; i++) {
+        if (folders_store(folders, i))
+            foreign_close(folders, folders->kept[i], has_finished);
         store_close(folders_store(folders, i));
         if (folders->kept[i])
             folders->kept[i]->store = NULL;

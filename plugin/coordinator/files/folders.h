@@ -3,6 +3,7 @@
 #define COORDINATOR_FILES_FOLDERS_H
 
 #include "cluster/cluster.h"
+#include "coordinator/files/foreign.h"
 #include "coordinator/files/watcher.h"
 #include "store/status.h"
 #include "store/submission.h"
@@ -12,6 +13,7 @@ struct kept_folder {
     char dir[PATH_MAX];
     struct store *store;
     struct watcher watcher;
+    struct foreign foreign;
     struct memory memory;
     struct selection selection;
     struct claim claim; /* as it is on disk */
@@ -45,7 +47,7 @@ int folders_look(struct folders *folders, unsigned folder, enum look look,
 void folders_remember(struct folders *folders, unsigned folder, const struct memory *memory,
                       int stalls);
 void folders_obey_stop(struct folders *folders);
-void folders_close(struct folders *folders);
+void folders_close(struct folders *folders, bool has_finished);
 
 /* NULL if the folder could not be opened. */
 struct store *folders_store(const struct folders *folders, unsigned folder);

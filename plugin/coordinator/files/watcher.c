@@ -8,12 +8,16 @@
 
 #define DIGITS "0123456789"
 
-int watcher_open(struct watcher *watcher, const char *dir, const char *pattern, const char *family,
-                 struct fault *fault)
+int watcher_open(struct watcher *watcher, const char *dir, const char *pattern,
+                 const struct selection *selection, struct fault *fault)
 {
     survey_destroy(watcher->survey);
-    *watcher = (struct watcher){ .survey = survey_create(dir, pattern, family, fault) };
-    return watcher->survey ? survey_scan(watcher->survey, fault) : -1;
+    *watcher = (struct watcher){ .survey = survey_create(dir, pattern, selection->family, fault) };
+    if (!watcher->survey)
+        return -1;
+    survey_prefer(watcher->survey, selection->seen);
+    watcher->offer_is_runs = *selection->seen;
+    return survey_scan(watcher->survey, fault);
 }
 
 int64_t watcher_newest_stamp(const struct watcher *watcher)
@@ -59,20 +63,42 @@ void watcher_offer(struct watcher *watcher, const struct survey_checkpoint *offe
     watcher->opened_stamp = watcher_newest_stamp(watcher);
 }
 
-static bool is_since_offer(const struct watcher *watcher,
-                           const struct survey_checkpoint *checkpoint)
+bool watcher_is_new(const struct watcher *watcher, const struct survey_checkpoint *checkpoint)
 {
     return checkpoint->mtime_ns > watcher->opened_stamp;
 }
 
-static const char *find_regress(const struct watcher *watcher, const struct survey_checkpoint *best)
+void watcher_note_load(struct watcher *watcher, int64_t step)
+{
+    if (step >= 0 && step < watcher->offered_step)
+        watcher->offered_step = step;
+}
+
+/* What the run has written outranks what it began from, such as pretrained weights. */
+const struct survey_checkpoint *watcher_best(const struct watcher *watcher,
+                                             const struct selection *selection)
+{
+    const struct survey_checkpoint *best = watcher_choose(watcher, selection, NULL);
+    if (!best || watcher->offer_is_runs || watcher_is_new(watcher, best))
+        return best;
+    for (size_t i = 0; i < survey_count(watcher->survey); i++) {
+        const struct survey_checkpoint *other = survey_at(watcher->survey, i);
+        if (qualifies(other, selection) && !other->lesser && watcher_is_new(watcher, other) &&
+            strcmp(other->family, best->family) != 0)
+            return other;
+    }
+    return best;
+}
+
+static const char *find_regress(struct watcher *watcher, const struct survey_checkpoint *best)
 {
     /* Once it has gone beyond the offer it has loaded it, whatever older files it then touches. */
-    if (best && is_since_offer(watcher, best) && best->step > watcher->offered_step)
-        return NULL;
+    bool is_its_kin = best && !strcmp(best->family, watcher->offered_family);
+    if (best && watcher_is_new(watcher, best) && best->step > watcher->offered_step && is_its_kin)
+        watcher->offered_step = -1;
     for (size_t i = 0; i < survey_count(watcher->survey); i++) {
         const struct survey_checkpoint *checkpoint = survey_at(watcher->survey, i);
-        bool is_new = checkpoint->usable && is_since_offer(watcher, checkpoint);
+        bool is_new = checkpoint->usable && watcher_is_new(watcher, checkpoint);
         bool is_lower = checkpoint->step >= 0 && checkpoint->step < watcher->offered_step;
         if (is_new && is_lower && !strcmp(checkpoint->family, watcher->offered_family))
             return checkpoint->name;
@@ -84,7 +110,7 @@ static bool is_new_high(const struct watcher *watcher, const struct survey_check
 {
     for (size_t i = 0; i < survey_count(watcher->survey); i++) {
         const struct survey_checkpoint *old = survey_at(watcher->survey, i);
-        bool was_there = old->usable && !is_since_offer(watcher, old);
+        bool was_there = old->usable && !watcher_is_new(watcher, old);
         if (was_there && old->step >= checkpoint->step && !strcmp(old->family, checkpoint->family))
             return false;
     }
@@ -94,7 +120,7 @@ static bool is_new_high(const struct watcher *watcher, const struct survey_check
 /* The offer keeps to one family, but a script may have gone on to a second program. */
 static bool other_has_advanced(const struct watcher *watcher, const struct survey_checkpoint *best)
 {
-    if (!best || is_since_offer(watcher, best))
+    if (!best || watcher_is_new(watcher, best))
         return false;
     const struct survey_checkpoint *newest = best;
     for (size_t i = 0; i < survey_count(watcher->survey); i++) {
@@ -102,7 +128,7 @@ static bool other_has_advanced(const struct watcher *watcher, const struct surve
         if (checkpoint->usable && checkpoint->step >= 0 && checkpoint->mtime_ns > newest->mtime_ns)
             newest = checkpoint;
     }
-    return is_since_offer(watcher, newest) && strcmp(newest->family, best->family) != 0 &&
+    return watcher_is_new(watcher, newest) && strcmp(newest->family, best->family) != 0 &&
            is_new_high(watcher, newest);
 }
 
@@ -139,7 +165,7 @@ static bool marks_one_save(const struct survey_marker *marker, const struct surv
 void watcher_describe(struct watcher *watcher, const struct selection *selection,
                       struct look_result *found)
 {
-    const struct survey_checkpoint *best = watcher_choose(watcher, selection, NULL);
+    const struct survey_checkpoint *best = watcher_best(watcher, selection);
     const struct survey_marker *finished = survey_finished(watcher->survey);
     found->surveyed = true;
     if (finished && !(best && marks_one_save(finished, best)))

@@ -58,7 +58,7 @@ SCENARIO(a_program_that_crashes_on_the_signal_is_watched_from_then_on)
     job->handler = HANDLER_CRASHES;
     when("launch", SET_PACE, .length = SECOND, .always = true);
     play();
-    assert_completes(3);
+    assert_completes(4);
     assert_count(1, "signalled");
     assert_fact("said signal_harms");
 }

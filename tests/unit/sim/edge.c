@@ -230,6 +230,11 @@ void host_send(struct host *host, const struct message *message)
     host->generation++;
 }
 
+void host_send_last_files(struct host *host)
+{
+    (void)host; /* disk.c tells what they would show */
+}
+
 void host_hang_up(struct host *host)
 {
     /* A coordinator that has said its last word goes with the attempt, and is no mishap. */

@@ -23,6 +23,11 @@ void verdict_set_hopeless(struct verdict *verdict, const char *why)
     verdict->hopeless = why;
 }
 
+void verdict_distrust_program(struct verdict *verdict)
+{
+    verdict->program_harms = true;
+}
+
 void verdict_note_files(struct verdict *verdict, const struct look_result *found)
 {
     verdict->stop_file = found->stop_file;

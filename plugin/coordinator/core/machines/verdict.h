@@ -15,6 +15,7 @@ enum verdict_state {
 struct verdict {
     enum verdict_state state;
     const char *hopeless; /* why a further attempt would be no use, or NULL */
+    bool program_harms;   /* it must not write once more */
     bool stop_file;
     bool end_file;
     bool progressed;
@@ -28,6 +29,7 @@ void verdict_enter(struct verdict *verdict, enum verdict_state state);
 void verdict_record_why(struct verdict *verdict, struct out *out, const char *why);
 void verdict_set_why(struct verdict *verdict, const char *why);
 void verdict_set_hopeless(struct verdict *verdict, const char *why);
+void verdict_distrust_program(struct verdict *verdict);
 void verdict_note_files(struct verdict *verdict, const struct look_result *found);
 void verdict_set_progressed(struct verdict *verdict, bool progressed);
 void verdict_set_stalls(struct verdict *verdict, int stalls);

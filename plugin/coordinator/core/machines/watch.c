@@ -2,8 +2,6 @@
 
 #include "util/text.h"
 
-#define NANOS_PER_MSEC 1000000
-
 bool watch_has_new_finish(const struct watch *watch)
 {
     return watch->finished_stamp > watch->finished_before;
@@ -22,11 +20,17 @@ void watch_reset(struct watch *watch, const struct look_result *found, int64_t b
                              .finished_before = found->finished_stamp };
 }
 
+void watch_stir(struct watch *watch)
+{
+    watch->stirred = true;
+}
+
 void watch_look(struct watch *watch, struct out *out, unsigned folder, enum look depth)
 {
     if (watch->looking)
         return;
     watch->looking = true;
+    watch->stirred = false;
     watch->asked_at = out->now;
     emit(out, (struct action){ ACTION_LOOK, folder, .depth = depth });
 }
@@ -50,7 +54,7 @@ bool watch_take_look(struct watch *watch, struct out *out, const struct look_res
 void watch_learn_rhythm(struct watch *watch, struct memory *memory, const struct look_result *found,
                         msec_t started_at, bool asked)
 {
-    msec_t gap = (found->stamp - watch->stamp) / NANOS_PER_MSEC;
+    msec_t gap = (found->stamp - watch->stamp) / NANOSECONDS_PER_MSEC;
     if (!watch->seen_at || gap < SECOND / 2) /* files that come together are one checkpoint */
         return;
     msec_t beat = memory->period ? memory->period : watch->seen_at - started_at;

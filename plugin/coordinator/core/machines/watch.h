@@ -10,6 +10,7 @@
 
 struct watch {
     bool looking;
+    bool stirred; /* since the last look was asked for */
     msec_t asked_at;
     msec_t looked_at; /* when the last finished look was asked for */
     msec_t took;
@@ -30,6 +31,7 @@ bool watch_has_new_finish(const struct watch *watch);
 
 void watch_reset(struct watch *watch, const struct look_result *found, int64_t best_step,
                  msec_t now);
+void watch_stir(struct watch *watch);
 void watch_look(struct watch *watch, struct out *out, unsigned folder, enum look depth);
 /* Returns whether other programs' checkpoints were looked for. */
 bool watch_take_look(struct watch *watch, struct out *out, const struct look_result *found,

@@ -20,8 +20,11 @@ void look_at(struct attempt *a, struct folder *f)
 {
     bool ended = a->life.state != LIFE_RUNNING || a->stop.state == STOP_LOOKING ||
                  f->stage.state == STAGE_ENDED;
+    bool ended_well = a->stop.drained || (f->stage.state == STAGE_ENDED && !f->stage.status) ||
+                      (a->life.state == LIFE_JUDGING && !a->life.script_status);
     watch_look(&f->watch, &a->out, f->index,
                f->group.size > 0 ? LOOK_BRIEF
+               : ended_well      ? LOOK_ENDED
                : ended           ? LOOK_AT_REST
                                  : LOOK_FULL);
 }

@@ -19,9 +19,9 @@ void announce_start(struct attempt *a, const struct folder *f, const char *what)
     bool resumed = a->plan->attempt > 0;
     bool has_run = resumed && f->memory.started;
     if (*f->offer.path && f->offer.step >= 0)
-        tell(out, "%s resumes from step %" PRId64 ": %s", what, f->offer.step, f->offer.path);
+        tell(out, "%s is offered step %" PRId64 ": %s", what, f->offer.step, f->offer.path);
     else if (*f->offer.path)
-        tell(out, "%s resumes from %s", what, f->offer.path);
+        tell(out, "%s is offered %s", what, f->offer.path);
     else if (f == a->root && f->memory.staged)
         tell(out, "%s goes on with its stages in %s", what, f->dir);
     else if (f->memory.has_runs)

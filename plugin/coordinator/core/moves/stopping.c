@@ -115,7 +115,8 @@ void stopping_end(struct attempt *a)
     round_drop(&a->round);
     stop_enter(&a->stop, &a->out, STOP_DONE);
     life_enter(&a->life, &a->out, LIFE_ENDING);
-    agents_send(&a->agents, &a->out, (struct message){ .type = MSG_END });
+    agents_send(&a->agents, &a->out,
+                (struct message){ .type = MSG_END, .a = a->verdict.program_harms });
 }
 
 void settle_terms(struct attempt *a, bool pass)

@@ -8,6 +8,7 @@
 
 #define GAP_MIN SECOND
 #define GAP_MAX MINUTE
+#define GAP_STIRRED (SECOND / 4)
 
 static void take_checkpoint(struct attempt *a, struct folder *f, const struct look_result *found)
 {
@@ -24,15 +25,18 @@ static void take_checkpoint(struct attempt *a, struct folder *f, const struct lo
         tell(&a->out, "the program has saved %s", found->name);
 }
 
-static void stop_regress(struct attempt *a, const struct folder *f, const char *name)
+static void stop_regress(struct attempt *a, const struct folder *f, const struct look_result *found)
 {
     if (a->verdict.hopeless || !is_undecided(a) || a->life.state != LIFE_RUNNING)
         return;
     tell(&a->out,
-         "the program has saved %s, which is below the %s that it was offered: it saves, but does "
-         "not load. Stopping it before it replaces good checkpoints. Have it load "
-         "$AUTORESUME_CHECKPOINT, or pass --ckpt-from=none to start afresh",
-         name, f->offer.path);
+         "the program has saved %s, %s %s that it was offered: it saves, but does not load. "
+         "Stopping it before it replaces good checkpoints. Have it load $AUTORESUME_CHECKPOINT, or "
+         "pass --ckpt-from=none to start afresh",
+         found->regress, found->unloaded ? "and has not opened the" : "which is below the",
+         f->offer.path);
+    record(&a->out, f->index, "unloaded", -1, found->regress);
+    verdict_distrust_program(&a->verdict);
     stopping_give_up(a, "the program does not load its checkpoints");
 }
 
@@ -43,7 +47,7 @@ void on_looked(struct attempt *a, struct folder *f, const struct event *event)
     if (!watch_take_look(&f->watch, &a->out, found, event->error))
         return;
     if (found->regress)
-        stop_regress(a, f, found->regress);
+        stop_regress(a, f, found);
     else if (found->stamp > f->watch.stamp)
         take_checkpoint(a, f, found);
     else if (found->advanced && !f->stage.progressed)
@@ -59,6 +63,8 @@ static msec_t look_gap(const struct attempt *a, const struct folder *f)
         gap = clock_earlier(gap, (a->out.now - f->visit.started_at) / 20);
     if (f->memory.period > 0)
         gap = clock_earlier(gap, f->memory.period / 2);
+    if (f->watch.stirred)
+        return larger(GAP_STIRRED, 20 * f->watch.took);
     if (a->requests.count > 0)
         gap = clock_earlier(gap, 2 * GAP_MIN);
     return larger(is_running(a) ? larger(gap, GAP_MIN) : GAP_MIN, 20 * f->watch.took);

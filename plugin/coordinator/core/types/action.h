@@ -10,7 +10,8 @@
 enum look {
     LOOK_BRIEF,   /* for STOP, and free space */
     LOOK_FULL,    /* for other programs' checkpoints too */
-    LOOK_AT_REST, /* the same, once the program has ended */
+    LOOK_AT_REST, /* the same, once the program has been cut or has failed */
+    LOOK_ENDED,   /* or has ended in its own time, and so in no save */
 };
 
 /* How an attempt ended. */

@@ -43,6 +43,7 @@ struct look_result {
     bool advanced;          /* another family has a higher number than it had */
     const char *name;
     const char *regress; /* the name of a new one that is below the one we offered, or NULL */
+    bool unloaded;       /* or rather: that was begun with none of the old ones opened */
     bool writing;
     msec_t took;
 };
@@ -81,6 +82,7 @@ enum event_type {
     EVENT_BEGUN,     /* stored */
     EVENT_COMMITTED, /* stored */
     EVENT_LOOKED,    /* found */
+    EVENT_STIRRED,   /* an agent has seen a file being written */
     EVENT_NODES,     /* failed_nodes: those asked about that do not answer */
     EVENT_GPUS,      /* failed_nodes */
     EVENT_REQUESTS,  /* posted: all that await their last answer */

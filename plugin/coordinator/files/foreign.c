@@ -1,0 +1,220 @@
+/* Runs as the job's user. */
+#include "coordinator/files/foreign.h"
+
+#include <string.h>
+
+#include "coordinator/files/elsewhere.h"
+#include "coordinator/files/event_log.h"
+#include "coordinator/files/folders.h"
+#include "coordinator/files/sightings.h"
+#include "store/base/names.h"
+#include "util/text.h"
+
+#define ECHO_PATIENCE (SECOND / 4) /* for agents to tell of what our own scan has opened */
+
+static int open_watcher(const struct folders *folders, struct kept_folder *kept,
+                        struct fault *fault)
+{
+    struct spare_place *place = &kept->foreign.place;
+    const struct selection *selection = &kept->selection;
+    text_copy(place->home, sizeof place->home, *selection->home ? selection->home : kept->dir);
+    return watcher_open(&kept->watcher, place->home, folders->plan->settings.pattern, selection,
+                        fault);
+}
+
+static bool repair(struct kept_folder *kept)
+{
+    struct foreign *foreign = &kept->foreign;
+    bool moved = spare_repair(&foreign->place, kept->watcher.survey, &kept->selection.rejected);
+    spare_recall(&foreign->place, &foreign->saves.last);
+    if (moved)
+        text_copy(kept->selection.seen, sizeof kept->selection.seen,
+                  *kept->selection.seen ? foreign->saves.last.name : "");
+    return moved;
+}
+
+int foreign_open(struct folders *folders, struct kept_folder *kept, bool has_own,
+                 struct fault *fault)
+{
+    struct foreign *foreign = &kept->foreign;
+    struct selection *selection = &kept->selection;
+    text_copy(foreign->place.dir, sizeof foreign->place.dir, kept->dir);
+    text_copy(foreign->place.run_id, sizeof foreign->place.run_id, store_run_id(kept->store));
+    foreign->place.job_dir = folders->plan->dir;
+    foreign->place.tell = folders->tell;
+    if (*selection->home && !elsewhere_claim(selection->home, kept->dir)) {
+        folders->tell("%s is gone, or other tasks save there too, so nothing in it is offered",
+                      selection->home);
+        *selection->home = *selection->seen = '\0';
+        spare_drop(&foreign->place);
+    }
+    if (has_own)
+        spare_drop(&foreign->place);
+    if (open_watcher(folders, kept, fault) < 0)
+        return -1;
+    spare_recall(&foreign->place, &foreign->saves.last);
+    bool may_be_running = folders->plan->taking_over;
+    return !has_own && !may_be_running && repair(kept) ? open_watcher(folders, kept, fault) : 0;
+}
+
+static int64_t own_stamp(const struct kept_folder *kept, const char *name)
+{
+    char path[PATH_MAX];
+    text_format(path, sizeof path, NAME_OWN "/%s", name);
+    return saves_stamp(kept->dir, path, NULL);
+}
+
+void foreign_begin(struct folders *folders, struct kept_folder *kept,
+                   const struct survey_checkpoint *offer)
+{
+    struct foreign *foreign = &kept->foreign;
+    const struct spare_place *place = &foreign->place;
+    foreign->saves.is_fresh = false;
+    if (folders->plan->taking_over)
+        return;
+    /* To do a finished run again is nothing that we have caused. */
+    bool is_unfinished = *foreign->saves.last.name || kept->memory.completions == 0;
+    if (offer && kept != folders->kept[0])
+        clock_sleep(ECHO_PATIENCE);
+    sightings_forget(place->home);
+    load_await(&foreign->load, kept->watcher.survey, offer, own_stamp(kept, "run.json"),
+               is_unfinished);
+    spare_begin(place);
+    if (!offer || !is_unfinished)
+        return;
+    foreign->bytes = offer->bytes;
+    saves_follow(&foreign->saves, place->home, offer, true);
+    spare_keep(place, &foreign->saves.last);
+}
+
+static void follow_load(const struct folders *folders, struct kept_folder *kept)
+{
+    struct load *load = &kept->foreign.load;
+    if (load->state != LOAD_AWAITED)
+        return;
+    load_follow(load, kept->foreign.place.home, kept->watcher.survey);
+    if (load->state != LOAD_SEEN)
+        return;
+    folders->tell("the program has opened %s, so it resumes", load->name);
+    event_log_record(folders, kept->dir, "loaded", load->step, load->name);
+    watcher_note_load(&kept->watcher, load->step);
+}
+
+/* The tasks of an array may share the folder that was named, with one below it for each. */
+static bool may_move_in(const struct folders *folders, const struct kept_folder *kept,
+                        const struct elsewhere *found)
+{
+    size_t length = strlen(folders->common);
+    bool is_below =
+        length && !strncmp(found->folder, folders->common, length) && found->folder[length] == '/';
+    return is_below && found->is_jobs && kept == folders->kept[0] &&
+           elsewhere_claim(found->folder, kept->dir);
+}
+
+static int look_elsewhere(struct folders *folders, struct kept_folder *kept, struct fault *fault)
+{
+    struct elsewhere found;
+    const char *dir = folders->plan->dir;
+    if (kept->foreign.said_elsewhere || *kept->selection.home ||
+        !elsewhere_find(dir, folders->plan->settings.pattern, &found))
+        return 0;
+    if (may_move_in(folders, kept, &found)) {
+        folders->tell("this task saves in %s, so its checkpoints are looked for there",
+                      found.folder);
+        text_copy(kept->selection.home, sizeof kept->selection.home, found.folder);
+        if (kept->selection.afresh)
+            kept->selection.since = own_stamp(kept, "run.json") - 1;
+        int result = open_watcher(folders, kept, fault);
+        kept->watcher.offered_step = -1;
+        return result;
+    }
+    if (!found.is_jobs && *folders->common) /* most likely another task's */
+        return 0;
+    kept->foreign.said_elsewhere = true;
+    folders->tell("WARNING: %s was written %s, and nothing has been saved in %s. If that is the "
+                  "program's checkpoint, give --ckpt-dir=%s",
+                  found.file, found.is_jobs ? "by this job" : "on this job's node", kept->dir,
+                  found.folder);
+    event_log_record(folders, kept->dir, "elsewhere", -1, found.folder);
+    return 0;
+}
+
+/* While the newest is being rewritten, an older or a lesser one is the best that there is. */
+static bool is_latest(const struct saves *saves, const struct survey_checkpoint *best)
+{
+    if (!best || !*saves->last.name || !strcmp(best->name, saves->last.name))
+        return best != NULL;
+    return !best->lesser && best->mtime_ns > save_set_newest(&saves->last);
+}
+
+static void follow_saves(struct kept_folder *kept, bool ended, struct look_result *found)
+{
+    struct foreign *foreign = &kept->foreign;
+    const char *home = foreign->place.home;
+    const struct survey_checkpoint *best = watcher_best(&kept->watcher, &kept->selection);
+    bool is_held =
+        !ended && saves_are_held(&foreign->saves, home, survey_at(kept->watcher.survey, 0));
+    bool is_followed = *foreign->saves.last.name || (best && watcher_is_new(&kept->watcher, best));
+    enum save_news news = !is_held && is_followed && is_latest(&foreign->saves, best)
+                              ? saves_follow(&foreign->saves, home, best, ended)
+                              : SAVE_NONE;
+    found->writing |= is_held || news == SAVE_PARTIAL;
+    if (news == SAVE_PARTIAL)
+        found->stamp = 0;
+    if (news != SAVE_COMPLETE)
+        return;
+    foreign->saves.is_fresh = true;
+    foreign->bytes = best->bytes;
+    spare_keep(&foreign->place, &foreign->saves.last);
+    if (!best->lesser && watcher_is_new(&kept->watcher, best))
+        text_copy(kept->selection.seen, sizeof kept->selection.seen, best->name);
+    if (foreign->load.state != LOAD_AWAITED)
+        sightings_forget(home);
+}
+
+int foreign_look(struct folders *folders, struct kept_folder *kept, enum look look,
+                 struct look_result *found, struct fault *fault)
+{
+    struct foreign *foreign = &kept->foreign;
+    struct save_set *last = &foreign->saves.last;
+    if (sightings_have_ended())
+        folders->tell("the program's use of %s is not observed any more, since too much happens "
+                      "there, or inotify's limits are used up; going by names and steps",
+                      folders->plan->dir);
+    if (!watcher_best(&kept->watcher, &kept->selection) && look_elsewhere(folders, kept, fault) < 0)
+        return -1;
+    msec_t began = clock_now();
+    /* A format that cannot prove itself whole counts only once a scan finds it unchanged. */
+    for (int scan = 0; scan < (look == LOOK_FULL ? 1 : 2); scan++) {
+        if (survey_scan(kept->watcher.survey, fault) < 0)
+            return -1;
+    }
+    found->took = clock_now() - began;
+    follow_load(folders, kept);
+    watcher_describe(&kept->watcher, &kept->selection, found);
+    found->unloaded = foreign->load.state == LOAD_SKIPPED;
+    if (found->unloaded)
+        found->regress = foreign->load.name;
+    if (!found->regress) {
+        follow_saves(kept, look == LOOK_ENDED, found);
+    } else if (foreign->load.state != LOAD_SEEN && *last->name && !last->is_disowned) {
+        last->is_disowned = true;
+        spare_note(&foreign->place, last);
+    }
+    if (*last->name)
+        spare_mind_room(&foreign->place, foreign->bytes);
+    return 0;
+}
+
+void foreign_close(struct folders *folders, struct kept_folder *kept, bool has_finished)
+{
+    struct fault ignored; /* the next job repairs it */
+    if (!kept->watcher.survey)
+        return;
+    follow_load(folders, kept);
+    if (has_finished)
+        spare_drop(&kept->foreign.place);
+    else if (kept->foreign.saves.last.is_disowned &&
+             survey_scan(kept->watcher.survey, &ignored) == 0)
+        repair(kept);
+}

@@ -1,0 +1,37 @@
+/* Tells whether another program has loaded its checkpoint, from the files that were opened before
+ * it first saved. */
+#ifndef COORDINATOR_FILES_LOAD_H
+#define COORDINATOR_FILES_LOAD_H
+
+#include "survey/survey.h"
+#include "survey/table.h"
+
+enum load_state {
+    LOAD_UNKNOWN, /* none was offered, or it is too late to tell */
+    LOAD_AWAITED,
+    LOAD_SEEN,
+    LOAD_SKIPPED, /* it has begun to save in the offer's place, with none of it opened */
+};
+
+/* A zeroed one is unknown. */
+struct load {
+    enum load_state state;
+    bool insists;     /* without it, no load is ever taken to be skipped */
+    struct table old; /* the files that it could load, with their checkpoints' steps */
+    char family[PATH_MAX];
+    int64_t stamp, bytes; /* of the offer */
+    int64_t newest;       /* the stamp of anything that was there then */
+    char name[PATH_MAX];  /* the file that it loaded, or the checkpoint that it saved instead */
+    int64_t step;
+};
+
+/* What is older than `run_began` does not count, unless the offer is. */
+void load_await(struct load *load, const struct survey *survey,
+                const struct survey_checkpoint *offer, int64_t run_began, bool insists);
+
+/* After each scan of `dir`. */
+void load_follow(struct load *load, const char *dir, const struct survey *survey);
+
+void load_clear(struct load *load);
+
+#endif

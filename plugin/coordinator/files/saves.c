@@ -1,0 +1,309 @@
+/* Runs as the job's user. */
+#include "coordinator/files/saves.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "coordinator/files/sightings.h"
+#include "store/base/names.h"
+#include "store/record.h"
+#include "util/files.h"
+#include "util/text.h"
+
+#define PARTIAL_PATIENCE (30 * SECOND) /* and three times what a save has taken */
+#define NOT_OF_SAVES "@(*.@(log|csv|out|err|jsonl)|*log*.txt|*best*|*[0-9]*)"
+#define TRACKER_BYTES 4096 /* beside numbered saves, a file that names the newest */
+#define NEIGHBOURS_MAX 16
+
+void save_set_clear(struct save_set *set)
+{
+    table_clear(&set->stamps);
+    table_clear(&set->habits);
+    *set = (struct save_set){ 0 };
+}
+
+static int add(struct save_set *set, const char *path, int64_t stamp, int64_t habit)
+{
+    return table_add(&set->habits, path, habit) < 0 ? -1 : table_add(&set->stamps, path, stamp);
+}
+
+static void sort(struct save_set *set)
+{
+    table_sort(&set->stamps);
+    table_sort(&set->habits);
+}
+
+int save_set_copy(struct save_set *to, const struct save_set *from)
+{
+    *to = *from;
+    to->stamps = to->habits = (struct table){ 0 };
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < from->stamps.count; i++)
+        result = add(to, from->stamps.rows[i].text, from->stamps.rows[i].value,
+                     from->habits.rows[i].value);
+    return result;
+}
+
+int64_t save_set_newest(const struct save_set *set)
+{
+    int64_t newest = 0;
+    for (size_t i = 0; i < set->stamps.count; i++)
+        newest = set->stamps.rows[i].value > newest ? set->stamps.rows[i].value : newest;
+    return newest;
+}
+
+int64_t saves_stamp(const char *dir, const char *name, int64_t *size)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (files_join(path, dir, name) < 0 || lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return 0;
+    if (size)
+        *size = status.st_size;
+    return files_stamp(&status);
+}
+
+void save_set_read(struct save_set *set, int dir, const char *name, const char *run_id)
+{
+    json_object *record = NULL;
+    save_set_clear(set);
+    bool is_good = record_read(dir, name, &record) == RECORD_GOOD;
+    json_object *files = record_member(record, "files", json_type_array);
+    if (is_good && files && record_has_text(record, "run_id", run_id)) {
+        record_text(record, "name", set->name, sizeof set->name);
+        record_text(record, "family", set->family, sizeof set->family);
+        set->is_disowned = record_flag(record, "disowned");
+        for (size_t i = 0; i < json_object_array_length(files); i++) {
+            char path[PATH_MAX];
+            json_object *file = json_object_array_get_idx(files, i);
+            record_text(file, "path", path, sizeof path);
+            if (*path && *path != '/' && !strstr(path, "../"))
+                add(set, path, record_number(file, "mtime_ns", 0), record_number(file, "habit", 0));
+        }
+    }
+    sort(set);
+    record_free(record);
+}
+
+int save_set_write(const struct save_set *set, int dir, const char *name, const char *run_id)
+{
+    json_object *record = record_new();
+    json_object *files = json_object_new_array();
+    for (size_t i = 0; files && i < set->stamps.count; i++) {
+        json_object *file = json_object_new_object();
+        record_set_text(file, "path", set->stamps.rows[i].text);
+        record_set_number(file, "mtime_ns", set->stamps.rows[i].value);
+        record_set_number(file, "habit", set->habits.rows[i].value);
+        json_object_array_add(files, file);
+    }
+    record_set_text(record, "run_id", run_id);
+    record_set_text(record, "name", set->name);
+    record_set_text(record, "family", set->family);
+    record_set_flag(record, "disowned", set->is_disowned);
+    if (record)
+        json_object_object_add(record, "files", files);
+    int result = record_replace(dir, name, record);
+    record_free(record);
+    return result;
+}
+
+/* A save, as it is being put together. */
+struct draft {
+    const struct saves *saves;
+    const char *dir;
+    const struct survey_checkpoint *best;
+    struct save_set set;
+    struct table renamed;
+    struct table neighbours; /* beside it, by how often they were written since the last save */
+    struct table awaited;    /* that it usually has, and lacks so far */
+    bool has_rewritten;
+};
+
+static bool has_number(const char *path)
+{
+    return strpbrk(name_last(path), "0123456789") != NULL;
+}
+
+static bool is_numbered(const struct survey_checkpoint *checkpoint)
+{
+    return checkpoint->step >= 0 && has_number(checkpoint->name);
+}
+
+static bool is_beside(const char *one, const char *other)
+{
+    size_t length = (size_t)(name_last(one) - one);
+    return length == (size_t)(name_last(other) - other) && !strncmp(one, other, length);
+}
+
+static bool note_written(void *context, const char *name, const struct sighting *file)
+{
+    struct draft *draft = context;
+    if (file->renamed)
+        table_add(&draft->renamed, name, 0);
+    if (file->writes && is_beside(name, draft->best->name) &&
+        fnmatch(NOT_OF_SAVES, name_last(name), FNM_EXTMATCH | FNM_CASEFOLD) != 0)
+        table_add(&draft->neighbours, name, file->held ? INT32_MAX : file->writes);
+    return false;
+}
+
+static enum habit habit_of_rewritten(struct draft *draft, const char *path)
+{
+    return table_find(&draft->renamed, path) ? HABIT_REPLACES : HABIT_OVERWRITES;
+}
+
+static void add_own(struct draft *draft, const char *path)
+{
+    const struct save_set *last = &draft->saves->last;
+    const struct row *before = table_find(&last->stamps, path);
+    int64_t stamp = saves_stamp(draft->dir, path, NULL);
+    bool has_own_name =
+        is_numbered(draft->best) && (has_number(path) || text_starts_with(path, draft->best->name));
+    int64_t habit = before && before->value == stamp ? table_find(&last->habits, path)->value
+                    : !before && has_own_name        ? HABIT_LEAVES
+                                                     : habit_of_rewritten(draft, path);
+    if (stamp)
+        add(&draft->set, path, stamp, habit);
+}
+
+/* Those of the last save that this one should write again. */
+static void add_usual(struct draft *draft)
+{
+    const struct save_set *last = &draft->saves->last;
+    for (size_t i = 0; i < last->stamps.count && is_beside(last->name, draft->best->name); i++) {
+        const struct row *file = &last->stamps.rows[i];
+        const struct row *written = table_find(&draft->neighbours, file->text);
+        enum habit habit = (enum habit)last->habits.rows[i].value;
+        int64_t stamp = habit == HABIT_LEAVES ? 0 : saves_stamp(draft->dir, file->text, NULL);
+        if (!stamp || (written && written->value > 2))
+            continue;
+        if (stamp != file->value) {
+            draft->has_rewritten = true;
+            add(&draft->set, file->text, stamp, habit_of_rewritten(draft, file->text));
+        } else if (habit != HABIT_UNKNOWN) {
+            table_add(&draft->awaited, file->text, stamp);
+        }
+    }
+}
+
+/* Files that are written once, and with the checkpoint, are part of it. One that trails it must be
+ * waited for at the next save, or it would never be seen to belong. */
+static void add_neighbours(struct draft *draft)
+{
+    const struct saves *saves = draft->saves;
+    int64_t most = is_numbered(draft->best) ? TRACKER_BYTES : 4 * draft->best->bytes;
+    int64_t saved = draft->best->mtime_ns;
+    bool trails = saves->is_fresh && saved <= save_set_newest(&saves->last);
+    for (size_t i = 0; i < draft->neighbours.count && i < NEIGHBOURS_MAX; i++) {
+        const char *path = draft->neighbours.rows[i].text;
+        int64_t size = 0;
+        int64_t stamp = saves_stamp(draft->dir, path, &size);
+        bool is_together = llabs(stamp - saved) < saves_together(size);
+        if (draft->neighbours.rows[i].value == 1 && is_together && size <= most &&
+            !table_find(&draft->set.stamps, path))
+            add(&draft->set, path, stamp, trails ? HABIT_OVERWRITES : HABIT_UNKNOWN);
+        sort(&draft->set);
+    }
+}
+
+static bool is_patient(struct saves *saves)
+{
+    const struct table *stamps = &saves->last.stamps;
+    int64_t newest = save_set_newest(&saves->last);
+    int64_t took = 0;
+    for (size_t i = 0; i < stamps->count; i++)
+        took = newest - stamps->rows[i].value > took ? newest - stamps->rows[i].value : took;
+    if (!saves->partial_since)
+        saves->partial_since = clock_now();
+    return clock_now() < saves->partial_since + PARTIAL_PATIENCE + 3 * took / NANOSECONDS_PER_MSEC;
+}
+
+/* What did not come is not waited for again. Until the next save, it stays part of this one. */
+static void settle_awaited(struct draft *draft, bool is_next)
+{
+    for (size_t i = 0; i < draft->awaited.count; i++) {
+        const struct row *file = &draft->awaited.rows[i];
+        struct row *own = (struct row *)table_find(&draft->set.habits, file->text);
+        const struct row *before = table_find(&draft->saves->last.habits, file->text);
+        if (own && is_next)
+            own->value = HABIT_UNKNOWN;
+        else if (!own && !is_next && before)
+            add(&draft->set, file->text, file->value, before->value);
+        sort(&draft->set);
+    }
+}
+
+static bool has_news(const struct save_set *set, const struct save_set *last)
+{
+    for (size_t i = 0; i < set->stamps.count; i++) {
+        const struct row *before = table_find(&last->stamps, set->stamps.rows[i].text);
+        if (!before || before->value != set->stamps.rows[i].value)
+            return true;
+    }
+    return false;
+}
+
+static enum save_news put_together(struct saves *saves, struct draft *draft, bool ended)
+{
+    const struct survey_checkpoint *best = draft->best;
+    sightings_each(draft->dir, note_written, draft);
+    table_sort(&draft->renamed);
+    table_sort(&draft->neighbours);
+    for (size_t i = 0; i < best->file_count; i++)
+        add_own(draft, best->files[i]);
+    add_usual(draft);
+    sort(&draft->set);
+    add_neighbours(draft);
+    if (!has_news(&draft->set, &saves->last))
+        return SAVE_NONE;
+    bool is_next =
+        draft->has_rewritten || (is_numbered(best) && strcmp(best->name, saves->last.name) != 0);
+    if (is_next && draft->awaited.count > 0 && !ended && is_patient(saves))
+        return SAVE_PARTIAL;
+    settle_awaited(draft, is_next);
+    return SAVE_COMPLETE;
+}
+
+enum save_news saves_follow(struct saves *saves, const char *dir,
+                            const struct survey_checkpoint *best, bool ended)
+{
+    struct draft draft = { .saves = saves, .dir = dir, .best = best };
+    enum save_news news = best ? put_together(saves, &draft, ended) : SAVE_NONE;
+    if (news == SAVE_COMPLETE) {
+        save_set_clear(&saves->last);
+        text_copy(draft.set.name, sizeof draft.set.name, best->name);
+        text_copy(draft.set.family, sizeof draft.set.family, best->family);
+        saves->last = draft.set;
+    } else {
+        save_set_clear(&draft.set);
+    }
+    if (news != SAVE_PARTIAL)
+        saves->partial_since = 0;
+    table_clear(&draft.renamed);
+    table_clear(&draft.neighbours);
+    table_clear(&draft.awaited);
+    return news;
+}
+
+struct holding {
+    const struct saves *saves;
+    const struct survey_checkpoint *newest;
+};
+
+static bool is_held(void *context, const char *name, const struct sighting *file)
+{
+    const struct holding *holding = context;
+    const struct survey_checkpoint *newest = holding->newest;
+    for (size_t i = 0; file->held && newest && i < newest->file_count; i++) {
+        if (!strcmp(name, newest->files[i]))
+            return true;
+    }
+    const struct row *usual = file->held ? table_find(&holding->saves->last.habits, name) : NULL;
+    return usual && usual->value != HABIT_UNKNOWN;
+}
+
+bool saves_are_held(const struct saves *saves, const char *dir,
+                    const struct survey_checkpoint *newest)
+{
+    return sightings_each(dir, is_held, &(struct holding){ saves, newest });
+}

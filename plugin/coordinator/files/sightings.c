@@ -1,0 +1,152 @@
+#include "coordinator/files/sightings.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "process/observer.h"
+#include "util/text.h"
+
+#define SIGHTINGS_MAX 8192
+#define WRITES_OF_A_SAVE 2 /* a file that is written more often than that is a log */
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sighting all[SIGHTINGS_MAX];
+static uint64_t keys[SIGHTINGS_MAX];
+static size_t count;
+static bool missed;
+static enum {
+    OBSERVING,
+    ENDED,
+    SAID
+} ending;
+
+/* NULL if there is no room. */
+static struct sighting *find(uint32_t agent, const char *path)
+{
+    uint64_t key = text_fnv1a(path, strlen(path)) + agent;
+    for (size_t i = 0; i < count; i++) {
+        if (keys[i] == key)
+            return &all[i];
+    }
+    char *copy = count < SIGHTINGS_MAX ? strdup(path) : NULL;
+    missed |= !copy;
+    if (!copy)
+        return NULL;
+    keys[count] = key;
+    all[count] = (struct sighting){ .path = copy, .agent = agent };
+    return &all[count++];
+}
+
+static void begin_write(struct sighting *file, int64_t time)
+{
+    if (!file->write_began)
+        file->write_began = time;
+}
+
+/* `moved` is when the file began to be written that has just lost its name. */
+static bool take_touch(struct sighting *file, enum touch touch, int64_t time, int64_t *moved)
+{
+    int64_t opened = file->last_open ? file->last_open : time;
+    switch (touch) {
+    case TOUCH_OPENED:
+        file->first_open = file->first_open ? file->first_open : time;
+        file->last_open = time;
+        return false;
+    case TOUCH_MOVED_FROM:
+        *moved = file->write_began;
+        return false;
+    case TOUCH_HELD:
+        file->held = file->is_jobs = true;
+        begin_write(file, opened);
+        return file->writes < WRITES_OF_A_SAVE;
+    case TOUCH_NAMED:
+        file->is_jobs = true;
+        break;
+    case TOUCH_MOVED_TO:
+        opened = *moved ? *moved : time;
+        break;
+    case TOUCH_WRITTEN:
+    case TOUCH_MADE:
+        break;
+    default:
+        return false;
+    }
+    begin_write(file, opened);
+    file->renamed = touch == TOUCH_MOVED_TO;
+    file->held &= touch != TOUCH_WRITTEN;
+    return ++file->writes <= WRITES_OF_A_SAVE;
+}
+
+bool sightings_take(uint32_t agent, const struct message *message)
+{
+    bool stirred = false;
+    int64_t moved = 0;
+    if (message && message->type != MSG_FILES)
+        return false;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < count && (!message || message->b); i++)
+        all[i].held &= all[i].agent != agent;
+    for (const char *at = message ? message->text : NULL;
+         message && at < message->text + message->length && *at; at += strlen(at) + 1) {
+        char *path;
+        int64_t time = strtoll(at + 1, &path, 10);
+        bool is_outside = *at == TOUCH_MADE || *at == TOUCH_NAMED;
+        bool is_wanted = *path == ' ' && (!is_outside || count < SIGHTINGS_MAX / 2);
+        struct sighting *file = is_wanted ? find(agent, path + 1) : NULL;
+        stirred |= file && take_touch(file, (enum touch) * at, time, &moved);
+    }
+    missed |= message && (message->a || message->step);
+    if (message && message->a && ending == OBSERVING)
+        ending = ENDED;
+    pthread_mutex_unlock(&lock);
+    return stirred;
+}
+
+bool sightings_are_complete(void)
+{
+    pthread_mutex_lock(&lock);
+    bool complete = !missed;
+    pthread_mutex_unlock(&lock);
+    return complete;
+}
+
+bool sightings_have_ended(void)
+{
+    pthread_mutex_lock(&lock);
+    bool is_news = ending == ENDED;
+    ending = is_news ? SAID : ending;
+    pthread_mutex_unlock(&lock);
+    return is_news;
+}
+
+static const char *name_below(const char *dir, const char *path)
+{
+    size_t length = strlen(dir);
+    return !strncmp(path, dir, length) && path[length] == '/' ? path + length + 1 : NULL;
+}
+
+bool sightings_each(const char *dir, sightings_visitor *visit, void *context)
+{
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < count && !found; i++) {
+        const char *name = name_below(dir, all[i].path);
+        found = name && visit(context, name, &all[i]);
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+void sightings_forget(const char *dir)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = count; i-- > 0;) {
+        if (all[i].held || !name_below(dir, all[i].path))
+            continue;
+        free(all[i].path);
+        all[i] = all[--count];
+        keys[i] = keys[count];
+    }
+    pthread_mutex_unlock(&lock);
+}

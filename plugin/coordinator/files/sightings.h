@@ -1,0 +1,38 @@
+/* What the agents have seen of the job's files. Any thread may call. */
+#ifndef COORDINATOR_FILES_SIGHTINGS_H
+#define COORDINATOR_FILES_SIGHTINGS_H
+
+#include <stdbool.h>
+
+#include "protocol/message.h"
+
+/* One file, as one agent has seen it. Times are in microseconds by the wall clock; 0 is never. */
+struct sighting {
+    char *path;
+    uint32_t agent;
+    int64_t first_open;
+    int64_t last_open;
+    int64_t write_began; /* the opening for its first write, under this name or one before */
+    int writes;
+    bool renamed; /* into place, at its last write */
+    bool held;    /* open for writing */
+    bool is_jobs; /* it is known to be this job's doing */
+};
+
+/* Takes all that agents say; NULL when one is lost. Returns whether a save may have moved on. */
+bool sightings_take(uint32_t agent, const struct message *message);
+
+/* Whether an opening would have been seen, on the nodes that tell at all. */
+bool sightings_are_complete(void);
+/* True once, after an agent has given up. */
+bool sightings_have_ended(void);
+
+/* Visits those below `dir`, with their paths from there, until a visit returns true. "" has all. A
+ * visit must not call here, nor wait for a file. */
+typedef bool sightings_visitor(void *context, const char *name, const struct sighting *sighting);
+bool sightings_each(const char *dir, sightings_visitor *visit, void *context);
+
+/* Forgets those below `dir`, but for what is held. */
+void sightings_forget(const char *dir);
+
+#endif

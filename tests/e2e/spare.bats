@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# Another program's save is never cut while there is time, and one that is cut costs only itself.
+
+load helpers
+load unchanged
+
+SPARE=run/.autoresume/spare/whole/files
+
+# kill_in_save LAST_FILE ARGUMENT...: the save of step 30 is cut, and 10 is the last that is whole.
+kill_in_save() {
+    job=$(submit_long --auto-resume-on=all --wrap "picker.py --saves 10 30 --stall 30 ${*:2}")
+    await_log "$job" '^picker: stalls'
+    await_job "$job" test -e "$SPARE/$1"
+    kill -KILL "$(saver_pid "$job" picker)"
+    await_log "$job" '^picker: starts from step 10 '
+    touch enough
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 2
+}
+
+@test "the only file, torn as it was overwritten, is set aside and put back" {
+    kill_in_save last.pt
+    assert_said "$job" put_back name=last.pt
+    compgen -G 'run/.autoresume/aside/*/last.pt'
+    [[ ! -e run/.autoresume/spare ]]
+}
+
+@test "a save that was cut between its files is undone" {
+    kill_in_save optimizer.pt --between --files model.pt optimizer.pt
+}
+
+@test "files that are written together are one save, whatever their names" {
+    job=$(submit_long --auto-resume-on=all \
+        --wrap 'picker.py --saves 10 30 50 --stall 50 --between --files actor.pt critic.dat')
+    await_log "$job" '^picker: stalls'
+    kill -KILL "$(saver_pid "$job" picker)"
+    await_log "$job" '^picker: starts from step 30 '
+}
+
+@test "a torn folder is set aside, so that a program which picks the newest finds the one before" {
+    kill_in_save ckpt-10/optimizer.pt --files 'ckpt-{step}/model.pt' 'ckpt-{step}/optimizer.pt'
+    assert_said "$job" cut_short name=ckpt-30
+    refute_said "$job" put_back
+    compgen -G 'run/.autoresume/aside/*/ckpt-30/model.pt'
+}
+
+@test "a checkpoint that was deleted to make room for a torn one is put back" {
+    kill_in_save ckpt_10.pt --rotate --files 'ckpt_{step}.pt'
+    assert_said "$job" put_back name=ckpt_10.pt
+}
+
+@test "a cancelled job's torn save is undone for the next job" {
+    job=$(submit_long --wrap 'picker.py --saves 10 30 --stall 30')
+    await_log "$job" '^picker: stalls'
+    await_job "$job" test -e "$SPARE/last.pt"
+    scancel "$job"
+    await_state "$job" CANCELLED
+    job=$(submit_long --wrap 'picker.py --saves 9000')
+    await_log "$job" '^picker: starts from step 10 '
+}
+
+@test "what somebody changes after the job is left as it is" {
+    job=$(submit_long --wrap 'picker.py --saves 10 --files model.pt optimizer.pt')
+    await_job "$job" test -e "$SPARE/optimizer.pt"
+    scancel "$job"
+    await_state "$job" CANCELLED
+    touch -d '10 minutes' run/optimizer.pt
+    job=$(submit_long --wrap true)
+    await_state "$job" COMPLETED
+    refute_said "$job" 'put_back|cut_short'
+    assert_event "$job" start detail='.*/model.pt'
+}
+
+@test "a request to stop waits for the rest of a save" {
+    job=$(submit_long --wrap 'picker.py --saves 10 30 --stall 30 --between --files model.pt optimizer.pt')
+    await_log "$job" '^picker: stalls'
+    as_user autoresume requeue "$job" &
+    await_said "$job" request_taken
+    await_job "$job" grep -q '"state": *"saving"' run/.autoresume/status.json
+    assert_event "$job" 0 requeue
+    touch go
+    await_log "$job" '^picker: starts from step 30 '
+}
+
+# bats test_tags=long
+@test "a save that is under way at the last call is not cut" {
+    job=$(submit --time=1 --auto-resume --ckpt-dir=run --wrap 'picker.py --saves 10 30 --stall 30')
+    await_event "$job" requeue
+    assert_log_count "$job" '^picker: saved' 1
+    touch go
+    await_log "$job" '^picker: starts from step 30 '
+}
