@@ -9,6 +9,7 @@
 
 #include "survey/formats.h"
 #include "survey/listing.h"
+#include "survey/name.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -20,31 +21,18 @@ struct verdict {
     struct table needs;
 };
 
-static int64_t to_nanoseconds(struct timespec time)
-{
-    const int64_t most = INT64_MAX / NANOSECONDS - 1;
-    if (time.tv_sec < 0)
-        return 0;
-    return (time.tv_sec < most ? time.tv_sec : most) * NANOSECONDS + time.tv_nsec;
-}
-
-int64_t inspect_mtime(const struct stat *status)
-{
-    return to_nanoseconds(status->st_mtim);
-}
-
+/* Not its ctime, which a further link changes: the file must not be opened again for that. */
 static uint64_t stamp_of(const struct stat *status)
 {
     const uint64_t parts[] = { status->st_ino, (uint64_t)status->st_size,
-                               (uint64_t)inspect_mtime(status),
-                               (uint64_t)to_nanoseconds(status->st_ctim) };
+                               (uint64_t)files_stamp(status), status->st_mode };
     return text_fnv1a((const char *)parts, sizeof(parts));
 }
 
 void inspect_add(struct extent *extent, const struct stat *status)
 {
-    if (inspect_mtime(status) > extent->mtime_ns)
-        extent->mtime_ns = inspect_mtime(status);
+    if (files_stamp(status) > extent->mtime_ns)
+        extent->mtime_ns = files_stamp(status);
     finding_tally(&extent->bytes, S_ISREG(status->st_mode) ? status->st_size : 0);
     extent->stamp += stamp_of(status);
 }
@@ -109,7 +97,10 @@ static int read_open_file(int fd, struct verdict *verdict)
     (void)posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
     struct source source;
     source_init(&source, fd, status.st_size);
-    formats_judge(&source, basename(verdict->path), &verdict->finding, &verdict->needs);
+    char name[NAME_MAX + 1];
+    text_copy(name, sizeof(name), basename(verdict->path));
+    name_cut_backup(name);
+    formats_judge(&source, name, &verdict->finding, &verdict->needs);
     table_sort(&verdict->needs);
     if (source.error)
         return unreadable(&verdict->finding, source.error);
@@ -186,12 +177,14 @@ void inspect_file(struct inspector *inspector, const char *path, const struct st
         char shard[PATH_MAX];
         struct stat shard_status = { 0 };
         if (find_needed(path, need, shard, &shard_status, finding) < 0)
-            return;
+            continue;
         if (!referred || !formats_holds_tensors(need->text))
             continue;
         struct finding part;
         look(inspector, shard, &shard_status, &part);
         inspect_merge(finding, need->text, &part);
         inspect_add(referred, &shard_status);
+        if (table_add(referred->files, need->text, 0) < 0)
+            unreadable(finding, errno);
     }
 }

@@ -5,14 +5,15 @@
 #include <sys/stat.h>
 
 #include "survey/finding.h"
-
-#define NANOSECONDS 1000000000LL
+#include "survey/table.h"
+#include "util/clock.h"
 
 /* Sums up a file, or the files of a folder. */
 struct extent {
     int64_t mtime_ns;
     int64_t bytes;
-    uint64_t stamp; /* changes when any of them does */
+    uint64_t stamp;      /* changes when any of them does */
+    struct table *files; /* gets the shards of an index */
 };
 
 /* Zeroed at first. */
@@ -33,6 +34,4 @@ void inspect_file(struct inspector *inspector, const char *path, const struct st
 void inspect_merge(struct finding *whole, const char *name, const struct finding *part);
 
 void inspect_add(struct extent *extent, const struct stat *status);
-int64_t inspect_mtime(const struct stat *status);
-
 #endif

@@ -15,6 +15,7 @@ struct survey {
     char dir[PATH_MAX];
     char family[PATH_MAX];
     struct pattern pattern;
+    struct evidence seen;
 
     struct inspector inspector;
     struct table stamps; /* of each path that the scan before saw */
@@ -75,6 +76,14 @@ void survey_destroy(struct survey *survey)
     errno = error;
 }
 
+void survey_prefer(struct survey *survey, const char *name)
+{
+    if (name && strcmp(name, survey->seen.name) == 0)
+        return;
+    text_copy(survey->seen.name, sizeof(survey->seen.name), name ? name : "");
+    survey->seen.mtime_ns = 0;
+}
+
 static bool changed(const struct survey *survey, const char *path, int64_t stamp)
 {
     const struct row *before = table_find(&survey->stamps, path);
@@ -126,16 +135,9 @@ static int remember_stamps(struct survey *survey)
     return result;
 }
 
-/* Data sets too have names such as shard.bin and train.pt, so there the contents decide. */
-static bool is_mere_data(const struct scan *scan, const struct candidate *candidate)
+static bool is_aside(const struct candidate *candidate)
 {
-    if (scan->pattern->count > 0 || candidate->folder ||
-        (candidate->traits & TRAITS_OF_CHECKPOINTS))
-        return false;
-    if (candidate->traits & TRAIT_SPLIT)
-        return !candidate->finding->optimizer;
-    return text_ends_with(candidate->path, ".bin") &&
-           strcmp(candidate->finding->layout, "unknown") == 0;
+    return candidate->aside;
 }
 
 static int judge_all(struct scan *scan)
@@ -144,14 +146,8 @@ static int judge_all(struct scan *scan)
     for (size_t i = 0; i < scan->count; i++)
         if (layouts_judge(scan, &scan->candidates[i]) < 0)
             return -1;
-    size_t kept = 0;
-    for (size_t i = 0; i < scan->count; i++) {
-        if (is_mere_data(scan, &scan->candidates[i]))
-            candidate_free(&scan->candidates[i]);
-        else
-            scan->candidates[kept++] = scan->candidates[i];
-    }
-    scan->count = kept;
+    if (scan->pattern->count == 0)
+        candidate_drop(scan, kinds_is_mere_data);
     return 0;
 }
 
@@ -165,12 +161,20 @@ static int run_stages(struct survey *survey, struct fault *fault)
         return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
     inspect_turn(&survey->inspector);
     order_by_family(scan);
+    steps_settle(scan);
+    order_by_family(scan);
     siblings_compare(scan);
+    if (saves_group(scan) < 0)
+        return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
+    candidate_drop(scan, is_aside);
+    order_by_family(scan);
     for (size_t i = 0; i < scan->count; i++)
         conclude(survey, &scan->candidates[i]);
     if (remember_stamps(survey) < 0)
         return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
     order_by_time(scan);
+    starts_supersede(scan);
+    evidence_apply(scan, &survey->seen);
     offer_choose(scan, survey->family);
     notes_explain(scan);
     return 0;

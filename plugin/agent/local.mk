@@ -23,9 +23,11 @@ autoresume_agent_SOURCES = \
 	plugin/agent/family.c \
 	plugin/agent/main.c \
 	plugin/agent/node.c \
+	plugin/agent/observing.c \
 	plugin/agent/programs.c \
 	plugin/agent/recipes.c \
 	plugin/agent/rerun.c \
 	plugin/agent/runtimes.c \
 	plugin/agent/sockets.c
+autoresume_agent_CFLAGS = $(AM_CFLAGS) -pthread
 autoresume_agent_LDADD = plugin/agent/libcore.la lib/recipe/librecipe.la $(common_libs)

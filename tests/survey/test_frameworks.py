@@ -134,7 +134,7 @@ def test_a_trainer_folder_without_its_state_file_is_skipped(autoresume, newest):
     (newest / "trainer_state.json").unlink()
     assert autoresume.latest() == "checkpoint-100"
     assert (
-        "skipping checkpoint-200: trainer_state.json is missing; resuming from checkpoint-100"
+        "skipping checkpoint-200: trainer_state.json is missing; taking checkpoint-100"
         in autoresume.notes()
     )
 
@@ -276,6 +276,7 @@ def test_a_last_dcp_save_of_weights_alone_yields_to_a_full_one(autoresume, out):
 
 @pytest.mark.parametrize("inner", ["", "weights"])
 def test_a_sharded_lightning_or_nemo_checkpoint_is_a_dcp_folder(autoresume, out, inner):
-    save_dcp(out / "epoch=0-step=5.ckpt" / inner)
-    (save_dcp(out / "epoch=1-step=10.ckpt" / inner) / ".metadata").unlink()
+    for name in ("epoch=0-step=5.ckpt", "epoch=1-step=10.ckpt"):
+        save(save_dcp(out / name / inner) / ("common.pt" if inner else "meta.pt"), {"epoch": 0})
+    (out / "epoch=1-step=10.ckpt" / inner / ".metadata").unlink()
     assert autoresume.latest() == "epoch=0-step=5.ckpt"

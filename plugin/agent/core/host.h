@@ -60,7 +60,8 @@ void host_describe_recipe(const struct process *process, struct message *answer,
 bool host_spawn(struct host *host, unsigned generation);
 bool host_dial(struct host *host, const struct contact *contact);
 void host_send(struct host *host, const struct message *message);
-void host_hang_up(struct host *host); /* and kills one that the agent started */
+void host_send_last_files(struct host *host); /* see MSG_FILES */
+void host_hang_up(struct host *host);         /* and kills one that the agent started */
 
 /* Clients. */
 struct page *host_make_page(struct client *client); /* or NULL, with errno */
