@@ -5,6 +5,7 @@
 load helpers
 load unchanged
 load faults
+load manual
 load run
 
 setup() {
@@ -60,13 +61,14 @@ start_run() {
     kill -INT "$(<a.pid)"
 }
 
-@test "a user's recipe gives a program its signal" {
-    own_recipes <<<$'mine:\r\n  program: saves-on.py\r\n  signal: USR2\r'
-    start_run -- saves-on.py USR2
+@test "the manual's recipe gives a user's program its signal" {
+    manual_block docs/unchanged-programs.md 'mysim:' | own_recipes
+    cp "$JOBS/saves-on.py" simulate.py
+    start_run -- ./simulate.py USR2
     await_log a 'listening from step [1-9]'
     touch finish
     await_code a 0
-    assert_said a by_recipe recipe=mine signal=USR2
+    assert_said a by_recipe recipe=mysim signal=USR2
 }
 
 @test "a program whose recipe has no signal is watched, whatever it catches" {
