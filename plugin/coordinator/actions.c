@@ -289,6 +289,7 @@ static void look(struct pending *pending)
                                    pending->action.depth, found, &pending->fault));
     keep(pending, &found->name);
     keep(pending, &found->regress);
+    keep(pending, &found->advice);
 }
 
 static void remember(struct pending *pending)

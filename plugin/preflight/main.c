@@ -101,7 +101,7 @@ static void remark(const struct settings *settings, const char *dir, const char 
         text_copy(latest.path, sizeof latest.path, survey_offer(survey)->path);
     survey_destroy(survey);
     if (*latest.path)
-        say("the folder holds a run, which this job will resume from %s; to start afresh, add "
+        say("the folder holds a run, and this job will be offered %s; to start afresh, add "
             "--ckpt-from=none",
             latest.path);
 }

@@ -25,6 +25,7 @@ requeue_after_save() {
     as_user scontrol requeue "$job"
     await_given_up "$job" 2
     assert_said "$job" never_loads saved=last.pt
+    assert_said "$job" how_to_load advice='Have it load .AUTORESUME_CHECKPOINT'
     refute_said "$job" opened
     assert_equal "$(cksum run/last.pt)" "$before"
     autoresume history run --json |
@@ -115,6 +116,7 @@ END
         own=$WORK/run/seed$((1 - task))/model_epoch$((4 + task)).pth
         assert_event "${array}_$task" start attempt=1 detail="$own"
         assert_event "${array}_$task" loaded
+        assert_said "${array}_$task" task_saves_in folder="${own%/*}"
         assert_equal "$(autoresume latest "run/$task")" "$own"
     done
 }
@@ -130,6 +132,7 @@ END
         await_job "${array}_$task" grep -qE '"attempt":1' "run/$task/.autoresume/events.jsonl"
         refute_event "${array}_$task" start detail='.+'
     done
+    assert_says "$(cat slurm-*.out)" shared_by_tasks
 }
 
 @test "a program that opens files without end is let be, and the log says so" {

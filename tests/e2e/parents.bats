@@ -73,7 +73,7 @@ END
 }
 
 @test "a driver does not see a program of the library end" {
-    write_driver 'subprocess.run(["probe", "--steps=90000", "--until=enough"])'
+    write_driver 'subprocess.run(["probe", "--steps=90000", "--step-ms=10", "--until=enough"])'
     job=$(submit_long --wrap 'python driver.py')
     await_event "$job" training
     as_user autoresume requeue "$job"

@@ -7,6 +7,7 @@
 #include "coordinator/files/event_log.h"
 #include "coordinator/files/folders.h"
 #include "coordinator/files/sightings.h"
+#include "recipe/advice.h"
 #include "store/base/names.h"
 #include "util/text.h"
 
@@ -70,13 +71,16 @@ void foreign_begin(struct folders *folders, struct kept_folder *kept,
     struct foreign *foreign = &kept->foreign;
     const struct spare_place *place = &foreign->place;
     foreign->saves.is_fresh = false;
+    if (offer)
+        recipes_resume_advice(folders->recipes, "", offer->name, offer->path, foreign->advice,
+                              sizeof foreign->advice);
     if (folders->plan->taking_over)
         return;
     /* To do a finished run again is nothing that we have caused. */
     bool is_unfinished = *foreign->saves.last.name || kept->memory.completions == 0;
     if (offer && kept != folders->kept[0])
         clock_sleep(ECHO_PATIENCE);
-    sightings_forget(place->home);
+    sightings_forget(place->home, NEVER);
     load_await(&foreign->load, kept->watcher.survey, offer, own_stamp(kept, "run.json"),
                is_unfinished);
     spare_begin(place);
@@ -151,6 +155,7 @@ static void follow_saves(struct kept_folder *kept, bool ended, struct look_resul
 {
     struct foreign *foreign = &kept->foreign;
     const char *home = foreign->place.home;
+    msec_t began = clock_now();
     const struct survey_checkpoint *best = watcher_best(&kept->watcher, &kept->selection);
     bool is_held =
         !ended && saves_are_held(&foreign->saves, home, survey_at(kept->watcher.survey, 0));
@@ -169,7 +174,7 @@ static void follow_saves(struct kept_folder *kept, bool ended, struct look_resul
     if (!best->lesser && watcher_is_new(&kept->watcher, best))
         text_copy(kept->selection.seen, sizeof kept->selection.seen, best->name);
     if (foreign->load.state != LOAD_AWAITED)
-        sightings_forget(home);
+        sightings_forget(home, began);
 }
 
 int foreign_look(struct folders *folders, struct kept_folder *kept, enum look look,
@@ -192,6 +197,7 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
     found->took = clock_now() - began;
     follow_load(folders, kept);
     watcher_describe(&kept->watcher, &kept->selection, found);
+    found->advice = foreign->advice;
     found->unloaded = foreign->load.state == LOAD_SKIPPED;
     if (found->unloaded)
         found->regress = foreign->load.name;

@@ -14,6 +14,7 @@ struct foreign {
     struct load load;
     struct saves saves;
     int64_t bytes; /* of the last save */
+    char advice[1024];
     bool said_elsewhere;
 };
 

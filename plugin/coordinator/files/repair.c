@@ -65,7 +65,8 @@ static int set_aside(struct repair *r, const char *name)
 /* The last save's files go only if others take their place. */
 static bool may_go(const struct repair *r, const char *file)
 {
-    return is_jobs(r, saves_stamp(r->place->home, file, NULL)) && !table_find(&r->last.stamps, file);
+    return is_jobs(r, saves_stamp(r->place->home, file, NULL)) &&
+           !table_find(&r->last.stamps, file);
 }
 
 /* A folder goes whole, or a program that looks for itself would still pick it. */

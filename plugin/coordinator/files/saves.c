@@ -13,6 +13,7 @@
 
 #define PARTIAL_PATIENCE (30 * SECOND) /* and three times what a save has taken */
 #define NOT_OF_SAVES "@(*.@(log|csv|out|err|jsonl)|*log*.txt|*best*|*[0-9]*)"
+#define NANOS_OF_ONE_WRITE (NANOSECONDS / 2) /* of which we may have seen only the first half */
 #define TRACKER_BYTES 4096 /* beside numbered saves, a file that names the newest */
 #define NEIGHBOURS_MAX 16
 
@@ -141,7 +142,7 @@ static bool note_written(void *context, const char *name, const struct sighting 
     struct draft *draft = context;
     if (file->renamed)
         table_add(&draft->renamed, name, 0);
-    if (file->writes && is_beside(name, draft->best->name) &&
+    if (is_beside(name, draft->best->name) &&
         fnmatch(NOT_OF_SAVES, name_last(name), FNM_EXTMATCH | FNM_CASEFOLD) != 0)
         table_add(&draft->neighbours, name, file->held ? INT32_MAX : file->writes);
     return false;
@@ -177,8 +178,11 @@ static void add_usual(struct draft *draft)
         int64_t stamp = habit == HABIT_LEAVES ? 0 : saves_stamp(draft->dir, file->text, NULL);
         if (!stamp || (written && written->value > 2))
             continue;
+        bool is_unclosed = written && written->value == 0;
         if (stamp != file->value) {
-            draft->has_rewritten = true;
+            draft->has_rewritten |= stamp - file->value > NANOS_OF_ONE_WRITE;
+            if (is_unclosed)
+                table_add(&draft->awaited, file->text, stamp);
             add(&draft->set, file->text, stamp, habit_of_rewritten(draft, file->text));
         } else if (habit != HABIT_UNKNOWN) {
             table_add(&draft->awaited, file->text, stamp);
@@ -194,13 +198,15 @@ static void add_neighbours(struct draft *draft)
     int64_t most = is_numbered(draft->best) ? TRACKER_BYTES : 4 * draft->best->bytes;
     int64_t saved = draft->best->mtime_ns;
     bool trails = saves->is_fresh && saved <= save_set_newest(&saves->last);
-    for (size_t i = 0; i < draft->neighbours.count && i < NEIGHBOURS_MAX; i++) {
+    for (size_t i = 0, tried = 0; i < draft->neighbours.count && tried < NEIGHBOURS_MAX; i++) {
         const char *path = draft->neighbours.rows[i].text;
+        if (draft->neighbours.rows[i].value != 1 || table_find(&draft->set.stamps, path))
+            continue;
+        tried++;
         int64_t size = 0;
         int64_t stamp = saves_stamp(draft->dir, path, &size);
         bool is_together = llabs(stamp - saved) < saves_together(size);
-        if (draft->neighbours.rows[i].value == 1 && is_together && size <= most &&
-            !table_find(&draft->set.stamps, path))
+        if (is_together && size <= most)
             add(&draft->set, path, stamp, trails ? HABIT_OVERWRITES : HABIT_UNKNOWN);
         sort(&draft->set);
     }

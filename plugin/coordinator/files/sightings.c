@@ -48,6 +48,7 @@ static void begin_write(struct sighting *file, int64_t time)
 static bool take_touch(struct sighting *file, enum touch touch, int64_t time, int64_t *moved)
 {
     int64_t opened = file->last_open ? file->last_open : time;
+    file->heard_at = clock_now();
     switch (touch) {
     case TOUCH_OPENED:
         file->first_open = file->first_open ? file->first_open : time;
@@ -138,11 +139,11 @@ bool sightings_each(const char *dir, sightings_visitor *visit, void *context)
     return found;
 }
 
-void sightings_forget(const char *dir)
+void sightings_forget(const char *dir, msec_t before)
 {
     pthread_mutex_lock(&lock);
     for (size_t i = count; i-- > 0;) {
-        if (all[i].held || !name_below(dir, all[i].path))
+        if (all[i].held || all[i].heard_at >= before || !name_below(dir, all[i].path))
             continue;
         free(all[i].path);
         all[i] = all[--count];

@@ -5,11 +5,13 @@
 #include <stdbool.h>
 
 #include "protocol/message.h"
+#include "util/clock.h"
 
 /* One file, as one agent has seen it. Times are in microseconds by the wall clock; 0 is never. */
 struct sighting {
     char *path;
     uint32_t agent;
+    msec_t heard_at; /* of it last, by clock_now */
     int64_t first_open;
     int64_t last_open;
     int64_t write_began; /* the opening for its first write, under this name or one before */
@@ -32,7 +34,7 @@ bool sightings_have_ended(void);
 typedef bool sightings_visitor(void *context, const char *name, const struct sighting *sighting);
 bool sightings_each(const char *dir, sightings_visitor *visit, void *context);
 
-/* Forgets those below `dir`, but for what is held. */
-void sightings_forget(const char *dir);
+/* Forgets those below `dir` that are not held, and were last heard of before that time. */
+void sightings_forget(const char *dir, msec_t before);
 
 #endif

@@ -121,6 +121,7 @@ static struct look_result look(const struct shelf *shelf, bool survey)
     found.writing = shelf->writing;
     if (shelf->stamp > shelf->stamp_at_open && found.step < shelf->offered)
         found.regress = found.name;
+    found.advice = "Have it load";
     return found;
 }
 
