@@ -12,6 +12,7 @@ from pathlib import Path
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 from setuptools.errors import CompileError
 
 SOURCES = [
@@ -25,6 +26,7 @@ SOURCES = [
 ]
 WITH_CUDA = ["lib/cuda/contexts.c", "lib/cuda/driver.c", "lib/cuda/each_context.c"]
 WITHOUT_CUDA = ["lib/cuda/absent.c"]
+HOOK = "contrib/python/autoresume-hook.pth"
 OLDEST_CUDA = 11040
 CUDA_WHEEL = "nvidia-cuda-runtime-cu12"  # NVIDIA's; only its cuda.h is used
 CUDA_HOME = os.environ.get("CUDA_HOME")
@@ -101,13 +103,22 @@ class BuildExtension(build_ext):
             ) from None
 
 
+class BuildPython(build_py):
+    """Adds the .pth file, which works only at the top of site-packages."""
+
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            self.copy_file(HOOK, str(Path(self.build_lib, Path(HOOK).name)))
+
+
 VERSION = read_version()
 CUDA = find_cuda()
 
 setup(
     version=VERSION,
     setup_requires=CUDA["requires"],
-    cmdclass={"build_ext": BuildExtension},
+    cmdclass={"build_ext": BuildExtension, "build_py": BuildPython},
     ext_modules=[
         Extension(
             "autoresume._native",

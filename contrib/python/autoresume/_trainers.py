@@ -1,11 +1,11 @@
-"""What the callbacks for Lightning and the Hugging Face Trainer share."""
+"""What the callbacks for Lightning, the Hugging Face Trainer and Keras share."""
 
 from __future__ import annotations
 
 import json
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from ._attach import _Process, attach
@@ -13,7 +13,7 @@ from ._extras import warn
 from ._native import Error
 from ._saves import NOWHERE
 
-_FINISHED = "finished.json"
+FINISHED = "finished.json"
 
 
 def in_job() -> bool:
@@ -54,8 +54,14 @@ class Training:
                 "run each with: autoresume stage NAME -- COMMAND"
             )
 
+    def poll(self, step: int) -> bool:
+        return self.run.should_checkpoint(step)
+
+    def busy(self) -> AbstractContextManager[None]:
+        return self.run.busy()
+
     def begin_busy(self) -> None:
-        self._stretch.enter_context(self.run.busy())
+        self._stretch.enter_context(self.busy())
 
     def end_busy(self) -> None:
         self._stretch.close()
@@ -76,16 +82,16 @@ class Training:
 
     def _mark_finished(self, folder: Path) -> None:
         if self.run.rank == 0:
-            (folder / _FINISHED).write_text(json.dumps({"job": job_id()}))
+            (folder / FINISHED).write_text(json.dumps({"job": job_id()}))
 
     def check_finished(self) -> bool:
         """Whether an earlier attempt of this job ended the training, perhaps by stopping early.
 
         Another job may have been submitted in order to train on.
         """
-        if not (self.start and in_job() and (self.start.path / _FINISHED).is_file()):
+        if not (self.start and in_job() and (self.start.path / FINISHED).is_file()):
             return False
-        job: str | None = json.loads((self.start.path / _FINISHED).read_text())["job"]
+        job: str | None = json.loads((self.start.path / FINISHED).read_text())["job"]
         finished = job is not None and job == job_id()
         if finished and self.run.rank == 0:
             warn(

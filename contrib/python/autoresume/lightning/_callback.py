@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from .._extras import needs, warn
 from .._native import Error
+from .._run import Checkpoint
 from .._trainers import Training, in_job
 
 with needs("lightning", "torch"):
@@ -53,30 +54,37 @@ class AutoResume(*_callback_classes()):  # type: ignore[misc]
             raise Error("the trainer has this callback twice; give it once")
         if stage == "fit" and not trainer.fast_dev_run:
             _check(trainer, self)
-            root = "" if "://" in trainer.default_root_dir else trainer.default_root_dir
-            default = Path(root, "autoresume-local")
-            training = Training(trainer.global_rank, trainer.world_size, self._dir, default)
-            self._fit = Fit(trainer, self, training, self._every)
+            self._fit = Fit(trainer, self, self._join(trainer), self._every)
             self._unplaced = [one for one in trainer.checkpoint_callbacks if _lacks_folder(one)]
         environment = getattr(trainer._accelerator_connector, "cluster_environment", None)
         if in_job() and hasattr(environment, "auto_requeue"):
             environment.auto_requeue = False  # type: ignore[union-attr]
         self._choose_checkpoint(trainer)
 
+    def _join(self, trainer: Any) -> Training:
+        root = "" if "://" in trainer.default_root_dir else trainer.default_root_dir
+        default = Path(root, "autoresume-local")
+        return Training(trainer.global_rank, trainer.world_size, self._dir, default)
+
+    def _start_for(self, trainer: Any, given: Any) -> Checkpoint | None:
+        return self._fit.training.start if self._fit else None
+
     def _choose_checkpoint(self, trainer: Any) -> None:
         """Lightning has chosen its own before any hook, so this steps in as it loads."""
         connector = trainer._checkpoint_connector
         restore = connector._restore_modules_and_callbacks
-        start = self._fit.training.start if self._fit else None
         foreign = _hide_hpc_checkpoint(connector) if in_job() else None
 
         def restore_ours(path: Any = None, weights_only: bool | None = None) -> None:
             del connector._restore_modules_and_callbacks
+            offered = self._fit and self._fit.training.start
+            start = self._start_for(trainer, path)
             if start and (start.path / CHECKPOINT).exists():
                 # Hyperparameters may be any object, and a refusal would come only on attempt 1.
                 path, weights_only = start.path / CHECKPOINT, bool(weights_only)
             elif start:
-                path = start.path
+                # One that the callback has found in place of the job's is this run's own too.
+                path, weights_only = start.path, weights_only if start is offered else False
             elif foreign and path == foreign:
                 if trainer.is_global_zero:
                     warn(
@@ -129,11 +137,17 @@ class AutoResume(*_callback_classes()):  # type: ignore[misc]
 def _check(trainer: Any, callback: AutoResume) -> None:
     if any(isinstance(one, AutoResume) and one is not callback for one in trainer.callbacks):
         raise Error("the trainer has two AutoResume callbacks; give it one")
+    if why := refusal(trainer):
+        raise Error(why)
+
+
+def refusal(trainer: Any) -> str | None:
     if in_job() and hasattr(trainer.strategy.launcher, "_start_method"):
-        raise Error(
+        return (
             "with a strategy that spawns or forks its ranks, fit() would wait for ever after they "
             "stop for a requeue; use strategy='ddp'"
         )
+    return None
 
 
 def _lacks_folder(callback: Any) -> bool:

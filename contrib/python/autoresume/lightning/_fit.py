@@ -16,7 +16,7 @@ from typing import Any
 
 import torch
 
-from .. import _gradients, _optimizers
+from .. import _gradients, _optimizers, _random
 from .._extras import warn
 from .._together import failing_together
 from .._trainers import Training
@@ -72,8 +72,8 @@ class Fit:
             delattr(owner, name)
         self.training.leave()
 
-    def _rank_file(self, folder: Path) -> Path:
-        return folder / f"rank-{self._trainer.global_rank}-of-{self._trainer.world_size}.pt"
+    def _rank_file(self, folder: Path, kind: str = "rank") -> Path:
+        return folder / f"{kind}-{self._trainer.global_rank}-of-{self._trainer.world_size}.pt"
 
     def _load_optimizers(self, load: Callable[[], None]) -> None:
         start = self.training.start
@@ -97,7 +97,9 @@ class Fit:
         # After every on_train_end, which may change the weights and is not called again.
         step = self._steps.count
         if step > first and self.training.wants_last_checkpoint:
-            self.training.save(step, self._write_checkpoint, last=True)
+            self.training.save(step, self._write_with_end, last=True)
+        elif step == first and start and self._rank_file(start.path, "end").is_file():
+            self._end_as_before(self._rank_file(start.path, "end"))
         self.training.finish()
 
     def _read_own_state(self) -> None:
@@ -154,12 +156,23 @@ class Fit:
     def _poll(self, step: int) -> None:
         due = self._every and step // self._every > self._polled // self._every
         self._polled = step
-        if self.training.run.should_checkpoint(step) or due:
+        if self.training.poll(step) or due:
             self.training.save(step, self._write_with_place, last=False)
 
     def _write_with_place(self, folder: Path) -> None:
         self._write_checkpoint(folder)
         torch.save(self._own_state(), self._rank_file(folder))
+
+    def _write_with_end(self, folder: Path) -> None:
+        """What the lines after fit() go by: a search reads the metrics, and the next fold draws."""
+        self._write_checkpoint(folder)
+        state = {"metrics": dict(self._trainer.callback_metrics), "random": _random.capture()}
+        torch.save(state, self._rank_file(folder, "end"))
+
+    def _end_as_before(self, path: Path) -> None:
+        state = torch.load(path, "cpu", weights_only=False)
+        self._trainer.callback_metrics.update(state["metrics"])
+        _random.restore(state["random"])
 
     def _write_checkpoint(self, folder: Path) -> None:
         strategy = self._trainer.strategy

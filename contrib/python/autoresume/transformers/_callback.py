@@ -47,6 +47,17 @@ def resume(trainer: Any, *, dir: str | os.PathLike[str] | None = None) -> str | 
     return os.fspath(start.path) if start else None
 
 
+def refusal(args: Any) -> str | None:
+    if args.save_only_model:
+        return "with save_only_model, no checkpoint can be resumed; turn it off"
+    if getattr(args, "enable_jit_checkpoint", False):
+        return (
+            "with enable_jit_checkpoint, SIGTERM ends train() as if the training had finished; "
+            "turn it off, since autoresume saves before the limit and on a preemption"
+        )
+    return None
+
+
 class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
     """Saves when the job asks, and commits each checkpoint that the Trainer writes.
 
@@ -55,13 +66,8 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
     """
 
     def __init__(self, trainer: Any, *, dir: str | os.PathLike[str] | None = None) -> None:  # noqa: A002
-        if trainer.args.save_only_model:
-            raise Error("with save_only_model, no checkpoint can be resumed; turn it off")
-        if getattr(trainer.args, "enable_jit_checkpoint", False):
-            raise Error(
-                "with enable_jit_checkpoint, SIGTERM ends train() as if the training had finished; "
-                "turn it off, since autoresume saves before the limit and on a preemption"
-            )
+        if why := refusal(trainer.args):
+            raise Error(why)
         # Or each attempt would renew EarlyStoppingCallback's patience.
         trainer.args.restore_callback_states_from_checkpoint = True
         self._trainer = trainer
@@ -94,7 +100,7 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
             if self._training is None:
                 return evaluate(*args, **kwargs)
             self._outdated = True
-            with self._training.run.busy():
+            with self._training.busy():
                 return evaluate(*args, **kwargs)
 
         self._trainer.evaluate = busy_evaluate
@@ -131,7 +137,10 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
             self._trainer.get_batch_samples = lambda *_, **__: ([], None)
             control.should_training_stop = True
             return
-        if args.local_process_index == 0:  # output_dir may be each node's own
+        self._clear_the_way(step)
+
+    def _clear_the_way(self, step: int) -> None:
+        if self._trainer.args.local_process_index == 0:  # output_dir may be each node's own
             _folders.set_aside_after(self._output_dir, step)
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
@@ -190,7 +199,7 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
         if step == self._polled:
             return
         self._polled = step
-        if self._join().run.should_checkpoint(step) or self._saved == step:
+        if self._join().poll(step) or self._saved == step:
             self._commit(step, last=False)
 
     def _needed_folders(self) -> set[str]:
@@ -203,8 +212,8 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
     def _commit(self, step: int, last: bool) -> None:
         training = self._join()
         training.save(step, lambda folder: self._fill(folder, step, last), last=last)
-        newest = training.run.latest
-        if not in_job() and training.run.rank == 0 and newest and newest.step == step:
+        newest = None if in_job() else training.run.latest
+        if training.run.rank == 0 and newest and newest.step == step:
             _folders.drop_rotated(self._unpruned, self._output_dir)
             self._unpruned[step] = newest.path
 

@@ -26,6 +26,7 @@ class Saver:
         self._saved_best: dict[str, Any] = {}
         self._failed = False  # the Trainer is about to announce a folder that is not there
         self.linked: int | None = None  # the step whose checkpoint-N shares its files with ours
+        self.shares_any = False  # any checkpoint-N may, since earlier calls' were not set aside
         trainer._save_checkpoint = self._save_for_trainer
         trainer.callback_handler.on_save = self._announce_if_saved
 
@@ -62,7 +63,8 @@ class Saver:
         step = trainer.state.global_step
         folder = _folders.trainer_folder(self._output_dir, step)
         tidies = trainer.args.local_process_index == 0
-        if step == self.linked:  # it would be written through its links, into our checkpoint
+        # It would be written through its links, into our checkpoint.
+        if step == self.linked or self.shares_any:
             together(lambda: _folders.unlink_shared(folder) if tidies else None)
         try:
             with failing_together(trainer, *_WRITES):

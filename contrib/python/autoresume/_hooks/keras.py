@@ -1,0 +1,114 @@
+"""Stands around Keras's fit()."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import keras
+
+from _autoresume_hook import step_back
+
+from .._native import Error
+from ..keras import AutoResume
+from ..keras._callback import refusal
+from . import traits
+from .call import Call, is_attached, join, unfit
+
+
+def fit(original: Callable[..., Any], model: Any, /, *args: Any, **kwargs: Any) -> Any:
+    given = inspect.signature(original).bind(model, *args, **kwargs)
+    callbacks = given.arguments.get("callbacks") or []
+    is_made = isinstance(callbacks, keras.callbacks.CallbackList)
+    callbacks = callbacks.callbacks if is_made else keras.tree.flatten(callbacks)
+    if is_attached() or any(isinstance(one, AutoResume) for one in callbacks):
+        return original(model, *args, **kwargs)
+    why = unfit("keras", (3, 12)) or refusal(model)
+    if why or is_made:
+        step_back(why or "fit() was given a CallbackList, and not a list")
+        return original(model, *args, **kwargs)
+    callback = _Hooked()
+    given.arguments["callbacks"] = [*callbacks, callback]
+    initial_epoch = getattr(model, "_initial_epoch", None)
+    try:
+        result = original(*given.args, **given.kwargs)
+    except BaseException as error:
+        callback.end(error)
+        raise
+    finally:
+        model._initial_epoch = initial_epoch
+    callback.end(None)
+    return result
+
+
+def _settings(layer: Any) -> dict[str, Any]:
+    with suppress(Exception):  # a layer need not have a configuration
+        config = layer.get_config()
+        return {**traits.by_kind(config)[0], "activation": config.get("activation")}
+    return {}
+
+
+def _savers(fit: dict[str, Any]) -> list[Any]:
+    found = fit["callbacks"].callbacks
+    return [one for one in found if isinstance(one, keras.callbacks.ModelCheckpoint)]
+
+
+def _traits(model: Any, fit: dict[str, Any]) -> traits.Traits:
+    layers = [(type(one).__name__, _settings(one)) for one in model._flatten_layers(False)]
+    shapes = [str(tuple(one.shape)) for one in model.weights]
+    settings = (layers, shapes, fit["batch_size"], type(model.optimizer).__name__)
+    # A model that the script has loaded, or trained before, has the rate that it ended with.
+    is_new = _updates(model) == 0
+    rate = {"learning rate": _settings(model.optimizer) if is_new else None}
+    folder = next((os.path.dirname(one.filepath) for one in _savers(fit)), "")
+    return traits.describe(folder, fit["epochs"], settings, None, **rate)
+
+
+def _updates(model: Any) -> int | None:
+    optimizer = model.optimizer
+    return int(keras.ops.convert_to_numpy(optimizer.iterations)) if optimizer else None
+
+
+class _Hooked(AutoResume):
+    _call: Call | None = None
+
+    def end(self, error: BaseException | None) -> None:
+        if self._call:
+            self._call.end(error)
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        try:
+            super().on_train_begin(logs)
+        except Error as error:
+            if self._call:
+                raise
+            step_back(str(error))
+
+    def _join(self, fit: dict[str, Any]) -> Call | None:
+        self._call = join(0, 1, lambda: _traits(self.model, fit))
+        if self._call and not self._call.start and not self._call.entry.since:
+            self._carry_on(self._call, fit)
+        return self._call
+
+    def _carry_on(self, call: Call, fit: dict[str, Any]) -> None:
+        """From ModelCheckpoint's newest file, whose optimizer tells the epoch."""
+        model, steps = self.model, self.params["steps"]
+        if not steps or _updates(model) != 0 or model._initial_epoch or fit["initial_epoch"]:
+            return
+        for saver in _savers(fit):
+            folder, name = os.path.split(os.path.abspath(saver.filepath))
+            for path in call.own_checkpoints(folder, re.sub(r"(\{.*?\})+", "*", name)):
+                before = [(one, one.numpy()) for one in model.weights + model.optimizer.variables]
+                with suppress(Exception):  # it is torn, or of another model
+                    model.load_weights(path)
+                    each = model.optimizer.gradient_accumulation_steps or 1
+                    if epoch := round((_updates(model) or 0) * each / steps):
+                        model._initial_epoch = epoch
+                        call.say_carried_on(path)
+                        return
+                for variable, value in before:
+                    variable.assign(value)
