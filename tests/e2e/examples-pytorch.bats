@@ -102,6 +102,7 @@ assert_lightning_resumed() {
 
 # bats test_tags=long
 @test "lightning.sbatch requeues itself, and is continued once" {
+    export AUTORESUME_HOOKS=off
     job=$(submit_example lightning.sbatch --root out)
     assert_lightning_resumed "$job"
     assert_event "$job" start attempt=1 detail='.*/out/.*\.ckpt'
@@ -110,6 +111,7 @@ assert_lightning_resumed() {
 
 # bats test_tags=long
 @test "lightning.sbatch is warned when its checkpoint lands where other jobs would load it" {
+    export AUTORESUME_HOOKS=off
     job=$(submit_example lightning.sbatch)
     assert_lightning_resumed "$job"
     assert_said "$job" shared_hpc_ckpt name='hpc_ckpt.*'

@@ -6,19 +6,19 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, call
 
 pytestmark = pytest.mark.long
 
 PROGRAM = Path(__file__).with_name("cases") / "unedited.py"
-COMMAND = Path(os.environ.get("AUTORESUME_BIN", ROOT / "build/autoresume"))
+BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build"))
 FRAMEWORKS = ["lightning", "transformers", "keras"]
 TRAINERS = ["lightning", "transformers"]
 
 
 class Script:
-    def __init__(self, start, site, folder):
-        self._start, self._site, self.folder = start, site, folder
+    def __init__(self, start, site, commands, folder):
+        self._start, self._commands, self.folder = start, commands, folder
         # pip's --target is no site folder, so its .pth file would not be read.
         (site / "sitecustomize.py").write_text(f"import site; site.addsitedir({str(site)!r})")
 
@@ -33,9 +33,11 @@ class Script:
         (place / "s.py").write_text(self._text)
         (place / "batches").write_text("")
         variables = {"KERAS_BACKEND": "torch", "OMP_NUM_THREADS": 1, **variables}
-        variables["PATH"] = f"{COMMAND.parent}:{os.environ['PATH']}"
+        variables["PATH"] = f"{self._commands}:{os.environ['PATH']}"
         process = self._start("env", "-C", place, *prefix, "bash", "-c", self._line, **variables)
         output = process.communicate(timeout=600)[0]
+        with (place / "log").open("a") as log:
+            log.write(output)
         assert process.returncode == code, output
         return output, (place / "batches").stat().st_size
 
@@ -43,7 +45,7 @@ class Script:
         return self._run(name, **variables)
 
     def job(self, *options, **variables):
-        run = [COMMAND, "run", "--time=1h", "--ckpt-dir=out", *options, "--"]
+        run = ["autoresume", "run", "--time=1h", "--ckpt-dir=out", *options, "--"]
         return self._run("job", *run, **variables)
 
     def assert_exact(self, stops, *options, **variables):
@@ -52,7 +54,7 @@ class Script:
         output, trained = self.job(*options, STOP_AT=stops, **variables)
         assert results(output) == results(expected) != [], output
         assert trained == batches, output
-        assert len(re.findall(r"^autoresume: step \d+ saved.*resum", output, re.M)) == len(stops.split()), output
+        assert output.count("autoresume: starting the command again") == len(stops.split()), output
         return output
 
 
@@ -60,11 +62,18 @@ def results(output):
     return list(dict.fromkeys(re.findall(r"^result .*", output, re.MULTILINE)))
 
 
+@pytest.fixture(scope="module")
+def commands(tmp_path_factory):
+    if not (BUILD / "Makefile").exists():
+        pytest.skip("there is no build; set BUILD_DIR")
+    stage = tmp_path_factory.mktemp("stage")
+    call("make", "-C", BUILD, "stage-e2e", f"STAGE={stage}")
+    return stage / "bin"
+
+
 @pytest.fixture
-def script(start, site, tmp_path):
-    if not COMMAND.exists():
-        pytest.skip("the command is not built")
-    return Script(start, site, tmp_path)
+def script(start, site, commands, tmp_path):
+    return Script(start, site, commands, tmp_path)
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)

@@ -41,6 +41,8 @@ def install_and_use(tmp_path, requirement, cwd=None):
     python = make_venv(tmp_path / "venv")
     call(python, "-m", "pip", "install", requirement, cwd=cwd)
     assert call(python, "-c", USE, cwd=tmp_path) == f"2 {VERSION} {VERSION}\n"
+    hooked = "import sys; print('_autoresume_hook' in sys.modules)"
+    assert call("env", "AUTORESUME_CKPT_DIR=run", python, "-c", hooked) == "True\n"
 
 
 def test_installs_from_the_root(tmp_path):
@@ -71,7 +73,8 @@ def test_the_wheel_is_abi3_and_typed_and_holds_only_the_package(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert {"autoresume/py.typed", "autoresume/_native.pyi", "autoresume/_native.abi3.so"} <= names
-    assert all(name.startswith("autoresume/") for name in names)
+    beside = {name for name in names if not name.startswith("autoresume/")}
+    assert beside == {"autoresume-hook.pth", "_autoresume_hook.py"}
 
 
 def test_the_extension_needs_only_libc(site):

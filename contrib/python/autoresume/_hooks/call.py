@@ -121,7 +121,7 @@ def _has_stop_handler() -> bool:
 
 class Call(Training):
     def __init__(self, rank: int, world_size: int, entry: ledger.Entry) -> None:
-        folder = ledger.job_folder() / f"training-{entry.number}"
+        folder = ledger.job_folder() / entry.dir
         super().__init__(rank, world_size, folder, folder)
         self.entry = entry
         self.has_ended = bool(self.start and (self.start.path / FINISHED).is_file())

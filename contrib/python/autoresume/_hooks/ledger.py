@@ -33,6 +33,7 @@ class DoubtError(Error):
 class Entry:
     number: int
     digests: dict[str, str]
+    dir: str  # what it attaches with, from the job's folder
     since: float  # the script's own checkpoints in its output folder are this call's, if newer
     inherits: bool  # the job's folder had checkpoints before it had a ledger
     state: str = "open"  # or "left", by an exception or for another call; or "finished"
@@ -40,7 +41,7 @@ class Entry:
     attempt: str | None = None
     process: str = ""
     taken: float = 0
-    run: str = ""  # its folder, from the job's
+    run: str = ""  # the folder that it got
     followed: bool = False  # the script has gone on to a later call
     result: Any = None
 
@@ -174,7 +175,10 @@ def _add(traits: Traits, free: list[Entry], entries: list[Entry]) -> Entry:
         one.digests[FOLDER] == traits.digests[FOLDER] for one in entries
     )
     since = 0 if inherits and is_inside(traits.folder) and not shared else time.time()
-    entries.append(Entry(len(entries) + 1, traits.digests, since, inherits))
+    number = len(entries) + 1
+    # Checkpoints that are there before the first call are another program's.
+    name = f"training-{number}" if entries or (job_folder() / "latest").exists() else ""
+    entries.append(Entry(number, traits.digests, name, since, inherits))
     return entries[-1]
 
 

@@ -190,11 +190,26 @@ class _Hooked(AutoResume):
             for callback, state in zip(ours, latest):
                 vars(callback).update(state.get("attributes", {}))
 
+    def _before_own_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        """Or the rotation would count the folders that only we have asked for."""
+        if control.should_save and args.should_save:
+            spared = {f"checkpoint-{state.best_global_step}"}
+            _folders.drop_asked(self._output_dir, self._call.run.dir, spared)
+
+    on_step_end = _before_own_save
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        super().on_epoch_end(args, state, control, **kwargs)
+        self._before_own_save(args, state, control)
+
     def _fill(self, folder: Path, step: int, last: bool) -> None:
         source = _folders.trainer_folder(self._output_dir, step)
         was_there = source.exists()
+        self._outdated |= not was_there  # the rotation may take it for older than another call's
         try:
-            super()._fill(folder, step, last)
+            with _kept(self._trainer.args, "save_total_limit"):
+                self._trainer.args.save_total_limit = None  # our saves push out none of theirs
+                super()._fill(folder, step, last)
         except Exception:
             if not was_there and not _step_if_whole(source):
                 shutil.rmtree(source, ignore_errors=True)

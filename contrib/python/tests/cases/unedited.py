@@ -54,7 +54,7 @@ def lightning(out, fold=0, again=False, ckpt_path=None, tune=False, **options):
     import torch
     from torch.utils.data import DataLoader, TensorDataset
 
-    pl = importlib.import_module(FRAMEWORK)
+    pl = importlib.import_module({"lightning": "lightning.pytorch"}.get(FRAMEWORK, FRAMEWORK))
 
     class Net(pl.LightningModule):
         def __init__(self):
@@ -183,7 +183,7 @@ def keras(out, fold=0, again=False, data="arrays", callbacks=()):
     model.compile(k.optimizers.Adam(0.3), "mse", metrics=["mae"])
     os.makedirs(out, exist_ok=True)
     callbacks = [
-        k.callbacks.LambdaCallback(on_train_batch_end=lambda *_: note_batch()),
+        k.callbacks.LambdaCallback(on_train_batch_end=lambda *_, **__: note_batch()),
         k.callbacks.LearningRateScheduler(lambda _, rate: rate * 0.9),
         k.callbacks.EarlyStopping(patience=2, restore_best_weights=True),
         k.callbacks.ModelCheckpoint(f"{out}/{{epoch}}.keras"),

@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# Scripts that know nothing of us get the callback from the hook, and end as an unbroken run does.
+load helpers
+
+setup() {
+    e2e_setup
+    heavy
+    install -m 644 "$SOURCE_DIR/contrib/python/tests/cases/unedited.py" .
+    export HF_HUB_OFFLINE=1 KERAS_BACKEND=jax DEADLINE=400
+}
+
+# assert_exact SCRIPT STOPS COMMAND: the job is requeued at each of STOPS, which count batches.
+assert_exact() {
+    local plain expected batches
+    echo "$1" >script.py
+    write_script train.sh <<<"$3 script.py best; echo 'the next line'"
+    plain=$(submit "${@:4}" train.sh)
+    await_state "$plain" COMPLETED
+    refute_log "$plain" '^autoresume: '
+    expected=$(logged "$plain" '^result .*')
+    batches=$(<batches)
+    rm -r out batches
+
+    export STOP_AT=$2
+    job=$(submit_long --ckpt-dir=out "${@:4}" train.sh)
+    await_state "$job" COMPLETED
+    assert_attempts "$job" $(($(wc -w <<<"$2") + 1))
+    assert_equal "$(logged "$job" '^result .*' | awk '!seen[$0]++')" "$expected"
+    assert_equal "$(<batches)" "$batches" "the batches that were trained"
+    assert_log_count "$job" '^the next line' 1
+    refute_log "$job" 'Traceback|without our|srun: error'
+}
+
+FOLDS="for fold in range(2): train('out', fold)"
+
+# bats test_tags=framework:lightning
+@test "an unedited Lightning script resumes in its second fold" {
+    assert_exact "$FOLDS" 27 'srun python unedited.py lightning'
+}
+
+# bats test_tags=framework:transformers
+@test "an unedited Trainer script resumes in its second fold" {
+    assert_exact "$FOLDS" 27 'python unedited.py transformers'
+}
+
+# bats test_tags=framework:keras
+@test "an unedited Keras script resumes in its second fold" {
+    assert_exact "$FOLDS" 27 'python unedited.py keras'
+}
+
+# bats test_tags=long
+@test "an unedited Lightning script resumes with the ranks that it starts itself" {
+    use_loopback_ranks
+    assert_exact "for fold in range(2): train('out', fold, devices=2, strategy='ddp')" '5 13' \
+        'env -u SLURM_NTASKS python unedited.py lightning'
+}
+
+# bats test_tags=long
+@test "an unedited Trainer script resumes on two nodes" {
+    use_loopback_ranks
+    write_script rank <<'END'
+RANK=$SLURM_PROCID WORLD_SIZE=2 LOCAL_RANK=0 LOCAL_WORLD_SIZE=1 exec "$@"
+END
+    assert_exact "$FOLDS" '5 13' 'srun ./rank python unedited.py transformers' --nodes=2
+}
