@@ -118,7 +118,8 @@ def test_keras_finds_its_place_in_each_kind_of_data(script, backend, data):
 def test_a_run_that_began_without_the_hook_carries_on(script, framework):
     script.write(framework, "train('out')")
     script.plain("job", KILL_AT=14, code=9)
-    output, trained = script.job(STOP_AT=2)
+    pattern = ["--ckpt-pattern=*.keras"] if framework == "keras" else []
+    output, trained = script.job(*pattern, STOP_AT=2)
     assert "resuming from the script's own" in output
     assert trained == 6, output
     output, trained = script.job("--ckpt-from=none")
@@ -184,7 +185,7 @@ def test_a_training_that_comes_back_as_another_is_stopped_with_its_work(script):
     script.write("keras", "train('out')", "--name=$RANDOM$RANDOM", shell="{}; echo later")
     output, trained = script.job(STOP_AT=3, code=75)
     assert "differs in its command line" in output
-    assert (trained, "later" in output) == (3, False)
+    assert (trained, "later" in output.splitlines()) == (3, False)
 
 
 def test_the_keras_callback_serves_alone_in_a_job_and_outside(script):

@@ -10,7 +10,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -91,11 +91,11 @@ def _entries() -> Iterator[list[Entry]]:
     ledger = path()
     fcntl.lockf(_locks(ledger), fcntl.LOCK_EX, 1, 0)
     try:
-        before = ledger.read_text() if ledger.exists() else "[]"
-        entries = [Entry(**one) for one in json.loads(before)]
+        calls = json.loads(ledger.read_text())["calls"] if ledger.exists() else []
+        entries = [Entry(**{key.name: one[key.name] for key in fields(Entry)}) for one in calls]
         yield entries
         with ledger.with_suffix(".tmp").open("w") as draft:
-            json.dump([asdict(one) for one in entries], draft, default=float)
+            json.dump({"version": 1, "calls": list(map(asdict, entries))}, draft, default=float)
             draft.flush()
             os.fsync(draft.fileno())
         os.replace(draft.name, ledger)
@@ -103,9 +103,9 @@ def _entries() -> Iterator[list[Entry]]:
         release(0)
 
 
-def update(number: int, **fields: Any) -> None:
+def update(number: int, **changes: Any) -> None:
     with _entries() as entries:
-        vars(entries[number - 1]).update(fields)
+        vars(entries[number - 1]).update(changes)
 
 
 def take(traits: Traits) -> Entry:

@@ -14,7 +14,6 @@ import numbers
 import os
 import re
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -38,7 +37,7 @@ _PASSING = re.compile(
     r"|^(slurm|cuda|nccl|master|torchelastic|wandb)_|(^|[._])(port|rank|host|hostname|url|token)$"
     r"|(^|[._])((max_|n_|num_|num_train_)?epochs|max_steps)$|^(path|pwd|tmpdir|world_size)$"
 )
-_LIBRARIES = (sysconfig.get_path("stdlib"), os.path.dirname(os.path.dirname(__file__)))
+_STANDARD = os.path.dirname(os.__file__)
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,7 @@ class Traits:
 
 def describe(folder: str, length: Any, settings: Any, names: Any, **more: Any) -> Traits:
     """`settings` make it another training if they differ; `names` may be made up at each start."""
-    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
-    frames = [one for one in frames if not _is_plumbing(one.f_code.co_filename)]
+    frames = _callers()
     rounds = plain([value for frame in frames for value in _rounds(frame)])
     folder = os.path.abspath(folder)
     found = {
@@ -82,6 +80,8 @@ def plain(value: Any, depth: int = 5) -> Any:
         return _masked(os.fsdecode(value))
     if isinstance(value, numbers.Real):
         return _masked(str(value))
+    if type(value).__name__ == "ndarray" and value.dtype.kind in "iu":  # a fold's rows
+        return hashlib.sha256(value.tobytes()).hexdigest()
     if depth and isinstance(value, Mapping):
         keys = sorted((key for key in value if not _is_passing(str(key))), key=str)
         return {str(key): plain(_item(value, key), depth - 1) for key in keys}
@@ -149,10 +149,16 @@ def _is_installed(path: str) -> bool:
     return "-packages/" in path
 
 
-def _is_plumbing(path: str) -> bool:
-    return path.startswith(_LIBRARIES[1]) or (
-        path.startswith(_LIBRARIES[0]) and not _is_installed(path)
-    )
+def _callers() -> list[FrameType]:
+    """The frames above the training call, less those of the standard library."""
+    frames: list[FrameType] = []
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        path = frame.f_code.co_filename
+        if frame.f_globals.get("__name__") in ("_autoresume_hook", __name__):
+            frames.clear()
+        elif _is_installed(path) or not path.startswith(_STANDARD):
+            frames.append(frame)
+    return frames
 
 
 @cache

@@ -157,6 +157,7 @@ class _Fit:
         model = self._callback.model
         model._initial_epoch = self._initial_epoch
         end_all(logs)
+        _state.release(self._others)
         if self._resumed:  # nothing was left to train
             _state.restore(model, [], self._resumed)
         elif self._step > self._first and self.training.wants_last_checkpoint:

@@ -54,7 +54,7 @@ class Place:
         self._adapter.on_epoch_end = self._note_end
         for first, last, batches in steps:
             # At the end of data that has no length, a resume would find the epoch empty.
-            endless = not (self._iterator.steps_per_epoch or self._iterator._num_batches)
+            endless = not (self._iterator.steps_per_epoch or self._adapter.num_batches)
             ahead = list(islice(batches, int(endless)))
             if ahead or not endless:
                 self._before_step()

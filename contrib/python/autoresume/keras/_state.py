@@ -84,6 +84,13 @@ def restore(model: Any, callbacks: list[Any], state: dict[str, Any]) -> None:
     _random.restore(state["random"])
 
 
+def release(callbacks: list[Any]) -> None:
+    """A resumed CSVLogger has written no header, and is to do so again in a later fit()."""
+    for callback in callbacks:
+        if isinstance(callback, keras.callbacks.CSVLogger):
+            callback.append_header = True
+
+
 def _is_data(value: Any) -> bool:
     if type(value) in (list, tuple, dict):
         return all(map(_is_data, value.items() if isinstance(value, dict) else value))

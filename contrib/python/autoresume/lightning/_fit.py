@@ -173,6 +173,12 @@ class Fit:
         state = torch.load(path, "cpu", weights_only=False)
         self._trainer.callback_metrics.update(state["metrics"])
         _random.restore(state["random"])
+        self._end_restart()  # or a second fit() would take itself for a resumed one
+
+    def _end_restart(self) -> None:
+        epoch_loop = self._loop.epoch_loop
+        for loop in (self._loop, epoch_loop, epoch_loop.val_loop):
+            loop.on_iteration_done()
 
     def _write_checkpoint(self, folder: Path) -> None:
         strategy = self._trainer.strategy
@@ -220,9 +226,7 @@ class Fit:
         trainer = self._trainer
         # A loop that thinks itself restarting leaves out the epoch's ReduceLROnPlateau, and counts
         # a batch that it has not trained.
-        epoch_loop = self._loop.epoch_loop
-        for loop in (self._loop, epoch_loop, epoch_loop.val_loop):
-            loop.on_iteration_done()
+        self._end_restart()
         self._redo_epoch_start(state)
         trainer.accumulate_grad_batches = state["accumulate"]
         for name, value in state["metrics"].items():

@@ -166,6 +166,7 @@ def keras(out, fold=0, again=False, data="arrays", callbacks=()):
             def __iter__(self):
                 return ((X[row], Y[row]) for row in torch.randperm(len(X)))
 
+        torch.manual_seed(1)
         own = {"shuffle": True, "generator": torch.Generator().manual_seed(1)}
         return DataLoader(Rows(), 4) if unsized else DataLoader(list(zip(X, Y)), 4, **own)
 
