@@ -74,7 +74,7 @@ class _Loader:
 
 
 def _wrap(original: "Any", hook: str) -> "Any":
-    import functools  # noqa: PLC0415
+    import functools
 
     @functools.wraps(original)
     def call(*args: "Any", **kwargs: "Any") -> "Any":

@@ -148,7 +148,9 @@ def test_a_new_job_may_train_longer_but_a_sweep_may_not(attempt):
 
 def test_an_interrupted_call_is_not_left_behind_unseen(attempt):
     assert attempt("call(ends=False)") == "1"
-    assert attempt("call()", "--other", number=1).startswith("doubt: this training differs in its command line")
+    assert attempt("call()", "--other", number=1).startswith(
+        "doubt: this training differs in its command line"
+    )
     assert attempt("call(rate=2)", number=1).startswith("doubt: this training differs in its model")
     output = attempt("call(rate=2)", job=4712)
     assert "so it gets a run of its own" in output

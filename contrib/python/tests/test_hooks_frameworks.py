@@ -24,7 +24,9 @@ class Script:
 
     def write(self, framework, text, *options, shell="{}"):
         self._text = text
-        self._line = shell.format(" ".join([sys.executable, str(PROGRAM), framework, "s.py", *options]))
+        self._line = shell.format(
+            " ".join([sys.executable, str(PROGRAM), framework, "s.py", *options])
+        )
 
     def _run(self, name, *prefix, code=0, **variables):
         """Returns the output, and the number of batches that were trained."""
@@ -126,6 +128,12 @@ def test_a_run_that_began_without_the_hook_carries_on(script, framework):
     assert trained == 18, output
 
 
+def test_keras_starts_from_a_file_of_its_own(script):
+    script.write("keras", "train('out')")
+    script.plain()
+    assert script.job("--ckpt-from=../plain/out/1.keras", STOP_AT=2)[1] == 12
+
+
 def test_lightning_loses_no_more_in_a_crash_than_its_own_resume(script):
     script.write("lightning", "train('out', ckpt_path='last')", "best")
     expected, batches = script.plain()
@@ -143,7 +151,7 @@ def test_lightning_starts_from_a_given_checkpoint_only_once(script):
 def test_lightning_finds_a_rate_before_it_fits(script):
     script.write("lightning", "train('out', tune=True)")
     expected, _ = script.plain()
-    output, trained = script.job(STOP_AT=22)
+    output, _ = script.job(STOP_AT=22)
     assert results(output) == results(expected), output
     assert "training-2" not in output
 

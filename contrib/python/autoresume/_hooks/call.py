@@ -27,6 +27,7 @@ from .traits import Traits, alike
 
 T = TypeVar("T")
 _EXIT_UNFINISHED = 75
+_refusals: set[str] = set()
 
 
 def is_attached() -> bool:
@@ -66,6 +67,8 @@ def _attempt(action: Callable[[], T]) -> T | Error:
 
 def join(rank: int, world_size: int, traits: Callable[[], Traits]) -> Call | None:
     """All ranks get their call, or all step back."""
+    if ledger.FULL in _refusals:  # a script may call fit() in its innermost loop
+        return None
     dist = sys.modules.get("torch.distributed")
     if world_size > 1 and not (
         dist and dist.is_initialized() and dist.get_world_size() == world_size
@@ -79,6 +82,7 @@ def join(rank: int, world_size: int, traits: Callable[[], Traits]) -> Call | Non
     if isinstance(entry, tuple):
         if entry[0]:
             _stop_in_doubt(rank, world_size, entry[1])
+        _refusals.add(entry[1])
         step_back(entry[1])
         return None
     call = _attempt(lambda: Call(rank, world_size, entry))

@@ -10,11 +10,10 @@ from contextlib import suppress
 from typing import Any
 
 import keras
-
 from _autoresume_hook import step_back
 
 from .._native import Error
-from ..keras import AutoResume
+from ..keras import AutoResume, _state
 from ..keras._callback import refusal
 from . import traits
 from .call import Call, is_attached, join, unfit
@@ -22,7 +21,7 @@ from .call import Call, is_attached, join, unfit
 
 def fit(original: Callable[..., Any], model: Any, /, *args: Any, **kwargs: Any) -> Any:
     given = inspect.signature(original).bind(model, *args, **kwargs)
-    callbacks = given.arguments.get("callbacks") or []
+    callbacks: Any = given.arguments.get("callbacks") or []
     is_made = isinstance(callbacks, keras.callbacks.CallbackList)
     callbacks = callbacks.callbacks if is_made else keras.tree.flatten(callbacks)
     if is_attached() or any(isinstance(one, AutoResume) for one in callbacks):
@@ -62,15 +61,10 @@ def _traits(model: Any, fit: dict[str, Any]) -> traits.Traits:
     shapes = [str(tuple(one.shape)) for one in model.weights]
     settings = (layers, shapes, fit["batch_size"], type(model.optimizer).__name__)
     # A model that the script has loaded, or trained before, has the rate that it ended with.
-    is_new = _updates(model) == 0
+    is_new = _state.updates(model) == 0
     rate = {"learning rate": _settings(model.optimizer) if is_new else None}
     folder = next((os.path.dirname(one.filepath) for one in _savers(fit)), "")
     return traits.describe(folder, fit["epochs"], settings, None, **rate)
-
-
-def _updates(model: Any) -> int | None:
-    optimizer = model.optimizer
-    return int(keras.ops.convert_to_numpy(optimizer.iterations)) if optimizer else None
 
 
 class _Hooked(AutoResume):
@@ -95,20 +89,13 @@ class _Hooked(AutoResume):
         return self._call
 
     def _carry_on(self, call: Call, fit: dict[str, Any]) -> None:
-        """From ModelCheckpoint's newest file, whose optimizer tells the epoch."""
+        """From ModelCheckpoint's newest file."""
         model, steps = self.model, self.params["steps"]
-        if not steps or _updates(model) != 0 or model._initial_epoch or fit["initial_epoch"]:
+        if _state.updates(model) != 0 or model._initial_epoch or fit["initial_epoch"]:
             return
         for saver in _savers(fit):
             folder, name = os.path.split(os.path.abspath(saver.filepath))
             for path in call.own_checkpoints(folder, re.sub(r"(\{.*?\})+", "*", name)):
-                before = [(one, one.numpy()) for one in model.weights + model.optimizer.variables]
-                with suppress(Exception):  # it is torn, or of another model
-                    model.load_weights(path)
-                    each = model.optimizer.gradient_accumulation_steps or 1
-                    if epoch := round((_updates(model) or 0) * each / steps):
-                        model._initial_epoch = epoch
-                        call.say_carried_on(path)
-                        return
-                for variable, value in before:
-                    variable.assign(value)
+                if _state.load_own(model, path, steps):
+                    call.say_carried_on(path)
+                    return

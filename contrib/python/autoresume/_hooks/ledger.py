@@ -22,6 +22,7 @@ from .._trainers import job_id
 from .traits import FOLDER, LENGTH, SETTINGS, Traits
 
 CALLS_MAX = 200  # a job may have 255 runs and stages
+FULL = f"the folder has {CALLS_MAX} trainings already"
 _PROCESS = secrets.token_hex(8)
 
 
@@ -165,7 +166,7 @@ def _find(traits: Traits, free: list[Entry], count: int) -> Entry | None:
 
 def _add(traits: Traits, free: list[Entry], entries: list[Entry]) -> Entry:
     if len(entries) >= CALLS_MAX:
-        raise Error(f"{job_folder()} has {CALLS_MAX} trainings already")
+        raise Error(FULL)
     for other in _interrupted(free):
         _pass_over(other, _differences(traits, other), entries)
     for other in entries:

@@ -12,7 +12,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
-
 from _autoresume_hook import step_back
 
 from .._run import Checkpoint
@@ -60,7 +59,11 @@ def _hyperparameters(module: Any) -> dict[str, Any]:
 
 def _shapes(state: dict[str, Any]) -> dict[str, str]:
     sized = (name for name, one in state.items() if torch.is_tensor(one))
-    return {name: str(state[name].shape) for name in sized if not torch.nn.parameter.is_lazy(state[name])}
+    return {
+        name: str(state[name].shape)
+        for name in sized
+        if not torch.nn.parameter.is_lazy(state[name])
+    }
 
 
 def _traits(trainer: Any, module: Any) -> traits.Traits:
@@ -122,10 +125,10 @@ class _Hooked(AutoResume):
     def on_save_checkpoint(self, trainer: Any, pl_module: Any, checkpoint: dict[str, Any]) -> None:
         """Only ours resume exactly, so ours must not be much older than the script's."""
         super().on_save_checkpoint(trainer, pl_module, checkpoint)
-        call = self._join(trainer)
-        if call.saving:
+        call = self._call
+        if call and call.saving:
             self._began_saving = time.monotonic()
-        else:
+        elif call:
             call.due |= call.decide(lambda: time.monotonic() >= self._quiet_until)
 
     def on_train_batch_start(self, *_: Any, **__: Any) -> None:

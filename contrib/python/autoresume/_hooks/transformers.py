@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-
 from _autoresume_hook import step_back
 
 from .._run import Checkpoint

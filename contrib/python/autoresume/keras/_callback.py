@@ -46,7 +46,9 @@ def _locals_of_fit() -> dict[str, Any]:
             if hasattr(frame.f_locals["epoch_iterator"], "_enumerate_iterator"):
                 return dict(frame.f_locals)
             break
-    raise Error(f"the callback does not know the fit() of this model, under Keras {keras.version()}")
+    raise Error(
+        f"the callback does not know the fit() of this model, under Keras {keras.version()}"
+    )
 
 
 class AutoResume(keras.callbacks.Callback):  # type: ignore[misc, unused-ignore]
@@ -98,7 +100,7 @@ class _Fit:
         callbacks = fit["callbacks"]
         self._others = [one for one in callbacks.callbacks if one is not callback]
         self._place = Place(fit["epoch_iterator"], self._before_step)
-        self._step = self._first = training.start.step if training.start else 0
+        self._step = self._first = max(0, training.start.step) if training.start else 0
         self.epoch = -1
         self._initial_epoch = callback.model._initial_epoch
         self._resumed = self._read(self._initial_epoch or fit["initial_epoch"])
@@ -111,10 +113,12 @@ class _Fit:
         if not self.training.start:
             return None
         path = self.training.start.path / CHECKPOINT
-        if not path.is_file():
+        if not path.is_file():  # it comes from --ckpt-from
+            if _state.load_own(self._callback.model, path.parent, self._callback.params["steps"]):
+                return None
             raise Error(
-                f"{path.parent} is no checkpoint of the Keras callback; load it in the script, and "
-                "leave --ckpt-from out"
+                f"cannot resume from {path.parent}: that takes this model's weights and optimizer, "
+                "and data with a length; load it in the script, and leave --ckpt-from out"
             )
         with path.open("rb") as file:
             state: dict[str, Any] = pickle.load(file)

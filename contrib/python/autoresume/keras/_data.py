@@ -77,7 +77,9 @@ class Place:
         """A state that has not changed is kept once."""
         now = _random.capture()
         before = self._epochs[-1] if self._epochs else Epoch(b"")
-        return next(one for one in (before.random_at_end, before.random_at_start, now) if one == now)
+        return next(
+            one for one in (before.random_at_end, before.random_at_start, now) if one == now
+        )
 
     def _generators(self) -> dict[str, Any]:
         loader = getattr(self._adapter, "_dataloader", None)

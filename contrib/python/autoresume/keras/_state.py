@@ -8,6 +8,7 @@ from __future__ import annotations
 import numbers
 import os
 import shutil
+from contextlib import suppress
 from typing import Any
 
 import keras
@@ -82,6 +83,25 @@ def restore(model: Any, callbacks: list[Any], state: dict[str, Any]) -> None:
     if state["devices"] and (of_torch := _random.with_torch("_random")):
         of_torch.restore(state["devices"])
     _random.restore(state["random"])
+
+
+def updates(model: Any) -> int | None:
+    optimizer = model.optimizer
+    return int(keras.ops.convert_to_numpy(optimizer.iterations)) if optimizer else None
+
+
+def load_own(model: Any, path: os.PathLike[str], steps_per_epoch: int | None) -> bool:
+    """Starts from a file of Keras's, at the epoch that its optimizer tells; or changes nothing."""
+    before = [(one, numpy.array(keras.ops.convert_to_numpy(one))) for one in _variables(model)]
+    with suppress(Exception):  # it is torn, or of another model
+        model.load_weights(path)
+        batches = (updates(model) or 0) * (model.optimizer.gradient_accumulation_steps or 1)
+        if steps_per_epoch and batches:
+            model._initial_epoch = round(batches / steps_per_epoch)
+            return True
+    for variable, value in before:
+        variable.assign(value)
+    return False
 
 
 def release(callbacks: list[Any]) -> None:

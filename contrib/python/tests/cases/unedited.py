@@ -191,8 +191,10 @@ def keras(out, fold=0, again=False, data="arrays", callbacks=()):
         k.callbacks.CSVLogger(f"{out}/log.csv"),
         *callbacks,
     ]
-    for _ in range(1 + again):
-        fit = model.fit(**given(), epochs=3, validation_data=(X, Y), callbacks=callbacks, verbose=0)
+    options = {"epochs": 3, "validation_data": (X, Y), "callbacks": callbacks, "verbose": 0}
+    fit = model.fit(**given(), **options)
+    if again:
+        fit = model.fit(**given(), **options)
     report([*model.get_weights(), *fit.history.values(), Path(out, "log.csv").read_bytes()])
 
 
