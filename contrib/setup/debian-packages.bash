@@ -13,6 +13,7 @@ rpm_packages=(rpm cpio)
 deb_packages=(debhelper build-essential)
 fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(git clang-format clang-tidy clang-tools shellcheck)
+programs_packages=(gromacs lammps)
 
 # What a Debian root needs to build the tree and its deb, and to run the end-to-end tests.
 root_packages=("${build_packages[@]}" "${slurm_packages[@]}" libslurm-dev "${sandbox_packages[@]}"

@@ -30,6 +30,10 @@ e2e_tests() {
     BUILD_DIR=$build_dir tap_tests e2e "$source_dir/tests/e2e/run" --tap --timing --filter-tags "$1"
 }
 
+program_tests() {
+    BUILD_DIR=$build_dir tap_tests programs "$source_dir/tests/programs/run" --tap --timing
+}
+
 # One build serves for both. Its unit tests are the default tier's, so together they count as one.
 sanitized_distcheck() {
     configure_tree "$source_dir/build-distcheck" &&
@@ -60,6 +64,7 @@ long_tier() {
         tally_suite "pytest $folder" python_tests "$folder" long
     done
     tally_suite "end-to-end tests" e2e_tests long
+    tally_suite "real programs" program_tests
     tally_suite "the short set on the other Slurms" "$source_dir/tests/versions/run" --short 24.11 26.05
     tally_suite "cgroup v2, in an emulated machine" tap_tests vm "$source_dir/tests/vm/run"
     tally_suite "packages" "$source_dir/tests/packages/run"

@@ -1,0 +1,4 @@
+#!/bin/bash
+set -e
+paced 0.5 "'loss'" python train.py
+sha256sum final/adapter_model.safetensors >result
