@@ -85,6 +85,17 @@ static bool read_entry(int place, const char *name, struct registry_entry *entry
     return readlinkat(place, name, entry->dir, sizeof entry->dir - 1) > 0;
 }
 
+bool registry_has(const char *home, const char *cluster, int64_t job, const char *dir)
+{
+    char name[NAME_MAX + 1];
+    struct registry_entry entry;
+    text_format(name, sizeof name, "%" PRId64 "@%s", job, cluster);
+    int place = open_place(home, false);
+    bool has = place >= 0 && read_entry(place, name, &entry) && !strcmp(entry.dir, dir);
+    files_close(place);
+    return has;
+}
+
 static int add_entry(void *context, int place, const char *name)
 {
     struct listing *listing = context;

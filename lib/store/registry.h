@@ -5,6 +5,7 @@
 #define STORE_REGISTRY_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,6 +22,8 @@ struct registry_entry {
 /* Now and then it also forgets the jobs that have made no attempt for 90 days. */
 int registry_add(const char *home, const char *cluster, int64_t job, const char *dir,
                  struct fault *fault);
+
+bool registry_has(const char *home, const char *cluster, int64_t job, const char *dir);
 
 /* Newest first. The caller frees `entries`. With no registry there are none. */
 int registry_list(const char *home, struct registry_entry **entries, size_t *count,

@@ -264,8 +264,8 @@ int start_choose(struct store *store, const struct checkpoints *list, struct fau
         store->state.offered = store->latest.step;
     if (!store->latest.path[0] && store->state.committed >= 0)
         store_note(store,
-                   "WARNING: starting from NOTHING, although this job had committed step %" PRId64
-                   ": no whole checkpoint is left in %s",
+                   "WARNING: this job had committed step %" PRId64
+                   ", but no whole checkpoint is left in %s",
                    store->state.committed, store->dir);
     return 0;
 }

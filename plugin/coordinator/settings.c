@@ -47,9 +47,11 @@ static void take_own_signal(struct plan *plan)
     struct signal_choice own;
     struct fault ignored; /* it is none to save on */
     text_copy(text, sizeof text, launch_value(LAUNCH_OWN_SIGNAL));
+    bool is_never_sent = text_ends_with(text, "@0");
     text[strcspn(text, "@")] = '\0';
     const char *colon = strrchr(text, ':');
-    if (plan->signal_given || value_signal(colon ? colon + 1 : text, &own, &ignored) < 0)
+    if (plan->signal_given || is_never_sent ||
+        value_signal(colon ? colon + 1 : text, &own, &ignored) < 0)
         return;
     plan->settings.signal = own;
     plan->signal_given = true;

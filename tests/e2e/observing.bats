@@ -17,6 +17,7 @@ requeue_after_save() {
     assert_said "$job" 1 opened
 }
 
+# bats test_tags=promise:9
 @test "a program that overwrites its only file without having loaded is stopped, and that is put back" {
     job=$(submit_long --wrap 'picker.py --no-load --saves 10 11 12 9000')
     await_log "$job" 'saved step 12'

@@ -126,12 +126,23 @@ END
     assert_log "$job" '^saver: starts from step 0 '
 }
 
-@test "a later attempt that finds no folder, as on another node's own disk, says so loudly" {
+# lose_folder HOME: as on another node's own disk.
+lose_folder() {
     write_script train.sh <<<'((AUTORESUME_ATTEMPT > 0))'
-    job=$(submit_long train.sh)
+    job=$(submit_long --export=ALL,HOME="$1" train.sh)
     await_state "$job" FAILED
     mv run elsewhere
     await scontrol requeue "$job"
+}
+
+@test "a later attempt that finds no folder does not run its script" {
+    lose_folder "$WORK"
+    await_given_up "$job" 2
+    assert_event "$job" refused detail='@gone.*'
+}
+
+@test "with no index of jobs to show that an attempt has run, it says loudly that it finds none" {
+    lose_folder /nonexistent
     await_state "$job" COMPLETED
     assert_said "$job" from_no_folder what='attempt 1 .*'
 }

@@ -32,6 +32,13 @@ signal_once_started() {
     assert_resumed "$job"
 }
 
+@test "a --signal that Slurm never sends, as submitit's with no delay, is not taken up" {
+    job=$(submit_long --signal=USR2@0 train.sh saver.py --on USR1)
+    signal_once_started --signal=USR1 --batch
+    await_one_resume "$job"
+    assert_resumed "$job"
+}
+
 trap_is_in_charge() {
     write_script trap.sh <<END
 $1
@@ -53,6 +60,7 @@ END
     assert_resumed "$job"
 }
 
+# bats test_tags=promise:9
 @test "a trap for the job's own --signal=B: is in charge" {
     trap_is_in_charge ''
 }
@@ -137,6 +145,17 @@ END
     assert_event "$job" end detail='@stalled.*'
 }
 
+@test "a stage whose checkpoints have gone does not start from nothing" {
+    job=$(submit_long train.sh autoresume stage one -- saver.py --on USR1 --linger go)
+    signal_once_started --signal=USR1 --batch
+    await_event "$job" seen
+    rm run/one/*.pth
+    touch go
+    await_given_up "$job" 2
+    assert_log_count "$job" '^saver: starts' 1
+}
+
+# bats test_tags=promise:9
 @test "a job whose checkpoints have gone does not start from nothing" {
     job=$(submit_long train.sh saver.py --on USR1 --linger go)
     signal_once_started --signal=USR1 --batch

@@ -44,6 +44,11 @@ kill_in_save() {
     compgen -G 'run/.autoresume/aside/*/ckpt-30/model.pt'
 }
 
+@test "so is a folder that lacks the file which was to come next" {
+    kill_in_save ckpt-10/rng.pt --between --files 'ckpt-{step}/model.pt' 'ckpt-{step}/rng.pt'
+    assert_said "$job" cut_short name=ckpt-30
+}
+
 @test "a checkpoint that was deleted to make room for a torn one is put back" {
     kill_in_save ckpt_10.pt --rotate --files 'ckpt_{step}.pt'
     assert_said "$job" put_back name=ckpt_10.pt

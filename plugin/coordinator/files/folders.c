@@ -13,6 +13,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "launch/launch.h"
+#include "store/registry.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -138,6 +140,14 @@ static int renew_stage(const struct folders *folders, struct kept_folder *kept, 
     return text_copy(kept->selection.parent_run, sizeof kept->selection.parent_run, run);
 }
 
+/* The index shows that this job has run here before, and the folder does not. */
+static bool has_lost_folder(const struct folders *folders, const struct kept_folder *kept)
+{
+    const struct plan *plan = folders->plan;
+    return plan->attempt > 0 && plan->dir_given && store_is_first_visit(kept->store) &&
+           registry_has(launch_value(LAUNCH_HOME), folders->job.cluster, plan->job, plan->dir);
+}
+
 /* Sets `fresh` if other programs' checkpoints that are there now are to be passed over. */
 static int take_over(struct folders *folders, struct kept_folder *kept, const char *stage,
                      bool *fresh, struct fault *fault)
@@ -156,6 +166,7 @@ static int take_over(struct folders *folders, struct kept_folder *kept, const ch
         return renew_stage(folders, kept, fresh, fault);
     /* Slurm also counts a start that failed before the script, as in a node's prolog. */
     bool first = folders->plan->attempt == 0 || store_is_first_visit(kept->store);
+    kept->memory.has_had |= has_lost_folder(folders, kept);
     *fresh = !known && first && strcmp(from, "latest") != 0;
     kept->selection.afresh |= *fresh && !strcmp(from, "none");
     return 0;

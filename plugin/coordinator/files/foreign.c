@@ -83,7 +83,7 @@ void foreign_begin(struct folders *folders, struct kept_folder *kept,
     sightings_forget(place->home, NEVER);
     load_await(&foreign->load, kept->watcher.survey, offer, own_stamp(kept, "run.json"),
                is_unfinished);
-    spare_begin(place);
+    spare_date(place, SPARE_BEGAN);
     if (!offer || !is_unfinished)
         return;
     foreign->bytes = offer->bytes;
@@ -207,6 +207,8 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
         last->is_disowned = true;
         spare_note(&foreign->place, last);
     }
+    if (*last->name && look == LOOK_ENDED)
+        spare_date(&foreign->place, SPARE_ENDED);
     if (*last->name)
         spare_mind_room(&foreign->place, foreign->bytes);
     return 0;

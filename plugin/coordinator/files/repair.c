@@ -21,6 +21,7 @@ struct repair {
     char files[PATH_MAX];  /* the spare's */
     char aside[PATH_MAX];
     int64_t from, until; /* what was written between these is the job's doing */
+    int64_t ended;       /* when the program last ended in its own time */
     bool moved;
 };
 
@@ -34,6 +35,7 @@ static void find_times(struct repair *r)
     int64_t began = saves_stamp(r->place->dir, NAME_OWN "/" PART_SPARE "/" SPARE_BEGAN, NULL);
     int64_t saved = save_set_newest(&r->last);
     r->from = !began ? NEVER : began > saved ? began - 1 : saved;
+    r->ended = saves_stamp(r->place->dir, NAME_OWN "/" PART_SPARE "/" SPARE_ENDED, NULL);
     r->until = saves_stamp(dir, NAME_OWN "/" STATUS_FILE, NULL) +
                (has_ended ? NANOS_AFTER_END : NANOS_AFTER_SILENCE);
 }
@@ -55,6 +57,8 @@ static int move(const char *from_dir, const char *to_dir, const char *name)
 
 static int set_aside(struct repair *r, const char *name)
 {
+    spare_make_way(AT_FDCWD, r->aside);
+    mkdir(r->aside, 0700); /* as the folder that it comes from may be */
     int result = move(r->place->home, r->aside, name);
     if (result < 0 && errno != ENOENT)
         r->place->tell("cannot set %s/%s aside: %s", r->place->home, name, strerror(errno));
@@ -147,11 +151,14 @@ static struct harm find_harm(const struct repair *r)
     return harm;
 }
 
+/* One that only falls short of its siblings may have been meant so. */
 static bool is_torn(const struct repair *r, const struct survey_checkpoint *save)
 {
-    bool is_kin = !*r->last.name || !strcmp(save->family, r->last.family) ||
-                  !strcmp(save->name, r->last.name);
-    return save->verdict == SURVEY_TORN && is_kin;
+    if (!*r->last.name)
+        return save->verdict == SURVEY_TORN;
+    bool is_kin = !strcmp(save->family, r->last.family) || !strcmp(save->name, r->last.name);
+    bool falls_short = save->verdict == SURVEY_CANNOT_TELL && !save->usable;
+    return is_kin && (save->verdict == SURVEY_TORN || (falls_short && save->mtime_ns > r->ended));
 }
 
 static void repair(struct repair *r, const struct survey *survey, int64_t *mixed)

@@ -140,13 +140,14 @@ static bool is_made(const struct order *order, int spare)
     return same;
 }
 
+/* Only the user may enter it, since a folder above the original may be private. */
 static int make(const struct order *order, int spare)
 {
     tree_remove(spare, DRAFT);
     tree_remove(spare, OUTDATED);
     if (is_made(order, spare))
         return 0;
-    int draft = has_room(spare, order->bytes) && mkdirat(spare, DRAFT, 0777) == 0
+    int draft = has_room(spare, order->bytes) && mkdirat(spare, DRAFT, 0700) == 0
                     ? tree_open(spare, DRAFT)
                     : -1;
     int result = draft < 0 ? -1 : fill(order, draft);
@@ -246,10 +247,10 @@ void spare_drop(const struct spare_place *place)
     spare_unlock();
 }
 
-void spare_begin(const struct spare_place *place)
+void spare_date(const struct spare_place *place, const char *moment)
 {
     int spare = spare_open(place, true);
     if (spare >= 0)
-        tree_write(spare, SPARE_BEGAN, "", 0, false);
+        tree_write(spare, moment, "", 0, false);
     files_close(spare);
 }

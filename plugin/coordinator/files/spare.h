@@ -25,8 +25,11 @@ void spare_mind_room(const struct spare_place *place, int64_t bytes);
 /* Moves it to the trash, with the note of the last save. */
 void spare_drop(const struct spare_place *place);
 
-/* From now on, what is written counts as this job's doing. */
-void spare_begin(const struct spare_place *place);
+/* Dates by the file server's clock. What is written after the first is this job's doing. What is
+ * written before the second is all that the program meant to write. */
+#define SPARE_BEGAN "began"
+#define SPARE_ENDED "ended"
+void spare_date(const struct spare_place *place, const char *moment);
 
 /* While the program is not running. Sets aside what a job has torn, or has saved without having
  * loaded, and puts the spare back if the last save has suffered. Returns whether anything moved.

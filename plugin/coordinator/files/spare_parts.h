@@ -6,7 +6,6 @@
 
 /* In PART_SPARE. */
 #define SPARE_LAST "last.json"
-#define SPARE_BEGAN "began"
 #define SPARE_WHOLE "whole" /* holds SPARE_LAST as it was then, and SPARE_FILES */
 #define SPARE_FILES "files"
 

@@ -72,3 +72,15 @@ SCENARIO(a_stage_that_the_limit_cut_short_runs_again_and_the_line_after_it_waits
     assert_count(2, "start stage=b");
     assert_fact("said stage_skipped stage=a");
 }
+
+/* The second save runs from 47 s to 61 s, across the last call and the limit. */
+SCENARIO(a_save_that_is_under_way_at_the_last_call_may_finish)
+{
+    watch(17);
+    job->write_time = 12 * SECOND;
+    job->steps = 40;
+    when("step step=34", DAWDLE, .length = 14 * SECOND);
+    play();
+    assert_completes(2);
+    assert_steps("load", "0 34");
+}

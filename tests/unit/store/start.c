@@ -120,7 +120,7 @@ static void starting_from_nothing_after_a_commit_is_announced(void **state)
     run_job(7, 1);
     erase("step-000000001");
     assert_int_equal(starts_at(7, 1, "latest"), -1);
-    assert_has(notes, "WARNING: starting from NOTHING, although this job had committed step 1");
+    assert_has(notes, "WARNING: this job had committed step 1, but no whole checkpoint");
     assert_false(exists("latest"));
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/core/moves/stopping.h"
 
 #include "coordinator/core/moves/notes.h"
+#include "coordinator/core/queries/resume.h"
 
 static void announce(struct attempt *a, enum reason reason)
 {
@@ -108,6 +109,16 @@ void stopping_give_up(struct attempt *a, const char *why)
     if (!a->stop.cause.reason)
         stopping_set_cause(a, REASON_FAILURE, false);
     stopping_cut(a);
+}
+
+bool stopping_for_loss(struct attempt *a, const struct folder *f, const char *what)
+{
+    if (!folder_has_lost_all(f))
+        return false;
+    if (!a->verdict.hopeless)
+        tell(&a->out, "%s cannot go on, since its checkpoints in %s are gone", what, f->dir);
+    stopping_give_up(a, GONE);
+    return true;
 }
 
 void stopping_end(struct attempt *a)

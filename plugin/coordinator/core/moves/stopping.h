@@ -20,6 +20,8 @@ void stopping_drain(struct attempt *a);
 void stopping_cut(struct attempt *a);
 /* Cuts the attempt, and has no other follow. */
 void stopping_give_up(struct attempt *a, const char *why);
+/* Does that if the checkpoints of `what`, which is about to start, are gone. Returns whether. */
+bool stopping_for_loss(struct attempt *a, const struct folder *f, const char *what);
 void stopping_end(struct attempt *a);
 
 /* Passes on the SIGTERMs that are held, or drops them. */

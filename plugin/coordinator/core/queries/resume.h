@@ -6,8 +6,8 @@
 
 #define STALLED "two attempts in a row made no progress"
 #define GONE                                                                                       \
-    "its checkpoints are gone, and it would start from nothing. Put them back, or submit it "      \
-    "again to start over"
+    "its checkpoints are gone, and it would start from nothing. Put them back, on storage that "   \
+    "all nodes share, or submit it again to start over"
 
 bool resume_is_listed(const struct attempt *a, enum reason cause);
 /* Why there would be none after an attempt that made progress, or NULL. */

@@ -200,6 +200,8 @@ static void begin_run(struct attempt *a, struct folder *f, const char *dir)
         tell(&a->out, "%s belongs to another dir=, so dir=%s gets a run of its own", f->base->dir,
              dir);
     text_format(what, sizeof what, "the run of dir=%s", dir);
+    if (stopping_for_loss(a, f, what))
+        return;
     announce_start(a, f, what);
     note_start(a, f);
     f->base->memory.has_runs = true;

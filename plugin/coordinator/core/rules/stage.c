@@ -29,11 +29,8 @@ static void run(struct attempt *a, struct folder *f)
 {
     char what[STAGE_MAX + 8];
     text_format(what, sizeof what, "stage %s", f->name);
-    if (folder_has_lost_all(f)) {
-        tell(&a->out, "%s is not run, since %s", what, GONE);
-        stopping_give_up(a, GONE);
+    if (stopping_for_loss(a, f, what))
         return;
-    }
     announce_start(a, f, what);
     note_start(a, f);
     /* Its further runs are opened anew too, so that each is offered what it should load now. */
