@@ -19,8 +19,12 @@ X = np.random.default_rng(0).normal(size=(24, 4)).astype("float32")
 Y = X.sum(1, keepdims=True)
 
 
+def is_first_rank():
+    return os.environ.get("RANK", os.environ.get("LOCAL_RANK", "0")) == "0"
+
+
 def note_batch():
-    if os.environ.get("RANK", os.environ.get("LOCAL_RANK", "0")) != "0":
+    if not is_first_rank():
         return
     with open("batches", "a") as file:
         file.write(".")
@@ -35,7 +39,8 @@ def note_batch():
 
 def report(arrays, *more):
     digest = hashlib.sha256(b"".join(np.asarray(one).tobytes() for one in arrays)).hexdigest()
-    print("\nresult", digest[:16], *more, flush=True)
+    if is_first_rank():  # in one write, since others share the log
+        os.write(1, f"\nresult {digest[:16]} {' '.join(map(str, more))}\n".encode())
 
 
 def weights(module):
@@ -94,8 +99,7 @@ def lightning(out, fold=0, again=False, ckpt_path=None, tune=False, **options):
         trainer.fit_loop.max_epochs = 5
         trainer.fit(net, *loaders)
     last, metric = weights(net), trainer.callback_metrics.get("val")
-    if trainer.is_global_zero:
-        report(last, metric, trainer.global_step)
+    report(last, metric, trainer.global_step)
     if "best" in OPTIONS:
         trainer.test(net, loaders[1], ckpt_path="best", verbose=False)
         report(weights(net), Path(saver.best_model_path).name)
@@ -131,8 +135,7 @@ def transformers(out, fold=0, again=False, resume=None, shared=False, **options)
     trainer.train(resume)
     if again:
         trainer.train()
-    if trainer.is_world_process_zero():
-        report(weights(trainer.model), trainer.state.global_step, trainer.state.best_metric)
+    report(weights(trainer.model), trainer.state.global_step, trainer.state.best_metric)
 
 
 def keras(out, fold=0, again=False, data="arrays", callbacks=()):
