@@ -71,6 +71,26 @@ static bool find_load(void *context, const char *name, const struct sighting *fi
     return true;
 }
 
+static bool has_sighted_load(struct search *search, const char *dir)
+{
+    sightings_each(dir, find_save, search);
+    return sightings_each(dir, find_load, search);
+}
+
+/* An opening to overwrite an old save is heard of before the write, and after the last scan. */
+static bool has_loaded(struct search *search, const char *dir)
+{
+    const struct load *load = search->load;
+    if (!has_sighted_load(search, dir))
+        return false;
+    clock_sleep(WORD_PATIENCE);
+    if (saves_stamp(dir, load->name, NULL) > load->newest) {
+        table_add(&search->saved, load->name, 0);
+        table_sort(&search->saved);
+    }
+    return has_sighted_load(search, dir);
+}
+
 /* Its real state may be in a format that we do not know, beside a file that we do. */
 static bool may_hold_state(const struct load *load, const char *dir, const char *name)
 {
@@ -101,8 +121,7 @@ static enum load_state judge(struct search *search, const char *dir,
     struct load *load = search->load;
     if (saved)
         clock_sleep(WORD_PATIENCE);
-    sightings_each(dir, find_save, search);
-    if (sightings_each(dir, find_load, search))
+    if (has_loaded(search, dir))
         return LOAD_SEEN;
     if (!saved || (search->save_began == NEVER && !saved->usable))
         return LOAD_AWAITED;
