@@ -20,8 +20,10 @@ transformers:
 keras:
   checkpoints: ['*.keras', '*.weights.h5']
   resume: >-
-    give fit() the callback keras.callbacks.BackupAndRestore(os.environ["AUTORESUME_CKPT_DIR"] +
-    "/backup")
+    after compile(), when AUTORESUME_CHECKPOINT is not empty, call
+    model.optimizer.build(model.trainable_variables) and
+    model.load_weights(os.environ["AUTORESUME_CHECKPOINT"]), and give fit()
+    initial_epoch=int(model.optimizer.iterations) // STEPS_PER_EPOCH
 
 stable-baselines3:
   checkpoints: '*_+([0-9])_steps.zip'

@@ -165,8 +165,14 @@ use_without_hook() {
 
 @test "Keras without the hook is stopped, and told" {
     use_without_hook "${KERAS[@]}"
-    callback='keras.callbacks.BackupAndRestore(os.environ["AUTORESUME_CKPT_DIR"] + "/backup")'
-    assert_stopped_intact "$callback"
-    edit train.py 'model.fit(' $'import os\n'"callbacks.append($callback)"$'\nmodel.fit('
+    build='model.optimizer.build(model.trainable_variables)'
+    load='model.load_weights(os.environ["AUTORESUME_CHECKPOINT"])'
+    epoch='initial_epoch=int(model.optimizer.iterations) //'
+    assert_stopped_intact "$build" "$load" "$epoch"
+    edit train.py 'model.fit(inputs, targets,' "import os
+if os.environ['AUTORESUME_CHECKPOINT']:
+    $build
+    $load
+model.fit(inputs, targets, $epoch 10,"
     assert_goes_on
 }
