@@ -100,30 +100,35 @@ static bool looks_around(const struct observer *o)
     return *o->plan->around[0] && !*o->plan->settled;
 }
 
+static void take_name(struct observer *o, const struct watch *watch, uint32_t mask,
+                      const char *path)
+{
+    bool is_new = mask & (IN_CREATE | IN_MOVED_TO);
+    if (mask & IN_ISDIR) {
+        if (is_new && *basename(path) != '.')
+            watches_add(&o->watches, path, watch->is_around, FOLDERS_WATCHED, add_new, o);
+    } else if (watch->is_around || mask & IN_CLOSE_WRITE) {
+        add_new(o, watch, path);
+    } else if (mask & IN_OPEN) {
+        add(o, TOUCH_OPENED, path);
+    } else if (mask & IN_MOVE) {
+        add(o, mask & IN_MOVED_TO ? TOUCH_MOVED_TO : TOUCH_MOVED_FROM, path);
+    }
+}
+
 static void take_event(struct observer *o, const struct inotify_event *event)
 {
     char path[PATH_MAX];
     struct watch *watch = watches_find(&o->watches, event->wd);
     o->touches.is_last |= (event->mask & IN_Q_OVERFLOW) != 0;
-    if (watch && event->mask & IN_IGNORED)
+    if (!watch)
+        return;
+    if (event->mask & IN_IGNORED)
         watches_forget(&o->watches, watch);
-    else if (watch && watch->is_around && !looks_around(o))
+    else if (watch->is_around && !looks_around(o))
         inotify_rm_watch(o->watches.fd, watch->id);
-    else if (!watch || !event->len || files_join(path, watch->path, event->name) < 0)
-        return;
-    else if (event->mask & IN_ISDIR && event->mask & (IN_CREATE | IN_MOVED_TO) &&
-             *event->name != '.')
-        watches_add(&o->watches, path, watch->is_around, FOLDERS_WATCHED, add_new, o);
-    else if (event->mask & IN_ISDIR || (event->mask & IN_CREATE && !watch->is_around))
-        return;
-    else if (watch->is_around || event->mask & IN_CLOSE_WRITE)
-        add_new(o, watch, path);
-    else
-        add(o,
-            event->mask & IN_OPEN       ? TOUCH_OPENED
-            : event->mask & IN_MOVED_TO ? TOUCH_MOVED_TO
-                                        : TOUCH_MOVED_FROM,
-            path);
+    else if (event->len && files_join(path, watch->path, event->name) == 0)
+        take_name(o, watch, event->mask, path);
 }
 
 static void take_events(struct observer *o)
@@ -224,7 +229,7 @@ static bool await_news(struct observer *o, bool owes_scan)
     if (o->turns++ > QUICK_TURNS)
         poll(polls, 1, NAP);
     bool samples = looks_around(o) && !o->was_written;
-    poll(polls, 2, owes_scan ? NAP : samples ? SAMPLE_GAP : -1);
+    poll(polls, 2, (int)(owes_scan ? NAP : samples ? SAMPLE_GAP : -1));
     return !polls[0].revents;
 }
 

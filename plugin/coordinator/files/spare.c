@@ -154,9 +154,9 @@ static int make(const struct order *order, int spare)
     int error = errno;
     files_close(draft);
     if (result == 0 || folder_is_full(error))
-        renameat(spare, SPARE_WHOLE, spare, OUTDATED);
-    if (result == 0)
-        renameat(spare, DRAFT, spare, SPARE_WHOLE);
+        (void)renameat(spare, SPARE_WHOLE, spare, OUTDATED); /* there may be none */
+    if (result == 0 && (result = renameat(spare, DRAFT, spare, SPARE_WHOLE)) < 0)
+        error = errno;
     tree_remove(spare, DRAFT);
     tree_remove(spare, OUTDATED);
     errno = error;
