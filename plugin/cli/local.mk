@@ -7,6 +7,7 @@ autoresume_LDADD = plugin/cli/lookup/liblookup.la lib/slurmtools/libslurmtools.l
 
 include plugin/cli/base/local.mk
 include plugin/cli/lookup/local.mk
+include plugin/cli/check/local.mk
 include plugin/cli/checkpoints/local.mk
 include plugin/cli/doctor/local.mk
 include plugin/cli/history/local.mk

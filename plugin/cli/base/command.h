@@ -49,5 +49,6 @@ extern const struct command command_requeue;
 extern const struct command command_stop;
 extern const struct command command_doctor;
 extern const struct command command_run;
+extern const struct command command_check;
 
 #endif
