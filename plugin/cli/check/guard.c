@@ -81,8 +81,27 @@ static int guard_word(const struct check *check, const char *word)
     return guard_folder(check, parent, false, "in which the command names a file");
 }
 
+/* That run would take what the check leaves for checkpoints of its own. */
+static bool is_inside_run(const char *dir, char above[PATH_MAX])
+{
+    text_copy(above, PATH_MAX, dir);
+    for (char *slash; (slash = strrchr(above, '/')) && slash != above;) {
+        char own[PATH_MAX];
+        *slash = '\0';
+        if (files_join(own, above, NAME_OWN) == 0 && access(own, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
 int guard_runs(const struct check *check)
 {
+    char above[PATH_MAX];
+    if (is_inside_run(check->dir, above))
+        return COMPLAIN(STATUS_REFUSED,
+                        "%s is inside the run in %s, which might resume from what a check leaves. "
+                        "Use a scratch folder outside it",
+                        check->dir, above);
     const char *held = *check->dir ? holdings(check, check->dir, true) : NULL;
     if (held)
         return COMPLAIN(STATUS_REFUSED,

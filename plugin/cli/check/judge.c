@@ -7,6 +7,7 @@
 
 #define CAUSE(...) text_format(finding->cause, sizeof finding->cause, __VA_ARGS__)
 #define FIX(...) text_format(finding->fix, sizeof finding->fix, __VA_ARGS__)
+#define RESTLESS (3 * SECOND)
 #define STATUS_CANNOT_TELL STATUS_TIMED_OUT
 
 static bool has_ended(const struct start *start, const char *ending)
@@ -91,13 +92,16 @@ static void judge_first(const struct check *check, const struct facts *facts,
     } else if (has_ended(first, "finished")) {
         find(finding, STATUS_CANNOT_TELL, "finished_early");
         CAUSE("the command finished before it could be interrupted");
-        FIX("Give it more steps, or have it save more often");
+        FIX("Give it more steps, and have it save every ten seconds or so");
     } else if (has_ended(first, "failed")) {
         find_crash(check, first, false, finding);
     } else if (facts->timed_out && (first->trained || judge_has_saved(first))) {
         find(finding, STATUS_CANNOT_TELL, "timed_out");
         CAUSE("it had not saved and ended after %s", duration_show(check->timeout).text);
-        FIX("Have it save more often, or give a longer --timeout");
+        if (first->period && first->period < RESTLESS)
+            FIX("Have it save less often: it is stopped only once its files are at rest");
+        else
+            FIX("Have it save more often, or give a longer --timeout");
     } else if (!judge_has_saved(first) && (facts->timed_out || first->signalled)) {
         find_no_save(check, facts, finding);
     } else {
@@ -112,7 +116,7 @@ static void find_no_load(const struct facts *facts, struct finding *finding)
     const struct start *second = &facts->starts[1];
     find(finding, STATUS_NO, "does_not_load");
     if (second->trained)
-        CAUSE("it was offered step %lld, and went on from step %lld",
+        CAUSE("it was offered step %lld, but was first seen at step %lld",
               (long long)second->offered_step, (long long)second->first_step);
     else
         CAUSE("it saves, but did not load %s at its second start", second->offer);

@@ -31,7 +31,7 @@ static void describe(const char *name, const char *argument, const char *help)
 /* The help is a constant of the command's, and has to come from the rows. */
 __attribute__((constructor)) static void write_details(void)
 {
-    describe("after", "TIME", "let each start run this long before it is interrupted");
+    describe("after", "TIME", "let it run at least this long before it is interrupted");
     describe("timeout", "TIME", "give up after this long in all; 15m unless given");
     describe("force", "", "start though COMMAND names, or runs in, a folder with checkpoints");
     describe("json", "", "print JSON");

@@ -14,8 +14,11 @@
 
 #define GLANCE (SECOND / 10)
 #define REMINDER (30 * SECOND)
-#define AFTER_STEP (2 * SECOND)    /* so that a start from 0 cannot pass for a resume */
-#define AFTER_HANDLER (5 * SECOND) /* a handler is often there before the first step */
+
+/* The second start gets less time, so that a program which began anew saves a lower step. That it
+ * opened its checkpoint is weaker proof: GROMACS does so without -cpi too. */
+static const msec_t AFTER_STEP[2] = { 2 * SECOND, SECOND };
+static const msec_t AFTER_HANDLER[2] = { 10 * SECOND, 3 * SECOND };
 
 struct rehearsal {
     const struct check *check;
@@ -49,12 +52,12 @@ static msec_t trained_by(const struct rehearsal *r, int attempt)
     const char *way = attempt ? judge_way(r->facts) : "";
     msec_t handled = r->handled[attempt];
     if (start->trained)
-        return start->trained + AFTER_STEP;
+        return start->trained + AFTER_STEP[attempt];
     if (start->saved || !strcmp(way, "watch")) /* there, the request waits for the next save */
         return start->began;
     if (!handled || !strcmp(way, "handshake"))
         return NEVER;
-    return (start->loaded > handled ? start->loaded : handled) + AFTER_HANDLER;
+    return (start->loaded > handled ? start->loaded : handled) + AFTER_HANDLER[attempt];
 }
 
 static int interrupt(struct rehearsal *r, int attempt)
@@ -83,7 +86,8 @@ static int steer(struct rehearsal *r)
     if (!*request->id) {
         note_handler(r, attempt);
         msec_t now = clock_wall();
-        bool is_due = now >= trained_by(r, attempt) && now >= start->began + r->check->after;
+        msec_t least = attempt ? r->check->after / 2 : r->check->after;
+        bool is_due = now >= trained_by(r, attempt) && now >= start->began + least;
         return is_due ? interrupt(r, attempt) : 0;
     }
     if (request_refresh(r->check->dir, request, &ignored) == 0 &&

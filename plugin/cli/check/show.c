@@ -11,6 +11,8 @@
 #define FIRST_LEAD (5 * MINUTE)
 #define LEAD_PER_SAVE 3
 
+#define REAL_FOLDER "RUN_FOLDER" /* stands for the scratch folder in what we advise */
+
 static void add_line(json_object *lines, enum option_id id, const char *value)
 {
     static struct words line;
@@ -24,11 +26,19 @@ static json_object *sbatch_lines(const struct check *check, const struct facts *
 {
     msec_t need = LEAD_PER_SAVE * facts->starts[0].save_time;
     struct cell lead = cell_of("%lldm", (long long)(need / MINUTE + 1));
+    bool lacks_pattern =
+        *facts->pattern && facts->starts[0].signalled && !*facts->elsewhere && !*facts->harm;
+    char until[VALUE_MAX];
+    size_t length = strlen(check->dir);
+    bool is_inside = text_starts_with(facts->until, check->dir) && facts->until[length] == '/';
+    text_format(until, sizeof until, "%s%s", is_inside ? REAL_FOLDER : "",
+                facts->until + (is_inside ? length : 0));
     const char *found[OPTION_COUNT] = { [OPTION_LEAD] = need > FIRST_LEAD ? lead.text : NULL,
-                                        [OPTION_UNTIL] = *facts->until ? facts->until : NULL };
+                                        [OPTION_PATTERN] = lacks_pattern ? facts->pattern : NULL,
+                                        [OPTION_UNTIL] = *until ? until : NULL };
     json_object *lines = output_array();
     add_line(lines, OPTION_RESUME, NULL);
-    add_line(lines, OPTION_DIR, *facts->elsewhere ? facts->elsewhere : "RUN_FOLDER");
+    add_line(lines, OPTION_DIR, *facts->elsewhere ? facts->elsewhere : REAL_FOLDER);
     for (enum option_id id = OPTION_LEAD; id < OPTION_COUNT; id++) {
         if (check->given[id] || found[id])
             add_line(lines, id, check->given[id] ? check->given[id] : found[id]);
@@ -114,7 +124,9 @@ static struct cell describe_save(const struct facts *facts)
 static void show_second(const struct start *second)
 {
     if (second->trained && judge_has_loaded(second))
-        row("Loaded:", cell_of("yes, went on from step %lld", (long long)second->first_step).text);
+        row("Loaded:", cell_of("yes, offered step %lld and first seen at step %lld",
+                               (long long)second->offered_step, (long long)second->first_step)
+                           .text);
     else if (judge_has_loaded(second))
         row("Loaded:", "yes, opened its checkpoint");
     else
