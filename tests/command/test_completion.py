@@ -69,6 +69,8 @@ def test_subcommands_options_and_values(tab, autoresume):
         ("list x", r"list x\$\(touch\ ran\)/"),
         ("run --ckpt-dir=my", r"run --ckpt-dir=my\ run/"),
         ("run --auto-resume-on=pre", "run --auto-resume-on=preempt "),
+        ("check --aft", "check --after="),
+        ("check -- autores", "check -- autoresume "),
         ("run --time=1h -- autores", "run --time=1h -- autoresume "),
         (r"stage a -- sed my\ n", r"stage a -- sed my\ notes "),
     ]:
@@ -80,7 +82,8 @@ def test_every_subcommand_and_every_option_of_its_usage(tab, autoresume):
     commands = re.findall(r"^  (\w+) ", autoresume("--help").stdout, re.MULTILINE)
     assert {"status", "stop", "run"} <= set(commands)
     for command in commands:
-        assert tab(command) == f"{command} "
+        # Bash adds no space to "check", which may yet become "checkpoint".
+        assert tab(command) == ("check" if command == "check" else f"{command} ")
         usage = autoresume(command, "--help").stdout.splitlines()[0]
         for option in re.findall(r"--[a-z-]+=?", usage):
             assert tab(f"{command} {option[:-1]}").strip() == f"{command} {option}"

@@ -25,7 +25,7 @@ static void add_line(json_object *lines, enum option_id id, const char *value)
 static json_object *sbatch_lines(const struct check *check, const struct facts *facts)
 {
     msec_t need = LEAD_PER_SAVE * facts->starts[0].save_time;
-    struct cell lead = cell_of("%lldm", (long long)(need / MINUTE + 1));
+    struct cell lead = cell_of("%lldm", (long long)need / MINUTE + 1);
     bool lacks_pattern =
         *facts->pattern && facts->starts[0].signalled && !*facts->elsewhere && !*facts->harm;
     char until[VALUE_MAX];
