@@ -157,6 +157,12 @@ def test_an_interrupted_call_is_not_left_behind_unseen(attempt):
     assert output.endswith("training-1/latest 2")
 
 
+def test_a_doubt_names_the_variable(attempt):
+    program = "os.getenv('VARIANT'); call(ends=False)"
+    assert attempt(program, VARIANT=1) == "1"
+    assert "its environment, $VARIANT from" in attempt(program, VARIANT=2, number=1)
+
+
 def test_a_process_that_failed_gets_its_runs_back_in_the_same_attempt(attempt):
     assert attempt("call(); call(ends=False)") == "1 2"
     assert attempt("call(); call()") == "1 2"

@@ -98,6 +98,35 @@ def test_a_second_call_that_had_not_saved_follows_the_first_exactly(script, fram
     assert (results(output), trained) == (results(expected), batches + 1), output
 
 
+@pytest.mark.parametrize("framework", TRAINERS)
+def test_a_fold_that_stopped_early_is_not_trained_on_by_a_new_job(script, framework):
+    text = """
+if FRAMEWORK == "lightning":
+    import lightning
+
+    class Stop(lightning.Callback):
+        def on_train_epoch_end(self, trainer, module):
+            trainer.should_stop = True
+
+    lightning.LightningModule.configure_callbacks = lambda _: [Stop()]
+else:
+    import transformers as hf
+
+    class Stop(hf.TrainerCallback):
+        def on_evaluate(self, args, state, control, **_):
+            control.should_training_stop = True
+
+    hf.trainer.DEFAULT_CALLBACKS.append(Stop)
+for fold in range(2):
+    train("logs", fold)
+"""
+    script.write(framework, text)
+    expected, batches = script.plain()
+    _, before = script.job(STOP_AT=8, STOP_WITH="stop", code=75)
+    output, after = script.job(STOP_AT=8, STOP_WITH="stop")  # fewer batches are left
+    assert (results(output), before + after) == (results(expected), batches), output
+
+
 def test_processes_that_are_skipped_once_done_keep_their_own_runs(script):
     loop = "for s in 1 2 3; do [ -e $s ] || SEED=$s {} || exit; touch $s; done"
     script.write("transformers", "train('elsewhere')", shell=loop)

@@ -185,7 +185,7 @@ def _add(traits: Traits, free: list[Entry], entries: list[Entry]) -> Entry:
 
 def _pass_over(other: Entry, differences: list[str], entries: list[Entry]) -> None:
     what = (
-        f"this training differs in its {' and '.join(differences)} from the one that was "
+        f"this training differs in its {', '.join(differences)} from the one that was "
         f"interrupted in {_latest(other).parent}"
     )
     go_on = f"submit it with a new --ckpt-dir and --ckpt-from={_latest(other).resolve()}"

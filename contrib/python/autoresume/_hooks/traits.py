@@ -51,6 +51,7 @@ def describe(folder: str, length: Any, settings: Any, names: Any, **more: Any) -
     """`settings` make it another training if they differ; `names` may be made up at each start."""
     frames = _callers()
     rounds = plain([value for frame in frames for value in _rounds(frame)])
+    variables = plain({name: os.environ[name] for one in frames for name in _variables(one)})
     folder = os.path.abspath(folder)
     found = {
         FOLDER: os.path.relpath(folder, os.environ["AUTORESUME_CKPT_DIR"]),
@@ -59,7 +60,8 @@ def describe(folder: str, length: Any, settings: Any, names: Any, **more: Any) -
         "seed or names": names,
         "command line": sys.argv,
         "loop variables": rounds,
-        "environment": {name: os.environ[name] for one in frames for name in _variables(one)},
+        "environment": variables,
+        **{f"${name}": value for name, value in variables.items()},  # for the message
         **more,
     }
     digests = {

@@ -33,7 +33,8 @@ def note_batch():
         os._exit(9)
     if str(count) in os.getenv("STOP_AT", "").split():
         job = os.getenv("SLURM_JOB_ID") or os.getenv("AUTORESUME_CKPT_DIR")
-        subprocess.run(["autoresume", "requeue", "--no-wait", job], check=True, capture_output=True)
+        request = os.getenv("STOP_WITH", "requeue")
+        subprocess.run(["autoresume", request, "--no-wait", job], check=True, capture_output=True)
         time.sleep(1)
 
 
