@@ -46,6 +46,19 @@ requeue_after_save() {
     compgen -G 'run/.autoresume/aside/*/ckpt-10/model.pt'
 }
 
+@test "a program that only opens its checkpoint, and then rotates it away, has it put back" {
+    files='ckpt-{step}/model.pt ckpt-{step}/optimizer.pt'
+    write_script train.sh <<END
+[[ ! -e run/ckpt-20 ]] || : <run/ckpt-20/model.pt
+picker.py --no-load --rotate --saves 10 20 --files $files
+END
+    job=$(submit_long train.sh)
+    await_job "$job" test -e run/.autoresume/spare/whole/files/ckpt-20/optimizer.pt
+    as_user scontrol requeue "$job"
+    await_given_up "$job" 2
+    assert_equal "$(cd run && echo */*)" 'ckpt-20/model.pt ckpt-20/optimizer.pt'
+}
+
 @test "to read the old file only while replacing it is no load" {
     write_script train.sh <<'END'
 picker.py --no-load --dir new --files new.tmp --saves 1 &
