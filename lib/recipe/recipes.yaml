@@ -100,7 +100,9 @@ gromacs:
   checkpoints: '*.cpt'
   timer: -maxh
   end: ['{-c}', '{-deffnm}.gro', confout.gro]
-  resume: add -cpi {checkpoint} to the mdrun command
+  resume: >-
+    add -cpi {checkpoint} to the mdrun command. It appends only to the outputs that it had, so
+    rename their backups, such as #md.log.1#, back; or add -noappend
   warn-if: -nsteps
   warning: >-
     mdrun counts -nsteps from the checkpoint that it loads, so a resumed run goes too far, and may
@@ -110,6 +112,7 @@ gromacs:
 lammps:
   program: ['lmp?(_*)']
   signal: none
+  checkpoints: ['*.restart?(.*)', 'restart.*']
   timer-line: 'timer[[:blank:]]*timeout[[:blank:]]*([[:blank:]])[!ou[:blank:]]*'
   resume: >-
     add -var ckpt "${AUTORESUME_CHECKPOINT:-none}" to the command. In the input, write 'variable

@@ -54,7 +54,7 @@ cross_limits() {
     refute_log "$job" Traceback
     # A run that started over would also end with the right result.
     marks_of "$job" >marks
-    sort --check --unique --general-numeric-sort marks
+    sort --check --general-numeric-sort marks
 }
 
 # Each attempt but the first opened the last checkpoint that the one before had saved.

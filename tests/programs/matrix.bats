@@ -15,7 +15,7 @@ TRAINER=(trainer "^\{'loss'.*'epoch': '?\K[\d.]+")
 TRL=(trl "${TRAINER[1]}")
 LIGHTNING=(lightning '^step \K\d+(?=: loss)')
 KERAS=(keras "${LIGHTNING[1]}")
-SB3=(sb3 '^Saving model checkpoint to .*_\K\d+(?=_steps)')
+SB3=(sb3 '^Saving model checkpoint to \D*\K\d+(?=_steps)')
 ULTRALYTICS=(ultralytics '^\S* +\K\d+(?=/30 .* 100%)')
 
 # What the user adds, as our advice has it
@@ -84,6 +84,7 @@ assert_exact_with_no_edit() {
     use "$@"
     cross_limits "${SHORT[@]}"
     assert_event "$job" 3 commit for_stop=true
+    assert_silent uniq --repeated marks
     assert_unbroken_result
 }
 
@@ -107,9 +108,13 @@ assert_exact_with_no_edit() {
 
 @test "GROMACS without -cpi is stopped, and told" {
     use "${GROMACS[@]}"
-    assert_stopped_intact "-cpi $PWD/outputs/md.cpt"
-    edit job.sh ' -nt' " -cpi $PWD/outputs/md.cpt -nt"
+    assert_stopped_intact '-cpi ' 'rename their backups, such as #md.log.1#, back'
+    edit job.sh ' -nt' ' -cpi $AUTORESUME_CHECKPOINT -nt'
+    for kind in log edr trr; do
+        mv "outputs/#md.$kind.1#" "outputs/md.$kind"
+    done
     assert_goes_on
+    assert_unbroken_result
 }
 
 @test "LAMMPS without read_restart is stopped, and told" {
