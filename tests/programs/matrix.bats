@@ -59,8 +59,8 @@ trainer.train(resume_from_checkpoint=os.environ.get("AUTORESUME_CHECKPOINT") or 
     resume_sb3
     cross_limits --time=1
     assert_loaded_newest
-    assert_equal "$(xargs <marks)" "$(seq 64 64 2560 | xargs)" "the list of saves"
-    assert_equal "$(<result)" '2560 steps'
+    assert_equal "$(xargs <marks)" "$(seq 128 128 5120 | xargs)" "the list of saves"
+    assert_equal "$(<result)" '5120 steps'
 }
 
 @test "LAMMPS, with read_restart, ends bit for bit" {
