@@ -16,13 +16,14 @@
 #include "util/text.h"
 
 #define FOLDERS_WATCHED 256 /* in each tree, as it is first found */
+#define READS_MAX 8         /* of the kernel's queue, in a turn */
 #define HELD_MAX 32
 #define SAMPLE_GAP (2 * SECOND)
 #define SCAN_SHARE 50 /* reading /proc takes at most one part in so many of the time */
 #define WINDOW (10 * SECOND)
 #define QUICK_TURNS 200 /* in a window; then it naps between turns */
 #define NAP (SECOND / 5)
-#define BYTES_MAX (1 << 20) /* in a window */
+#define BYTES_MAX (2 << 20) /* in a window */
 
 struct observer {
     const struct observer_plan *plan;
@@ -31,8 +32,9 @@ struct observer {
     struct tree tree;    /* for this turn, if there was time to read it */
     char real[PATH_MAX]; /* the run's folder, as /proc names it */
     int64_t stamp;
-    int64_t scan_from; /* in microseconds */
-    uint64_t held;     /* a hash of what was last listed */
+    int64_t scan_from;     /* in microseconds */
+    uint64_t held;         /* a hash of what was last listed */
+    uint64_t told[256][2]; /* hashes of files whose reading, and whose change, has been told */
     bool was_written;
     msec_t window_end;
     size_t turns, bytes;
@@ -100,6 +102,20 @@ static bool looks_around(const struct observer *o)
     return *o->plan->around[0] && !*o->plan->settled;
 }
 
+static void take_use(struct observer *o, uint32_t mask, const char *path)
+{
+    uint64_t hash = text_fnv1a(path, strlen(path));
+    uint64_t *told = o->told[hash % COUNT_OF(o->told)];
+    bool is_change = mask & IN_MODIFY;
+    if (mask & IN_OPEN) {
+        told[0] = told[1] = 0;
+        add(o, TOUCH_OPENED, path);
+    } else if (told[is_change] != hash) {
+        told[is_change] = hash;
+        add(o, is_change ? TOUCH_CHANGED : TOUCH_READ, path);
+    }
+}
+
 static void take_name(struct observer *o, const struct watch *watch, uint32_t mask,
                       const char *path)
 {
@@ -109,8 +125,8 @@ static void take_name(struct observer *o, const struct watch *watch, uint32_t ma
             watches_add(&o->watches, path, watch->is_around, FOLDERS_WATCHED, add_new, o);
     } else if (watch->is_around || mask & IN_CLOSE_WRITE) {
         add_new(o, watch, path);
-    } else if (mask & IN_OPEN) {
-        add(o, TOUCH_OPENED, path);
+    } else if (mask & (IN_OPEN | IN_ACCESS | IN_MODIFY)) {
+        take_use(o, mask, path);
     } else if (mask & IN_MOVE) {
         add(o, mask & IN_MOVED_TO ? TOUCH_MOVED_TO : TOUCH_MOVED_FROM, path);
     }
@@ -120,7 +136,7 @@ static void take_event(struct observer *o, const struct inotify_event *event)
 {
     char path[PATH_MAX];
     struct watch *watch = watches_find(&o->watches, event->wd);
-    o->touches.is_last |= (event->mask & IN_Q_OVERFLOW) != 0;
+    o->touches.has_gap |= (event->mask & IN_Q_OVERFLOW) != 0;
     if (!watch)
         return;
     if (event->mask & IN_IGNORED)
@@ -134,8 +150,10 @@ static void take_event(struct observer *o, const struct inotify_event *event)
 static void take_events(struct observer *o)
 {
     _Alignas(struct inotify_event) char events[65536];
-    for (ssize_t size;
-         !o->touches.is_last && (size = read(o->watches.fd, events, sizeof events)) > 0;) {
+    for (int reads = 0; reads < READS_MAX && !o->touches.is_last; reads++) {
+        ssize_t size = read(o->watches.fd, events, sizeof events);
+        if (size <= 0)
+            return;
         for (char *at = events; at < events + size;) {
             const struct inotify_event *event = (const void *)at;
             take_event(o, event);

@@ -13,6 +13,8 @@
 /* inotify does not tell who acts, so only the last two are known to be the job's doing. */
 enum touch {
     TOUCH_OPENED = 'o',
+    TOUCH_READ = 'r', /* these two once for each opening */
+    TOUCH_CHANGED = 'c',
     TOUCH_WRITTEN = 'w', /* and closed */
     TOUCH_MOVED_FROM = 'f',
     TOUCH_MOVED_TO = 't', /* follows the one before */
@@ -27,6 +29,7 @@ struct touches {
     char data[16384];
     size_t length;
     bool lists_held; /* those that were held before, and are not listed, are so no more */
+    bool has_gap;    /* the kernel has dropped some, at any time */
     bool is_last;    /* too much happens to keep up with, or the kernel has refused */
 };
 

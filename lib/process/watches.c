@@ -10,7 +10,7 @@
 
 #define ENTRIES_MAX 20000
 #define NEW_NAMES (IN_CREATE | IN_MOVED_TO)
-#define ALL_TOUCHES (NEW_NAMES | IN_MOVED_FROM | IN_OPEN | IN_CLOSE_WRITE)
+#define ALL_TOUCHES (NEW_NAMES | IN_MOVED_FROM | IN_OPEN | IN_ACCESS | IN_MODIFY | IN_CLOSE_WRITE)
 
 struct watch *watches_find(struct watches *watches, int id)
 {

@@ -26,6 +26,7 @@ static void tell(void *context, const struct touches *touches)
     (void)context;
     local_send(plan.stop_fd,
                &(struct message){ .type = MSG_FILES,
+                                  .step = touches->has_gap,
                                   .a = touches->is_last,
                                   .b = touches->lists_held,
                                   .text = touches->data,
@@ -94,7 +95,7 @@ void observing_serve(struct host *host)
         host->observer = -1;
         return;
     }
-    packet.message.step = host->missed_files;
+    packet.message.step |= host->missed_files;
     host_send(host, &packet.message);
 }
 

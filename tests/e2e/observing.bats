@@ -9,12 +9,12 @@ requeue_after_save() {
     as_user scontrol requeue "$job"
 }
 
-@test "a program has resumed once it has opened its checkpoint, also on another node" {
+@test "a program has resumed once it has read its checkpoint, also on another node" {
     job=$(submit_long --nodes=2 --wrap 'srun -N1 -n1 --relative=1 saver.py --save-at 2')
     requeue_after_save
     await_state "$job" COMPLETED
     assert_event "$job" 1 loaded attempt=1 step=2 detail=model_epoch2.pth
-    assert_said "$job" 1 opened
+    assert_said "$job" 1 has_read
 }
 
 # bats test_tags=promise:9
@@ -27,7 +27,7 @@ requeue_after_save() {
     await_given_up "$job" 2
     assert_said "$job" never_loads saved=last.pt
     assert_said "$job" how_to_load advice='Have it load .AUTORESUME_CHECKPOINT'
-    refute_said "$job" opened
+    refute_said "$job" has_read
     assert_equal "$(cksum run/last.pt)" "$before"
     autoresume history run --json |
         python -c 'import json, sys; assert json.load(sys.stdin)["attempts"][1]["lost_ms"] > 0'
@@ -46,8 +46,9 @@ requeue_after_save() {
     compgen -G 'run/.autoresume/aside/*/ckpt-10/model.pt'
 }
 
-@test "to read the old file only while replacing it is no load" {
+@test "to see that the old file is there, or read it only while replacing it, is no load" {
     write_script train.sh <<'END'
+: <run/last.pt
 picker.py --no-load --dir new --files new.tmp --saves 1 &
 until python3 -m zipfile -t new/new.tmp; do sleep 0.1; done &>/dev/null
 cp new/new.tmp run/last.tmp
@@ -59,6 +60,23 @@ END
     job=$(submit_long train.sh)
     await_given_up "$job"
     assert_event "$job" unloaded
+}
+
+@test "a checkpoint that is only mapped has been loaded" {
+    write_script train.sh <<'END'
+python -c 'import numpy, os, time
+from safetensors.numpy import load_file, save_file
+if os.environ["AUTORESUME_CHECKPOINT"]:
+    load_file("run/state.safetensors")
+    time.sleep(0.5)
+save_file({"w": numpy.zeros(4)}, "run/state.safetensors")
+while not os.environ["AUTORESUME_CHECKPOINT"]:
+    time.sleep(1)'
+END
+    job=$(submit_long train.sh)
+    requeue_after_save
+    await_state "$job" COMPLETED
+    assert_event "$job" loaded
 }
 
 @test "a program that loads a file that we do not know is not stopped" {
@@ -73,7 +91,7 @@ END
     await_event "$job" seen
     touch enough
     await_state "$job" COMPLETED
-    refute_said "$job" 'opened|never_loads'
+    refute_said "$job" 'has_read|never_loads'
 }
 
 @test "a job that has finished can be run again over its own results, as without us" {

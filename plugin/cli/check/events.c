@@ -66,7 +66,7 @@ static void take(struct facts *facts, const struct event *event, json_object *re
         break;
     case EVENT_LOADED:
         start->loaded = event->time;
-        say("it has opened %s", event->detail);
+        say("it has read %s", event->detail);
         break;
     case EVENT_REQUEUE:
         start->requeued = event->time;

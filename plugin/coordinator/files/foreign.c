@@ -99,7 +99,7 @@ static void follow_load(const struct folders *folders, struct kept_folder *kept)
     load_follow(load, kept->foreign.place.home, kept->watcher.survey);
     if (load->state != LOAD_SEEN)
         return;
-    folders->tell("the program has opened %s, so it resumes", load->name);
+    folders->tell("the program has read %s, so it resumes", load->name);
     event_log_record(folders, kept->dir, "loaded", load->step, load->name);
     watcher_note_load(&kept->watcher, load->step);
 }

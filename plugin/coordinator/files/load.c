@@ -8,6 +8,7 @@
 #include "coordinator/files/sightings.h"
 #include "util/text.h"
 
+#define MICROS_TO_WRITE 100000
 #define WORD_PATIENCE (SECOND / 2) /* for an agent to tell of what a scan has found */
 
 void load_clear(struct load *load)
@@ -23,6 +24,7 @@ void load_await(struct load *load, const struct survey *survey,
     if (!offer)
         return;
     *load = (struct load){ LOAD_AWAITED, insists, .stamp = offer->mtime_ns, .bytes = offer->bytes };
+    load->is_opaque = offer->verdict != SURVEY_WHOLE;
     text_copy(load->family, sizeof load->family, offer->family);
     for (size_t i = 0; i < survey_count(survey); i++) {
         const struct survey_checkpoint *old = survey_at(survey, i);
@@ -52,14 +54,20 @@ static bool find_save(void *context, const char *name, const struct sighting *fi
     return false;
 }
 
-/* An opening that is yet to be followed by anything may be a write's, if the file has changed. */
+/* Many a program opens a file only to see that it is there. But one that is mapped is never seen
+ * to be read, so there an opening counts, unless it was the write's own. */
+static int64_t used_at(const struct load *load, const char *name, const struct sighting *file)
+{
+    bool may_be_mapped = load->is_opaque || text_ends_with(name, ".safetensors");
+    bool is_writes = file->write_began && file->first_open > file->write_began - MICROS_TO_WRITE;
+    return may_be_mapped && file->first_open && !is_writes ? file->first_open : file->first_read;
+}
+
 static bool find_load(void *context, const char *name, const struct sighting *file)
 {
     struct search *search = context;
-    bool may_be_write =
-        file->write_began ? file->first_open >= file->write_began
-                          : file->first_open == file->last_open && table_find(&search->saved, name);
-    if (!file->first_open || may_be_write || file->first_open >= search->save_began)
+    int64_t used = used_at(search->load, name, file);
+    if (!used || used >= search->save_began || (file->write_began && used > file->write_began))
         return false;
     const struct row *old = table_find(&search->load->old, name);
     if (!old) {

@@ -1,4 +1,4 @@
-/* Tells whether another program has loaded its checkpoint, from the files that were opened before
+/* Tells whether another program has loaded its checkpoint, from the files that were read before
  * it first saved. */
 #ifndef COORDINATOR_FILES_LOAD_H
 #define COORDINATOR_FILES_LOAD_H
@@ -10,13 +10,14 @@ enum load_state {
     LOAD_UNKNOWN, /* none was offered, or it is too late to tell */
     LOAD_AWAITED,
     LOAD_SEEN,
-    LOAD_SKIPPED, /* it has begun to save in the offer's place, with none of it opened */
+    LOAD_SKIPPED, /* it has begun to save in the offer's place, with none of it read */
 };
 
 /* A zeroed one is unknown. */
 struct load {
     enum load_state state;
     bool insists;     /* without it, no load is ever taken to be skipped */
+    bool is_opaque;   /* we do not know the offer's format */
     struct table old; /* the files that it could load, with their checkpoints' steps */
     char family[PATH_MAX];
     int64_t stamp, bytes; /* of the offer */

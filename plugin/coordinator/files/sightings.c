@@ -38,34 +38,37 @@ static struct sighting *find(uint32_t agent, const char *path)
     return &all[count++];
 }
 
-static void begin_write(struct sighting *file, int64_t time)
+static void note_first(int64_t *first, int64_t time)
 {
-    if (!file->write_began)
-        file->write_began = time;
+    if (!*first)
+        *first = time;
 }
 
 /* `moved` is when the file began to be written that has just lost its name. */
 static bool take_touch(struct sighting *file, enum touch touch, int64_t time, int64_t *moved)
 {
-    int64_t opened = file->last_open ? file->last_open : time;
-    file->heard_at = clock_now();
     switch (touch) {
     case TOUCH_OPENED:
-        file->first_open = file->first_open ? file->first_open : time;
-        file->last_open = time;
+        note_first(&file->first_open, time);
+        return false;
+    case TOUCH_READ:
+        note_first(&file->first_read, time);
+        return false;
+    case TOUCH_CHANGED:
+        note_first(&file->write_began, time);
         return false;
     case TOUCH_MOVED_FROM:
         *moved = file->write_began;
         return false;
     case TOUCH_HELD:
         file->held = file->is_jobs = true;
-        begin_write(file, opened);
+        note_first(&file->write_began, time);
         return file->writes < WRITES_OF_A_SAVE;
     case TOUCH_NAMED:
         file->is_jobs = true;
         break;
     case TOUCH_MOVED_TO:
-        opened = *moved ? *moved : time;
+        time = *moved ? *moved : time;
         break;
     case TOUCH_WRITTEN:
     case TOUCH_MADE:
@@ -73,7 +76,8 @@ static bool take_touch(struct sighting *file, enum touch touch, int64_t time, in
     default:
         return false;
     }
-    begin_write(file, opened);
+    note_first(&file->write_began, time);
+    file->written_at = clock_now();
     file->renamed = touch == TOUCH_MOVED_TO;
     file->held &= touch != TOUCH_WRITTEN;
     return ++file->writes <= WRITES_OF_A_SAVE;
@@ -143,7 +147,10 @@ void sightings_forget(const char *dir, msec_t before)
 {
     pthread_mutex_lock(&lock);
     for (size_t i = count; i-- > 0;) {
-        if (all[i].held || all[i].heard_at >= before || !name_below(dir, all[i].path))
+        if (!name_below(dir, all[i].path))
+            continue;
+        all[i].writes = all[i].written_at >= before;
+        if (all[i].held || all[i].writes)
             continue;
         free(all[i].path);
         all[i] = all[--count];

@@ -11,10 +11,10 @@
 struct sighting {
     char *path;
     uint32_t agent;
-    msec_t heard_at; /* of it last, by clock_now */
+    msec_t written_at; /* when we heard of that last, by clock_now */
     int64_t first_open;
-    int64_t last_open;
-    int64_t write_began; /* the opening for its first write, under this name or one before */
+    int64_t first_read;
+    int64_t write_began; /* under this name, or one that it had before */
     int writes;
     bool renamed; /* into place, at its last write */
     bool held;    /* open for writing */
@@ -34,7 +34,8 @@ bool sightings_have_ended(void);
 typedef bool sightings_visitor(void *context, const char *name, const struct sighting *sighting);
 bool sightings_each(const char *dir, sightings_visitor *visit, void *context);
 
-/* Forgets those below `dir` that are not held, and were last heard of before that time. */
+/* Forgets those below `dir`, but for what is held, and a write that was heard of at `before` or
+ * later. */
 void sightings_forget(const char *dir, msec_t before);
 
 #endif

@@ -84,3 +84,16 @@ SCENARIO(a_save_that_is_under_way_at_the_last_call_may_finish)
     assert_completes(2);
     assert_steps("load", "0 34");
 }
+
+SCENARIO(a_request_stops_a_program_that_saves_without_a_pause)
+{
+    use_program(PROGRAM_WATCH);
+    job->save_every = 1;
+    job->steps = 120;
+    job->write_time = 1;
+    when("launch", SET_PACE, .length = SECOND / 2, .always = true);
+    when("saved step=4", ASK_REQUEUE);
+    play();
+    assert_completes(2);
+    assert_between(time_of("requeue"), 0, 20 * SECOND);
+}

@@ -71,6 +71,8 @@ bool watch_take_checkpoint(struct watch *watch, const struct look_result *found,
 {
     bool is_progress = found->step < 0 || found->new_family || found->step > watch->best_step;
     watch->stamp = found->stamp;
+    if (now > watch->seen_at + 2 * WATCH_SETTLE)
+        watch->rushed_since = now;
     watch->seen_at = now;
     watch->passed_up = false;
     if (is_progress)

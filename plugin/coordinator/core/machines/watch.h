@@ -20,7 +20,8 @@ struct watch {
     int64_t finished_before; /* at the last checkpoint, or at our signal */
     bool writing;
     bool complained;
-    msec_t seen_at; /* the last new checkpoint of this attempt, or 0 */
+    msec_t seen_at;      /* the last new checkpoint of this attempt, or 0 */
+    msec_t rushed_since; /* each since then has come before the one before had settled */
     msec_t gaps[4];
     unsigned gap_count;
     bool on_beat;   /* the last one came when the one before it had led us to expect */

@@ -32,7 +32,7 @@ static void stop_regress(struct attempt *a, const struct folder *f, const struct
     tell(&a->out,
          "the program has saved %s, %s %s that it was offered: it saves, but does not load. "
          "Stopping it before it replaces good checkpoints. To start afresh, pass --ckpt-from=none",
-         found->regress, found->unloaded ? "and has not opened the" : "which is below the",
+         found->regress, found->unloaded ? "and has not read the" : "which is below the",
          f->offer.path);
     tell(&a->out, "to make it load: %s", *a->handlers.advice ? a->handlers.advice : found->advice);
     record(&a->out, f->index, "unloaded", -1, found->regress);

@@ -43,7 +43,7 @@ struct look_result {
     bool advanced;          /* another family has a higher number than it had */
     const char *name;
     const char *regress; /* the name of a new one that is below the one we offered, or NULL */
-    bool unloaded;       /* or rather: that was begun with none of the old ones opened */
+    bool unloaded;       /* or rather: that was begun with none of the old ones read */
     const char *advice;  /* with `regress`: how to make the program load, by its files' names */
     bool writing;
     msec_t took;

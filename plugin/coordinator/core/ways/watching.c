@@ -4,6 +4,8 @@
 #include "coordinator/core/moves/stopping.h"
 #include "coordinator/core/queries/resume.h"
 
+#define RUSH_PATIENCE (10 * SECOND)
+
 static enum fit fits(const struct attempt *a)
 {
     (void)a;
@@ -44,10 +46,12 @@ static void begin(struct attempt *a)
     }
 }
 
-/* The rest of this save, or the end of training, may be a moment behind. */
+/* The rest of this save, or the end of training, may be a moment behind; but some programs never
+ * pause for so long. */
 static bool await_rest_of_save(struct attempt *a, const struct folder *f)
 {
-    return is_only_active(a, f) && await_looks(a, f->watch.seen_at + WATCH_SETTLE);
+    bool never_rests = f->watch.seen_at > f->watch.rushed_since + RUSH_PATIENCE;
+    return is_only_active(a, f) && (never_rests || await_looks(a, f->watch.seen_at + WATCH_SETTLE));
 }
 
 /* A request need not wait for the last that fits. */
