@@ -85,6 +85,14 @@ assert eval(f"({sys.argv[1]})", json.loads(sys.argv[2])), sys.argv[1:]' "$1" "$o
     check 6 --force -- ls theirs
 }
 
+@test "a check gives the option for a program that stops on its own timer" {
+    cp "$JOBS/saver.py" gmx
+    sed -i "s|parse_args()|parse_known_args()[0]|; s|^import toy|sys.path.append('$EXAMPLES/unchanged')\n&|" gmx
+    check 0 -- ./gmx mdrun -maxh 1 --on TERM --steps 9999
+    assert_found 'recipe == "gromacs" and "--auto-resume-until=" in sbatch[-1]
+        and "confout.gro" in sbatch[-1]'
+}
+
 @test "an interrupted check leaves no process behind" {
     write_script deaf.sh <<<'trap "" TERM INT; setsid sleep 600 & echo "$$ $!" >pids; wait'
     start a env --default-signal=INT TMPDIR="$WORK" autoresume check -- ./deaf.sh

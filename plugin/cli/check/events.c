@@ -39,6 +39,10 @@ static void take_other(struct facts *facts, struct start *start, const char *nam
         start->unloaded = true;
     else if (!strcmp(name, "elsewhere"))
         text_copy(facts->elsewhere, sizeof facts->elsewhere, detail);
+    else if (!strcmp(name, "timer"))
+        text_copy(facts->until, sizeof facts->until, detail);
+    else if (!strcmp(name, "harmed"))
+        text_copy(facts->harm, sizeof facts->harm, detail);
     else if (!strcmp(name, "recipe"))
         text_copy(facts->recipe, sizeof facts->recipe, detail);
 }

@@ -86,7 +86,7 @@ static void judge_first(const struct check *check, const struct facts *facts,
     const struct start *first = &facts->starts[0];
     if (*facts->harm) {
         find(finding, STATUS_NO, "signal_crashes");
-        CAUSE("%s, and saved nothing", facts->harm);
+        CAUSE("the program %s after the signal, and saved nothing", facts->harm);
         FIX("Mend its handler, or name the signal on which it saves with --ckpt-signal; "
             "--ckpt-signal=none goes by its periodic saves");
     } else if (has_ended(first, "finished")) {

@@ -1,4 +1,4 @@
-/* Reads the rehearsal's log, for what the coordinator tells only there. Runs as the user. */
+/* Reads the rehearsal's log, for the coordinator's warnings. Runs as the user. */
 #include <stdio.h>
 #include <string.h>
 
@@ -6,17 +6,11 @@
 #include "util/text.h"
 
 #define PREFIX "autoresume: "
-#define UNTIL "add --auto-resume-until='"
 #define TAIL_BYTES 4096
 #define TAIL_LINES 15
 
 static void take_warning(struct facts *facts, const char *text)
 {
-    const char *until = strstr(text, UNTIL);
-    if (until) {
-        until += strlen(UNTIL);
-        text_format(facts->until, sizeof facts->until, "%.*s", (int)strcspn(until, "'"), until);
-    }
     for (size_t i = 0; i < facts->warning_count; i++) {
         if (!strcmp(facts->warnings[i], text))
             return;
@@ -27,11 +21,8 @@ static void take_warning(struct facts *facts, const char *text)
 
 static void take(struct facts *facts, const char *text)
 {
-    const char *harm = strstr(text, ", and saved nothing, so");
     bool is_finding = strstr(text, "STARTS FROM NOTHING") || strstr(text, "nothing has been saved");
-    if (harm)
-        text_format(facts->harm, sizeof facts->harm, "%.*s", (int)(harm - text), text);
-    else if (text_starts_with(text, "WARNING") && !is_finding)
+    if (text_starts_with(text, "WARNING") && !is_finding)
         take_warning(facts, text + strlen("WARNING") + strspn(text + strlen("WARNING"), ":, "));
 }
 

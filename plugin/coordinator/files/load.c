@@ -55,11 +55,13 @@ static bool find_save(void *context, const char *name, const struct sighting *fi
 }
 
 /* Many a program opens a file only to see that it is there. But one that is mapped is never seen
- * to be read, so there an opening counts, unless it was the write's own. */
+ * to be read, so there an opening counts, unless it may be a write's own. */
 static int64_t used_at(const struct load *load, const char *name, const struct sighting *file)
 {
     bool may_be_mapped = load->is_opaque || text_ends_with(name, ".safetensors");
-    bool is_writes = file->write_began && file->first_open > file->write_began - MICROS_TO_WRITE;
+    int64_t heard_up_to = (clock_wall() - WORD_PATIENCE / 2) * 1000;
+    int64_t write = file->write_began ? file->write_began : heard_up_to;
+    bool is_writes = file->first_open > write - MICROS_TO_WRITE;
     return may_be_mapped && file->first_open && !is_writes ? file->first_open : file->first_read;
 }
 

@@ -68,6 +68,7 @@ static void warn_of_timer(struct out *out, const char *recipe, const char *timer
          "of the run. To go on after it, add --auto-resume-until='%s'%s",
          recipe, timer, is_plain ? end : "FILE",
          is_plain ? "" : ", for a file that only the finished run writes");
+    record(out, 0, "timer", -1, is_plain ? end : "FILE");
 }
 
 void handlers_take_recipe(struct handlers *handlers, struct out *out, const struct plan *plan,

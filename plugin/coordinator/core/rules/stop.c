@@ -69,6 +69,7 @@ static void learn_from_signal(struct attempt *a, bool harmed)
          "the program %s after SIG%s, and saved nothing, so this job will not send it that again. "
          "Mend its handler, or name the signal on which it saves with --ckpt-signal",
          exit_show(a->stop.signal.status).text, handlers_name_signals(&a->handlers, a->plan).text);
+    record(&a->out, 0, "harmed", -1, exit_show(a->stop.signal.status).text);
     if (!has_work_saved(a))
         verdict_set_hopeless(&a->verdict, "the program has no checkpoint, and fails on the signal");
 }
