@@ -8,7 +8,7 @@ from pages import ROOT
 
 README = (ROOT / "README.md").read_text()
 PROMISES = re.findall(r"^(\d+)\. ", README.partition("## Promises")[2], re.MULTILINE)
-FRAMEWORKS = ["pytorch", "accelerate", "lightning", "transformers", "jax"]
+FRAMEWORKS = ["pytorch", "accelerate", "lightning", "transformers", "keras", "jax"]
 
 
 def test_the_readme_lists_its_promises():

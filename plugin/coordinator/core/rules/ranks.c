@@ -72,10 +72,11 @@ static void advise_first_rank(struct attempt *a, const struct folder *f, const c
              "--ckpt-dir chooses that",
              own_dir, f->dir);
     if (*f->offer.path && !*f->latest)
-        tell(&a->out,
-             "the program has attached, and has no checkpoint of ours to load; to start it from "
-             "%s, give that to --ckpt-from",
-             f->offer.path);
+        tell(
+            &a->out,
+            "the program has attached, and has no checkpoint of ours. Unless it loads %s by itself "
+            "or through our hook, give that to --ckpt-from",
+            f->offer.path);
 }
 
 static struct folder *find_for(struct attempt *a, struct client *client,
