@@ -13,6 +13,7 @@
 
 #include "autoresume.h"
 #include "cuda/contexts.h"
+#include "nearest.h"
 #include "quick.h"
 
 struct handle {
@@ -421,10 +422,20 @@ static PyType_Spec handle_spec = {
     .slots = handle_slots,
 };
 
+static PyObject *give_up(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    nearest_give_up();
+    return none();
+}
+
+static PyMethodDef functions[] = { { "give_up", give_up, METH_NOARGS, NULL }, { 0 } };
+
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,
     .m_name = "autoresume._native",
     .m_size = -1,
+    .m_methods = functions,
 };
 
 /* Keeps a reference of its own, since the errors must outlive the module's attributes. */

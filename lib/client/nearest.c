@@ -5,10 +5,12 @@
 #include "client/nearest.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "protocol/local.h"
 #include "protocol/variables.h"
+#include "util/files.h"
 #include "util/proc.h"
 
 int nearest_connect(const char *name)
@@ -24,4 +26,14 @@ int nearest_connect(const char *name)
     }
     errno = ECONNREFUSED;
     return fd;
+}
+
+void nearest_give_up(void)
+{
+    static struct packet reply;
+    const char *name = getenv(VAR_SOCKET);
+    int fd = name ? nearest_connect(name) : -1;
+    if (fd >= 0)
+        local_call(fd, &(struct message){ .type = MSG_GIVE_UP }, &reply, NULL);
+    files_close(fd);
 }

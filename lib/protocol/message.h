@@ -31,7 +31,8 @@ enum message_type {
     MSG_STAGE_ENDED = 9, /* a: wait status */
     MSG_RESUBMIT = 10,   /* the script is submitting itself again. a: 0, or the birth of the
                           * shell of a script below it that is */
-    MSG_BUSY = 11, /* step: the last polled, a: how long the stretch after it took. No reply */
+    MSG_BUSY = 11,    /* step: the last polled, a: how long the stretch after it took. No reply */
+    MSG_GIVE_UP = 12, /* the program cannot go on with the run. No reply, if the job ends for it */
 
     /* Replies to a client. */
     MSG_ATTACHED = 32,   /* a: rank, b: world size, step [dir, latest, staging, the name

@@ -49,6 +49,18 @@ FOLDS="for fold in range(2): train('out', fold)"
 }
 
 # bats test_tags=long
+@test "a second fold that comes back changed ends the job, and the script's next line does not run" {
+    echo "for fold in (0, 1 + int(os.environ['AUTORESUME_ATTEMPT'])): train('out', fold)" >script.py
+    export STOP_AT=27
+    job=$(submit_long --ckpt-dir=out --wrap "python unedited.py keras script.py best; echo 'the next line'")
+    await_state "$job" FAILED
+    assert_exit_code "$job" 75
+    assert_attempts "$job" 2
+    assert_log "$job" 'differs in its loop variables'
+    refute_log "$job" '^the next line'
+}
+
+# bats test_tags=long
 @test "an unedited Lightning script resumes with the ranks that it starts itself" {
     use_loopback_ranks
     assert_exact "for fold in range(2): train('out', fold, devices=2, strategy='ddp')" '5 13' \

@@ -168,7 +168,7 @@ static bool is_in_order(const struct client *client, unsigned type)
     /* A rank may say that it was busy while its writer in the background has a request open. */
     if (!MSG_IS_REQUEST(type) || (client->request && type != MSG_BUSY))
         return false;
-    if (type == MSG_ATTACH || type == MSG_STAGE_OPEN || type == MSG_RESUBMIT)
+    if (type == MSG_ATTACH || type == MSG_STAGE_OPEN || type == MSG_RESUBMIT || type == MSG_GIVE_UP)
         return client->kind == CLIENT_NEW;
     return client->kind == (type == MSG_STAGE_ENDED ? CLIENT_STAGE : CLIENT_RANK);
 }

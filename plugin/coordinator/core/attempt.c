@@ -113,6 +113,8 @@ static void take_from_client(struct attempt *a, struct agent *agent, const struc
         on_stage_ended(a, client, message);
     else if (message->type == MSG_RESUBMIT)
         on_resubmit(a, client);
+    else if (message->type == MSG_GIVE_UP)
+        on_give_up(a, client);
     else if (MSG_IS_REQUEST(message->type))
         client_refuse(client, &a->out,
                       "the job's coordinator does not know this request; use a library no "

@@ -20,7 +20,7 @@ from _autoresume_hook import say, step_back
 
 from .._attach import _Process, attach
 from .._failures import describe, is_storage_failure
-from .._native import Error
+from .._native import Error, give_up
 from .._trainers import FINISHED, Training
 from . import ledger
 from .traits import Traits, alike
@@ -100,9 +100,8 @@ def join(rank: int, world_size: int, traits: Callable[[], Traits]) -> Call | Non
 def _stop_in_doubt(rank: int, world_size: int, why: str) -> NoReturn:
     if rank == 0:
         say(why)
-    # If the folder has one run, the job shares the doubt, and ends before the script's next line.
-    with suppress(Error):
-        attach(rank=rank, world_size=world_size, dir=ledger.job_folder() / "training-new").detach()
+    _gather(None, world_size)  # or another rank could end the job before that is said
+    give_up()
     _exit(_EXIT_UNFINISHED)
 
 

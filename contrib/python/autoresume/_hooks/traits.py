@@ -176,7 +176,9 @@ def _rounds(frame: FrameType) -> Iterator[Any]:
     """The variables of the `for` loops that the frame is in, and an Optuna trial's choices."""
     variables = frame.f_locals
     for node in _nodes(frame.f_code.co_filename):
-        if isinstance(node, ast.For) and node.lineno < frame.f_lineno <= (node.end_lineno or 0):
+        if not isinstance(node, ast.For):
+            continue
+        if node.body[0].lineno <= frame.f_lineno <= (node.end_lineno or 0):
             names = (one.id for one in ast.walk(node.target) if isinstance(one, ast.Name))
             yield from (variables[name] for name in names if name in variables)
     for value in list(variables.values()):

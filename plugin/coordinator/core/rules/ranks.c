@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "coordinator/core/moves/stopping.h"
 #include "coordinator/core/rules/claims.h"
 #include "coordinator/core/rules/second.h"
 
@@ -177,4 +178,13 @@ void group_rule(struct attempt *a, struct folder *f)
     msec_t patience = a->stop.cause.reason ? 3 * SECOND : MISSING_PATIENCE;
     if (some_never_came && !group->said_missing && due(&a->out, group->formed_at + patience))
         group_say_missing(group, &a->out);
+}
+
+/* It waits to be ended with its shells, so that none of them goes on. */
+void on_give_up(struct attempt *a, const struct client *client)
+{
+    if (a->life.state == LIFE_RUNNING && !is_left_alone(a))
+        stopping_give_up(a, "the program cannot tell which run is its own");
+    else
+        client_tell(client, &a->out, (struct message){ .type = MSG_CONTINUE });
 }
