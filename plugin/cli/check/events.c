@@ -39,6 +39,10 @@ static void take_other(struct facts *facts, struct start *start, const char *nam
         start->unloaded = true;
     else if (!strcmp(name, "elsewhere"))
         text_copy(facts->elsewhere, sizeof facts->elsewhere, detail);
+    else if (!strcmp(name, "timer"))
+        text_copy(facts->until, sizeof facts->until, detail);
+    else if (!strcmp(name, "harmed"))
+        text_copy(facts->harm, sizeof facts->harm, detail);
     else if (!strcmp(name, "recipe"))
         text_copy(facts->recipe, sizeof facts->recipe, detail);
 }
@@ -66,7 +70,7 @@ static void take(struct facts *facts, const struct event *event, json_object *re
         break;
     case EVENT_LOADED:
         start->loaded = event->time;
-        say("it has opened %s", event->detail);
+        say("it has read %s", event->detail);
         break;
     case EVENT_REQUEUE:
         start->requeued = event->time;

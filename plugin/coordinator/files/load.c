@@ -8,6 +8,7 @@
 #include "coordinator/files/sightings.h"
 #include "util/text.h"
 
+#define MICROS_TO_WRITE 100000
 #define WORD_PATIENCE (SECOND / 2) /* for an agent to tell of what a scan has found */
 
 void load_clear(struct load *load)
@@ -23,6 +24,7 @@ void load_await(struct load *load, const struct survey *survey,
     if (!offer)
         return;
     *load = (struct load){ LOAD_AWAITED, insists, .stamp = offer->mtime_ns, .bytes = offer->bytes };
+    load->is_opaque = offer->verdict != SURVEY_WHOLE;
     text_copy(load->family, sizeof load->family, offer->family);
     for (size_t i = 0; i < survey_count(survey); i++) {
         const struct survey_checkpoint *old = survey_at(survey, i);
@@ -52,14 +54,22 @@ static bool find_save(void *context, const char *name, const struct sighting *fi
     return false;
 }
 
-/* An opening that is yet to be followed by anything may be a write's, if the file has changed. */
+/* Many a program opens a file only to see that it is there. But one that is mapped is never seen
+ * to be read, so there an opening counts, unless it may be a write's own. */
+static int64_t used_at(const struct load *load, const char *name, const struct sighting *file)
+{
+    bool may_be_mapped = load->is_opaque || text_ends_with(name, ".safetensors");
+    int64_t heard_up_to = (clock_wall() - WORD_PATIENCE / 2) * 1000;
+    int64_t write = file->write_began ? file->write_began : heard_up_to;
+    bool is_writes = file->first_open > write - MICROS_TO_WRITE;
+    return may_be_mapped && file->first_open && !is_writes ? file->first_open : file->first_read;
+}
+
 static bool find_load(void *context, const char *name, const struct sighting *file)
 {
     struct search *search = context;
-    bool may_be_write =
-        file->write_began ? file->first_open >= file->write_began
-                          : file->first_open == file->last_open && table_find(&search->saved, name);
-    if (!file->first_open || may_be_write || file->first_open >= search->save_began)
+    int64_t used = used_at(search->load, name, file);
+    if (!used || used >= search->save_began || (file->write_began && used > file->write_began))
         return false;
     const struct row *old = table_find(&search->load->old, name);
     if (!old) {
@@ -69,26 +79,6 @@ static bool find_load(void *context, const char *name, const struct sighting *fi
     text_copy(search->load->name, sizeof search->load->name, name);
     search->load->step = old->value;
     return true;
-}
-
-static bool has_sighted_load(struct search *search, const char *dir)
-{
-    sightings_each(dir, find_save, search);
-    return sightings_each(dir, find_load, search);
-}
-
-/* An opening to overwrite an old save is heard of before the write, and after the last scan. */
-static bool has_loaded(struct search *search, const char *dir)
-{
-    const struct load *load = search->load;
-    if (!has_sighted_load(search, dir))
-        return false;
-    clock_sleep(WORD_PATIENCE);
-    if (saves_stamp(dir, load->name, NULL) > load->newest) {
-        table_add(&search->saved, load->name, 0);
-        table_sort(&search->saved);
-    }
-    return has_sighted_load(search, dir);
 }
 
 /* Its real state may be in a format that we do not know, beside a file that we do. */
@@ -121,7 +111,8 @@ static enum load_state judge(struct search *search, const char *dir,
     struct load *load = search->load;
     if (saved)
         clock_sleep(WORD_PATIENCE);
-    if (has_loaded(search, dir))
+    sightings_each(dir, find_save, search);
+    if (sightings_each(dir, find_load, search))
         return LOAD_SEEN;
     if (!saved || (search->save_began == NEVER && !saved->usable))
         return LOAD_AWAITED;
