@@ -57,7 +57,7 @@ cross_limits() {
     sort --check --general-numeric-sort marks
 }
 
-# Each attempt but the first opened the last checkpoint that the one before had saved.
+# Each attempt but the first read the last checkpoint that the one before had saved.
 assert_loaded_newest() {
     local attempt saved loaded
     for attempt in 1 2 3; do
@@ -100,6 +100,7 @@ assert_stopped_intact() {
     await_state "$job" FAILED
     assert_exit_code "$job" 75
     assert_attempts "$job" 2
+    refute_event "$job" loaded
     after=$(newest_checkpoint)
     assert_equal "$after" "$before" "the newest checkpoint"
     advice=$(said "$job" how_to_load advice='?')

@@ -203,7 +203,7 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
         found->regress = foreign->load.name;
     if (!found->regress) {
         follow_saves(kept, look == LOOK_ENDED, found);
-    } else if (*last->name && !last->is_disowned) { /* it may have opened it, and not loaded */
+    } else if (*last->name && !last->is_disowned) { /* it may have read it, and not loaded */
         last->is_disowned = true;
         spare_note(&foreign->place, last);
     }
