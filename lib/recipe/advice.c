@@ -7,7 +7,6 @@
 #include "recipe/match.h"
 #include "util/text.h"
 
-#define PLACE "{checkpoint}"
 #define VARIABLE "$AUTORESUME_CHECKPOINT"
 
 static bool has_tail(const char *patterns, const char *path)
@@ -34,15 +33,6 @@ static const char *resume_of(const struct recipe *recipe)
     return recipe && *recipe->value[RECIPE_RESUME] ? recipe->value[RECIPE_RESUME] : NULL;
 }
 
-static void append_path(char *out, size_t size, const char *path)
-{
-    const char *quote = strpbrk(path, " \t\n\"'\\$`&|;<>()*?[]{}!#~") ? "'" : "";
-    text_append(out, size, "%s", *path ? quote : VARIABLE);
-    for (; *path; path++)
-        text_append(out, size, "%s%c", *path == '\'' ? "'\\'" : "", *path);
-    text_append(out, size, "%s", quote);
-}
-
 const char *recipes_resume_advice(const struct recipes *recipes, const char *recipe_name,
                                   const char *checkpoint_name, const char *checkpoint_path,
                                   char *out, size_t size)
@@ -54,12 +44,7 @@ const char *recipes_resume_advice(const struct recipes *recipes, const char *rec
         text = resume_of(recipes_match_checkpoint(recipes, path));
     if (!text)
         text = "have it load " VARIABLE;
-    *out = '\0';
-    for (const char *place; (place = strstr(text, PLACE)); text = place + strlen(PLACE)) {
-        text_append(out, size, "%.*s", (int)(place - text), text);
-        append_path(out, size, checkpoint_path);
-    }
-    text_append(out, size, "%s", text);
+    text_copy(out, size, text);
     *out = (char)toupper((unsigned char)*out);
     return out;
 }

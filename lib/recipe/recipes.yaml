@@ -100,9 +100,7 @@ gromacs:
   checkpoints: '*.cpt'
   timer: -maxh
   end: ['{-c}', '{-deffnm}.gro', confout.gro]
-  resume: >-
-    add -cpi {checkpoint} to the mdrun command. It appends only to the outputs that it had, so
-    rename their backups, such as #md.log.1#, back; or add -noappend
+  resume: add ${AUTORESUME_CHECKPOINT:+-cpi "$AUTORESUME_CHECKPOINT"} to the mdrun command
   warn-if: -nsteps
   warning: >-
     mdrun counts -nsteps from the checkpoint that it loads, so a resumed run goes too far, and may

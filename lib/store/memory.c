@@ -69,6 +69,8 @@ static const struct record_field of_job[] = {
     { "judged", FLAG(memory.judged) },
     { "stop_given", FLAG(memory.stop_given) },
     { "stop_done", FLAG(memory.stop_done) },
+    { "midway", FLAG(selection.midway) },
+    { "strayed", FLAG(selection.strayed) },
     { "rejected_ns", NUMBER(selection.rejected) },
     { 0 },
 };

@@ -17,6 +17,8 @@ struct selection {
     bool afresh;         /* the run began with --ckpt-from=none */
     char parent_run[64]; /* of a stage: the run that it is part of */
     /* For one job: */
+    bool midway;      /* the last save was no program's only one, or answered the signal */
+    bool strayed;     /* the last attempt saved under a new name, and had loaded nothing */
     int64_t rejected; /* the stamp of one that killed the attempts which loaded it */
 };
 

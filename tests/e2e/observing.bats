@@ -107,6 +107,54 @@ END
     refute_said "$job" 'has_read|never_loads'
 }
 
+@test "outputs that a program moves away as it starts over get their names back" {
+    write_script train.sh <<'END'
+[[ ! -e run/energies ]] || mv run/energies 'run/#energies.1#'
+echo "attempt $AUTORESUME_ATTEMPT" >run/energies
+picker.py --no-load --saves 5
+END
+    job=$(submit_long train.sh)
+    requeue_after_save
+    await_given_up "$job" 2
+    assert_said "$job" name_back name=energies
+    assert_equal "$(<run/energies)" 'attempt 0'
+}
+
+@test "a program that starts over in a folder of a new name each time is stopped at the second" {
+    # shellcheck disable=SC2016 # The job expands it.
+    job=$(submit_long --wrap 'saver.py --resume "" --on USR1 --file last.pt \
+        --dir run/$(echo brisk calm deep easy | cut -d " " -f $((AUTORESUME_ATTEMPT + 1)))-sun')
+    for start in 1 2 3; do
+        await_log "$job" '^saver: starts' "$start"
+        as_user scancel --signal=USR1 --batch "$job"
+    done
+    await_given_up "$job" 3
+    assert_said "$job" 1 namesake name=calm-sun/last.pt
+    assert_said "$job" never_loads saved=deep-sun/last.pt
+}
+
+@test "a sweep that does not load is not told to use the one variable" {
+    job=$(submit_long --wrap "[ -e run/a ] || saver.py --dir run/a --file last.pt --steps 1 --save-at 1
+        picker.py --no-load --dir run/b --saves 5")
+    await_event "$job" seen detail=b/last.pt
+    as_user scontrol requeue "$job"
+    await_given_up "$job" 2
+    assert_said "$job" how_to_load advice='Several trainings share'
+}
+
+# bats test_tags=long
+@test "checkpoints that only a trap copies into the folder are progress" {
+    write_script train.sh <<'END'
+((AUTORESUME_ATTEMPT < 3)) || exit 0
+mkdir -p .scratch
+trap 'cp .scratch/last.pt run' EXIT
+saver.py --on USR1 --steps 9000 --dir .scratch --file last.pt
+END
+    job=$(submit_short train.sh)
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 4
+}
+
 @test "a job that has finished can be run again over its own results, as without us" {
     for _ in first second; do
         job=$(submit_long --wrap "saver.py --resume '' --file last.pt --steps 12 --save-at 2")

@@ -159,10 +159,11 @@ END
 @test "a job whose checkpoints have gone does not start from nothing" {
     job=$(submit_long train.sh saver.py --on USR1 --linger go)
     signal_once_started --signal=USR1 --batch
-    await_event "$job" seen
+    await_job "$job" test -d run/.autoresume/spare/whole
     rm run/*.pth
     touch go
     await_given_up "$job" 2
     assert_event "$job" refused detail='@gone.*'
+    assert_said "$job" has_spare
     assert_log_count "$job" '^saver: starts' 1
 }

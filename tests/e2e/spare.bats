@@ -37,6 +37,33 @@ kill_in_save() {
     await_log "$job" '^picker: starts from step 30 '
 }
 
+@test "a file that was only written beside a save is not waited for, and undoes nothing" {
+    write_script train.sh <<'END'
+[[ -e run/init.pt ]] || saver.py --file init.pt --step-seconds 0 --steps 1 --save-at 1
+picker.py --saves 10 30
+END
+    job=$(submit_long --auto-resume-on=all train.sh)
+    await_log "$job" '^picker: saved step 30'
+    kill -KILL "$(saver_pid "$job" picker)"
+    await_log "$job" '^picker: starts from step 30 '
+}
+
+# bats test_tags=long
+@test "a last save that leaves a file out stands, once the script has gone on" {
+    write_script train.sh <<'END'
+((AUTORESUME_ATTEMPT == 0)) || exit 0
+timeout 4 picker.py --saves 10 20 --files model.pt optimizer.pt
+saver.py --resume '' --file model.pt --step-seconds 0 --steps 1 --save-at 1
+cksum run/model.pt >final
+sleep 600
+END
+    job=$(submit_long train.sh)
+    await_job "$job" test -s final
+    as_user scontrol requeue "$job"
+    await_state "$job" COMPLETED
+    assert_equal "$(cksum run/model.pt)" "$(<final)"
+}
+
 @test "a torn folder is set aside, so that a program which picks the newest finds the one before" {
     kill_in_save ckpt-10/optimizer.pt --files 'ckpt-{step}/model.pt' 'ckpt-{step}/optimizer.pt'
     assert_said "$job" cut_short name=ckpt-30

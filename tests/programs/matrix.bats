@@ -108,11 +108,9 @@ assert_exact_with_no_edit() {
 
 @test "GROMACS without -cpi is stopped, and told" {
     use "${GROMACS[@]}"
-    assert_stopped_intact '-cpi ' 'rename their backups, such as #md.log.1#, back'
-    edit job.sh ' -nt' ' -cpi $AUTORESUME_CHECKPOINT -nt'
-    for kind in log edr trr; do
-        mv "outputs/#md.$kind.1#" "outputs/md.$kind"
-    done
+    argument='${AUTORESUME_CHECKPOINT:+-cpi "$AUTORESUME_CHECKPOINT"}'
+    assert_stopped_intact "$argument"
+    edit job.sh ' -nt' " $argument -nt"
     assert_goes_on
     assert_unbroken_result
 }

@@ -238,6 +238,7 @@ static void choose(struct folders *folders, struct kept_folder *kept, struct ope
         .is_start = !other && store_offers_start(kept->store),
         .has_older = other ? watcher_choose(watcher, &kept->selection, other) != NULL
                            : store_has_older(kept->store),
+        .is_unseen = other && kept->foreign.has_progress,
         .stalls = store_stalls(kept->store),
         .memory = kept->memory,
     };

@@ -65,13 +65,31 @@ static int64_t own_stamp(const struct kept_folder *kept, const char *name)
     return saves_stamp(kept->dir, path, NULL);
 }
 
+/* A family of the run's, named as the offer but in another folder, as in a sweep. */
+static bool has_rival(const struct kept_folder *kept, const struct survey_checkpoint *offer)
+{
+    int64_t began = own_stamp(kept, "run.json");
+    for (size_t i = 0; !kept->selection.strayed && i < survey_count(kept->watcher.survey); i++) {
+        const struct survey_checkpoint *other = survey_at(kept->watcher.survey, i);
+        if (other->usable && other->mtime_ns >= began &&
+            strcmp(other->family, offer->family) != 0 &&
+            !strcmp(basename(other->family), basename(offer->family)))
+            return true;
+    }
+    return false;
+}
+
 void foreign_begin(struct folders *folders, struct kept_folder *kept,
                    const struct survey_checkpoint *offer)
 {
     struct foreign *foreign = &kept->foreign;
     const struct spare_place *place = &foreign->place;
-    foreign->saves.is_fresh = false;
-    if (offer)
+    foreign->saves.is_fresh = foreign->has_progress = false;
+    if (offer && has_rival(kept, offer))
+        text_copy(foreign->advice, sizeof foreign->advice,
+                  "Several trainings share the folder, and $AUTORESUME_CHECKPOINT names only one. "
+                  "Have each load its own newest file, or run each by: autoresume stage NAME --");
+    else if (offer)
         recipes_resume_advice(folders->recipes, "", offer->name, offer->path, foreign->advice,
                               sizeof foreign->advice);
     if (folders->plan->taking_over)
@@ -83,10 +101,17 @@ void foreign_begin(struct folders *folders, struct kept_folder *kept,
     sightings_forget(place->home, NEVER);
     load_await(&foreign->load, kept->watcher.survey, offer, own_stamp(kept, "run.json"),
                is_unfinished);
+    foreign->may_stray = kept->selection.midway;
+    foreign->has_strayed = kept->selection.strayed;
+    kept->selection.strayed = false;
     spare_date(place, SPARE_BEGAN);
+    if (!offer && kept->memory.has_had)
+        spare_tell_where(place);
     if (!offer || !is_unfinished)
         return;
     foreign->bytes = offer->bytes;
+    bool is_later = offer->mtime_ns > save_set_newest(&foreign->saves.last);
+    foreign->has_progress = is_later && offer->step < 0 && kept->memory.started;
     saves_follow(&foreign->saves, place->home, offer, true);
     spare_keep(place, &foreign->saves.last);
 }
@@ -102,6 +127,29 @@ static void follow_load(const struct folders *folders, struct kept_folder *kept)
     folders->tell("the program has read %s, so it resumes", load->name);
     event_log_record(folders, kept->dir, "loaded", load->step, load->name);
     watcher_note_load(&kept->watcher, load->step);
+}
+
+/* Once, the training may just have finished as it was stopped. Twice in a row, each start makes up
+ * a new folder, as experiment trackers do. */
+static void follow_namesakes(const struct folders *folders, struct kept_folder *kept)
+{
+    struct foreign *foreign = &kept->foreign;
+    struct load *load = &foreign->load;
+    const struct survey_checkpoint *new =
+        foreign->may_stray ? load_find_namesake(load, foreign->place.home, kept->watcher.survey)
+                           : NULL;
+    if (!new)
+        return;
+    foreign->may_stray = false;
+    kept->selection.strayed = true;
+    if (foreign->has_strayed) {
+        load_give_up(load, new->name);
+        return;
+    }
+    folders->tell("WARNING: the program has saved %s, and has read no checkpoint of the attempt "
+                  "before. Unless that is a further training, it has started over; once more, and "
+                  "the job is stopped",
+                  new->name);
 }
 
 /* The tasks of an array may share the folder that was named, with one below it for each. */
@@ -160,14 +208,16 @@ static void follow_saves(struct kept_folder *kept, bool ended, struct look_resul
     bool is_held =
         !ended && saves_are_held(&foreign->saves, home, survey_at(kept->watcher.survey, 0));
     bool is_followed = *foreign->saves.last.name || (best && watcher_is_new(&kept->watcher, best));
+    bool is_again = best && !strcmp(best->family, foreign->saves.last.family);
     enum save_news news = !is_held && is_followed && is_latest(&foreign->saves, best)
                               ? saves_follow(&foreign->saves, home, best, ended)
                               : SAVE_NONE;
-    found->writing |= is_held || news == SAVE_PARTIAL;
+    found->writing |= is_held || news == SAVE_PARTIAL || news == SAVE_UNSURE;
     if (news == SAVE_PARTIAL)
         found->stamp = 0;
     if (news != SAVE_COMPLETE)
         return;
+    kept->selection.midway = ended || (foreign->saves.is_fresh && is_again);
     foreign->saves.is_fresh = true;
     foreign->bytes = best->bytes;
     spare_keep(&foreign->place, &foreign->saves.last);
@@ -186,7 +236,8 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
         folders->tell("the program's use of %s is not observed any more, since too much happens "
                       "there, or inotify's limits are used up; going by names and steps",
                       folders->plan->dir);
-    if (!watcher_best(&kept->watcher, &kept->selection) && look_elsewhere(folders, kept, fault) < 0)
+    bool has_none = !*last->name && !watcher_best(&kept->watcher, &kept->selection);
+    if (has_none && look_elsewhere(folders, kept, fault) < 0)
         return -1;
     msec_t began = clock_now();
     /* A format that cannot prove itself whole counts only once a scan finds it unchanged. */
@@ -196,6 +247,7 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
     }
     found->took = clock_now() - began;
     follow_load(folders, kept);
+    follow_namesakes(folders, kept);
     watcher_describe(&kept->watcher, &kept->selection, found);
     found->advice = foreign->advice;
     found->unloaded = foreign->load.state == LOAD_SKIPPED;

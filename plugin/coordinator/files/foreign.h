@@ -15,6 +15,10 @@ struct foreign {
     struct saves saves;
     int64_t bytes; /* of the last save */
     char advice[1024];
+    bool may_stray;   /* the attempt began on an interrupted training, and has not yet */
+    bool has_strayed; /* the attempt before */
+    bool
+        has_progress; /* a save without a step has come since the last look of the attempt before */
     bool said_elsewhere;
 };
 

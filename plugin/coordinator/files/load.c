@@ -25,11 +25,12 @@ void load_await(struct load *load, const struct survey *survey,
         return;
     *load = (struct load){ LOAD_AWAITED, insists, .stamp = offer->mtime_ns, .bytes = offer->bytes };
     load->is_opaque = offer->verdict != SURVEY_WHOLE;
+    load->run_began = offer->mtime_ns < run_began ? 0 : run_began;
     text_copy(load->family, sizeof load->family, offer->family);
     for (size_t i = 0; i < survey_count(survey); i++) {
         const struct survey_checkpoint *old = survey_at(survey, i);
         bool is_of_family = !strcmp(old->family, offer->family);
-        bool is_of_run = old->mtime_ns >= run_began || offer->mtime_ns < run_began;
+        bool is_of_run = old->mtime_ns >= load->run_began;
         for (size_t j = 0; (is_of_family || is_of_run) && j < old->file_count; j++)
             load->insists &=
                 table_add(&load->old, old->files[j], is_of_family ? old->step : -1) == 0;
@@ -86,7 +87,8 @@ static bool may_hold_state(const struct load *load, const char *dir, const char 
 {
     int64_t size = 0;
     int64_t stamp = saves_stamp(dir, name, &size);
-    return size >= load->bytes / 4 && stamp > load->stamp - saves_together(size + load->bytes);
+    return size >= load->bytes / 4 && stamp >= load->run_began &&
+           stamp > load->stamp - saves_together(size + load->bytes);
 }
 
 static const struct survey_checkpoint *list_saved(struct search *search,
@@ -131,4 +133,30 @@ void load_follow(struct load *load, const char *dir, const struct survey *survey
     load->state = judge(&search, dir, list_saved(&search, survey));
     table_clear(&search.saved);
     table_clear(&search.others);
+}
+
+static bool is_written(void *checkpoint, const char *name, const struct sighting *file)
+{
+    return file->write_began &&
+           text_starts_with(name, ((const struct survey_checkpoint *)checkpoint)->name);
+}
+
+const struct survey_checkpoint *load_find_namesake(const struct load *load, const char *dir,
+                                                   const struct survey *survey)
+{
+    bool is_awaited = load->state == LOAD_AWAITED && load->insists && sightings_are_complete();
+    for (size_t i = 0; is_awaited && i < survey_count(survey); i++) {
+        const struct survey_checkpoint *new = survey_at(survey, i);
+        if (new->usable &&new->mtime_ns > load->newest && strcmp(new->family, load->family) != 0 &&
+            !strcmp(basename(new->family), basename(load->family)) &&
+            sightings_each(dir, is_written, (void *)new))
+            return new;
+    }
+    return NULL;
+}
+
+void load_give_up(struct load *load, const char *saved)
+{
+    load->state = LOAD_SKIPPED;
+    text_copy(load->name, sizeof load->name, saved);
 }

@@ -20,6 +20,7 @@ struct load {
     bool is_opaque;   /* we do not know the offer's format */
     struct table old; /* the files that it could load, with their checkpoints' steps */
     char family[PATH_MAX];
+    int64_t run_began;    /* or 0, if the offer is older than the run */
     int64_t stamp, bytes; /* of the offer */
     int64_t newest;       /* the stamp of anything that was there then */
     char name[PATH_MAX];  /* the file that it loaded, or the checkpoint that it saved instead */
@@ -32,6 +33,13 @@ void load_await(struct load *load, const struct survey *survey,
 
 /* After each scan of `dir`. */
 void load_follow(struct load *load, const char *dir, const struct survey *survey);
+
+/* While it is awaited: a new checkpoint with the offer's kind of name in another folder, or NULL.
+ * That is a further training, or the same one begun again. */
+const struct survey_checkpoint *load_find_namesake(const struct load *load, const char *dir,
+                                                   const struct survey *survey);
+
+void load_give_up(struct load *load, const char *saved);
 
 void load_clear(struct load *load);
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "coordinator/files/sightings.h"
 #include "coordinator/files/spare_parts.h"
 #include "store/base/folder.h"
 #include "store/status.h"
@@ -21,6 +22,7 @@ struct repair {
     char files[PATH_MAX];  /* the spare's */
     char aside[PATH_MAX];
     int64_t from, until; /* what was written between these is the job's doing */
+    int64_t lived;       /* when the job was last known to run */
     int64_t ended;       /* when the program last ended in its own time */
     bool moved;
 };
@@ -36,8 +38,8 @@ static void find_times(struct repair *r)
     int64_t saved = save_set_newest(&r->last);
     r->from = !began ? NEVER : began > saved ? began - 1 : saved;
     r->ended = saves_stamp(r->place->dir, NAME_OWN "/" PART_SPARE "/" SPARE_ENDED, NULL);
-    r->until = saves_stamp(dir, NAME_OWN "/" STATUS_FILE, NULL) +
-               (has_ended ? NANOS_AFTER_END : NANOS_AFTER_SILENCE);
+    r->lived = saves_stamp(dir, NAME_OWN "/" STATUS_FILE, NULL);
+    r->until = r->lived + (has_ended ? NANOS_AFTER_END : NANOS_AFTER_SILENCE);
 }
 
 static bool is_jobs(const struct repair *r, int64_t stamp)
@@ -102,6 +104,17 @@ static void find_spare(struct repair *r)
     }
 }
 
+void spare_tell_where(const struct spare_place *place)
+{
+    struct repair r = { .place = place };
+    find_spare(&r);
+    if (r.whole.stamps.count > 0)
+        place->tell("%s was deleted, and we have a spare; to go on from that, copy all that is in "
+                    "%s to %s",
+                    r.whole.name, r.files, place->home);
+    save_set_clear(&r.whole);
+}
+
 /* A kill midway leaves each file in one of the two places, so the next attempt finishes this. */
 static bool put_back(struct repair *r, const char *why)
 {
@@ -128,24 +141,70 @@ static bool put_back(struct repair *r, const char *why)
     return true;
 }
 
+struct renames {
+    size_t home; /* the length of its path */
+    struct table from, to;
+};
+
+static bool note_rename(void *context, const char *name, const struct sighting *file)
+{
+    struct renames *renames = context;
+    bool stays_inside = file->became && !strncmp(file->became, file->path, renames->home + 1);
+    if (stays_inside && table_add(&renames->to, file->became + renames->home + 1, 0) == 0)
+        table_add(&renames->from, name, (int64_t)renames->to.count - 1);
+    return false;
+}
+
+/* A program that starts over may first move its old outputs away, and needs them to go on. */
+static void undo_renames(struct repair *r)
+{
+    const char *home = r->place->home;
+    struct renames renames = { .home = strlen(home) };
+    sightings_each(home, note_rename, &renames);
+    for (size_t i = 0; i < renames.from.count; i++) {
+        char old[PATH_MAX];
+        char new[PATH_MAX];
+        const char *name = renames.from.rows[i].text;
+        const char *became = renames.to.rows[renames.from.rows[i].value].text;
+        int64_t stamp = saves_stamp(home, became, NULL);
+        if (stamp && stamp <= r->from && files_join(old, home, name) == 0 &&
+            files_join(new, home, became) == 0 && set_aside(r, name) == 0 && rename(new, old) == 0)
+            r->place->tell("%s has its name back, which the program had changed to %s", name,
+                           became);
+    }
+    table_clear(&renames.from);
+    table_clear(&renames.to);
+}
+
 struct harm {
     bool gone, rewritten;
-    bool stale; /* a file that each save writes anew is as it was */
+    bool
+        stale; /* a file that each save writes anew, and is no checkpoint by itself, is as it was */
     int64_t stamp;
 };
 
-static struct harm find_harm(const struct repair *r)
+static bool is_checkpoint(const struct survey *survey, const char *name)
+{
+    for (size_t i = 0; i < survey_count(survey); i++) {
+        if (survey_at(survey, i)->usable && !strcmp(survey_at(survey, i)->name, name))
+            return true;
+    }
+    return false;
+}
+
+static struct harm find_harm(const struct repair *r, const struct survey *survey)
 {
     struct harm harm = { 0 };
     for (size_t i = 0; i < r->last.stamps.count; i++) {
         const struct row *file = &r->last.stamps.rows[i];
         int64_t habit = r->last.habits.rows[i].value;
         int64_t stamp = saves_stamp(r->place->home, file->text, NULL);
-        if (habit == HABIT_UNKNOWN && !r->last.is_disowned)
+        if (!habit_is_sure(habit) && !r->last.is_disowned)
             continue;
         harm.gone |= !stamp;
         harm.rewritten |= stamp != file->value && is_jobs(r, stamp);
-        harm.stale |= stamp == file->value && habit != HABIT_LEAVES;
+        harm.stale |=
+            stamp == file->value && habit != HABIT_LEAVES && !is_checkpoint(survey, file->text);
         harm.stamp = stamp > harm.stamp ? stamp : harm.stamp;
     }
     return harm;
@@ -165,8 +224,13 @@ static void repair(struct repair *r, const struct survey *survey, int64_t *mixed
 {
     const struct survey_checkpoint *offer = survey_offer(survey);
     bool disowned = r->last.is_disowned;
-    struct harm harm = find_harm(r);
-    bool is_mixed = harm.rewritten && harm.stale;
+    if (disowned)
+        undo_renames(r);
+    struct harm harm = find_harm(r, survey);
+    /* Whole files are taken back only if the job ended before the rest was due. A program's last
+     * save often leaves something out. */
+    bool was_cut = r->lived < harm.stamp + saves_together(0) + 3 * save_set_span(&r->last);
+    bool is_mixed = harm.rewritten && harm.stale && was_cut;
     bool has_successor = offer && is_jobs(r, offer->mtime_ns) && !disowned && !is_mixed;
     bool has_tried = disowned || is_mixed || harm.rewritten;
     for (size_t i = 0; i < survey_count(survey); i++) {

@@ -11,9 +11,11 @@
 #include "util/files.h"
 #include "util/text.h"
 
+#define UNSURE_PATIENCE (2 * SECOND)
 #define PARTIAL_PATIENCE (30 * SECOND) /* and three times what a save has taken */
 #define NOT_OF_SAVES "@(*.@(log|csv|out|err|jsonl)|*log*.txt|*best*|*[0-9]*)"
 #define NANOS_OF_ONE_WRITE (NANOSECONDS / 2) /* of which we may have seen only the first half */
+#define SPAN_MAX (600 * NANOSECONDS)
 #define TRACKER_BYTES 4096 /* beside numbered saves, a file that names the newest */
 #define NEIGHBOURS_MAX 16
 
@@ -117,7 +119,7 @@ struct draft {
     struct save_set set;
     struct table renamed;
     struct table neighbours; /* beside it, by how often they were written since the last save */
-    struct table awaited;    /* that it usually has, and lacks so far */
+    struct table awaited;    /* that it may have, and lacks so far; with their habits */
     bool has_rewritten;
 };
 
@@ -153,6 +155,11 @@ static enum habit habit_of_rewritten(struct draft *draft, const char *path)
     return table_find(&draft->renamed, path) ? HABIT_REPLACES : HABIT_OVERWRITES;
 }
 
+static bool is_with_save(const struct draft *draft, int64_t stamp, int64_t size)
+{
+    return llabs(stamp - draft->best->mtime_ns) < saves_together(size + draft->best->bytes);
+}
+
 static void add_own(struct draft *draft, const char *path)
 {
     const struct save_set *last = &draft->saves->last;
@@ -162,32 +169,38 @@ static void add_own(struct draft *draft, const char *path)
         is_numbered(draft->best) && (has_number(path) || text_starts_with(path, draft->best->name));
     int64_t habit = before && before->value == stamp ? table_find(&last->habits, path)->value
                     : !before && has_own_name        ? HABIT_LEAVES
-                                                     : habit_of_rewritten(draft, path);
+                    : before || is_with_save(draft, stamp, 0) || !strcmp(path, draft->best->name)
+                        ? habit_of_rewritten(draft, path)
+                        : HABIT_UNKNOWN;
+    draft->has_rewritten |= before && stamp - before->value > NANOS_OF_ONE_WRITE;
     if (stamp)
         add(&draft->set, path, stamp, habit);
 }
 
-/* Those of the last save that this one should write again. */
-static void add_usual(struct draft *draft)
+/* One of the last save's, which this one may write again. Only that makes it sure to belong: the
+ * file beside it may as well be another program's, or an earlier one's last. */
+static void add_usual(struct draft *draft, const struct row *file, enum habit habit)
 {
     const struct save_set *last = &draft->saves->last;
-    for (size_t i = 0; i < last->stamps.count && is_beside(last->name, draft->best->name); i++) {
-        const struct row *file = &last->stamps.rows[i];
-        const struct row *written = table_find(&draft->neighbours, file->text);
-        enum habit habit = (enum habit)last->habits.rows[i].value;
-        int64_t stamp = habit == HABIT_LEAVES ? 0 : saves_stamp(draft->dir, file->text, NULL);
-        if (!stamp || (written && written->value > 2))
-            continue;
-        bool is_unclosed = written && written->value == 0;
-        if (stamp != file->value) {
-            draft->has_rewritten |= stamp - file->value > NANOS_OF_ONE_WRITE;
-            if (is_unclosed)
-                table_add(&draft->awaited, file->text, stamp);
-            add(&draft->set, file->text, stamp, habit_of_rewritten(draft, file->text));
-        } else if (habit != HABIT_UNKNOWN) {
-            table_add(&draft->awaited, file->text, stamp);
-        }
-    }
+    const struct row *written = table_find(&draft->neighbours, file->text);
+    int64_t size = 0;
+    int64_t stamp = saves_stamp(draft->dir, file->text, &size);
+    bool is_own = table_find(&draft->set.stamps, file->text) != NULL;
+    if (!stamp || (!is_own && written && written->value > 2))
+        return;
+    if (!is_own && !is_numbered(draft->best) && strcmp(last->name, draft->best->name) != 0)
+        habit = HABIT_TRAILS;
+    bool is_unclosed = written && written->value == 0;
+    if (stamp == file->value ? habit != HABIT_UNKNOWN : is_unclosed)
+        table_add(&draft->awaited, file->text, habit);
+    if (stamp == file->value || is_own)
+        return;
+    draft->has_rewritten |= habit_is_sure(habit) && stamp - file->value > NANOS_OF_ONE_WRITE;
+    bool came_again = draft->best->mtime_ns > save_set_newest(last);
+    if (is_with_save(draft, stamp, size))
+        add(&draft->set, file->text, stamp,
+            came_again ? habit_of_rewritten(draft, file->text) : habit);
+    sort(&draft->set);
 }
 
 /* Files that are written once, and with the checkpoint, are part of it. One that trails it must be
@@ -205,23 +218,27 @@ static void add_neighbours(struct draft *draft)
         tried++;
         int64_t size = 0;
         int64_t stamp = saves_stamp(draft->dir, path, &size);
-        bool is_together = llabs(stamp - saved) < saves_together(size);
-        if (is_together && size <= most)
-            add(&draft->set, path, stamp, trails ? HABIT_OVERWRITES : HABIT_UNKNOWN);
+        if (is_with_save(draft, stamp, size) && size <= most)
+            add(&draft->set, path, stamp, trails ? HABIT_TRAILS : HABIT_UNKNOWN);
         sort(&draft->set);
     }
 }
 
-static bool is_patient(struct saves *saves)
+int64_t save_set_span(const struct save_set *set)
 {
-    const struct table *stamps = &saves->last.stamps;
-    int64_t newest = save_set_newest(&saves->last);
-    int64_t took = 0;
-    for (size_t i = 0; i < stamps->count; i++)
-        took = newest - stamps->rows[i].value > took ? newest - stamps->rows[i].value : took;
+    int64_t newest = save_set_newest(set);
+    int64_t oldest = newest;
+    for (size_t i = 0; i < set->stamps.count; i++)
+        oldest = clock_earlier(oldest, set->stamps.rows[i].value);
+    return clock_earlier(newest - oldest, SPAN_MAX);
+}
+
+static bool is_patient(struct saves *saves, msec_t least)
+{
+    int64_t took = save_set_span(&saves->last);
     if (!saves->partial_since)
         saves->partial_since = clock_now();
-    return clock_now() < saves->partial_since + PARTIAL_PATIENCE + 3 * took / NANOSECONDS_PER_MSEC;
+    return clock_now() < saves->partial_since + least + 3 * took / NANOSECONDS_PER_MSEC;
 }
 
 /* What did not come is not waited for again. Until the next save, it stays part of this one. */
@@ -230,11 +247,12 @@ static void settle_awaited(struct draft *draft, bool is_next)
     for (size_t i = 0; i < draft->awaited.count; i++) {
         const struct row *file = &draft->awaited.rows[i];
         struct row *own = (struct row *)table_find(&draft->set.habits, file->text);
-        const struct row *before = table_find(&draft->saves->last.habits, file->text);
-        if (own && is_next)
+        int64_t size = 0;
+        int64_t stamp = saves_stamp(draft->dir, file->text, &size);
+        if (own && is_next && strcmp(file->text, draft->best->name) != 0)
             own->value = HABIT_UNKNOWN;
-        else if (!own && !is_next && before)
-            add(&draft->set, file->text, file->value, before->value);
+        else if (!own && !is_next && is_with_save(draft, stamp, size))
+            add(&draft->set, file->text, stamp, file->value);
         sort(&draft->set);
     }
 }
@@ -257,15 +275,23 @@ static enum save_news put_together(struct saves *saves, struct draft *draft, boo
     table_sort(&draft->neighbours);
     for (size_t i = 0; i < best->file_count; i++)
         add_own(draft, best->files[i]);
-    add_usual(draft);
     sort(&draft->set);
+    const struct save_set *last = &saves->last;
+    for (size_t i = 0; i < last->stamps.count && is_beside(last->name, best->name); i++) {
+        if (last->habits.rows[i].value != HABIT_LEAVES)
+            add_usual(draft, &last->stamps.rows[i], (enum habit)last->habits.rows[i].value);
+    }
     add_neighbours(draft);
     if (!has_news(&draft->set, &saves->last))
         return SAVE_NONE;
     bool is_next =
         draft->has_rewritten || (is_numbered(best) && strcmp(best->name, saves->last.name) != 0);
-    if (is_next && draft->awaited.count > 0 && !ended && is_patient(saves))
-        return SAVE_PARTIAL;
+    bool is_sure = false;
+    for (size_t i = 0; i < draft->awaited.count; i++)
+        is_sure |= habit_is_sure(draft->awaited.rows[i].value);
+    if (is_next && draft->awaited.count > 0 && !ended &&
+        is_patient(saves, is_sure ? PARTIAL_PATIENCE : UNSURE_PATIENCE))
+        return is_sure ? SAVE_PARTIAL : SAVE_UNSURE;
     settle_awaited(draft, is_next);
     return SAVE_COMPLETE;
 }
@@ -283,7 +309,7 @@ enum save_news saves_follow(struct saves *saves, const char *dir,
     } else {
         save_set_clear(&draft.set);
     }
-    if (news != SAVE_PARTIAL)
+    if (news != SAVE_PARTIAL && news != SAVE_UNSURE)
         saves->partial_since = 0;
     table_clear(&draft.renamed);
     table_clear(&draft.neighbours);
@@ -305,7 +331,7 @@ static bool is_held(void *context, const char *name, const struct sighting *file
             return true;
     }
     const struct row *usual = file->held ? table_find(&holding->saves->last.habits, name) : NULL;
-    return usual && usual->value != HABIT_UNKNOWN;
+    return usual && habit_is_sure(usual->value);
 }
 
 bool saves_are_held(const struct saves *saves, const char *dir,

@@ -12,7 +12,13 @@ enum habit {
     HABIT_REPLACES = 1,   /* by a rename */
     HABIT_OVERWRITES = 2, /* in place */
     HABIT_UNKNOWN = 3,    /* it came with this save, and may or may not come with each */
+    HABIT_TRAILS = 4,     /* likewise, but apart from it, so it is worth a moment's wait */
 };
+
+static inline bool habit_is_sure(int64_t habit)
+{
+    return habit < HABIT_UNKNOWN;
+}
 
 /* A zeroed one is none. Both tables have the same paths, sorted, from the program's folder. */
 struct save_set {
@@ -32,6 +38,7 @@ struct saves {
 enum save_news {
     SAVE_NONE,
     SAVE_PARTIAL, /* some of its usual files are still to come */
+    SAVE_UNSURE,  /* or one that came with the save before may */
     SAVE_COMPLETE,
 };
 
@@ -53,6 +60,7 @@ static inline int64_t saves_together(int64_t bytes)
 /* That of a plain file, or 0. `size` may be NULL. */
 int64_t saves_stamp(const char *dir, const char *name, int64_t *size);
 int64_t save_set_newest(const struct save_set *set);
+int64_t save_set_span(const struct save_set *set); /* from its first file to its last */
 int save_set_copy(struct save_set *to, const struct save_set *from);
 void save_set_clear(struct save_set *set);
 

@@ -44,8 +44,9 @@ static void note_first(int64_t *first, int64_t time)
         *first = time;
 }
 
-/* `moved` is when the file began to be written that has just lost its name. */
-static bool take_touch(struct sighting *file, enum touch touch, int64_t time, int64_t *moved)
+/* `moved` is the file that has just lost its name, or NULL. */
+static bool take_touch(struct sighting *file, enum touch touch, int64_t time,
+                       struct sighting **moved)
 {
     switch (touch) {
     case TOUCH_OPENED:
@@ -58,7 +59,7 @@ static bool take_touch(struct sighting *file, enum touch touch, int64_t time, in
         note_first(&file->write_began, time);
         return false;
     case TOUCH_MOVED_FROM:
-        *moved = file->write_began;
+        *moved = file;
         return false;
     case TOUCH_HELD:
         file->held = file->is_jobs = true;
@@ -68,7 +69,11 @@ static bool take_touch(struct sighting *file, enum touch touch, int64_t time, in
         file->is_jobs = true;
         break;
     case TOUCH_MOVED_TO:
-        time = *moved ? *moved : time;
+        if (*moved && (*moved)->write_began)
+            time = (*moved)->write_began;
+        else if (*moved && !(*moved)->became)
+            (*moved)->became = strdup(file->path);
+        *moved = NULL;
         break;
     case TOUCH_WRITTEN:
     case TOUCH_MADE:
@@ -86,7 +91,7 @@ static bool take_touch(struct sighting *file, enum touch touch, int64_t time, in
 bool sightings_take(uint32_t agent, const struct message *message)
 {
     bool stirred = false;
-    int64_t moved = 0;
+    struct sighting *moved = NULL;
     if (message && message->type != MSG_FILES)
         return false;
     pthread_mutex_lock(&lock);
@@ -153,6 +158,7 @@ void sightings_forget(const char *dir, msec_t before)
         if (all[i].held || all[i].writes)
             continue;
         free(all[i].path);
+        free(all[i].became);
         all[i] = all[--count];
         keys[i] = keys[count];
     }

@@ -15,6 +15,7 @@ struct sighting {
     int64_t first_open;
     int64_t first_read;
     int64_t write_began; /* under this name, or one that it had before */
+    char *became;        /* its new path, if it was renamed before any write; or NULL */
     int writes;
     bool renamed; /* into place, at its last write */
     bool held;    /* open for writing */

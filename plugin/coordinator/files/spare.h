@@ -20,6 +20,9 @@ void spare_keep(const struct spare_place *place, const struct save_set *set);
 void spare_note(const struct spare_place *place, const struct save_set *set);
 void spare_recall(const struct spare_place *place, struct save_set *set);
 
+/* For when the checkpoints are gone. */
+void spare_tell_where(const struct spare_place *place);
+
 /* Gives the spare up if the next save could want its room. */
 void spare_mind_room(const struct spare_place *place, int64_t bytes);
 /* Moves it to the trash, with the note of the last save. */

@@ -35,8 +35,8 @@ static void take_opening(struct attempt *a, struct folder *f, const struct openi
     struct memory *memory = &f->memory;
     folder_take_opening(f, opening, a->out.now);
     deadline_outdate(&a->deadline);
-    bool has_unseen = memory->started && opening->step > memory->known_step;
-    if (has_unseen || !memory->started)
+    bool has_unseen = memory->started && (opening->step > memory->known_step || opening->is_unseen);
+    if ((has_unseen && !opening->is_unseen) || !memory->started)
         memory->known_step = opening->step;
     /* Making a checkpoint again that was passed over is no progress. */
     int64_t best_step = memory->fell_back ? memory->known_step : opening->step;

@@ -61,6 +61,7 @@ struct opening {
     bool ours;              /* it is one for the handshake */
     bool is_start;          /* it is the PATH of --ckpt-from */
     bool has_older;
+    bool is_unseen; /* it has no step, and came after the last look of the attempt before */
     int stalls;
     struct memory memory;
     struct look_result found;
