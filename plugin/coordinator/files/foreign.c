@@ -207,7 +207,9 @@ static void follow_saves(struct kept_folder *kept, bool ended, struct look_resul
     const struct survey_checkpoint *best = watcher_best(&kept->watcher, &kept->selection);
     bool is_held =
         !ended && saves_are_held(&foreign->saves, home, survey_at(kept->watcher.survey, 0));
-    bool is_followed = *foreign->saves.last.name || (best && watcher_is_new(&kept->watcher, best));
+    /* Until it has loaded, what it writes beside the old checkpoint may be of another start. */
+    bool is_followed = (*foreign->saves.last.name && foreign->load.state != LOAD_AWAITED) ||
+                       (best && watcher_is_new(&kept->watcher, best));
     bool is_again = best && !strcmp(best->family, foreign->saves.last.family);
     enum save_news news = !is_held && is_followed && is_latest(&foreign->saves, best)
                               ? saves_follow(&foreign->saves, home, best, ended)

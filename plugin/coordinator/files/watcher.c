@@ -98,7 +98,8 @@ static const char *find_regress(struct watcher *watcher, const struct survey_che
         watcher->offered_step = -1;
     for (size_t i = 0; i < survey_count(watcher->survey); i++) {
         const struct survey_checkpoint *checkpoint = survey_at(watcher->survey, i);
-        bool is_new = checkpoint->usable && watcher_is_new(watcher, checkpoint);
+        bool is_whole = checkpoint->usable || checkpoint->verdict == SURVEY_WHOLE;
+        bool is_new = is_whole && watcher_is_new(watcher, checkpoint);
         bool is_lower = checkpoint->step >= 0 && checkpoint->step < watcher->offered_step;
         if (is_new && is_lower && !strcmp(checkpoint->family, watcher->offered_family))
             return checkpoint->name;

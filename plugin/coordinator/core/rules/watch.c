@@ -65,6 +65,8 @@ static msec_t look_gap(const struct attempt *a, const struct folder *f)
         gap = clock_earlier(gap, f->memory.period / 2);
     if (f->watch.stirred)
         return larger(GAP_STIRRED, 20 * f->watch.took);
+    if (f->watch.writing)
+        gap = GAP_MIN;
     if (a->requests.count > 0)
         gap = clock_earlier(gap, 2 * GAP_MIN);
     return larger(is_running(a) ? larger(gap, GAP_MIN) : GAP_MIN, 20 * f->watch.took);
