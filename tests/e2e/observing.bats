@@ -49,8 +49,9 @@ requeue_after_save() {
 @test "a program that reads its checkpoint, and starts over all the same, has it put back" {
     files='ckpt-{step}/model.pt ckpt-{step}/optimizer.pt'
     write_script train.sh <<END
-[[ ! -e run/ckpt-20 ]] || cksum run/ckpt-20/model.pt
-picker.py --no-load --rotate --saves 10 20 --files $files
+[[ -e run/ckpt-20 ]] || exec picker.py --rotate --saves 10 20 --files $files
+cksum run/ckpt-20/model.pt
+picker.py --no-load --rotate --saves 10 --files $files
 END
     job=$(submit_long train.sh)
     await_job "$job" test -e run/.autoresume/spare/whole/files/ckpt-20/optimizer.pt

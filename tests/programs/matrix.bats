@@ -49,7 +49,7 @@ trainer.train(resume_from_checkpoint=os.environ.get("AUTORESUME_CHECKPOINT") or 
     use "${ULTRALYTICS[@]}"
     resume_ultralytics
     cross_limits --time=1
-    assert_said "$job" 3 opened name=train/weights/last.pt
+    assert_said "$job" 3 has_read name=train/weights/last.pt
     assert_equal "$(xargs <marks)" "$(seq 30 | xargs)" "the list of epochs"
     assert_equal "$(tail -n +2 outputs/train/results.csv | cut -d, -f1)" "$(seq 30)" "its record"
 }
