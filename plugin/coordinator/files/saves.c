@@ -267,6 +267,17 @@ static bool has_news(const struct save_set *set, const struct save_set *last)
     return false;
 }
 
+/* Then the scan is out of date, and what is left must not take the last save's place. */
+static bool has_lost_a_file(const struct draft *draft)
+{
+    for (size_t i = 0; i < draft->best->file_count; i++) {
+        const char *path = draft->best->files[i];
+        if (table_find(&draft->saves->last.stamps, path) && !table_find(&draft->set.stamps, path))
+            return true;
+    }
+    return false;
+}
+
 static enum save_news put_together(struct saves *saves, struct draft *draft, bool ended)
 {
     const struct survey_checkpoint *best = draft->best;
@@ -282,7 +293,7 @@ static enum save_news put_together(struct saves *saves, struct draft *draft, boo
             add_usual(draft, &last->stamps.rows[i], (enum habit)last->habits.rows[i].value);
     }
     add_neighbours(draft);
-    if (!has_news(&draft->set, &saves->last))
+    if (has_lost_a_file(draft) || !has_news(&draft->set, &saves->last))
         return SAVE_NONE;
     bool is_next =
         draft->has_rewritten || (is_numbered(best) && strcmp(best->name, saves->last.name) != 0);
