@@ -136,11 +136,12 @@ static void follow_namesakes(const struct folders *folders, struct kept_folder *
     struct foreign *foreign = &kept->foreign;
     struct load *load = &foreign->load;
     const struct survey_checkpoint *new =
-        foreign->may_stray ? load_find_namesake(load, foreign->place.home, kept->watcher.survey)
-                           : NULL;
+        foreign->may_stray ? load_find_namesake(load, kept->watcher.survey) : NULL;
     if (!new)
         return;
     foreign->may_stray = false;
+    if (!load_saw_written(foreign->place.home, new))
+        return;
     kept->selection.strayed = true;
     if (foreign->has_strayed) {
         load_give_up(load, new->name);
@@ -219,7 +220,7 @@ static void follow_saves(struct kept_folder *kept, bool ended, struct look_resul
         found->stamp = 0;
     if (news != SAVE_COMPLETE)
         return;
-    kept->selection.midway = ended || (foreign->saves.is_fresh && is_again);
+    kept->selection.midway = foreign->saves.is_fresh && is_again;
     foreign->saves.is_fresh = true;
     foreign->bytes = best->bytes;
     spare_keep(&foreign->place, &foreign->saves.last);
@@ -261,6 +262,7 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
         last->is_disowned = true;
         spare_note(&foreign->place, last);
     }
+    kept->selection.midway |= look == LOOK_ENDED && foreign->saves.is_fresh;
     if (*last->name && look == LOOK_ENDED)
         spare_date(&foreign->place, SPARE_ENDED);
     if (*last->name)

@@ -141,15 +141,20 @@ static bool is_written(void *checkpoint, const char *name, const struct sighting
            text_starts_with(name, ((const struct survey_checkpoint *)checkpoint)->name);
 }
 
-const struct survey_checkpoint *load_find_namesake(const struct load *load, const char *dir,
+bool load_saw_written(const char *dir, const struct survey_checkpoint *checkpoint)
+{
+    clock_sleep(WORD_PATIENCE);
+    return sightings_each(dir, is_written, (void *)checkpoint) && sightings_are_complete();
+}
+
+const struct survey_checkpoint *load_find_namesake(const struct load *load,
                                                    const struct survey *survey)
 {
-    bool is_awaited = load->state == LOAD_AWAITED && load->insists && sightings_are_complete();
+    bool is_awaited = load->state == LOAD_AWAITED && load->insists;
     for (size_t i = 0; is_awaited && i < survey_count(survey); i++) {
         const struct survey_checkpoint *new = survey_at(survey, i);
         if (new->usable &&new->mtime_ns > load->newest && strcmp(new->family, load->family) != 0 &&
-            !strcmp(basename(new->family), basename(load->family)) &&
-            sightings_each(dir, is_written, (void *)new))
+            !strcmp(basename(new->family), basename(load->family)))
             return new;
     }
     return NULL;

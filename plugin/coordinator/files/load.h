@@ -36,9 +36,10 @@ void load_follow(struct load *load, const char *dir, const struct survey *survey
 
 /* While it is awaited: a new checkpoint with the offer's kind of name in another folder, or NULL.
  * That is a further training, or the same one begun again. */
-const struct survey_checkpoint *load_find_namesake(const struct load *load, const char *dir,
+const struct survey_checkpoint *load_find_namesake(const struct load *load,
                                                    const struct survey *survey);
-
+/* Whether its writer's reads would have been seen too. */
+bool load_saw_written(const char *dir, const struct survey_checkpoint *checkpoint);
 void load_give_up(struct load *load, const char *saved);
 
 void load_clear(struct load *load);
