@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "coordinator/files/saves.h"
+#include "coordinator/files/save_set.h"
 #include "coordinator/files/sightings.h"
 #include "util/text.h"
 

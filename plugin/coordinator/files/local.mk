@@ -9,6 +9,7 @@ autoresume_coordinator_SOURCES += \
 	plugin/coordinator/files/owner_check.c plugin/coordinator/files/owner_check.h \
 	plugin/coordinator/files/repair.c \
 	plugin/coordinator/files/run_folder.c plugin/coordinator/files/run_folder.h \
+	plugin/coordinator/files/save_set.c plugin/coordinator/files/save_set.h \
 	plugin/coordinator/files/saves.c plugin/coordinator/files/saves.h \
 	plugin/coordinator/files/sightings.c plugin/coordinator/files/sightings.h \
 	plugin/coordinator/files/spare.c plugin/coordinator/files/spare.h \

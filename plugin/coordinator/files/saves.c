@@ -7,109 +7,14 @@
 
 #include "coordinator/files/sightings.h"
 #include "store/base/names.h"
-#include "store/record.h"
-#include "util/files.h"
 #include "util/text.h"
 
 #define UNSURE_PATIENCE (2 * SECOND)
 #define PARTIAL_PATIENCE (30 * SECOND) /* and three times what a save has taken */
 #define NOT_OF_SAVES "@(*.@(log|csv|out|err|jsonl)|*log*.txt|*best*|*[0-9]*)"
 #define NANOS_OF_ONE_WRITE (NANOSECONDS / 2) /* of which we may have seen only the first half */
-#define SPAN_MAX (600 * NANOSECONDS)
 #define TRACKER_BYTES 4096 /* beside numbered saves, a file that names the newest */
 #define NEIGHBOURS_MAX 16
-
-void save_set_clear(struct save_set *set)
-{
-    table_clear(&set->stamps);
-    table_clear(&set->habits);
-    *set = (struct save_set){ 0 };
-}
-
-static int add(struct save_set *set, const char *path, int64_t stamp, int64_t habit)
-{
-    return table_add(&set->habits, path, habit) < 0 ? -1 : table_add(&set->stamps, path, stamp);
-}
-
-static void sort(struct save_set *set)
-{
-    table_sort(&set->stamps);
-    table_sort(&set->habits);
-}
-
-int save_set_copy(struct save_set *to, const struct save_set *from)
-{
-    *to = *from;
-    to->stamps = to->habits = (struct table){ 0 };
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < from->stamps.count; i++)
-        result = add(to, from->stamps.rows[i].text, from->stamps.rows[i].value,
-                     from->habits.rows[i].value);
-    return result;
-}
-
-int64_t save_set_newest(const struct save_set *set)
-{
-    int64_t newest = 0;
-    for (size_t i = 0; i < set->stamps.count; i++)
-        newest = set->stamps.rows[i].value > newest ? set->stamps.rows[i].value : newest;
-    return newest;
-}
-
-int64_t saves_stamp(const char *dir, const char *name, int64_t *size)
-{
-    char path[PATH_MAX];
-    struct stat status;
-    if (files_join(path, dir, name) < 0 || lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
-        return 0;
-    if (size)
-        *size = status.st_size;
-    return files_stamp(&status);
-}
-
-void save_set_read(struct save_set *set, int dir, const char *name, const char *run_id)
-{
-    json_object *record = NULL;
-    save_set_clear(set);
-    bool is_good = record_read(dir, name, &record) == RECORD_GOOD;
-    json_object *files = record_member(record, "files", json_type_array);
-    if (is_good && files && record_has_text(record, "run_id", run_id)) {
-        record_text(record, "name", set->name, sizeof set->name);
-        record_text(record, "family", set->family, sizeof set->family);
-        set->is_disowned = record_flag(record, "disowned");
-        for (size_t i = 0; i < json_object_array_length(files); i++) {
-            char path[PATH_MAX];
-            json_object *file = json_object_array_get_idx(files, i);
-            record_text(file, "path", path, sizeof path);
-            if (*path && *path != '/' && !strstr(path, "../"))
-                add(set, path, record_number(file, "mtime_ns", 0), record_number(file, "habit", 0));
-        }
-    }
-    sort(set);
-    record_free(record);
-}
-
-int save_set_write(const struct save_set *set, int dir, const char *name, const char *run_id)
-{
-    json_object *record = record_new();
-    json_object *files = json_object_new_array();
-    for (size_t i = 0; files && i < set->stamps.count; i++) {
-        json_object *file = json_object_new_object();
-        record_set_text(file, "path", set->stamps.rows[i].text);
-        record_set_number(file, "mtime_ns", set->stamps.rows[i].value);
-        record_set_number(file, "habit", set->habits.rows[i].value);
-        json_object_array_add(files, file);
-    }
-    record_set_text(record, "run_id", run_id);
-    record_set_text(record, "name", set->name);
-    record_set_text(record, "family", set->family);
-    record_set_flag(record, "disowned", set->is_disowned);
-    if (record)
-        json_object_object_add(record, "files", files);
-    int result = record_replace(dir, name, record);
-    record_free(record);
-    return result;
-}
 
 /* A save, as it is being put together. */
 struct draft {
@@ -174,7 +79,7 @@ static void add_own(struct draft *draft, const char *path)
                         : HABIT_UNKNOWN;
     draft->has_rewritten |= before && stamp - before->value > NANOS_OF_ONE_WRITE;
     if (stamp)
-        add(&draft->set, path, stamp, habit);
+        save_set_add(&draft->set, path, stamp, habit);
 }
 
 /* One of the last save's, which this one may write again. Only that makes it sure to belong: the
@@ -198,9 +103,9 @@ static void add_usual(struct draft *draft, const struct row *file, enum habit ha
     draft->has_rewritten |= habit_is_sure(habit) && stamp - file->value > NANOS_OF_ONE_WRITE;
     bool came_again = draft->best->mtime_ns > save_set_newest(last);
     if (is_with_save(draft, stamp, size))
-        add(&draft->set, file->text, stamp,
-            came_again ? habit_of_rewritten(draft, file->text) : habit);
-    sort(&draft->set);
+        save_set_add(&draft->set, file->text, stamp,
+                     came_again ? habit_of_rewritten(draft, file->text) : habit);
+    save_set_sort(&draft->set);
 }
 
 /* Files that are written once, and with the checkpoint, are part of it. One that trails it must be
@@ -219,18 +124,9 @@ static void add_neighbours(struct draft *draft)
         int64_t size = 0;
         int64_t stamp = saves_stamp(draft->dir, path, &size);
         if (is_with_save(draft, stamp, size) && size <= most)
-            add(&draft->set, path, stamp, trails ? HABIT_TRAILS : HABIT_UNKNOWN);
-        sort(&draft->set);
+            save_set_add(&draft->set, path, stamp, trails ? HABIT_TRAILS : HABIT_UNKNOWN);
+        save_set_sort(&draft->set);
     }
-}
-
-int64_t save_set_span(const struct save_set *set)
-{
-    int64_t newest = save_set_newest(set);
-    int64_t oldest = newest;
-    for (size_t i = 0; i < set->stamps.count; i++)
-        oldest = clock_earlier(oldest, set->stamps.rows[i].value);
-    return clock_earlier(newest - oldest, SPAN_MAX);
 }
 
 static bool is_patient(struct saves *saves, msec_t least)
@@ -252,8 +148,8 @@ static void settle_awaited(struct draft *draft, bool is_next)
         if (own && is_next && strcmp(file->text, draft->best->name) != 0)
             own->value = HABIT_UNKNOWN;
         else if (!own && !is_next && is_with_save(draft, stamp, size))
-            add(&draft->set, file->text, stamp, file->value);
-        sort(&draft->set);
+            save_set_add(&draft->set, file->text, stamp, file->value);
+        save_set_sort(&draft->set);
     }
 }
 
@@ -286,7 +182,7 @@ static enum save_news put_together(struct saves *saves, struct draft *draft, boo
     table_sort(&draft->neighbours);
     for (size_t i = 0; i < best->file_count; i++)
         add_own(draft, best->files[i]);
-    sort(&draft->set);
+    save_set_sort(&draft->set);
     const struct save_set *last = &saves->last;
     for (size_t i = 0; i < last->stamps.count && is_beside(last->name, best->name); i++) {
         if (last->habits.rows[i].value != HABIT_LEAVES)
