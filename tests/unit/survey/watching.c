@@ -1,14 +1,5 @@
 /* What a survey does across scans and attempts. Each test runs in an empty folder of its own. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,58 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "survey/survey.h"
-#include "util/files.h"
-#include "util/text.h"
-
-#define NOW 0
-
-static char dir[PATH_MAX];
-static struct survey *survey;
-static struct fault fault;
-
-static int enter(void **state)
-{
-    const char *base = getenv("TMPDIR");
-    (void)state;
-    files_join(dir, base ? base : "/tmp", "autoresume-survey-XXXXXX");
-    return mkdtemp(dir) ? chdir(dir) : -1;
-}
-
-static int erase(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
-static int leave(void **state)
-{
-    (void)state;
-    survey_destroy(survey);
-    survey = NULL;
-    return chdir("/") < 0 ? -1 : nftw(dir, erase, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-static void put(const char *name, const void *data, size_t size, time_t time)
-{
-    const struct timespec times[2] = { { time, 7 }, { time, 7 } };
-    int fd = open(name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    assert_int_equal(files_write_all(fd, data, size), 0);
-    assert_int_equal(futimens(fd, time == NOW ? NULL : times), 0);
-    close(fd);
-}
-
-/* A safetensors file with an optimizer's state of `bytes`. */
-static void save(const char *name, int bytes, time_t time)
-{
-    char data[256] = "";
-    text_format(data + 8, sizeof(data) - 8,
-                "{\"optimizer.m\":{\"dtype\":\"U8\",\"shape\":[%d],\"data_offsets\":[0,%d]}}",
-                bytes, bytes);
-    size_t header = strlen(data + 8);
-    data[0] = (char)header;
-    put(name, data, 8 + header + (size_t)bytes, time);
-}
+#include "folder.h"
 
 static void start(const char *pattern, const char *family)
 {
@@ -343,8 +283,6 @@ static void files_that_come_and_go_harm_nothing(void **state)
     waitpid(child, NULL, 0);
     assert_int_equal(wrong, 0);
 }
-
-#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter, leave)
 
 int main(void)
 {

@@ -1,0 +1,136 @@
+/* What the coordinator concludes from the agents' word and the files, in orders that a real job
+ * meets only by chance. */
+#include "coordinator/files/load.h"
+#include "coordinator/files/saves.h"
+#include "coordinator/files/sightings.h"
+#include "folder.h"
+
+#define LAST "last.safetensors"
+#define DAWN 1700000000
+
+static struct saves saves;
+static struct load load;
+
+/* Each of `touches` happens to the file in turn, a second apart. */
+static void hear(uint32_t agent, const char *touches, const char *name)
+{
+    static long long time = DAWN;
+    struct fields room;
+    struct message message = { .type = MSG_FILES };
+    for (; *touches; touches++)
+        message_add(&message, &room, "%c%lld000000 %s/%s", *touches, time++, dir, name);
+    sightings_take(agent, &message);
+}
+
+static const struct survey_checkpoint *scan(void)
+{
+    if (!survey) {
+        survey = survey_create(dir, NULL, NULL, &fault);
+        save_set_clear(&saves.last);
+        saves = (struct saves){ 0 };
+    }
+    assert_int_equal(survey_scan(survey, &fault), 0);
+    return survey_offer(survey);
+}
+
+static enum save_news look(void)
+{
+    enum save_news news = saves_follow(&saves, dir, scan(), false);
+    saves.is_fresh = true;
+    if (news == SAVE_COMPLETE)
+        sightings_forget(dir, NEVER);
+    return news;
+}
+
+static void write_at(const char *name, time_t second)
+{
+    save(name, 8, DAWN + second);
+    hear(0, "ocw", name);
+}
+
+static int64_t habit_of(const char *name)
+{
+    const struct row *row = table_find(&saves.last.habits, name);
+    return row ? row->value : -1;
+}
+
+TEST(a_file_is_sure_to_belong_once_it_has_come_with_two_saves)
+{
+    for (time_t at = 0; at <= 100; at += 100) {
+        write_at(LAST, at);
+        write_at("rng.dat", at + 1);
+        assert_int_equal(look(), SAVE_COMPLETE);
+        assert_int_equal(habit_of("rng.dat"), at ? HABIT_OVERWRITES : HABIT_UNKNOWN);
+    }
+    write_at(LAST, 200);
+    assert_int_equal(look(), SAVE_PARTIAL);
+    save("rng.dat", 4, DAWN + 201);
+    hear(0, "oc", "rng.dat");
+    assert_int_equal(look(), SAVE_PARTIAL);
+    hear(0, "w", "rng.dat");
+    assert_int_equal(look(), SAVE_COMPLETE);
+}
+
+TEST(an_earlier_programs_checkpoint_is_never_sure_to_belong)
+{
+    write_at("first.safetensors", 0);
+    assert_int_equal(look(), SAVE_COMPLETE);
+    write_at(LAST, 2);
+    assert_int_equal(look(), SAVE_COMPLETE);
+    assert_int_equal(habit_of("first.safetensors"), HABIT_TRAILS);
+    write_at(LAST, 100);
+    assert_int_equal(look(), SAVE_UNSURE);
+}
+
+TEST(what_is_left_of_a_save_that_goes_during_a_look_does_not_take_its_place)
+{
+    write_at("ckpt_10.safetensors", 0);
+    assert_int_equal(look(), SAVE_COMPLETE);
+    const struct survey_checkpoint *best = scan();
+    write_at("README.md", 1);
+    assert_int_equal(unlink("ckpt_10.safetensors"), 0);
+    assert_int_equal(saves_follow(&saves, dir, best, false), SAVE_NONE);
+    assert_int_equal(habit_of("ckpt_10.safetensors"), HABIT_LEAVES);
+}
+
+/* Two agents tell of the offer, and then it is found to be new. */
+static enum load_state judge(const char *one, const char *other)
+{
+    save(LAST, 8, DAWN);
+    const struct survey_checkpoint *offer = scan();
+    sightings_forget(dir, NEVER);
+    load_await(&load, survey, offer, 0, true);
+    hear(1, one, LAST);
+    hear(2, other, LAST);
+    save(LAST, 8, DAWN + 100);
+    scan();
+    load_follow(&load, dir, survey);
+    return load.state;
+}
+
+TEST(a_load_is_a_read_on_any_node_before_the_save_began)
+{
+    assert_int_equal(judge("or", "cw"), LOAD_SEEN);
+    assert_int_equal(judge("corw", ""), LOAD_SKIPPED);
+    assert_int_equal(judge("cw", "or"), LOAD_SKIPPED);
+    assert_int_equal(judge("", ""), LOAD_UNKNOWN);
+}
+
+/* This comes last, since a gap is never forgotten. */
+TEST(no_program_is_stopped_on_what_may_have_been_missed)
+{
+    sightings_take(1, &(struct message){ .type = MSG_FILES, .step = 1 });
+    assert_int_equal(judge("cw", ""), LOAD_UNKNOWN);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_FOLDER(a_file_is_sure_to_belong_once_it_has_come_with_two_saves),
+        IN_FOLDER(an_earlier_programs_checkpoint_is_never_sure_to_belong),
+        IN_FOLDER(what_is_left_of_a_save_that_goes_during_a_look_does_not_take_its_place),
+        IN_FOLDER(a_load_is_a_read_on_any_node_before_the_save_began),
+        IN_FOLDER(no_program_is_stopped_on_what_may_have_been_missed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
