@@ -23,6 +23,7 @@ def call(folder="out", rate=1, epochs=1, ends=True):
         sys.exit(print("doubt:", doubt))
     print(entry.number, flush=True)
     run = f"training-{entry.number}"
+    (ledger.job_folder() / "dir").write_text(entry.dir)
     (ledger.job_folder() / run / "latest").mkdir(parents=True, exist_ok=True)
     ledger.update(entry.number, run=run, state="finished" if ends else "open")
     if ends:
@@ -172,6 +173,28 @@ def test_a_call_that_is_under_way_keeps_its_run(attempt):
     first = attempt("call(ends=False); time.sleep(600)", wait=False)
     assert first.stdout.readline() == "1\n"
     assert attempt("call()") == "2"
+
+
+def complete(folder, count):
+    (folder / "run/.autoresume/memory.json").write_text(f'{{"completions": {count}}}')
+
+
+def test_a_script_that_has_run_to_its_end_trains_anew_however_often(attempt, tmp_path):
+    program = "for n in range(150): call()"
+    attempt(program)
+    complete(tmp_path, 1)
+    assert "so this one trains anew" in attempt(program, job=4712)
+    assert (tmp_path / "run/dir").read_text() == "training-300"
+    assert "anew" not in attempt(program, job=4712, number=1)
+    assert (tmp_path / "run/dir").read_text() == "training-300"
+
+
+def test_a_line_after_a_crashed_program_does_not_end_its_run(attempt, tmp_path):
+    assert attempt("call(); call(ends=False)") == "1 2"
+    complete(tmp_path, 1)
+    assert attempt("call(); call()", job=4712) == "1 2"
+    complete(tmp_path, 2)
+    assert "trains anew" in attempt("call()", job=4713)
 
 
 def test_a_new_run_id_forgets_the_calls(attempt):

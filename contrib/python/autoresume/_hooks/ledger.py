@@ -9,8 +9,8 @@ import os
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,14 @@ class Entry:
     result: Any = None
 
 
+@dataclass
+class _Ledger:
+    calls: list[Entry] = field(default_factory=list)  # since the script last ran to its end
+    forgotten: int = 0  # the calls before that, whose folders keep their names
+    completions: int = 0  # the job's count, as the last call found it
+    last: int = 0  # that call's number
+
+
 def job_folder() -> Path:
     return Path(os.environ["AUTORESUME_CKPT_DIR"])
 
@@ -58,6 +66,14 @@ def is_inside(folder: str) -> bool:
 def path() -> Path:
     """--ckpt-from=none changes the id."""
     return job_folder() / ".autoresume" / f"calls-{os.environ.get('AUTORESUME_RUN_ID', '')}.json"
+
+
+def _noted(pattern: str, key: str) -> Any:
+    """From a file of the coordinator's."""
+    for file in job_folder().glob(f".autoresume/{pattern}"):
+        with suppress(OSError, ValueError):
+            return json.loads(file.read_text()).get(key)
+    return None
 
 
 @cache
@@ -87,33 +103,41 @@ def _is_idle(entry: Entry) -> bool:
     return idle
 
 
+def _known(kind: Any, saved: dict[str, Any]) -> dict[str, Any]:
+    return {key.name: saved[key.name] for key in fields(kind) if key.name in saved}
+
+
 @contextmanager
-def _entries() -> Iterator[list[Entry]]:
-    ledger = path()
-    fcntl.lockf(_locks(ledger), fcntl.LOCK_EX, 1, 0)
+def _opened() -> Iterator[_Ledger]:
+    file = path()
+    fcntl.lockf(_locks(file), fcntl.LOCK_EX, 1, 0)
     try:
-        calls = json.loads(ledger.read_text())["calls"] if ledger.exists() else []
-        entries = [Entry(**{key.name: one[key.name] for key in fields(Entry)}) for one in calls]
-        yield entries
-        with ledger.with_suffix(".tmp").open("w") as draft:
-            json.dump({"version": 1, "calls": list(map(asdict, entries))}, draft, default=float)
+        saved = json.loads(file.read_text()) if file.exists() else {}
+        ledger = _Ledger(**_known(_Ledger, saved))
+        ledger.calls = [Entry(**_known(Entry, one)) for one in saved.get("calls", [])]
+        yield ledger
+        with file.with_suffix(".tmp").open("w") as draft:
+            json.dump({"version": 1, **asdict(ledger)}, draft, default=float)
             draft.flush()
             os.fsync(draft.fileno())
-        os.replace(draft.name, ledger)
+        os.replace(draft.name, file)
     finally:
         release(0)
 
 
 def update(number: int, **changes: Any) -> None:
-    with _entries() as entries:
-        vars(entries[number - 1]).update(changes)
+    with _opened() as ledger:
+        vars(ledger.calls[number - 1]).update(changes)
 
 
 def take(traits: Traits) -> Entry:
     """The call's entry, old or new, which is this process's until `release`."""
-    with _entries() as entries:
+    with _opened() as ledger:
+        _forget_if_complete(ledger)
+        entries = ledger.calls
         free = _free(entries)
-        entry = _find(traits, free, len(entries)) or _add(traits, free, entries)
+        entry = _find(traits, free, len(entries)) or _add(traits, free, ledger)
+        ledger.last = entry.number
         beside = (one for one in entries if one.digests[FOLDER] == entry.digests[FOLDER])
         if entry.taken and any(one.taken > entry.taken for one in beside):
             entry.since = time.time()
@@ -123,6 +147,20 @@ def take(traits: Traits) -> Entry:
         entry.process, entry.digests = _PROCESS, traits.digests
         _hold(entry)
         return entry
+
+
+def _forget_if_complete(ledger: _Ledger) -> None:
+    """Once the script has run to its end, to submit it again is to ask for another training."""
+    before, ledger.completions = ledger.completions, _noted("memory.json", "completions") or 0
+    # A script also ends with 0 if a line follows a program that has crashed.
+    has_crashed = ledger.last and ledger.calls[ledger.last - 1].state != "finished"
+    if ledger.completions > before and ledger.calls and not has_crashed:
+        say(
+            f"an earlier job has run to its end in {job_folder()}, so this one trains anew, "
+            "unless the script itself resumes; the earlier checkpoints stay"
+        )
+        ledger.forgotten += len(ledger.calls)
+        ledger.calls = []
 
 
 def _now() -> tuple[str | None, str | None]:
@@ -164,21 +202,24 @@ def _find(traits: Traits, free: list[Entry], count: int) -> Entry | None:
     return next((one for may in allowed for one in free if _differences(traits, one) == may), None)
 
 
-def _add(traits: Traits, free: list[Entry], entries: list[Entry]) -> Entry:
+def _add(traits: Traits, free: list[Entry], ledger: _Ledger) -> Entry:
+    entries = ledger.calls
     if len(entries) >= CALLS_MAX:
         raise Error(FULL)
     for other in _interrupted(free):
         _pass_over(other, _differences(traits, other), entries)
     for other in entries:
         other.followed |= other.state == "finished" and (other.job, other.attempt) == _now()
-    inherits = entries[0].inherits if entries else bool(os.environ.get("AUTORESUME_CHECKPOINT"))
+    is_under_way = bool(os.environ.get("AUTORESUME_CHECKPOINT")) and not ledger.completions
+    inherits = entries[0].inherits if entries else is_under_way
     shared = traits.shares_folder or any(
         one.digests[FOLDER] == traits.digests[FOLDER] for one in entries
     )
     since = 0 if inherits and is_inside(traits.folder) and not shared else time.time()
     number = len(entries) + 1
-    # Checkpoints that are there before the first call are another program's.
-    name = f"training-{number}" if entries or (job_folder() / "latest").exists() else ""
+    # Checkpoints that are there before the first call are not its own, unless --ckpt-from says so.
+    is_taken = (job_folder() / "latest").exists() and not _noted(f"jobs/{job_id()}@*.json", "start")
+    name = f"training-{ledger.forgotten + number}" if entries or is_taken else ""
     entries.append(Entry(number, traits.digests, name, since, inherits))
     return entries[-1]
 
