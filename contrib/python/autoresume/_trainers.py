@@ -94,10 +94,11 @@ class Training:
         job: str | None = json.loads((self.start.path / FINISHED).read_text())["job"]
         finished = job is not None and job == job_id()
         if finished and self.run.rank == 0:
-            warn(
-                f"this job has finished its training, at step {self.start.step}; going on after it"
-            )
+            self._say_finished(self.start.step)
         return finished
+
+    def _say_finished(self, step: int) -> None:
+        warn(f"this job has finished its training, at step {step}; going on after it")
 
     def finish(self) -> None:
         _Trained.folders |= {self.run.dir}

@@ -16,9 +16,9 @@ CALL = """
 import os, sys, time
 from autoresume._hooks import ledger, traits
 
-def call(folder="out", rate=1, epochs=1, ends=True):
+def call(folder="out", rate=1, epochs=1, ends=True, **more):
     try:
-        entry = ledger.take(traits.describe(folder, epochs, rate, None))
+        entry = ledger.take(traits.describe(folder, epochs, rate, None, **more))
     except ledger.DoubtError as doubt:
         sys.exit(print("doubt:", doubt))
     print(entry.number, flush=True)
@@ -173,6 +173,27 @@ def test_a_call_that_is_under_way_keeps_its_run(attempt):
     first = attempt("call(ends=False); time.sleep(600)", wait=False)
     assert first.stdout.readline() == "1\n"
     assert attempt("call()") == "2"
+
+
+def test_after_a_call_that_trains_anew_none_takes_an_earlier_jobs_run(attempt):
+    assert attempt("call(rate=1); call(rate=5)") == "1 2"
+    assert attempt("call(rate=2)", job=4712) == "3"
+    assert attempt("call(rate=2); call(rate=5, ends=False)", job=4713) == "3 4"
+    assert attempt("call(rate=2); call(rate=5); call(rate=6)", job=4714) == "3 4 5"
+    assert attempt("call(rate=2); call(rate=5); call(rate=6)", job=4714, number=1) == "3 4 5"
+
+
+@pytest.mark.parametrize("fact", ["OPTIMIZER", "SIZE"])
+def test_another_optimizer_or_amount_of_data_is_another_training_in_a_new_job(attempt, fact):
+    program = f"call(ends=False, **{{traits.{fact}: %d}})"
+    assert attempt(program % 1) == "1"
+    assert attempt(program % 2, number=1).startswith("doubt:")
+    assert attempt(program % 2, job=4712).endswith("training-1/latest 2")
+
+
+def test_other_ranks_may_each_have_another_share_of_the_data(attempt):
+    program = "call(ends=False, **{traits.SIZE: %d, traits.RANKS: %d})"
+    assert [attempt(program % (8, 1)), attempt(program % (4, 2), job=4712)] == ["1", "1"]
 
 
 def complete(folder, count):

@@ -130,7 +130,7 @@ class Call(Training):
         self.has_ended = bool(self.start and (self.start.path / FINISHED).is_file())
         self.saving = False
         self.due = False  # save at the next poll
-        self._stopped = False
+        self._stopped = self._has_trained = False
         self._had_handler = _has_stop_handler()
         if rank == 0:
             ledger.update(entry.number, run=os.path.relpath(self.run.dir, ledger.job_folder()))
@@ -156,6 +156,7 @@ class Call(Training):
 
     def save(self, step: int, write: Callable[[Path], None], *, last: bool) -> None:
         """A model that cannot be saved still trains, as it would without us."""
+        self._has_trained = True
         if not self.run._attached:
             return
         self.saving, self.due = True, False
@@ -176,10 +177,12 @@ class Call(Training):
 
     def check_finished(self) -> bool:
         if self.start and self.has_ended and self.entry.followed:
-            self.say(f"the training in {self.run.dir} has finished; going on after it")
             return True
         # The script's own handler may have ended the training early, to be resumed.
         return not (self._had_handler or _has_stop_handler()) and super().check_finished()
+
+    def _say_finished(self, step: int) -> None:
+        """Only the call's end shows that nothing was trained."""
 
     def end(self, error: BaseException | None, result: Any = None) -> None:
         """Does not return after a stop."""
@@ -189,6 +192,11 @@ class Call(Training):
             _exit(0)
         if self.run.rank != 0:
             return
+        if error is None and self.has_ended and not self._has_trained:
+            say(
+                f"the training in {self.run.dir} has finished before, so this call only loaded its "
+                "end; to train anew, give --ckpt-from=none"
+            )
         with suppress(OSError):  # the checkpoint says it too
             if error is None:
                 ledger.update(self.entry.number, state="finished", result=result)

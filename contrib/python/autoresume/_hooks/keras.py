@@ -15,7 +15,7 @@ from _autoresume_hook import step_back
 from .._native import Error
 from ..keras import AutoResume, _state
 from ..keras._callback import refusal
-from . import traits
+from . import data, traits
 from .call import Call, is_attached, join, unfit
 
 
@@ -51,6 +51,19 @@ def _settings(layer: Any) -> dict[str, Any]:
     return {}
 
 
+def _optimizer(optimizer: Any) -> Any:
+    with suppress(Exception):  # nor need a schedule
+        return _settings(optimizer), optimizer.get_config()["learning_rate"]
+    return None
+
+
+def _first(arrays: Any) -> Any:
+    """A model may have several inputs or outputs."""
+    if isinstance(arrays, dict):
+        return arrays[min(arrays)]
+    return arrays[0] if isinstance(arrays, (list, tuple)) and hasattr(arrays[0], "shape") else arrays
+
+
 def _savers(fit: dict[str, Any]) -> list[Any]:
     found = fit["callbacks"].callbacks
     return [one for one in found if isinstance(one, keras.callbacks.ModelCheckpoint)]
@@ -62,9 +75,10 @@ def _traits(model: Any, fit: dict[str, Any]) -> traits.Traits:
     settings = (layers, shapes, fit["batch_size"], type(model.optimizer).__name__)
     # A model that the script has loaded, or trained before, has the rate that it ended with.
     is_new = _state.updates(model) == 0
-    rate = {"learning rate": _settings(model.optimizer) if is_new else None}
+    more = data.describe(_first(fit["x"]))
+    more[traits.OPTIMIZER] = _optimizer(model.optimizer) if is_new else None
     folder = next((os.path.dirname(one.filepath) for one in _savers(fit)), "")
-    return traits.describe(folder, fit["epochs"], settings, None, **rate)
+    return traits.describe(folder, fit["epochs"], settings, None, **more)
 
 
 class _Hooked(AutoResume):

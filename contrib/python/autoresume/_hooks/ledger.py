@@ -19,7 +19,7 @@ from _autoresume_hook import say
 
 from .._native import Error
 from .._trainers import job_id
-from .traits import FOLDER, LENGTH, SETTINGS, Traits
+from .traits import FOLDER, LENGTH, OPTIMIZER, RANKS, SETTINGS, SIZE, Traits
 
 CALLS_MAX = 200  # a job may have 255 runs and stages
 FULL = f"the folder has {CALLS_MAX} trainings already"
@@ -44,6 +44,7 @@ class Entry:
     taken: float = 0
     run: str = ""  # the folder that it got
     followed: bool = False  # the script has gone on to a later call
+    outdated: bool = False  # a later job has trained anew what may have come before it
     result: Any = None
 
 
@@ -136,7 +137,7 @@ def take(traits: Traits) -> Entry:
         _forget_if_complete(ledger)
         entries = ledger.calls
         free = _free(entries)
-        entry = _find(traits, free, len(entries)) or _add(traits, free, ledger)
+        entry = _find(traits, free, sum(not one.outdated for one in entries)) or _add(traits, free, ledger)
         ledger.last = entry.number
         beside = (one for one in entries if one.digests[FOLDER] == entry.digests[FOLDER])
         if entry.taken and any(one.taken > entry.taken for one in beside):
@@ -169,7 +170,8 @@ def _now() -> tuple[str | None, str | None]:
 
 def _free(entries: list[Entry]) -> list[Entry]:
     """Those that this attempt has not been through. A process that failed may be started again."""
-    idle = [one for one in entries if one.state == "finished" or _is_idle(one)]
+    valid = (one for one in entries if not one.outdated)
+    idle = [one for one in valid if one.state == "finished" or _is_idle(one)]
     unfinished = [one for one in idle if one.state != "finished"]
     failed = {one.process for one in unfinished} - {_PROCESS}
     return [
@@ -180,7 +182,9 @@ def _free(entries: list[Entry]) -> list[Entry]:
 
 
 def _differences(traits: Traits, entry: Entry) -> list[str]:
-    return [name for name, one in traits.digests.items() if entry.digests.get(name, one) != one]
+    names = [name for name, one in traits.digests.items() if entry.digests.get(name, one) != one]
+    # A script may give each rank its share of the data.
+    return [name for name in names if RANKS not in names or name not in (RANKS, SIZE)]
 
 
 def _latest(entry: Entry) -> Path:
@@ -210,6 +214,7 @@ def _add(traits: Traits, free: list[Entry], ledger: _Ledger) -> Entry:
         _pass_over(other, _differences(traits, other), entries)
     for other in entries:
         other.followed |= other.state == "finished" and (other.job, other.attempt) == _now()
+        other.outdated |= other.job != job_id()
     is_under_way = bool(os.environ.get("AUTORESUME_CHECKPOINT")) and not ledger.completions
     inherits = entries[0].inherits if entries else is_under_way
     shared = traits.shares_folder or any(
@@ -230,8 +235,13 @@ def _pass_over(other: Entry, differences: list[str], entries: list[Entry]) -> No
         f"interrupted in {_latest(other).parent}"
     )
     go_on = f"submit it with a new --ckpt-dir and --ckpt-from={_latest(other).resolve()}"
-    is_search = any(one.state == "finished" for one in entries)
-    if SETTINGS not in differences or (other.job == job_id() and not is_search):
+    if other.job == job_id():  # only a search makes up its settings
+        is_another = SETTINGS in differences and any(
+            one.state == "finished" and not one.outdated for one in entries
+        )
+    else:
+        is_another = bool({SETTINGS, OPTIMIZER, SIZE} & set(differences))
+    if not is_another:
         raise DoubtError(
             f"{what}, so we cannot tell whether they are one. If they are, keep that the same at "
             f"each start, and {go_on}. If not, give this one a --ckpt-dir of its own"

@@ -17,7 +17,7 @@ from _autoresume_hook import step_back
 from .._run import Checkpoint
 from ..lightning import AutoResume
 from ..lightning._callback import refusal
-from . import traits
+from . import data, traits
 from .call import Call, is_attached, join, unfit
 
 _SAVES_APART = 10  # lengths of a save, between two of ours that follow the script's own
@@ -66,10 +66,23 @@ def _shapes(state: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def _training_data(trainer: Any) -> list[Any]:
+    """To call train_dataloader() could draw random numbers, so a data module's members must do."""
+    source = trainer.fit_loop._data_source.instance
+    if data.is_torch(source, "DataLoader"):
+        return [source]
+    members = vars(source) if source is not None and source is trainer.datamodule else {}
+    named = (members[name] for name in sorted(members) if "train" in name)
+    return [one for one in named if data.is_torch(one, "Dataset")]
+
+
 def _traits(trainer: Any, module: Any) -> traits.Traits:
     settings, names = traits.by_kind(_hyperparameters(module))
-    data = getattr(trainer.datamodule, "hparams_initial", {})
-    names["data"] = {key: data[key] for key in data if "worker" not in key}
+    more = data.describe(*_training_data(trainer))
+    more[traits.OPTIMIZER] = list(filter(None, map(traits.optimizer, names.values())))
+    more[traits.RANKS] = trainer.world_size
+    given = getattr(trainer.datamodule, "hparams_initial", {})
+    names["data"] = {key: given[key] for key in given if "worker" not in key}
     names["global seed"] = os.environ.get("PL_GLOBAL_SEED")
     shapes = list(_shapes(dict(module.named_parameters())).values())
     if type(trainer.strategy).__name__.startswith(("FSDP", "DeepSpeed", "ModelParallel")):
@@ -78,7 +91,7 @@ def _traits(trainer: Any, module: Any) -> traits.Traits:
     folders += [trainer.loggers[0].save_dir] if trainer.loggers else []
     folder = os.fspath(next(filter(None, folders), trainer.default_root_dir))
     length = (trainer.max_epochs, trainer.max_steps)
-    return traits.describe(folder, length, (type(module).__name__, shapes, settings), names)
+    return traits.describe(folder, length, (type(module).__name__, shapes, settings), names, **more)
 
 
 class _Hooked(AutoResume):

@@ -17,11 +17,12 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from types import FrameType
 from typing import Any
 
 FOLDER, LENGTH, SETTINGS = "output folder", "length", "model or settings"
+OPTIMIZER, SIZE, RANKS = "optimizer", "data's length", "ranks"
 
 _YEAR = r"20(?:2[5-9]|[3-9]\d)"
 _TIME = r"[-_./ T]{0,2}\d\d[-_:.h]?\d\d(?:[-_:.m]?\d\d(?:[-_.]\d{3,6})?)?"
@@ -100,6 +101,15 @@ def by_kind(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         if isinstance(value := _item(values, key), numbers.Real) and "seed" not in str(key)
     }
     return settings, {key: _item(values, key) for key in values if key not in settings}
+
+
+def optimizer(value: Any) -> Any:
+    """Its kind and first settings, if it is one of PyTorch's, its class or a partial."""
+    kind = value.func if isinstance(value, partial) else value
+    kind = kind if isinstance(kind, type) else type(kind)
+    if not any(base.__name__ == "Optimizer" for base in kind.__mro__):
+        return None
+    return kind.__name__, getattr(value, "keywords", None) or getattr(value, "defaults", None)
 
 
 def alike(folder: str) -> list[str]:

@@ -17,7 +17,7 @@ from _autoresume_hook import step_back
 from .._run import Checkpoint
 from ..transformers import AutoResume, _folders
 from ..transformers._callback import refusal
-from . import ledger, traits
+from . import data, ledger, traits
 from .call import Call, is_attached, join, unfit
 
 _BEST = "_autoresume-best"
@@ -84,7 +84,10 @@ def _traits(trainer: Any) -> traits.Traits:
     adapters: Mapping[str, Any] = getattr(model, "peft_config", {})
     settings["adapters"] = [traits.by_kind(vars(one))[0] for one in adapters.values()]
     length = (args.num_train_epochs, args.max_steps)
-    return traits.describe(args.output_dir, length, (kinds, shapes, settings), names)
+    more = {**data.describe(trainer.train_dataset), traits.RANKS: args.world_size}
+    if trainer.state.global_step == 0:  # or it has the optimizer that an earlier call made
+        more[traits.OPTIMIZER] = traits.optimizer(trainer.optimizer), trainer.optimizer_cls_and_kwargs
+    return traits.describe(args.output_dir, length, (kinds, shapes, settings), names, **more)
 
 
 def _step_if_whole(folder: Path) -> int:
