@@ -84,6 +84,20 @@ def test_folds_that_share_a_folder_each_resume_and_keep_their_best(script, frame
     script.assert_exact("8 27")
 
 
+@pytest.mark.parametrize("framework", ["lightning", "keras"])
+def test_folds_that_write_one_file_each_read_their_own(script, framework):
+    script.write(framework, "for fold in range(2): train('out', fold)", "best", "file")
+    script.assert_exact("32")
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_job_after_one_that_ran_to_its_end_sees_an_edit_that_we_cannot(script, framework):
+    script.write(framework, "train('out')")
+    script.job()
+    script.write(framework, "X *= 2; train('out')")
+    script.assert_exact("8")
+
+
 @pytest.mark.parametrize("framework", ["pytorch_lightning", "transformers", "keras"])
 def test_one_trainer_is_fitted_twice_in_a_dated_folder(script, framework):
     script.write(framework, "train(time.strftime('logs/%F/%H-%M-%S'), again=True)")

@@ -13,6 +13,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -22,7 +23,7 @@ from .._attach import _Process, attach
 from .._failures import describe, is_storage_failure
 from .._native import Error, give_up
 from .._trainers import FINISHED, Training
-from . import ledger
+from . import files, ledger
 from .traits import Traits, alike
 
 T = TypeVar("T")
@@ -130,6 +131,7 @@ class Call(Training):
         self.has_ended = bool(self.start and (self.start.path / FINISHED).is_file())
         self.saving = False
         self.due = False  # save at the next poll
+        self.written: Callable[[], list[files.Written]] = list
         self._stopped = self._has_trained = False
         self._had_handler = _has_stop_handler()
         if rank == 0:
@@ -161,7 +163,7 @@ class Call(Training):
             return
         self.saving, self.due = True, False
         try:
-            super().save(step, write, last=last)
+            super().save(step, partial(self._write, write), last=last)
         except SystemExit as stop:
             self._stopped = stop.code == 0
             raise
@@ -174,6 +176,16 @@ class Call(Training):
                 self.leave()
         finally:
             self.saving = False
+
+    def _write(self, write: Callable[[Path], None], folder: Path) -> None:
+        write(folder)
+        if self.run.rank == 0:
+            files.keep(self.written(), folder)
+
+    def put_files_back(self) -> None:
+        """--ckpt-from may name another run, whose files are not this one's."""
+        if (start := self.start) and start.path.parent == self.run.dir:
+            self.decide(lambda: files.put_back(self.written(), start.path))
 
     def check_finished(self) -> bool:
         if self.start and self.has_ended and self.entry.followed:

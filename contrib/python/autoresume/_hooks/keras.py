@@ -6,7 +6,7 @@ import inspect
 import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import keras
@@ -15,7 +15,7 @@ from _autoresume_hook import step_back
 from .._native import Error
 from ..keras import AutoResume, _state
 from ..keras._callback import refusal
-from . import data, traits
+from . import data, files, traits
 from .call import Call, is_attached, join, unfit
 
 
@@ -82,9 +82,13 @@ def _traits(model: Any, fit: dict[str, Any]) -> traits.Traits:
 
 
 class _Hooked(AutoResume):
-    _call: Call | None = None
+    def __init__(self) -> None:
+        super().__init__()
+        self._call: Call | None = None
+        self._watching = ExitStack()
 
     def end(self, error: BaseException | None) -> None:
+        self._watching.close()
         if self._call:
             self._call.end(error)
 
@@ -95,12 +99,30 @@ class _Hooked(AutoResume):
             if self._call:
                 raise
             step_back(str(error))
+        if self._call and self._fit and self._fit._resumed:
+            self._call.put_files_back()
 
     def _join(self, fit: dict[str, Any]) -> Call | None:
         self._call = join(0, 1, lambda: _traits(self.model, fit))
+        if self._call:
+            self._call.written = [self._watch(one) for one in _savers(fit)].copy
         if self._call and not self._call.start and not self._call.entry.since:
             self._carry_on(self._call, fit)
         return self._call
+
+    def _watch(self, saver: Any) -> files.Written:
+        """ModelCheckpoint does not remember what it has written."""
+        fixed, is_pattern, _ = os.path.abspath(saver.filepath).partition("{")
+        written = files.Written(os.path.dirname(fixed) if is_pattern else fixed)
+
+        def noting(epoch: int, batch: Any, logs: Any, filepath: str) -> Any:
+            if saves := type(saver)._should_save_model(saver, epoch, batch, logs, filepath):
+                written.paths.append(os.path.abspath(filepath))
+            return saves
+
+        saver._should_save_model = noting
+        self._watching.callback(vars(saver).pop, "_should_save_model", None)
+        return written
 
     def _carry_on(self, call: Call, fit: dict[str, Any]) -> None:
         """From ModelCheckpoint's newest file."""

@@ -17,7 +17,7 @@ from _autoresume_hook import step_back
 from .._run import Checkpoint
 from ..lightning import AutoResume
 from ..lightning._callback import refusal
-from . import data, traits
+from . import data, files, traits
 from .call import Call, is_attached, join, unfit
 
 _SAVES_APART = 10  # lengths of a save, between two of ours that follow the script's own
@@ -120,6 +120,7 @@ class _Hooked(AutoResume):
         self._call = join(rank, world_size, lambda: _traits(trainer, pl_module))
         if self._call:
             trainer.callbacks = callbacks
+            self._call.written = lambda: _written(trainer)
             super().setup(trainer, pl_module, stage)
 
     def _join(self, trainer: Any) -> Call:
@@ -135,6 +136,10 @@ class _Hooked(AutoResume):
             call.say_carried_on(own.path)
         return call.start
 
+    def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
+        """Each ModelCheckpoint has its folder and its state by now."""
+        self._join(trainer).put_files_back()
+
     def on_save_checkpoint(self, trainer: Any, pl_module: Any, checkpoint: dict[str, Any]) -> None:
         """Only ours resume exactly, so ours must not be much older than the script's."""
         super().on_save_checkpoint(trainer, pl_module, checkpoint)
@@ -149,6 +154,18 @@ class _Hooked(AutoResume):
             now = time.monotonic()
             self._quiet_until = now + _SAVES_APART * (now - self._began_saving)
             self._began_saving = None
+
+
+def _written(trainer: Any) -> list[files.Written]:
+    found: list[files.Written] = []
+    if type(trainer.strategy.checkpoint_io).__name__ == "AsyncCheckpointIO":
+        return found  # it may be writing them
+    for saver in trainer.checkpoint_callbacks:
+        if hasattr(saver, "best_k_models") and "://" not in str(saver.dirpath):
+            paths = [*saver.best_k_models, saver.last_model_path, saver.best_model_path]
+            overwrites = not saver._enable_version_counter
+            found.append(files.Written(saver.dirpath, list(filter(None, paths)), overwrites))
+    return found
 
 
 def _candidates(call: Call, trainer: Any, given: Any) -> Iterator[Path]:

@@ -81,7 +81,8 @@ def lightning(out, fold=0, again=False, ckpt_path=None, tune=False, **options):
 
     data = TensorDataset(torch.tensor(X), torch.tensor(Y + fold))
     loaders = DataLoader(data, 4, shuffle=True), DataLoader(data, 24)
-    saver = pl.callbacks.ModelCheckpoint(monitor="val", save_last=True)
+    one_file = {"filename": "best", "enable_version_counter": False} if "file" in OPTIONS else {}
+    saver = pl.callbacks.ModelCheckpoint(monitor="val", save_last=True, **one_file)
     trainer = pl.Trainer(
         default_root_dir=out,
         accelerator="cpu",
@@ -195,11 +196,15 @@ def keras(out, fold=0, again=False, data="arrays", callbacks=()):
         k.callbacks.CSVLogger(f"{out}/log.csv"),
         *callbacks,
     ]
+    if "file" in OPTIONS:
+        callbacks.append(k.callbacks.ModelCheckpoint(f"{out}/best.keras", save_best_only=True))
     options = {"epochs": 3, "validation_data": (X, Y), "callbacks": callbacks, "verbose": 0}
     fit = model.fit(**given(), **options)
     if again:
         fit = model.fit(**given(), **options)
     report([*model.get_weights(), *fit.history.values(), Path(out, "log.csv").read_bytes()])
+    for name in ("best", "1") if "file" in OPTIONS else ():
+        report(k.saving.load_model(f"{out}/{name}.keras").get_weights())
 
 
 def seed():
