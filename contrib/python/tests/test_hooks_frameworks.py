@@ -98,6 +98,16 @@ def test_a_job_after_one_that_ran_to_its_end_sees_an_edit_that_we_cannot(script,
     script.assert_exact("8")
 
 
+def test_a_replayed_trainer_says_so_and_has_one_summary_and_no_folder_of_ours(script):
+    text = "train('out', save_strategy='no'); sys.exit(int(os.environ['FAILS']))"
+    script.write("transformers", text, "summary")
+    expected, _ = script.plain(FAILS=0)
+    first, _ = script.job(FAILS=1, code=1)
+    output, trained = script.job(FAILS=0)
+    assert (results(first), results(output), trained) == (results(expected), results(expected), 0)
+    assert output.count("only loaded its end; to train anew, give --ckpt-from=none") == 1
+
+
 @pytest.mark.parametrize("framework", ["pytorch_lightning", "transformers", "keras"])
 def test_one_trainer_is_fitted_twice_in_a_dated_folder(script, framework):
     script.write(framework, "train(time.strftime('logs/%F/%H-%M-%S'), again=True)")

@@ -149,7 +149,7 @@ def _added(trainer: Any, call: Call) -> Iterator[_Hooked]:
     """Afterwards the trainer is as the script made it."""
     methods = ("evaluate", "_load_optimizer_and_scheduler", "_save_checkpoint", "get_batch_samples")
     with ExitStack() as stack:
-        stack.enter_context(_kept(trainer, *methods))
+        stack.enter_context(_kept(trainer, *methods, "log"))
         stack.enter_context(_kept(trainer.callback_handler, "on_save"))
         stack.enter_context(_kept(trainer.args, "eval_on_start"))
         with _kept(trainer.args, "restore_callback_states_from_checkpoint"):
@@ -179,6 +179,20 @@ class _Hooked(AutoResume):
         self.replayed = self._nothing_left and self._call.has_ended
         if self.replayed:  # that folder, and those that the Trainer would delete, may be another's
             self._best, state.best_model_checkpoint = state.best_model_checkpoint, None
+            self._repeat_summary(state.log_history)
+
+    def _repeat_summary(self, history: list[dict[str, Any]]) -> None:
+        """In place of one that tells of no steps and a loss of 0."""
+        log, result = self._trainer.log, self._call.entry.result
+        saved = history.pop() if history and "train_runtime" in history[-1] else {}
+        before = result[2] if result else saved
+
+        def log_as_before(logs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+            if "train_runtime" in logs:
+                logs.update({key: before[key] for key in logs if key in before})
+            return log(logs, *args, **kwargs)
+
+        self._trainer.log = log_as_before
 
     def _restore_callbacks(self, saved: dict[str, Any]) -> None:
         """In place. The Trainer would make new ones, which a subclass's arguments may not allow."""
@@ -216,6 +230,8 @@ class _Hooked(AutoResume):
             if not was_there and not _step_if_whole(source):
                 shutil.rmtree(source, ignore_errors=True)
             raise
+        if last and not was_there and self._trainer.args.should_save:
+            _folders.mark_asked(source, self._call.run.dir)
         best = self._trainer.state.best_model_checkpoint
         if last and best and os.path.isdir(best) and self._call.run.rank == 0:
             # Two levels down, or PEFT would load it as one more adapter.
@@ -225,6 +241,10 @@ class _Hooked(AutoResume):
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if self.replayed and self._call.start:
             self._end_as_before(self._call.start.path)
+        self._call.decide(lambda: None)  # all ranks have linked their files
+        if args.should_save and self._call.run._attached:  # the run's last checkpoint has them
+            spared = {f"checkpoint-{state.best_global_step}"}
+            _folders.drop_asked(self._output_dir, self._call.run.dir, spared)
         super().on_train_end(args, state, control, **kwargs)
 
     def _end_as_before(self, folder: Path) -> None:

@@ -163,7 +163,9 @@ class _Fit:
         end_all(logs)
         _state.release(self._others)
         if self._resumed:  # nothing was left to train
-            _state.restore(model, [], self._resumed)
+            # History began after us, and emptied its list of epochs.
+            history = [one for one in self._others if isinstance(one, keras.callbacks.History)]
+            _state.restore(model, history, self._resumed)
         elif self._step > self._first and self.training.wants_last_checkpoint:
             self.training.save(self._step, partial(self._write, ended=True), last=True)
         self.training.finish()

@@ -167,11 +167,13 @@ class Fit:
         """What the lines after fit() go by: a search reads the metrics, and the next fold draws."""
         self._write_checkpoint(folder)
         state = {"metrics": dict(self._trainer.callback_metrics), "random": _random.capture()}
+        state["logged"] = dict(self._trainer.logged_metrics)
         torch.save(state, self._rank_file(folder, "end"))
 
     def _end_as_before(self, path: Path) -> None:
         state = torch.load(path, "cpu", weights_only=False)
         self._trainer.callback_metrics.update(state["metrics"])
+        self._trainer.logged_metrics.update(state.get("logged", {}))
         _random.restore(state["random"])
         self._end_restart()  # or a second fit() would take itself for a resumed one
 

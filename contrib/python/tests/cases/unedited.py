@@ -101,7 +101,7 @@ def lightning(out, fold=0, again=False, ckpt_path=None, tune=False, **options):
         trainer.fit_loop.max_epochs = 5
         trainer.fit(net, *loaders)
     last, metric = weights(net), trainer.callback_metrics.get("val")
-    report(last, metric, trainer.global_step)
+    report(last, metric, trainer.global_step, trainer.logged_metrics.get("val"))
     if "best" in OPTIONS:
         trainer.test(net, loaders[1], ckpt_path="best", verbose=False)
         report(weights(net), Path(saver.best_model_path).name)
@@ -138,6 +138,9 @@ def transformers(out, fold=0, again=False, resume=None, shared=False, **options)
     if again:
         trainer.train()
     report(weights(trainer.model), trainer.state.global_step, trainer.state.best_metric)
+    if "summary" in OPTIONS:
+        losses = [one["train_loss"] for one in trainer.state.log_history if "train_loss" in one]
+        report([], losses, list(Path(out).glob("checkpoint-*")))
 
 
 def keras(out, fold=0, again=False, data="arrays", callbacks=()):
@@ -202,7 +205,8 @@ def keras(out, fold=0, again=False, data="arrays", callbacks=()):
     fit = model.fit(**given(), **options)
     if again:
         fit = model.fit(**given(), **options)
-    report([*model.get_weights(), *fit.history.values(), Path(out, "log.csv").read_bytes()])
+    history = [*fit.history.values(), fit.epoch]
+    report([*model.get_weights(), *history, Path(out, "log.csv").read_bytes()])
     for name in ("best", "1") if "file" in OPTIONS else ():
         report(k.saving.load_model(f"{out}/{name}.keras").get_weights())
 
