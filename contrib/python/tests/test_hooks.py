@@ -191,6 +191,13 @@ def test_another_optimizer_or_amount_of_data_is_another_training_in_a_new_job(at
     assert attempt(program % 2, job=4712).endswith("training-1/latest 2")
 
 
+def test_other_rows_are_a_doubt_also_before_the_interrupted_call(attempt):
+    program = "call(**{traits.ROWS: %d}); call(rate=2, ends=False)"
+    assert attempt(program % 1) == "1 2"
+    assert "Seed the split" in attempt(program % 2, number=1)
+    assert attempt(program % 1, number=2) == "1 2"
+
+
 def test_other_ranks_may_each_have_another_share_of_the_data(attempt):
     program = "call(ends=False, **{traits.SIZE: %d, traits.RANKS: %d})"
     assert [attempt(program % (8, 1)), attempt(program % (4, 2), job=4712)] == ["1", "1"]

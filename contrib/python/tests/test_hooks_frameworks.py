@@ -242,6 +242,22 @@ def test_a_trainer_that_we_cannot_save_trains_as_without_us(script, options, lin
     assert [one.name for one in made[0]] == [one.name for one in made[1]]
 
 
+@pytest.mark.parametrize("framework", ["lightning", "keras"])
+def test_an_unseeded_split_is_stopped_and_an_unseeded_shuffle_is_not(script, framework):
+    text = """
+rng = np.random.default_rng()
+rows = rng.permutation(24)[:%d]
+X, Y = (X + rng.random(X.shape, 'float32'))[rows], Y[rows]
+Y = (Y - Y.mean()) / Y.std()
+train('out')
+"""
+    script.write(framework, text % 24)
+    assert script.job(STOP_AT=3)[1] == 18
+    script.write(framework, text % 12)
+    output, trained = script.job(STOP_AT=2, code=75)
+    assert ("Seed the split" in output, trained) == (True, 2), output
+
+
 def test_a_training_that_comes_back_as_another_is_stopped_with_its_work(script):
     script.write("keras", "train('out')", "--name=$RANDOM$RANDOM", shell="{}; echo later")
     output, trained = script.job(STOP_AT=3, code=75)

@@ -61,7 +61,9 @@ def _first(arrays: Any) -> Any:
     """A model may have several inputs or outputs."""
     if isinstance(arrays, dict):
         return arrays[min(arrays)]
-    return arrays[0] if isinstance(arrays, (list, tuple)) and hasattr(arrays[0], "shape") else arrays
+    return (
+        arrays[0] if isinstance(arrays, (list, tuple)) and hasattr(arrays[0], "shape") else arrays
+    )
 
 
 def _savers(fit: dict[str, Any]) -> list[Any]:
@@ -75,7 +77,7 @@ def _traits(model: Any, fit: dict[str, Any]) -> traits.Traits:
     settings = (layers, shapes, fit["batch_size"], type(model.optimizer).__name__)
     # A model that the script has loaded, or trained before, has the rate that it ended with.
     is_new = _state.updates(model) == 0
-    more = data.describe(_first(fit["x"]))
+    more = data.describe(_first(fit["x"]), targets=_first(fit["y"]))
     more[traits.OPTIMIZER] = _optimizer(model.optimizer) if is_new else None
     folder = next((os.path.dirname(one.filepath) for one in _savers(fit)), "")
     return traits.describe(folder, fit["epochs"], settings, None, **more)

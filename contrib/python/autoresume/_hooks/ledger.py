@@ -19,7 +19,7 @@ from _autoresume_hook import say
 
 from .._native import Error
 from .._trainers import job_id
-from .traits import FOLDER, LENGTH, OPTIMIZER, RANKS, SETTINGS, SIZE, Traits
+from .traits import FOLDER, LENGTH, OPTIMIZER, RANKS, ROWS, SETTINGS, SIZE, Traits
 
 CALLS_MAX = 200  # a job may have 255 runs and stages
 FULL = f"the folder has {CALLS_MAX} trainings already"
@@ -137,7 +137,9 @@ def take(traits: Traits) -> Entry:
         _forget_if_complete(ledger)
         entries = ledger.calls
         free = _free(entries)
-        entry = _find(traits, free, sum(not one.outdated for one in entries)) or _add(traits, free, ledger)
+        entry = _find(traits, free, sum(not one.outdated for one in entries)) or _add(
+            traits, free, ledger
+        )
         ledger.last = entry.number
         beside = (one for one in entries if one.digests[FOLDER] == entry.digests[FOLDER])
         if entry.taken and any(one.taken > entry.taken for one in beside):
@@ -184,7 +186,7 @@ def _free(entries: list[Entry]) -> list[Entry]:
 def _differences(traits: Traits, entry: Entry) -> list[str]:
     names = [name for name, one in traits.digests.items() if entry.digests.get(name, one) != one]
     # A script may give each rank its share of the data.
-    return [name for name in names if RANKS not in names or name not in (RANKS, SIZE)]
+    return [name for name in names if RANKS not in names or name not in (RANKS, SIZE, ROWS)]
 
 
 def _latest(entry: Entry) -> Path:
@@ -208,9 +210,10 @@ def _find(traits: Traits, free: list[Entry], count: int) -> Entry | None:
 
 def _add(traits: Traits, free: list[Entry], ledger: _Ledger) -> Entry:
     entries = ledger.calls
-    if len(entries) >= CALLS_MAX:
+    if sum(not one.outdated for one in entries) >= CALLS_MAX:
         raise Error(FULL)
     for other in _interrupted(free):
+        _check_data(traits, other, free)
         _pass_over(other, _differences(traits, other), entries)
     for other in entries:
         other.followed |= other.state == "finished" and (other.job, other.attempt) == _now()
@@ -227,6 +230,21 @@ def _add(traits: Traits, free: list[Entry], ledger: _Ledger) -> Entry:
     name = f"training-{ledger.forgotten + number}" if entries or is_taken else ""
     entries.append(Entry(number, traits.digests, name, since, inherits))
     return entries[-1]
+
+
+def _check_data(traits: Traits, interrupted: Entry, free: list[Entry]) -> None:
+    """Also of the calls before the interrupted one, which has built on them."""
+    # A new job may bring more data on purpose.
+    unsure = {ROWS, SIZE} if interrupted.job == job_id() else {ROWS}
+    for entry in free:
+        differences = set(_differences(traits, entry))
+        if differences and differences <= unsure:
+            raise DoubtError(
+                f"this training has other data than it had in {_latest(entry).parent}, so to go "
+                "on could train on test rows. Seed the split, and start anew with "
+                "--ckpt-from=none. If the data is meant to change, submit it with a new "
+                f"--ckpt-dir and --ckpt-from={_latest(interrupted).resolve()}"
+            )
 
 
 def _pass_over(other: Entry, differences: list[str], entries: list[Entry]) -> None:

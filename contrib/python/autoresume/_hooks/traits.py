@@ -22,7 +22,7 @@ from types import FrameType
 from typing import Any
 
 FOLDER, LENGTH, SETTINGS = "output folder", "length", "model or settings"
-OPTIMIZER, SIZE, RANKS = "optimizer", "data's length", "ranks"
+OPTIMIZER, SIZE, ROWS, RANKS = "optimizer", "data's length", "data's rows", "ranks"
 
 _YEAR = r"20(?:2[5-9]|[3-9]\d)"
 _TIME = r"[-_./ T]{0,2}\d\d[-_:.h]?\d\d(?:[-_:.m]?\d\d(?:[-_.]\d{3,6})?)?"

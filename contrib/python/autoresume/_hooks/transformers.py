@@ -86,7 +86,10 @@ def _traits(trainer: Any) -> traits.Traits:
     length = (args.num_train_epochs, args.max_steps)
     more = {**data.describe(trainer.train_dataset), traits.RANKS: args.world_size}
     if trainer.state.global_step == 0:  # or it has the optimizer that an earlier call made
-        more[traits.OPTIMIZER] = traits.optimizer(trainer.optimizer), trainer.optimizer_cls_and_kwargs
+        more[traits.OPTIMIZER] = (
+            traits.optimizer(trainer.optimizer),
+            trainer.optimizer_cls_and_kwargs,
+        )
     return traits.describe(args.output_dir, length, (kinds, shapes, settings), names, **more)
 
 
