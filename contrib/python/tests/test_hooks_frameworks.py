@@ -98,9 +98,29 @@ def test_a_job_after_one_that_ran_to_its_end_sees_an_edit_that_we_cannot(script,
     script.assert_exact("8")
 
 
+def test_a_new_job_with_another_rate_leaves_the_only_unfinished_run(script):
+    script.write("transformers", "train('logs')")
+    script.job(STOP_AT=8, STOP_WITH="stop", code=75)
+    script.write("transformers", "train('logs', learning_rate=0.01)")
+    assert "so it gets a run of its own" in script.assert_exact("3")
+
+
+@pytest.mark.parametrize("framework", TRAINERS)
+def test_after_a_job_that_ran_to_its_end_the_scripts_own_resume_trains_on(script, framework):
+    first, more = "train('out', max_steps=12)", "train('out', ckpt_path='last')"
+    if framework == "transformers":
+        first, more = "train('out')", "train('out', resume=True, num_train_epochs=4)"
+    script.write(framework, first)
+    script.plain()
+    script.job()
+    script.write(framework, more)
+    (expected, batches), (output, trained) = script.plain(), script.job()
+    assert (results(output), trained, batches) == (results(expected), 6, 6), output
+
+
 def test_a_replayed_trainer_says_so_and_has_one_summary_and_no_folder_of_ours(script):
-    text = "train('out', save_strategy='no'); sys.exit(int(os.environ['FAILS']))"
-    script.write("transformers", text, "summary")
+    text = "train('out', save_strategy='no')"
+    script.write("transformers", text, "summary", shell="{}; exit $FAILS")
     expected, _ = script.plain(FAILS=0)
     first, _ = script.job(FAILS=1, code=1)
     output, trained = script.job(FAILS=0)

@@ -86,6 +86,8 @@ def join(rank: int, world_size: int, traits: Callable[[], Traits]) -> Call | Non
         _refusals.add(entry[1])
         step_back(entry[1])
         return None
+    if entry.replaces:
+        _visit_first_run(rank, world_size)
     call = _attempt(lambda: Call(rank, world_size, entry))
     whys = _gather(str(call) if isinstance(call, Error) else "", world_size)
     if isinstance(call, Call) and not any(whys):
@@ -96,6 +98,15 @@ def join(rank: int, world_size: int, traits: Callable[[], Traits]) -> Call | Non
         ledger.release(entry.number)
         say(f"this training runs without our callback: {next(filter(None, whys))}")
     return None
+
+
+def _visit_first_run(rank: int, world_size: int) -> None:
+    """Or the job would take the next dir= for that run's new name, which the ledger rules out."""
+    first = _attempt(lambda: attach(rank=rank, world_size=world_size, dir=ledger.job_folder()))
+    _gather(None, world_size)
+    if not isinstance(first, Error):
+        _attempt(first.detach)
+    _gather(None, world_size)
 
 
 def _stop_in_doubt(rank: int, world_size: int, why: str) -> NoReturn:

@@ -45,6 +45,7 @@ class Entry:
     run: str = ""  # the folder that it got
     followed: bool = False  # the script has gone on to a later call
     outdated: bool = False  # a later job has trained anew what may have come before it
+    replaces: bool = False  # the folder's only run so far, which it has outdated
     result: Any = None
 
 
@@ -141,6 +142,7 @@ def take(traits: Traits) -> Entry:
             traits, free, ledger
         )
         ledger.last = entry.number
+        entry.replaces = entries[0].outdated and {one.run for one in entries} == {".", ""}
         beside = (one for one in entries if one.digests[FOLDER] == entry.digests[FOLDER])
         if entry.taken and any(one.taken > entry.taken for one in beside):
             entry.since = time.time()
