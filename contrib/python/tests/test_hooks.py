@@ -217,6 +217,19 @@ def test_a_script_that_has_run_to_its_end_trains_anew_however_often(attempt, tmp
     assert (tmp_path / "run/dir").read_text() == "training-300"
 
 
+@pytest.mark.parametrize("completions", [0, 1])
+def test_a_new_jobs_first_call_gets_what_ckpt_from_names(attempt, tmp_path, completions):
+    attempt(f"call(ends={completions})")
+    complete(tmp_path, completions)
+    (tmp_path / "run/latest").mkdir()
+    (tmp_path / "run/.autoresume/jobs").mkdir()
+    (tmp_path / "run/.autoresume/jobs/4712@here.json").write_text('{"start": "/a/step-1"}')
+    attempt("call(rate=2)", job=4712)
+    assert (tmp_path / "run/dir").read_text() == ""
+    attempt("call(rate=3)", job=4712)
+    assert (tmp_path / "run/dir").read_text().startswith("training-")
+
+
 def test_a_line_after_a_crashed_program_does_not_end_its_run(attempt, tmp_path):
     assert attempt("call(); call(ends=False)") == "1 2"
     complete(tmp_path, 1)

@@ -142,7 +142,8 @@ def take(traits: Traits) -> Entry:
             traits, free, ledger
         )
         ledger.last = entry.number
-        entry.replaces = entries[0].outdated and {one.run for one in entries} == {".", ""}
+        runs = {one.run for one in entries}
+        entry.replaces = bool(entry.dir) and entries[0].outdated and runs == {".", ""}
         beside = (one for one in entries if one.digests[FOLDER] == entry.digests[FOLDER])
         if entry.taken and any(one.taken > entry.taken for one in beside):
             entry.since = time.time()
@@ -214,7 +215,11 @@ def _add(traits: Traits, free: list[Entry], ledger: _Ledger) -> Entry:
     entries = ledger.calls
     if sum(not one.outdated for one in entries) >= CALLS_MAX:
         raise Error(FULL)
-    for other in _interrupted(free):
+    # --ckpt-from is for the job's first call, and is offered in the job's own folder.
+    is_given = _noted(f"jobs/{job_id()}@*.json", "start") and all(
+        one.job != job_id() for one in entries
+    )
+    for other in () if is_given else _interrupted(free):
         _check_data(traits, other, free)
         _pass_over(other, _differences(traits, other), entries)
     for other in entries:
@@ -227,9 +232,9 @@ def _add(traits: Traits, free: list[Entry], ledger: _Ledger) -> Entry:
     )
     since = 0 if inherits and is_inside(traits.folder) and not shared else time.time()
     number = len(entries) + 1
-    # Checkpoints that are there before the first call are not its own, unless --ckpt-from says so.
-    is_taken = (job_folder() / "latest").exists() and not _noted(f"jobs/{job_id()}@*.json", "start")
-    name = f"training-{ledger.forgotten + number}" if entries or is_taken else ""
+    # Checkpoints that are there before the first call are another training's.
+    is_taken = entries or (job_folder() / "latest").exists()
+    name = f"training-{ledger.forgotten + number}" if is_taken and not is_given else ""
     entries.append(Entry(number, traits.digests, name, since, inherits))
     return entries[-1]
 
