@@ -16,13 +16,14 @@ CALL = """
 import os, sys, time
 from autoresume._hooks import ledger, traits
 
-def call(folder="out", rate=1, epochs=1, ends=True):
+def call(folder="out", rate=1, epochs=1, ends=True, **more):
     try:
-        entry = ledger.take(traits.describe(folder, epochs, rate, None))
+        entry = ledger.take(traits.describe(folder, epochs, rate, None, **more))
     except ledger.DoubtError as doubt:
         sys.exit(print("doubt:", doubt))
     print(entry.number, flush=True)
     run = f"training-{entry.number}"
+    (ledger.job_folder() / "dir").write_text(entry.dir)
     (ledger.job_folder() / run / "latest").mkdir(parents=True, exist_ok=True)
     ledger.update(entry.number, run=run, state="finished" if ends else "open")
     if ends:
@@ -172,6 +173,69 @@ def test_a_call_that_is_under_way_keeps_its_run(attempt):
     first = attempt("call(ends=False); time.sleep(600)", wait=False)
     assert first.stdout.readline() == "1\n"
     assert attempt("call()") == "2"
+
+
+def test_after_a_call_that_trains_anew_none_takes_an_earlier_jobs_run(attempt):
+    assert attempt("call(rate=1); call(rate=5)") == "1 2"
+    assert attempt("call(rate=2)", job=4712) == "3"
+    assert attempt("call(rate=2); call(rate=5, ends=False)", job=4713) == "3 4"
+    assert attempt("call(rate=2); call(rate=5); call(rate=6)", job=4714) == "3 4 5"
+    assert attempt("call(rate=2); call(rate=5); call(rate=6)", job=4714, number=1) == "3 4 5"
+
+
+@pytest.mark.parametrize("fact", ["OPTIMIZER", "SIZE"])
+def test_another_optimizer_or_amount_of_data_is_another_training_in_a_new_job(attempt, fact):
+    program = f"call(ends=False, **{{traits.{fact}: %d}})"
+    assert attempt(program % 1) == "1"
+    assert attempt(program % 2, number=1).startswith("doubt:")
+    assert attempt(program % 2, job=4712).endswith("training-1/latest 2")
+
+
+def test_other_rows_are_a_doubt_also_before_the_interrupted_call(attempt):
+    program = "call(**{traits.ROWS: %d}); call(rate=2, ends=False)"
+    assert attempt(program % 1) == "1 2"
+    assert "Seed the split" in attempt(program % 2, number=1)
+    assert attempt(program % 1, number=2) == "1 2"
+
+
+def test_other_ranks_may_each_have_another_share_of_the_data(attempt):
+    program = "call(ends=False, **{traits.SIZE: %d, traits.RANKS: %d})"
+    assert [attempt(program % (8, 1)), attempt(program % (4, 2), job=4712)] == ["1", "1"]
+
+
+def complete(folder, count):
+    (folder / "run/.autoresume/memory.json").write_text(f'{{"completions": {count}}}')
+
+
+def test_a_script_that_has_run_to_its_end_trains_anew_however_often(attempt, tmp_path):
+    program = "for n in range(150): call()"
+    attempt(program)
+    complete(tmp_path, 1)
+    assert "so this one trains anew" in attempt(program, job=4712)
+    assert (tmp_path / "run/dir").read_text() == "training-300"
+    assert "anew" not in attempt(program, job=4712, number=1)
+    assert (tmp_path / "run/dir").read_text() == "training-300"
+
+
+@pytest.mark.parametrize("completions", [0, 1])
+def test_a_new_jobs_first_call_gets_what_ckpt_from_names(attempt, tmp_path, completions):
+    attempt(f"call(ends={completions})")
+    complete(tmp_path, completions)
+    (tmp_path / "run/latest").mkdir()
+    (tmp_path / "run/.autoresume/jobs").mkdir()
+    (tmp_path / "run/.autoresume/jobs/4712@here.json").write_text('{"start": "/a/step-1"}')
+    attempt("call(rate=2)", job=4712)
+    assert (tmp_path / "run/dir").read_text() == ""
+    attempt("call(rate=3)", job=4712)
+    assert (tmp_path / "run/dir").read_text().startswith("training-")
+
+
+def test_a_line_after_a_crashed_program_does_not_end_its_run(attempt, tmp_path):
+    assert attempt("call(); call(ends=False)") == "1 2"
+    complete(tmp_path, 1)
+    assert attempt("call(); call()", job=4712) == "1 2"
+    complete(tmp_path, 2)
+    assert "trains anew" in attempt("call()", job=4713)
 
 
 def test_a_new_run_id_forgets_the_calls(attempt):

@@ -84,6 +84,50 @@ def test_folds_that_share_a_folder_each_resume_and_keep_their_best(script, frame
     script.assert_exact("8 27")
 
 
+@pytest.mark.parametrize("framework", ["lightning", "keras"])
+def test_folds_that_write_one_file_each_read_their_own(script, framework):
+    script.write(framework, "for fold in range(2): train('out', fold)", "best", "file")
+    script.assert_exact("32")
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_job_after_one_that_ran_to_its_end_sees_an_edit_that_we_cannot(script, framework):
+    script.write(framework, "train('out')")
+    script.job()
+    script.write(framework, "X *= 2; train('out')")
+    script.assert_exact("8")
+
+
+def test_a_new_job_with_another_rate_leaves_the_only_unfinished_run(script):
+    script.write("transformers", "train('logs')")
+    script.job(STOP_AT=8, STOP_WITH="stop", code=75)
+    script.write("transformers", "train('logs', learning_rate=0.01)")
+    assert "so it gets a run of its own" in script.assert_exact("3")
+
+
+@pytest.mark.parametrize("framework", TRAINERS)
+def test_after_a_job_that_ran_to_its_end_the_scripts_own_resume_trains_on(script, framework):
+    first, more = "train('out', max_steps=12)", "train('out', ckpt_path='last')"
+    if framework == "transformers":
+        first, more = "train('out')", "train('out', resume=True, num_train_epochs=4)"
+    script.write(framework, first)
+    script.plain()
+    script.job()
+    script.write(framework, more)
+    (expected, batches), (output, trained) = script.plain(), script.job()
+    assert (results(output), trained, batches) == (results(expected), 6, 6), output
+
+
+def test_a_replayed_trainer_says_so_and_has_one_summary_and_no_folder_of_ours(script):
+    text = "train('out', save_strategy='no')"
+    script.write("transformers", text, "summary", shell="{}; exit $FAILS")
+    expected, _ = script.plain(FAILS=0)
+    first, _ = script.job(FAILS=1, code=1)
+    output, trained = script.job(FAILS=0)
+    assert (results(first), results(output), trained) == (results(expected), results(expected), 0)
+    assert output.count("only loaded its end; to train anew, give --ckpt-from=none") == 1
+
+
 @pytest.mark.parametrize("framework", ["pytorch_lightning", "transformers", "keras"])
 def test_one_trainer_is_fitted_twice_in_a_dated_folder(script, framework):
     script.write(framework, "train(time.strftime('logs/%F/%H-%M-%S'), again=True)")
@@ -216,6 +260,22 @@ def test_a_trainer_that_we_cannot_save_trains_as_without_us(script, options, lin
     assert len(re.findall(f"^autoresume: .*{line}", output, re.MULTILINE)) == 1, output
     made = [sorted(script.folder.glob(f"{name}/out/checkpoint-*")) for name in ("job", "plain")]
     assert [one.name for one in made[0]] == [one.name for one in made[1]]
+
+
+@pytest.mark.parametrize("framework", ["lightning", "keras"])
+def test_an_unseeded_split_is_stopped_and_an_unseeded_shuffle_is_not(script, framework):
+    text = """
+rng = np.random.default_rng()
+rows = rng.permutation(24)[:%d]
+X, Y = (X + rng.random(X.shape, 'float32'))[rows], Y[rows]
+Y = (Y - Y.mean()) / Y.std()
+train('out')
+"""
+    script.write(framework, text % 24)
+    assert script.job(STOP_AT=3)[1] == 18
+    script.write(framework, text % 12)
+    output, trained = script.job(STOP_AT=2, code=75)
+    assert ("Seed the split" in output, trained) == (True, 2), output
 
 
 def test_a_training_that_comes_back_as_another_is_stopped_with_its_work(script):

@@ -13,6 +13,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -22,7 +23,7 @@ from .._attach import _Process, attach
 from .._failures import describe, is_storage_failure
 from .._native import Error, give_up
 from .._trainers import FINISHED, Training
-from . import ledger
+from . import files, ledger
 from .traits import Traits, alike
 
 T = TypeVar("T")
@@ -85,6 +86,8 @@ def join(rank: int, world_size: int, traits: Callable[[], Traits]) -> Call | Non
         _refusals.add(entry[1])
         step_back(entry[1])
         return None
+    if entry.replaces:
+        _visit_first_run(rank, world_size)
     call = _attempt(lambda: Call(rank, world_size, entry))
     whys = _gather(str(call) if isinstance(call, Error) else "", world_size)
     if isinstance(call, Call) and not any(whys):
@@ -95,6 +98,15 @@ def join(rank: int, world_size: int, traits: Callable[[], Traits]) -> Call | Non
         ledger.release(entry.number)
         say(f"this training runs without our callback: {next(filter(None, whys))}")
     return None
+
+
+def _visit_first_run(rank: int, world_size: int) -> None:
+    """Or the job would take the next dir= for that run's new name, which the ledger rules out."""
+    first = _attempt(lambda: attach(rank=rank, world_size=world_size, dir=ledger.job_folder()))
+    _gather(None, world_size)
+    if not isinstance(first, Error):
+        _attempt(first.detach)
+    _gather(None, world_size)
 
 
 def _stop_in_doubt(rank: int, world_size: int, why: str) -> NoReturn:
@@ -130,7 +142,8 @@ class Call(Training):
         self.has_ended = bool(self.start and (self.start.path / FINISHED).is_file())
         self.saving = False
         self.due = False  # save at the next poll
-        self._stopped = False
+        self.written: Callable[[], list[files.Written]] = list
+        self._stopped = self._has_trained = False
         self._had_handler = _has_stop_handler()
         if rank == 0:
             ledger.update(entry.number, run=os.path.relpath(self.run.dir, ledger.job_folder()))
@@ -156,11 +169,12 @@ class Call(Training):
 
     def save(self, step: int, write: Callable[[Path], None], *, last: bool) -> None:
         """A model that cannot be saved still trains, as it would without us."""
+        self._has_trained = True
         if not self.run._attached:
             return
         self.saving, self.due = True, False
         try:
-            super().save(step, write, last=last)
+            super().save(step, partial(self._write, write), last=last)
         except SystemExit as stop:
             self._stopped = stop.code == 0
             raise
@@ -174,12 +188,24 @@ class Call(Training):
         finally:
             self.saving = False
 
+    def _write(self, write: Callable[[Path], None], folder: Path) -> None:
+        write(folder)
+        if self.run.rank == 0:
+            files.keep(self.written(), folder)
+
+    def put_files_back(self) -> None:
+        """--ckpt-from may name another run, whose files are not this one's."""
+        if (start := self.start) and start.path.parent == self.run.dir:
+            self.decide(lambda: files.put_back(self.written(), start.path))
+
     def check_finished(self) -> bool:
         if self.start and self.has_ended and self.entry.followed:
-            self.say(f"the training in {self.run.dir} has finished; going on after it")
             return True
         # The script's own handler may have ended the training early, to be resumed.
         return not (self._had_handler or _has_stop_handler()) and super().check_finished()
+
+    def _say_finished(self, step: int) -> None:
+        """Only the call's end shows that nothing was trained."""
 
     def end(self, error: BaseException | None, result: Any = None) -> None:
         """Does not return after a stop."""
@@ -189,6 +215,11 @@ class Call(Training):
             _exit(0)
         if self.run.rank != 0:
             return
+        if error is None and self.has_ended and not self._has_trained:
+            say(
+                f"the training in {self.run.dir} has finished before, so this call only loaded its "
+                "end; to train anew, give --ckpt-from=none"
+            )
         with suppress(OSError):  # the checkpoint says it too
             if error is None:
                 ledger.update(self.entry.number, state="finished", result=result)

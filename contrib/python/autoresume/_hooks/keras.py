@@ -6,7 +6,7 @@ import inspect
 import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import keras
@@ -15,7 +15,7 @@ from _autoresume_hook import step_back
 from .._native import Error
 from ..keras import AutoResume, _state
 from ..keras._callback import refusal
-from . import traits
+from . import data, files, traits
 from .call import Call, is_attached, join, unfit
 
 
@@ -51,6 +51,21 @@ def _settings(layer: Any) -> dict[str, Any]:
     return {}
 
 
+def _optimizer(optimizer: Any) -> Any:
+    with suppress(Exception):  # nor need a schedule
+        return _settings(optimizer), optimizer.get_config()["learning_rate"]
+    return None
+
+
+def _first(arrays: Any) -> Any:
+    """A model may have several inputs or outputs."""
+    if isinstance(arrays, dict):
+        return arrays[min(arrays)]
+    return (
+        arrays[0] if isinstance(arrays, (list, tuple)) and hasattr(arrays[0], "shape") else arrays
+    )
+
+
 def _savers(fit: dict[str, Any]) -> list[Any]:
     found = fit["callbacks"].callbacks
     return [one for one in found if isinstance(one, keras.callbacks.ModelCheckpoint)]
@@ -62,15 +77,20 @@ def _traits(model: Any, fit: dict[str, Any]) -> traits.Traits:
     settings = (layers, shapes, fit["batch_size"], type(model.optimizer).__name__)
     # A model that the script has loaded, or trained before, has the rate that it ended with.
     is_new = _state.updates(model) == 0
-    rate = {"learning rate": _settings(model.optimizer) if is_new else None}
+    more = data.describe(_first(fit["x"]), targets=_first(fit["y"]))
+    more[traits.OPTIMIZER] = _optimizer(model.optimizer) if is_new else None
     folder = next((os.path.dirname(one.filepath) for one in _savers(fit)), "")
-    return traits.describe(folder, fit["epochs"], settings, None, **rate)
+    return traits.describe(folder, fit["epochs"], settings, None, **more)
 
 
 class _Hooked(AutoResume):
-    _call: Call | None = None
+    def __init__(self) -> None:
+        super().__init__()
+        self._call: Call | None = None
+        self._watching = ExitStack()
 
     def end(self, error: BaseException | None) -> None:
+        self._watching.close()
         if self._call:
             self._call.end(error)
 
@@ -81,12 +101,30 @@ class _Hooked(AutoResume):
             if self._call:
                 raise
             step_back(str(error))
+        if self._call and self._fit and self._fit._resumed:
+            self._call.put_files_back()
 
     def _join(self, fit: dict[str, Any]) -> Call | None:
         self._call = join(0, 1, lambda: _traits(self.model, fit))
+        if self._call:
+            self._call.written = [self._watch(one) for one in _savers(fit)].copy
         if self._call and not self._call.start and not self._call.entry.since:
             self._carry_on(self._call, fit)
         return self._call
+
+    def _watch(self, saver: Any) -> files.Written:
+        """ModelCheckpoint does not remember what it has written."""
+        fixed, is_pattern, _ = os.path.abspath(saver.filepath).partition("{")
+        written = files.Written(os.path.dirname(fixed) if is_pattern else fixed)
+
+        def noting(epoch: int, batch: Any, logs: Any, filepath: str) -> Any:
+            if saves := type(saver)._should_save_model(saver, epoch, batch, logs, filepath):
+                written.paths.append(os.path.abspath(filepath))
+            return saves
+
+        saver._should_save_model = noting
+        self._watching.callback(vars(saver).pop, "_should_save_model", None)
+        return written
 
     def _carry_on(self, call: Call, fit: dict[str, Any]) -> None:
         """From ModelCheckpoint's newest file."""

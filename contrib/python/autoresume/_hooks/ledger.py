@@ -9,8 +9,8 @@ import os
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from _autoresume_hook import say
 
 from .._native import Error
 from .._trainers import job_id
-from .traits import FOLDER, LENGTH, SETTINGS, Traits
+from .traits import FOLDER, LENGTH, OPTIMIZER, RANKS, ROWS, SETTINGS, SIZE, Traits
 
 CALLS_MAX = 200  # a job may have 255 runs and stages
 FULL = f"the folder has {CALLS_MAX} trainings already"
@@ -44,7 +44,17 @@ class Entry:
     taken: float = 0
     run: str = ""  # the folder that it got
     followed: bool = False  # the script has gone on to a later call
+    outdated: bool = False  # a later job has trained anew what may have come before it
+    replaces: bool = False  # the folder's only run so far, which it has outdated
     result: Any = None
+
+
+@dataclass
+class _Ledger:
+    calls: list[Entry] = field(default_factory=list)  # since the script last ran to its end
+    forgotten: int = 0  # the calls before that, whose folders keep their names
+    completions: int = 0  # the job's count, as the last call found it
+    last: int = 0  # that call's number
 
 
 def job_folder() -> Path:
@@ -58,6 +68,14 @@ def is_inside(folder: str) -> bool:
 def path() -> Path:
     """--ckpt-from=none changes the id."""
     return job_folder() / ".autoresume" / f"calls-{os.environ.get('AUTORESUME_RUN_ID', '')}.json"
+
+
+def _noted(pattern: str, key: str) -> Any:
+    """From a file of the coordinator's."""
+    for file in job_folder().glob(f".autoresume/{pattern}"):
+        with suppress(OSError, ValueError):
+            return json.loads(file.read_text()).get(key)
+    return None
 
 
 @cache
@@ -87,33 +105,45 @@ def _is_idle(entry: Entry) -> bool:
     return idle
 
 
+def _known(kind: Any, saved: dict[str, Any]) -> dict[str, Any]:
+    return {key.name: saved[key.name] for key in fields(kind) if key.name in saved}
+
+
 @contextmanager
-def _entries() -> Iterator[list[Entry]]:
-    ledger = path()
-    fcntl.lockf(_locks(ledger), fcntl.LOCK_EX, 1, 0)
+def _opened() -> Iterator[_Ledger]:
+    file = path()
+    fcntl.lockf(_locks(file), fcntl.LOCK_EX, 1, 0)
     try:
-        calls = json.loads(ledger.read_text())["calls"] if ledger.exists() else []
-        entries = [Entry(**{key.name: one[key.name] for key in fields(Entry)}) for one in calls]
-        yield entries
-        with ledger.with_suffix(".tmp").open("w") as draft:
-            json.dump({"version": 1, "calls": list(map(asdict, entries))}, draft, default=float)
+        saved = json.loads(file.read_text()) if file.exists() else {}
+        ledger = _Ledger(**_known(_Ledger, saved))
+        ledger.calls = [Entry(**_known(Entry, one)) for one in saved.get("calls", [])]
+        yield ledger
+        with file.with_suffix(".tmp").open("w") as draft:
+            json.dump({"version": 1, **asdict(ledger)}, draft, default=float)
             draft.flush()
             os.fsync(draft.fileno())
-        os.replace(draft.name, ledger)
+        os.replace(draft.name, file)
     finally:
         release(0)
 
 
 def update(number: int, **changes: Any) -> None:
-    with _entries() as entries:
-        vars(entries[number - 1]).update(changes)
+    with _opened() as ledger:
+        vars(ledger.calls[number - 1]).update(changes)
 
 
 def take(traits: Traits) -> Entry:
     """The call's entry, old or new, which is this process's until `release`."""
-    with _entries() as entries:
+    with _opened() as ledger:
+        _forget_if_complete(ledger)
+        entries = ledger.calls
         free = _free(entries)
-        entry = _find(traits, free, len(entries)) or _add(traits, free, entries)
+        entry = _find(traits, free, sum(not one.outdated for one in entries)) or _add(
+            traits, free, ledger
+        )
+        ledger.last = entry.number
+        runs = {one.run for one in entries}
+        entry.replaces = bool(entry.dir) and entries[0].outdated and runs == {".", ""}
         beside = (one for one in entries if one.digests[FOLDER] == entry.digests[FOLDER])
         if entry.taken and any(one.taken > entry.taken for one in beside):
             entry.since = time.time()
@@ -125,13 +155,28 @@ def take(traits: Traits) -> Entry:
         return entry
 
 
+def _forget_if_complete(ledger: _Ledger) -> None:
+    """Once the script has run to its end, to submit it again is to ask for another training."""
+    before, ledger.completions = ledger.completions, _noted("memory.json", "completions") or 0
+    # A script also ends with 0 if a line follows a program that has crashed.
+    has_crashed = ledger.last and ledger.calls[ledger.last - 1].state != "finished"
+    if ledger.completions > before and ledger.calls and not has_crashed:
+        say(
+            f"an earlier job has run to its end in {job_folder()}, so this one trains anew, "
+            "unless the script itself resumes; the earlier checkpoints stay"
+        )
+        ledger.forgotten += len(ledger.calls)
+        ledger.calls = []
+
+
 def _now() -> tuple[str | None, str | None]:
     return job_id(), os.environ.get("AUTORESUME_ATTEMPT")
 
 
 def _free(entries: list[Entry]) -> list[Entry]:
     """Those that this attempt has not been through. A process that failed may be started again."""
-    idle = [one for one in entries if one.state == "finished" or _is_idle(one)]
+    valid = (one for one in entries if not one.outdated)
+    idle = [one for one in valid if one.state == "finished" or _is_idle(one)]
     unfinished = [one for one in idle if one.state != "finished"]
     failed = {one.process for one in unfinished} - {_PROCESS}
     return [
@@ -142,7 +187,9 @@ def _free(entries: list[Entry]) -> list[Entry]:
 
 
 def _differences(traits: Traits, entry: Entry) -> list[str]:
-    return [name for name, one in traits.digests.items() if entry.digests.get(name, one) != one]
+    names = [name for name, one in traits.digests.items() if entry.digests.get(name, one) != one]
+    # A script may give each rank its share of the data.
+    return [name for name in names if RANKS not in names or name not in (RANKS, SIZE, ROWS)]
 
 
 def _latest(entry: Entry) -> Path:
@@ -164,23 +211,47 @@ def _find(traits: Traits, free: list[Entry], count: int) -> Entry | None:
     return next((one for may in allowed for one in free if _differences(traits, one) == may), None)
 
 
-def _add(traits: Traits, free: list[Entry], entries: list[Entry]) -> Entry:
-    if len(entries) >= CALLS_MAX:
+def _add(traits: Traits, free: list[Entry], ledger: _Ledger) -> Entry:
+    entries = ledger.calls
+    if sum(not one.outdated for one in entries) >= CALLS_MAX:
         raise Error(FULL)
-    for other in _interrupted(free):
+    # --ckpt-from is for the job's first call, and is offered in the job's own folder.
+    is_given = _noted(f"jobs/{job_id()}@*.json", "start") and all(
+        one.job != job_id() for one in entries
+    )
+    for other in () if is_given else _interrupted(free):
+        _check_data(traits, other, free)
         _pass_over(other, _differences(traits, other), entries)
     for other in entries:
         other.followed |= other.state == "finished" and (other.job, other.attempt) == _now()
-    inherits = entries[0].inherits if entries else bool(os.environ.get("AUTORESUME_CHECKPOINT"))
+        other.outdated |= other.job != job_id()
+    is_under_way = bool(os.environ.get("AUTORESUME_CHECKPOINT")) and not ledger.completions
+    inherits = entries[0].inherits if entries else is_under_way
     shared = traits.shares_folder or any(
         one.digests[FOLDER] == traits.digests[FOLDER] for one in entries
     )
     since = 0 if inherits and is_inside(traits.folder) and not shared else time.time()
     number = len(entries) + 1
-    # Checkpoints that are there before the first call are another program's.
-    name = f"training-{number}" if entries or (job_folder() / "latest").exists() else ""
+    # Checkpoints that are there before the first call are another training's.
+    is_taken = entries or (job_folder() / "latest").exists()
+    name = f"training-{ledger.forgotten + number}" if is_taken and not is_given else ""
     entries.append(Entry(number, traits.digests, name, since, inherits))
     return entries[-1]
+
+
+def _check_data(traits: Traits, interrupted: Entry, free: list[Entry]) -> None:
+    """Also of the calls before the interrupted one, which has built on them."""
+    # A new job may bring more data on purpose.
+    unsure = {ROWS, SIZE} if interrupted.job == job_id() else {ROWS}
+    for entry in free:
+        differences = set(_differences(traits, entry))
+        if differences and differences <= unsure:
+            raise DoubtError(
+                f"this training has other data than it had in {_latest(entry).parent}, so to go "
+                "on could train on test rows. Seed the split, and start anew with "
+                "--ckpt-from=none. If the data is meant to change, submit it with a new "
+                f"--ckpt-dir and --ckpt-from={_latest(interrupted).resolve()}"
+            )
 
 
 def _pass_over(other: Entry, differences: list[str], entries: list[Entry]) -> None:
@@ -189,8 +260,13 @@ def _pass_over(other: Entry, differences: list[str], entries: list[Entry]) -> No
         f"interrupted in {_latest(other).parent}"
     )
     go_on = f"submit it with a new --ckpt-dir and --ckpt-from={_latest(other).resolve()}"
-    is_search = any(one.state == "finished" for one in entries)
-    if SETTINGS not in differences or (other.job == job_id() and not is_search):
+    if other.job == job_id():  # only a search makes up its settings
+        is_another = SETTINGS in differences and any(
+            one.state == "finished" and not one.outdated for one in entries
+        )
+    else:
+        is_another = bool({SETTINGS, OPTIMIZER, SIZE} & set(differences))
+    if not is_another:
         raise DoubtError(
             f"{what}, so we cannot tell whether they are one. If they are, keep that the same at "
             f"each start, and {go_on}. If not, give this one a --ckpt-dir of its own"

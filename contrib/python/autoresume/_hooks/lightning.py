@@ -17,7 +17,7 @@ from _autoresume_hook import step_back
 from .._run import Checkpoint
 from ..lightning import AutoResume
 from ..lightning._callback import refusal
-from . import traits
+from . import data, files, traits
 from .call import Call, is_attached, join, unfit
 
 _SAVES_APART = 10  # lengths of a save, between two of ours that follow the script's own
@@ -66,10 +66,23 @@ def _shapes(state: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def _training_data(trainer: Any) -> list[Any]:
+    """To call train_dataloader() could draw random numbers, so a data module's members must do."""
+    source = trainer.fit_loop._data_source.instance
+    if data.is_torch(source, "DataLoader"):
+        return [source]
+    members = vars(source) if source is not None and source is trainer.datamodule else {}
+    named = (members[name] for name in sorted(members) if "train" in name)
+    return [one for one in named if data.is_torch(one, "Dataset")]
+
+
 def _traits(trainer: Any, module: Any) -> traits.Traits:
     settings, names = traits.by_kind(_hyperparameters(module))
-    data = getattr(trainer.datamodule, "hparams_initial", {})
-    names["data"] = {key: data[key] for key in data if "worker" not in key}
+    more = data.describe(*_training_data(trainer))
+    more[traits.OPTIMIZER] = list(filter(None, map(traits.optimizer, names.values())))
+    more[traits.RANKS] = trainer.world_size
+    given = getattr(trainer.datamodule, "hparams_initial", {})
+    names["data"] = {key: given[key] for key in given if "worker" not in key}
     names["global seed"] = os.environ.get("PL_GLOBAL_SEED")
     shapes = list(_shapes(dict(module.named_parameters())).values())
     if type(trainer.strategy).__name__.startswith(("FSDP", "DeepSpeed", "ModelParallel")):
@@ -78,7 +91,7 @@ def _traits(trainer: Any, module: Any) -> traits.Traits:
     folders += [trainer.loggers[0].save_dir] if trainer.loggers else []
     folder = os.fspath(next(filter(None, folders), trainer.default_root_dir))
     length = (trainer.max_epochs, trainer.max_steps)
-    return traits.describe(folder, length, (type(module).__name__, shapes, settings), names)
+    return traits.describe(folder, length, (type(module).__name__, shapes, settings), names, **more)
 
 
 class _Hooked(AutoResume):
@@ -107,6 +120,7 @@ class _Hooked(AutoResume):
         self._call = join(rank, world_size, lambda: _traits(trainer, pl_module))
         if self._call:
             trainer.callbacks = callbacks
+            self._call.written = lambda: _written(trainer)
             super().setup(trainer, pl_module, stage)
 
     def _join(self, trainer: Any) -> Call:
@@ -122,6 +136,10 @@ class _Hooked(AutoResume):
             call.say_carried_on(own.path)
         return call.start
 
+    def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
+        """Each ModelCheckpoint has its folder and its state by now."""
+        self._join(trainer).put_files_back()
+
     def on_save_checkpoint(self, trainer: Any, pl_module: Any, checkpoint: dict[str, Any]) -> None:
         """Only ours resume exactly, so ours must not be much older than the script's."""
         super().on_save_checkpoint(trainer, pl_module, checkpoint)
@@ -136,6 +154,18 @@ class _Hooked(AutoResume):
             now = time.monotonic()
             self._quiet_until = now + _SAVES_APART * (now - self._began_saving)
             self._began_saving = None
+
+
+def _written(trainer: Any) -> list[files.Written]:
+    found: list[files.Written] = []
+    if type(trainer.strategy.checkpoint_io).__name__ == "AsyncCheckpointIO":
+        return found  # it may be writing them
+    for saver in trainer.checkpoint_callbacks:
+        if hasattr(saver, "best_k_models") and "://" not in str(saver.dirpath):
+            paths = [*saver.best_k_models, saver.last_model_path, saver.best_model_path]
+            overwrites = not saver._enable_version_counter
+            found.append(files.Written(saver.dirpath, list(filter(None, paths)), overwrites))
+    return found
 
 
 def _candidates(call: Call, trainer: Any, given: Any) -> Iterator[Path]:

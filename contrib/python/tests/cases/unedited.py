@@ -81,7 +81,8 @@ def lightning(out, fold=0, again=False, ckpt_path=None, tune=False, **options):
 
     data = TensorDataset(torch.tensor(X), torch.tensor(Y + fold))
     loaders = DataLoader(data, 4, shuffle=True), DataLoader(data, 24)
-    saver = pl.callbacks.ModelCheckpoint(monitor="val", save_last=True)
+    one_file = {"filename": "best", "enable_version_counter": False} if "file" in OPTIONS else {}
+    saver = pl.callbacks.ModelCheckpoint(monitor="val", save_last=True, **one_file)
     trainer = pl.Trainer(
         default_root_dir=out,
         accelerator="cpu",
@@ -100,7 +101,7 @@ def lightning(out, fold=0, again=False, ckpt_path=None, tune=False, **options):
         trainer.fit_loop.max_epochs = 5
         trainer.fit(net, *loaders)
     last, metric = weights(net), trainer.callback_metrics.get("val")
-    report(last, metric, trainer.global_step)
+    report(last, metric, trainer.global_step, trainer.logged_metrics.get("val"))
     if "best" in OPTIONS:
         trainer.test(net, loaders[1], ckpt_path="best", verbose=False)
         report(weights(net), Path(saver.best_model_path).name)
@@ -137,6 +138,9 @@ def transformers(out, fold=0, again=False, resume=None, shared=False, **options)
     if again:
         trainer.train()
     report(weights(trainer.model), trainer.state.global_step, trainer.state.best_metric)
+    if "summary" in OPTIONS:
+        losses = [one["train_loss"] for one in trainer.state.log_history if "train_loss" in one]
+        report([], losses, list(Path(out).glob("checkpoint-*")))
 
 
 def keras(out, fold=0, again=False, data="arrays", callbacks=()):
@@ -195,11 +199,16 @@ def keras(out, fold=0, again=False, data="arrays", callbacks=()):
         k.callbacks.CSVLogger(f"{out}/log.csv"),
         *callbacks,
     ]
+    if "file" in OPTIONS:
+        callbacks.append(k.callbacks.ModelCheckpoint(f"{out}/best.keras", save_best_only=True))
     options = {"epochs": 3, "validation_data": (X, Y), "callbacks": callbacks, "verbose": 0}
     fit = model.fit(**given(), **options)
     if again:
         fit = model.fit(**given(), **options)
-    report([*model.get_weights(), *fit.history.values(), Path(out, "log.csv").read_bytes()])
+    history = [*fit.history.values(), fit.epoch]
+    report([*model.get_weights(), *history, Path(out, "log.csv").read_bytes()])
+    for name in ("best", "1") if "file" in OPTIONS else ():
+        report(k.saving.load_model(f"{out}/{name}.keras").get_weights())
 
 
 def seed():
