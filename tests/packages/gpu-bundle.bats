@@ -24,7 +24,7 @@ offline() {
     (($(stat -c %s "$BUNDLE") < 32 << 20))
     run -0 offline gpu-bundle/run
     grep -q '^No real GPU was tested' gpu-report.txt
-    [[ $(grep -c '^passed: .* on cpu' gpu-report.txt) == 7 ]]
+    [[ $(grep -c '^passed: .* on cpu' gpu-report.txt) == 9 ]]
     grep -q '^ok .* the example resumes bit for bit on the stand-in runtime$' gpu-report.log
     [[ ${lines[-1]} == *' passed, 0 failed, '* ]]
 }

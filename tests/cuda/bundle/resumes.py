@@ -18,6 +18,8 @@ PATIENCE = 360
 KINDS = {
     "transformers": ("transformers", "the Hugging Face Trainer"),
     "lightning": ("lightning", "Lightning"),
+    "hooked_transformers": ("transformers", "an unedited Trainer script"),
+    "hooked_lightning": ("lightning", "an unedited Lightning script"),
     "accelerate": ("accelerate", "Accelerate"),
     "loop": ("torch", "a Loop with a GradScaler"),
     "ddp": ("torch", "a Loop with DDP"),

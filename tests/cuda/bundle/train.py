@@ -229,7 +229,7 @@ def train_accelerate():
     return net.state_dict().values()
 
 
-def train_lightning():
+def train_lightning(edited=True):
     import lightning
     from autoresume.lightning import AutoResume
 
@@ -245,22 +245,23 @@ def train_lightning():
         def configure_optimizers(self):
             return adam(self)
 
+    own = lightning.pytorch.callbacks.ModelCheckpoint("run", every_n_train_steps=SAVE_EVERY)
     trainer = lightning.Trainer(
         accelerator=DEVICE,
         devices=1,
         precision="16-mixed" if FP16 else "bf16-mixed",
         max_steps=STEPS,
         accumulate_grad_batches=2,
-        callbacks=[AutoResume(every_n_steps=SAVE_EVERY)],
+        callbacks=[AutoResume(every_n_steps=SAVE_EVERY) if edited else own],
         logger=False,
-        enable_checkpointing=False,
+        enable_checkpointing=not edited,
         enable_progress_bar=False,
     )
     trainer.fit(module := Module(), DataLoader(samples(), 4, shuffle=True, pin_memory=FP16))
     return module.state_dict().values()
 
 
-def train_transformers():
+def train_transformers(edited=True):
     from autoresume.transformers import resume
     from transformers import Trainer, TrainerCallback, TrainingArguments
 
@@ -269,7 +270,7 @@ def train_transformers():
             Mishaps.before(state.global_step)
 
     args = TrainingArguments(
-        "output",
+        "output" if edited else "run",
         use_cpu=DEVICE == "cpu",
         fp16=FP16,
         bf16=not FP16,
@@ -283,8 +284,16 @@ def train_transformers():
     )
     data = [{"inputs": one} for one in samples()]
     trainer = Trainer(Net(), args, train_dataset=data, callbacks=[Watch])
-    trainer.train(resume_from_checkpoint=resume(trainer))
+    trainer.train(resume_from_checkpoint=resume(trainer) if edited else None)
     return trainer.model.state_dict().values()
+
+
+def train_hooked_lightning():
+    return train_lightning(edited=False)
+
+
+def train_hooked_transformers():
+    return train_transformers(edited=False)
 
 
 def main():

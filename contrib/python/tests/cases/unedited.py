@@ -45,7 +45,15 @@ def report(arrays, *more):
 
 
 def weights(module):
-    return [one.detach().float() for one in module.state_dict().values()]
+    return [one.detach().float().cpu() for one in module.state_dict().values()]
+
+
+def on_gpu(options):
+    """One process trains on a GPU, if there is one."""
+    import torch
+
+    ranks = options.get("devices") or os.getenv("WORLD_SIZE") or os.getenv("SLURM_NTASKS") or 1
+    return torch.cuda.device_count() == int(ranks) == 1
 
 
 def layers():
@@ -85,7 +93,7 @@ def lightning(out, fold=0, again=False, ckpt_path=None, tune=False, **options):
     saver = pl.callbacks.ModelCheckpoint(monitor="val", save_last=True, **one_file)
     trainer = pl.Trainer(
         default_root_dir=out,
-        accelerator="cpu",
+        accelerator="cuda" if on_gpu(options) else "cpu",
         max_epochs=3,
         callbacks=[saver],
         logger=False,
@@ -131,7 +139,7 @@ def transformers(out, fold=0, again=False, resume=None, shared=False, **options)
     best = {"load_best_model_at_end": True, "save_total_limit": 1, "learning_rate": 0.6}
     settings = {"learning_rate": 0.05, "save_strategy": "epoch", "eval_strategy": "epoch"}
     settings |= (best if "best" in OPTIONS else {}) | options
-    args = hf.TrainingArguments(out, 4, use_cpu=True, disable_tqdm=True, **settings)
+    args = hf.TrainingArguments(out, 4, use_cpu=not on_gpu(options), disable_tqdm=True, **settings)
     callbacks = [Patience()] if "best" in OPTIONS else []
     trainer = hf.Trainer(Net(), args, train_dataset=data, eval_dataset=data, callbacks=callbacks)
     trainer.train(resume)
