@@ -26,6 +26,7 @@ static const struct {
     BLOW(SCONTROL_REQUEUE, MISHAP_REQUEUE, false),
     BLOW(SIGNAL_BATCH, MISHAP_OUTSIDE_SIGNAL, false),
     BLOW(SIGNAL_FULL, MISHAP_OUTSIDE_SIGNAL, false),
+    BLOW(SIGNAL_STEPS, MISHAP_OUTSIDE_SIGNAL, false),
     BLOW(STOP_CONTROLLER, MISHAP_CONTROLLER_DOWN, false),
     BLOW(KILL_COORDINATOR, MISHAP_COORDINATOR_KILLED, false),
     BLOW(MAKE_STOP_FILE, MISHAP_STOP_FILE, false),
@@ -97,8 +98,10 @@ static void strike_job(const struct cue *cue)
         break;
     case SIGNAL_BATCH:
     case SIGNAL_FULL:
+    case SIGNAL_STEPS:
         world.truth.attempt.outside_signal = true;
-        slurm_signal(cue->blow == SIGNAL_FULL, true, cue->code ? cue->code : SIGUSR1);
+        slurm_signal(cue->blow != SIGNAL_BATCH, cue->blow != SIGNAL_STEPS,
+                     cue->code ? cue->code : SIGUSR1);
         break;
     case STOP_CONTROLLER:
         world.slurm.down_until = spell(cue);

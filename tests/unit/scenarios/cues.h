@@ -22,6 +22,7 @@ enum blow {
     SCONTROL_REQUEUE,
     SIGNAL_BATCH, /* the checkpoint signal, or SIGTERM if that is the `code` */
     SIGNAL_FULL,
+    SIGNAL_STEPS,
     STOP_CONTROLLER, /* for `length` */
     KILL_COORDINATOR,
     /* In the folder. */

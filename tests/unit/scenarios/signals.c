@@ -74,6 +74,34 @@ SCENARIO(a_program_that_crashes_on_the_signal_and_has_no_checkpoint_is_not_start
     assert_ends(SLURM_FAILED, 75, 1);
 }
 
+SCENARIO(a_program_that_a_sigterm_kills_in_its_save_is_sent_the_signal_again)
+{
+    use_program(PROGRAM_SIGNAL);
+    job->limit = MINUTE;
+    job->steps = 130;
+    job->srun = true;
+    job->write_time = 3 * SECOND;
+    when("launch", SET_PACE, .length = SECOND, .always = true);
+    when("signalled", SIGNAL_STEPS, .code = SIGTERM);
+    play();
+    refute_fact("said signal_harms");
+    assert_fact("signalled attempt=1");
+}
+
+SCENARIO(a_step_that_has_finished_after_a_sigterm_ends)
+{
+    use_program(PROGRAM_SIGNAL);
+    site->signals_reach_all = true;
+    job->marks_finish = true;
+    job->write_time = 4 * SECOND;
+    options->signal.number = SIGTERM;
+    job->srun = true;
+    when("step step=5", SIGNAL_STEPS, .code = SIGTERM);
+    when("signalled", LAST_STEP);
+    play();
+    assert_completes(1);
+}
+
 SCENARIO(a_handler_that_saves_nothing_does_not_keep_the_periodic_saves_from_being_watched)
 {
     use_program(PROGRAM_SIGNAL);

@@ -158,6 +158,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_histories_reach_every_mishap_and_ending),
         cmocka_unit_test(no_decision_has_changed),
     };
+    setvbuf(stdout, NULL, _IOLBF, 0); /* a sanitizer that ends the program flushes nothing */
     if (argc == 3 && !strcmp(argv[1], "--until"))
         return search(argv[2]);
     if (argc == 2 && !strcmp(argv[1], "--digest"))
@@ -175,7 +176,6 @@ int main(int argc, char **argv)
     __sanitizer_set_death_callback(name_seed);
 #endif
     seed = first;
-    setvbuf(stdout, NULL, _IOLBF, 0);
     if (first != 1) /* no digests are recorded for those */
         cmocka_set_skip_filter("no_decision_has_changed");
     return argc == 2 ? tell_history(first) : cmocka_run_group_tests(tests, NULL, NULL);

@@ -51,6 +51,15 @@ void terms_settle(struct terms *terms, struct out *out, const struct agents *age
     terms_explain(terms);
 }
 
+void terms_forget_hits(struct terms *terms, struct out *out, const struct agents *agents)
+{
+    EACH_WELCOMED (agents, agent) {
+        if (agent->term == HELD_TERM_THAT_HIT)
+            terms_settle_one(terms, out, agent, true);
+    }
+    terms->hit = false;
+}
+
 void terms_let_through(struct terms *terms, struct out *out, const struct agents *agents)
 {
     if (!terms->let_through)

@@ -22,6 +22,8 @@ void terms_wonder(struct terms *terms, msec_t now);
 void terms_explain(struct terms *terms);
 void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent, bool pass);
 void terms_settle(struct terms *terms, struct out *out, const struct agents *agents, bool pass);
+/* For programs that have finished after all. Their agents are then free to exit. */
+void terms_forget_hits(struct terms *terms, struct out *out, const struct agents *agents);
 void terms_let_through(struct terms *terms, struct out *out, const struct agents *agents);
 
 #endif

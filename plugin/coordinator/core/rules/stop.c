@@ -83,6 +83,7 @@ static void conclude(struct attempt *a)
     if (result.finished && !a->stop.signal.several) {
         tell(&a->out, "the program has finished: it left a new %s file. The script goes on",
              marker);
+        terms_forget_hits(&a->terms, &a->out, &a->agents);
         stopping_call_off(a, a->stop.cause.reason != REASON_SIGNAL);
         return;
     }

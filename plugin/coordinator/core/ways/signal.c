@@ -182,13 +182,14 @@ static bool all_have_finished(const struct attempt *a)
     return finished;
 }
 
-/* SIGKILL is nothing that a handler does. GROMACS saves, and then exits 1. */
+/* SIGKILL is nothing that a handler does, and somebody's SIGTERM may be the cause as well. GROMACS
+ * saves, and then exits 1. */
 static bool has_crashed(const struct attempt *a)
 {
     int status = a->stop.signal.status;
     bool was_killed = status == SIGKILL || status == (128 + SIGKILL) << 8;
     bool has_saved = handlers_follow_recipes(&a->handlers) && has_saved_since_signal(a, false);
-    return status && !was_killed && !has_saved && a->plan->dir_given &&
+    return status && !was_killed && !a->terms.came && !has_saved && a->plan->dir_given &&
            !a->stop.way.script_in_charge && !job_is_ending(&a->job);
 }
 
