@@ -21,7 +21,7 @@ stage-e2e: all $(e2e_staged)
 	ln -s "root$(libdir)" "$(STAGE)/lib"
 	ln -s "root$(pkglibexecdir)" "$(STAGE)/libexec"
 	cp -R $(srcdir)/contrib/examples $(srcdir)/tests/e2e/jobs "$(STAGE)"
-	cp $(srcdir)/contrib/python/tests/loopback_torchrun.py "$(STAGE)"
+	cp $(srcdir)/contrib/python/tests/loopback_torchrun.py "$(STAGE)/torchrun"
 	rm -f "$(STAGE)/examples/trainer"
 	mkdir "$(STAGE)/programs"
 	$(LIBTOOL) --quiet --mode=install $(INSTALL) $(e2e_staged) "$(STAGE)/programs"
