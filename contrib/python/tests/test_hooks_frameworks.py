@@ -35,6 +35,7 @@ class Script:
         (place / "s.py").write_text(self._text)
         (place / "batches").write_text("")
         variables = {"KERAS_BACKEND": "torch", "OMP_NUM_THREADS": 1, **variables}
+        variables["XLA_FLAGS"] = "--xla_gpu_deterministic_ops=true"  # or two plain runs differ
         variables["PATH"] = f"{self._commands}:{os.environ['PATH']}"
         process = self._start("env", "-C", place, *prefix, "bash", "-c", self._line, **variables)
         output = process.communicate(timeout=600)[0]

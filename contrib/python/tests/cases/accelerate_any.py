@@ -1,5 +1,6 @@
 """autoresume.accelerate, on any number of ranks."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -31,6 +32,10 @@ from toys import (
     make_net,
     own_generator,
 )
+
+# The first prepare() would import it, which draws a random number in one attempt alone.
+with suppress(ImportError):
+    import datasets  # noqa: F401
 
 SIZE = 4 // RANKS  # five batches an epoch, so the last update gathers only one
 
