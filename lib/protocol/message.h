@@ -84,7 +84,7 @@ enum message_type {
     MSG_DRAIN = 105,     /* id: round. Done once the programs have ended */
     MSG_RELEASE = 106,   /* let the shells go on */
     MSG_END = 107,       /* end the shells. a: 1 to kill the programs first */
-    MSG_PASS_TERM = 108, /* stop holding the SIGTERM. a: 1 to drop it */
+    MSG_PASS_TERM = 108, /* stop holding the SIGTERM. a: 1 to drop it; b: 1 if it is a stray */
     MSG_FINISH =
         109, /* a: exit code, or -1 for the script's own; b: 1 to end the shells above [rerun] */
     MSG_PONG = 110,

@@ -26,6 +26,40 @@ signal_once_started() {
     assert_done_once "$job"
 }
 
+# is_unfinished_after_sigterm SCANCEL_OPTION...
+is_unfinished_after_sigterm() {
+    signal_once_started --signal=TERM "$@"
+    await_state "$job" FAILED
+    assert_exit_code "$job" 75
+    assert_said "$job" stray_term
+    refute_log "$job" '^training is done'
+}
+
+@test "a step that saves and exits 0 on somebody's SIGTERM has not finished" {
+    job=$(submit_long --wrap 'srun saver.py --on TERM && echo training is done')
+    is_unfinished_after_sigterm
+}
+
+@test "nor has a script that does" {
+    job=$(submit_long --wrap 'exec saver.py --on TERM')
+    is_unfinished_after_sigterm --batch
+}
+
+@test "a script may end a helper's step by SIGTERM, and still completes" {
+    write_script helped.sh <<'END'
+set -e
+srun saver.py --on TERM &
+until [[ -e go ]]; do sleep 0.1; done
+scancel --signal=TERM "$SLURM_JOB_ID.0"
+wait
+END
+    job=$(submit_long helped.sh)
+    await_log "$job" '^saver: starts'
+    touch go
+    await_state "$job" COMPLETED
+    assert_attempts "$job" 1
+}
+
 @test "a job's own --signal also serves at our deadline, for a program with no srun" {
     job=$(submit_short --signal=USR2@1 train.sh saver.py --on USR2)
     await_one_resume "$job"

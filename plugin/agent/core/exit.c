@@ -78,10 +78,12 @@ static bool step_may_end(const struct agent *agent)
     return agent->pause.state == PAUSE_NONE && !term_is_held(agent);
 }
 
-/* A task that was stopped must not leave its job COMPLETED. */
+/* A task that was stopped must not leave its job COMPLETED, nor its script go on as after a
+ * success. */
 static bool would_look_finished(const struct agent *agent)
 {
-    return agent->uplink.ends_job && agent->pause.state == PAUSE_ENDED && agent->child.status == 0;
+    bool was_stopped = agent->uplink.ends_job && agent->pause.state == PAUSE_ENDED;
+    return (was_stopped || agent->term.strayed) && agent->child.status == 0;
 }
 
 void exit_if_done(struct agent *agent)
@@ -92,7 +94,8 @@ void exit_if_done(struct agent *agent)
         if (step_may_end(agent))
             exit_with(agent, would_look_finished(agent) ? EXIT_UNFINISHED : -1);
     } else if (agent->uplink.state == UPLINK_GONE && agent->pause.state != PAUSE_DRAINING) {
-        exit_with(agent, agent->pause.state == PAUSE_ENDED ? EXIT_UNFINISHED : -1);
+        bool unfinished = agent->pause.state == PAUSE_ENDED || would_look_finished(agent);
+        exit_with(agent, unfinished ? EXIT_UNFINISHED : -1);
     } else if (agent->uplink.state == UPLINK_IDLE || agent->child.waits) {
         exit_with(agent, -1);
     }

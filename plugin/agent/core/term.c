@@ -38,6 +38,7 @@ void term_settle(struct agent *agent, bool pass)
     term->state = TERM_NONE;
     term->for_group = false;
     term->passed |= pass;
+    term->strayed |= pass && agent->uplink.state == UPLINK_GONE;
     if (agent->pause.state == PAUSE_NONE)
         pause_release(agent);
 }

@@ -16,6 +16,7 @@ struct term {
     enum term_state state;
     bool for_group; /* it was sent to the batch step's process group */
     bool passed;    /* one has been passed on, at any time */
+    bool strayed;   /* one that nothing explained, so that exit code 0 proves nothing */
     unsigned ticks; /* for which it has been held with no coordinator to ask */
 };
 

@@ -64,14 +64,8 @@ static void note_given_up(const struct host *host)
 
 static void note_settled_term(const struct host *host)
 {
-    if (!uplink_is_active(&host->agent)) {
+    if (!uplink_is_active(&host->agent))
         excuse("a SIGTERM found no coordinator");
-        world.truth.attempt.misled = true;
-    }
-    /* Somebody's own SIGTERM is passed on, and its handler may have come since the probe. */
-    bool is_handled = host->task && task_handles(host->task, SIGTERM);
-    world.truth.attempt.misled |=
-        host->agent.term.passed && world.truth.attempt.stray_term && is_handled;
 }
 
 static void turn(struct host *host, struct news news)

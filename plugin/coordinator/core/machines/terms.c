@@ -28,6 +28,13 @@ void terms_explain(struct terms *terms)
     terms->unexplained_since = 0;
 }
 
+static void release(struct out *out, struct agent *agent, struct message order)
+{
+    order.type = MSG_PASS_TERM;
+    agent_send(agent, out, order);
+    agent_set_term(agent, HELD_NONE);
+}
+
 /* One that is not passed on is dropped: the stop ends the programs in its own way. One that has
  * reached them anyway stays held, and keeps their agent from exiting. */
 void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent, bool pass)
@@ -38,8 +45,7 @@ void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent,
         terms->hit = true;
         return;
     }
-    agent_send(agent, out, (struct message){ .type = MSG_PASS_TERM, .a = !pass });
-    agent_set_term(agent, HELD_NONE);
+    release(out, agent, (struct message){ .a = !pass });
 }
 
 void terms_settle(struct terms *terms, struct out *out, const struct agents *agents, bool pass)
@@ -55,9 +61,22 @@ void terms_forget_hits(struct terms *terms, struct out *out, const struct agents
 {
     EACH_WELCOMED (agents, agent) {
         if (agent->term == HELD_TERM_THAT_HIT)
-            terms_settle_one(terms, out, agent, true);
+            release(out, agent, (struct message){ .a = 1 });
     }
     terms->hit = false;
+}
+
+bool terms_pass_strays(struct terms *terms, struct out *out, const struct agents *agents)
+{
+    bool found = false;
+    EACH_WELCOMED (agents, agent) {
+        if (agent->term == HELD_NONE)
+            continue;
+        found = true;
+        terms->passed |= agent->lead;
+        release(out, agent, (struct message){ .b = 1 });
+    }
+    return found;
 }
 
 void terms_let_through(struct terms *terms, struct out *out, const struct agents *agents)

@@ -24,6 +24,8 @@ void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent,
 void terms_settle(struct terms *terms, struct out *out, const struct agents *agents, bool pass);
 /* For programs that have finished after all. Their agents are then free to exit. */
 void terms_forget_hits(struct terms *terms, struct out *out, const struct agents *agents);
+/* Returns whether any was held. A task that has had one cannot exit 0. */
+bool terms_pass_strays(struct terms *terms, struct out *out, const struct agents *agents);
 void terms_let_through(struct terms *terms, struct out *out, const struct agents *agents);
 
 #endif

@@ -132,6 +132,11 @@ void stopping_end(struct attempt *a)
 
 void settle_terms(struct attempt *a, bool pass)
 {
+    bool is_scripts_doing = is_stopping(a) && a->stop.way.script_in_charge;
+    bool are_strays = pass && is_undecided(a) && !is_scripts_doing;
+    if (are_strays && terms_pass_strays(&a->terms, &a->out, &a->agents))
+        tell(&a->out, "SIGTERM came from outside, and is passed on. Exit code 0 after it proves "
+                      "nothing, and becomes 75");
     terms_settle(&a->terms, &a->out, &a->agents, pass);
 }
 

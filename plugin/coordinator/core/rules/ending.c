@@ -101,6 +101,9 @@ static void tell_of_own_end(struct attempt *a)
 
 static void end_by_itself(struct attempt *a)
 {
+    bool was_termed = is_undecided(a) && a->terms.passed && a->life.script_status == 0;
+    if (was_termed)
+        a->life.script_status = W_EXITCODE(EXIT_UNFINISHED, 0);
     if (has_run_to_its_end(a)) {
         EACH_FOLDER (a, f)
             note_run_end(a, f);
@@ -114,7 +117,7 @@ static void end_by_itself(struct attempt *a)
      * only its exit code. */
     bool is_srun = a->plan->resume_by != RESUME_BY_REQUEUE && !a->plan->local;
     bool would_look_finished = is_srun && is_left_alone(a) && a->life.script_status == 0;
-    finish_attempt(a, would_look_finished ? EXIT_UNFINISHED : FINISH_AS_SCRIPT);
+    finish_attempt(a, would_look_finished || was_termed ? EXIT_UNFINISHED : FINISH_AS_SCRIPT);
 }
 
 /* The cause to go on after the script has ended, if there is one. */
