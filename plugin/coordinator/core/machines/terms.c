@@ -72,7 +72,7 @@ bool terms_pass_strays(struct terms *terms, struct out *out, const struct agents
     EACH_WELCOMED (agents, agent) {
         if (agent->term == HELD_NONE)
             continue;
-        found = true;
+        found = terms->strayed = true;
         terms->passed |= agent->lead;
         release(out, agent, (struct message){ .b = 1 });
     }

@@ -11,6 +11,7 @@ struct terms {
     bool let_through;         /* all are passed on, so no later event looks at every agent */
     bool hit;                 /* one that we keep has reached the programs */
     bool passed;              /* the script has had one */
+    bool strayed;             /* some agent has passed on one that nothing explains */
     bool dropped;
 };
 

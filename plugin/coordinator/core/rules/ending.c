@@ -99,9 +99,17 @@ static void tell_of_own_end(struct attempt *a)
     verdict_record_why(&a->verdict, &a->out, how.text);
 }
 
+/* The script itself has exited 0 on it, or passes on what became of a task's 0. */
+static bool was_ended_by_stray(const struct attempt *a)
+{
+    int status = a->life.script_status;
+    bool is_tasks = a->terms.strayed && status == W_EXITCODE(EXIT_UNFINISHED, 0);
+    return is_undecided(a) && (is_tasks || (a->terms.passed && status == 0));
+}
+
 static void end_by_itself(struct attempt *a)
 {
-    bool was_termed = is_undecided(a) && a->terms.passed && a->life.script_status == 0;
+    bool was_termed = was_ended_by_stray(a);
     if (was_termed)
         a->life.script_status = W_EXITCODE(EXIT_UNFINISHED, 0);
     if (has_run_to_its_end(a)) {
