@@ -36,6 +36,7 @@ struct observer {
     uint64_t held;         /* a hash of what was last listed */
     uint64_t told[256][2]; /* hashes of files whose reading, and whose change, has been told */
     bool was_written;
+    bool saw_close; /* in this turn, so perhaps of a file that /proc had just shown open */
     msec_t window_end;
     size_t turns, bytes;
 };
@@ -91,6 +92,7 @@ static void add_new(void *observer, const struct watch *watch, const char *file)
 {
     struct observer *o = observer;
     o->was_written |= !watch->is_around;
+    o->saw_close = true;
     if (!watch->is_around)
         add(o, TOUCH_WRITTEN, file);
     else
@@ -219,13 +221,15 @@ static bool turn(struct observer *o)
 {
     char list[sizeof o->touches.data / 2] = "";
     bool scanned = scan(o, list, sizeof list);
+    o->saw_close = false;
     take_events(o);
     flush(o);
+    bool owes_scan = !scanned || (*list && o->saw_close);
     free(o->tree.at);
     o->tree = (struct tree){ 0 };
     uint64_t hash = text_fnv1a(list, strlen(list));
     if (!scanned || hash == o->held)
-        return !scanned;
+        return owes_scan;
     o->held = hash;
     for (char *rest = list, *end; (end = strchr(rest, '\n')); rest = end + 1) {
         *end = '\0';
@@ -233,7 +237,7 @@ static bool turn(struct observer *o)
     }
     o->touches.lists_held = true;
     flush(o);
-    return false;
+    return owes_scan;
 }
 
 /* Returns false if it is to stop. */
