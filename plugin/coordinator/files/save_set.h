@@ -14,7 +14,7 @@ enum habit {
     HABIT_REPLACES = 1,   /* by a rename */
     HABIT_OVERWRITES = 2, /* in place */
     HABIT_UNKNOWN = 3,    /* it came with this save, and may or may not come with each */
-    HABIT_TRAILS = 4,     /* likewise, but apart from it, so it is worth a moment's wait */
+    HABIT_TRAILS = 4,     /* likewise, and may come after it, so it is worth a moment's wait */
 };
 
 static inline bool habit_is_sure(int64_t habit)

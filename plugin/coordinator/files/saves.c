@@ -108,14 +108,11 @@ static void add_usual(struct draft *draft, const struct row *file, enum habit ha
     save_set_sort(&draft->set);
 }
 
-/* Files that are written once, and with the checkpoint, are part of it. One that trails it must be
- * waited for at the next save, or it would never be seen to belong. */
+/* Files that are written once, and with the checkpoint, are part of it. Each must be waited for at
+ * the next save, or a look between the files would keep it from being seen to belong. */
 static void add_neighbours(struct draft *draft)
 {
-    const struct saves *saves = draft->saves;
     int64_t most = is_numbered(draft->best) ? TRACKER_BYTES : 4 * draft->best->bytes;
-    int64_t saved = draft->best->mtime_ns;
-    bool trails = saves->is_fresh && saved <= save_set_newest(&saves->last);
     for (size_t i = 0, tried = 0; i < draft->neighbours.count && tried < NEIGHBOURS_MAX; i++) {
         const char *path = draft->neighbours.rows[i].text;
         if (draft->neighbours.rows[i].value != 1 || table_find(&draft->set.stamps, path))
@@ -124,7 +121,7 @@ static void add_neighbours(struct draft *draft)
         int64_t size = 0;
         int64_t stamp = saves_stamp(draft->dir, path, &size);
         if (is_with_save(draft, stamp, size) && size <= most)
-            save_set_add(&draft->set, path, stamp, trails ? HABIT_TRAILS : HABIT_UNKNOWN);
+            save_set_add(&draft->set, path, stamp, HABIT_TRAILS);
         save_set_sort(&draft->set);
     }
 }

@@ -95,8 +95,12 @@ bool sightings_take(uint32_t agent, const struct message *message)
     if (message && message->type != MSG_FILES)
         return false;
     pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < count && (!message || message->b); i++)
-        all[i].held &= all[i].agent != agent;
+    for (size_t i = 0; i < count && (!message || message->b); i++) {
+        if (all[i].agent != agent)
+            continue;
+        stirred |= all[i].held && all[i].writes == 1;
+        all[i].held = false;
+    }
     for (const char *at = message ? message->text : NULL;
          message && at < message->text + message->length && *at; at += strlen(at) + 1) {
         char *path;
@@ -152,10 +156,10 @@ void sightings_forget(const char *dir, msec_t before)
 {
     pthread_mutex_lock(&lock);
     for (size_t i = count; i-- > 0;) {
-        if (!name_below(dir, all[i].path))
+        if (!name_below(dir, all[i].path) || all[i].held)
             continue;
         all[i].writes = all[i].written_at >= before;
-        if (all[i].held || all[i].writes)
+        if (all[i].writes)
             continue;
         free(all[i].path);
         free(all[i].became);

@@ -36,7 +36,6 @@ static const struct survey_checkpoint *scan(void)
 static enum save_news look(void)
 {
     enum save_news news = saves_follow(&saves, dir, scan(), false);
-    saves.is_fresh = true;
     if (news == SAVE_COMPLETE)
         sightings_forget(dir, NEVER);
     return news;
@@ -60,7 +59,7 @@ TEST(a_file_is_sure_to_belong_once_it_has_come_with_two_saves)
         write_at(LAST, at);
         write_at("rng.dat", at + 1);
         assert_int_equal(look(), SAVE_COMPLETE);
-        assert_int_equal(habit_of("rng.dat"), at ? HABIT_OVERWRITES : HABIT_UNKNOWN);
+        assert_int_equal(habit_of("rng.dat"), at ? HABIT_OVERWRITES : HABIT_TRAILS);
     }
     write_at(LAST, 200);
     assert_int_equal(look(), SAVE_PARTIAL);
@@ -69,6 +68,29 @@ TEST(a_file_is_sure_to_belong_once_it_has_come_with_two_saves)
     assert_int_equal(look(), SAVE_PARTIAL);
     hear(0, "w", "rng.dat");
     assert_int_equal(look(), SAVE_COMPLETE);
+}
+
+TEST(so_is_one_that_a_look_has_overtaken_in_the_second_save)
+{
+    write_at(LAST, 0);
+    write_at("rng.dat", 0);
+    look();
+    write_at(LAST, 100);
+    look();
+    write_at("rng.dat", 100);
+    assert_int_equal(look(), SAVE_COMPLETE);
+    assert_int_equal(habit_of("rng.dat"), HABIT_OVERWRITES);
+}
+
+TEST(a_file_that_is_said_to_be_held_just_after_its_close_still_joins_the_save)
+{
+    write_at(LAST, 0);
+    write_at("rng.dat", 0);
+    hear(0, "h", "rng.dat");
+    look();
+    assert_true(sightings_take(0, &(struct message){ .type = MSG_FILES, .b = 1 }));
+    look();
+    assert_int_equal(habit_of("rng.dat"), HABIT_TRAILS);
 }
 
 TEST(an_earlier_programs_checkpoint_is_never_sure_to_belong)
@@ -127,6 +149,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_FOLDER(a_file_is_sure_to_belong_once_it_has_come_with_two_saves),
+        IN_FOLDER(so_is_one_that_a_look_has_overtaken_in_the_second_save),
+        IN_FOLDER(a_file_that_is_said_to_be_held_just_after_its_close_still_joins_the_save),
         IN_FOLDER(an_earlier_programs_checkpoint_is_never_sure_to_belong),
         IN_FOLDER(what_is_left_of_a_save_that_goes_during_a_look_does_not_take_its_place),
         IN_FOLDER(a_load_is_a_read_on_any_node_before_the_save_began),
