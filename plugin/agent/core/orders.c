@@ -86,8 +86,7 @@ static void obey(struct agent *agent, const struct message *order, msec_t now)
         pause_end(agent, now);
         break;
     case MSG_PASS_TERM:
-        agent->term.strayed |= order->b != 0;
-        term_settle(agent, !order->a);
+        term_obey(agent, order);
         break;
     case MSG_GROUP_SIGNAL:
         if (order->b == host_parent(agent->host))

@@ -43,6 +43,12 @@ void term_settle(struct agent *agent, bool pass)
         pause_release(agent);
 }
 
+void term_obey(struct agent *agent, const struct message *order)
+{
+    agent->term.strayed |= order->b != 0;
+    term_settle(agent, !order->a);
+}
+
 void term_hold(struct agent *agent, enum term_state state, bool for_group)
 {
     agent->term.for_group |= for_group;

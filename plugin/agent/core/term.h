@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 struct agent;
+struct message;
 
 enum term_state {
     TERM_NONE,
@@ -24,6 +25,7 @@ bool term_is_held(const struct agent *agent);
 void term_hold(struct agent *agent, enum term_state state, bool for_group);
 void term_report(const struct agent *agent);
 void term_settle(struct agent *agent, bool pass);
+void term_obey(struct agent *agent, const struct message *order);
 void term_count_tick(struct agent *agent);
 
 #endif

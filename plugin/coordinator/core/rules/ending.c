@@ -111,7 +111,7 @@ static void end_by_itself(struct attempt *a)
 {
     bool was_termed = was_ended_by_stray(a);
     if (was_termed)
-        a->life.script_status = W_EXITCODE(EXIT_UNFINISHED, 0);
+        life_end_script(&a->life, W_EXITCODE(EXIT_UNFINISHED, 0));
     if (has_run_to_its_end(a)) {
         EACH_FOLDER (a, f)
             note_run_end(a, f);
