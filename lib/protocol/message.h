@@ -68,6 +68,7 @@ enum message_type {
     MSG_READING = 75, /* id: the question's, a: 1 if there may be more [each checkpoint in use] */
     MSG_FILES = 76,   /* what its node's files have undergone. a: 1 if no more will come, b: 1 if
                        * it lists those that are held, step: 1 if some was missed [each touch] */
+    MSG_INTERRUPTED = 77, /* its programs have had a SIGINT from outside */
 
     /* To an agent. Those with a round are answered by MSG_DONE. */
     MSG_WELCOME = 96,    /* a: enum tracker, b: signal, step: 1 if the user named it,

@@ -26,23 +26,74 @@ signal_once_started() {
     assert_done_once "$job"
 }
 
-# is_unfinished_after_sigterm SCANCEL_OPTION...
-is_unfinished_after_sigterm() {
-    signal_once_started --signal=TERM "$@"
+# is_unfinished_after SIGNAL SCANCEL_OPTION...
+is_unfinished_after() {
+    signal_once_started --signal="$1" "${@:2}"
     await_state "$job" FAILED
+    assert_log "$job" '^saver: saved'
     assert_exit_code "$job" 75
-    assert_said "$job" stray_term
+    assert_said "$job" stray_signal signal="$1"
     refute_log "$job" '^training is done'
 }
 
 @test "a step that saves and exits 0 on somebody's SIGTERM has not finished" {
     job=$(submit_long --wrap 'srun saver.py --on TERM && echo training is done')
-    is_unfinished_after_sigterm
+    is_unfinished_after TERM
 }
 
 @test "nor has a script that does" {
     job=$(submit_long --wrap 'exec saver.py --on TERM')
-    is_unfinished_after_sigterm --batch
+    is_unfinished_after TERM --batch
+}
+
+@test "a step that saves and exits 0 on somebody's SIGINT has not finished" {
+    job=$(submit_long --wrap 'srun saver.py --on INT && echo training is done')
+    is_unfinished_after INT
+}
+
+@test "nor has a script that does so on SIGINT" {
+    job=$(submit_long --wrap 'exec saver.py --on INT')
+    is_unfinished_after INT --batch
+}
+
+@test "nor has one whose program does, and which goes on to its own end" {
+    job=$(submit_long --wrap 'trap : INT; saver.py --on INT; exit 0')
+    is_unfinished_after INT --full
+}
+
+@test "a stage that exits 0 on somebody's SIGINT is no success, and the next does not begin" {
+    write_script stages.sh <<'END'
+autoresume stage train -- saver.py --on INT
+autoresume stage report -- echo training is done
+END
+    job=$(submit_long stages.sh)
+    signal_once_started --signal=INT --full
+    await_state "$job" 'FAILED|CANCELLED'
+    assert_log "$job" '^saver: saved'
+    refute_log "$job" '^training is done|has succeeded'
+}
+
+@test "a run that trains on after somebody's SIGINT is still resumed" {
+    job=$(submit_long --wrap 'trap "echo interrupted" INT; saver.py --on USR1 & wait; wait')
+    signal_once_started --signal=INT --batch
+    await_log "$job" '^interrupted'
+    as_user scancel --signal=USR1 --batch "$job"
+    await_one_resume "$job"
+    assert_resumed "$job"
+}
+
+@test "a trap that is in charge may stop its step by SIGINT" {
+    write_script trap.sh <<'END'
+set -e
+trap 'scancel --signal=INT "$SLURM_JOB_ID.0"; wait "$step"; scontrol requeue "$SLURM_JOB_ID"' USR1
+srun saver.py --on INT &
+step=$!
+wait
+END
+    job=$(submit_long --signal=B:USR1@60 trap.sh)
+    signal_once_started --signal=USR1 --batch
+    await_one_resume "$job"
+    assert_resumed "$job"
 }
 
 @test "a script may end a helper's step by SIGTERM, and still completes" {

@@ -83,7 +83,8 @@ static bool step_may_end(const struct agent *agent)
 static bool would_look_finished(const struct agent *agent)
 {
     bool was_stopped = agent->uplink.ends_job && agent->pause.state == PAUSE_ENDED;
-    return (was_stopped || agent->term.strayed) && agent->child.status == 0;
+    bool had_stray = agent->term.strayed || agent->signals.told_to_stop;
+    return (was_stopped || had_stray) && agent->child.status == 0;
 }
 
 void exit_if_done(struct agent *agent)

@@ -63,6 +63,7 @@ void recovery_take_welcome(struct agent *agent, const struct message *welcome)
     handlers_configure(agent, welcome);
     clients_rejoin(agent);
     term_report(agent);
+    signals_report(agent);
     child_report_end(agent);
 }
 

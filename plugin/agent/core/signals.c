@@ -29,12 +29,30 @@ static bool asks_for_checkpoint(const struct agent *agent, struct caught_signal 
     return signal.number == agent->handlers.signal && !from_kernel;
 }
 
+void signals_report(const struct agent *agent)
+{
+    if (agent->signals.told_to_stop)
+        uplink_send(agent, (struct message){ .type = MSG_INTERRUPTED });
+}
+
+/* Of the other interrupts, SIGTERM is held, and SIGHUP and SIGQUIT often ask for something else. */
+static void note_order_to_stop(struct agent *agent, int signal)
+{
+    bool is_slurms = agent->setup.role == AS_BATCH || agent->setup.role == AS_STEP;
+    if (signal != SIGINT || !is_slurms)
+        return;
+    agent->signals.told_to_stop = true;
+    signals_report(agent);
+}
+
 static void note_interrupt(struct agent *agent, struct caught_signal signal, msec_t now)
 {
     if (!is_interrupt(signal.number) || signal.ignored || asks_for_checkpoint(agent, signal))
         return;
     if (signal.number != SIGTERM)
         agent->signals.interrupted_at = now;
+    if (signal.sender == SENDER_PARENT || signal.sender == SENDER_OTHER)
+        note_order_to_stop(agent, signal.number);
     standalone_interrupt(agent, signal.number);
 }
 
@@ -74,10 +92,12 @@ void signals_take_for_group(struct agent *agent, int signal)
     bool is_new_term = signal == SIGTERM && !term_is_held(agent);
     if (!agent->child.parted || (tracked && !is_new_term))
         return;
-    if (signal == SIGTERM)
+    if (signal == SIGTERM) {
         term_hold(agent, TERM_HELD, true);
-    else if (signal == agent->handlers.signal)
+    } else if (signal == agent->handlers.signal) {
         uplink_send(agent, (struct message){ .type = MSG_ASKED });
-    else if (!would_wake_shells(agent, signal))
+    } else if (!would_wake_shells(agent, signal)) {
+        note_order_to_stop(agent, signal);
         host_signal(agent->host, -agent->setup.child, signal);
+    }
 }

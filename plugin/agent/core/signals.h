@@ -8,6 +8,7 @@ struct agent;
 
 struct signals {
     msec_t interrupted_at; /* by the terminal; or 0 */
+    bool told_to_stop;     /* by a SIGINT from outside, after which exit code 0 proves nothing */
 };
 
 enum sender {
@@ -25,6 +26,8 @@ struct caught_signal {
 };
 
 void signals_take(struct agent *agent, struct caught_signal signal, msec_t now);
+
+void signals_report(const struct agent *agent);
 
 /* One that was sent to the process group that the script has left. */
 void signals_take_for_group(struct agent *agent, int signal);

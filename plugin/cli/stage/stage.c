@@ -19,7 +19,7 @@
 
 static struct packet reply;
 static bool terminated;  /* we have passed SIGTERM on */
-static bool interrupted; /* by Ctrl-C */
+static bool interrupted; /* by Ctrl-C, or a SIGINT that we have passed on */
 
 static void export(const char *name, const char *value)
 {
@@ -61,6 +61,7 @@ static int await_command(pid_t child, const sigset_t *signals)
         if (sent && getpgid(info.si_pid) == getpgrp()) {
             kill(child, signal);
             terminated |= signal == SIGTERM;
+            interrupted |= signal == SIGINT;
         }
     }
     return status;

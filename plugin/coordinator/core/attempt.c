@@ -129,6 +129,8 @@ static void take_from_agent(struct attempt *a, struct agent *agent, const struct
         on_done(a, agent, message);
     else if (message->type == MSG_TERMED)
         on_termed(a, agent, message->a);
+    else if (message->type == MSG_INTERRUPTED)
+        on_interrupted(a, agent);
     else if (message->type == MSG_WOKEN)
         on_woken(a, agent);
     else if (message->type == MSG_ASKED)

@@ -17,6 +17,12 @@ void terms_hold(struct terms *terms, struct agent *agent, bool hit)
     agent_set_term(agent, hit ? HELD_TERM_THAT_HIT : HELD_TERM);
 }
 
+void terms_note_interrupt(struct terms *terms, const struct agent *agent)
+{
+    terms->interrupted = true;
+    terms->script_interrupted |= agent->lead;
+}
+
 void terms_wonder(struct terms *terms, msec_t now)
 {
     if (!terms->unexplained_since)

@@ -13,12 +13,15 @@ struct terms {
     bool passed;              /* the script has had one */
     bool strayed;             /* some agent has passed on one that nothing explains */
     bool dropped;
+    bool interrupted;        /* some agent has had a SIGINT, which is never held */
+    bool script_interrupted; /* and so has the script */
 };
 
 /* Whether one is held that is explained, and that no stop has settled yet. */
 bool terms_await_stop(const struct terms *terms, const struct agents *agents);
 
 void terms_hold(struct terms *terms, struct agent *agent, bool hit);
+void terms_note_interrupt(struct terms *terms, const struct agent *agent);
 void terms_wonder(struct terms *terms, msec_t now);
 void terms_explain(struct terms *terms);
 void terms_settle_one(struct terms *terms, struct out *out, struct agent *agent, bool pass);

@@ -102,9 +102,12 @@ static void tell_of_own_end(struct attempt *a)
 /* The script itself has exited 0 on it, or passes on what became of a task's 0. */
 static bool was_ended_by_stray(const struct attempt *a)
 {
+    const struct terms *terms = &a->terms;
     int status = a->life.script_status;
-    bool is_tasks = a->terms.strayed && status == W_EXITCODE(EXIT_UNFINISHED, 0);
-    return is_undecided(a) && (is_tasks || (a->terms.passed && status == 0));
+    bool is_tasks =
+        (terms->strayed || terms->interrupted) && status == W_EXITCODE(EXIT_UNFINISHED, 0);
+    bool is_scripts = (terms->passed || terms->script_interrupted) && status == 0;
+    return is_undecided(a) && (is_tasks || is_scripts);
 }
 
 static void end_by_itself(struct attempt *a)

@@ -27,6 +27,14 @@ void on_termed(struct attempt *a, struct agent *agent, bool hit)
     requeue_hurry(&a->requeue);
 }
 
+void on_interrupted(struct attempt *a, const struct agent *agent)
+{
+    if (!a->terms.interrupted && is_running(a))
+        tell(&a->out, "SIGINT came from outside, and is passed on. Exit code 0 after it proves "
+                      "nothing, and becomes 75");
+    terms_note_interrupt(&a->terms, agent);
+}
+
 void on_woken(struct attempt *a, const struct agent *agent)
 {
     if (agent->lead && !job_is_ending(&a->job))

@@ -7,6 +7,7 @@
 void on_job(struct attempt *a, const struct event *event);
 void on_view(struct attempt *a, const struct job_view *view);
 void on_termed(struct attempt *a, struct agent *agent, bool hit);
+void on_interrupted(struct attempt *a, const struct agent *agent);
 void on_woken(struct attempt *a, const struct agent *agent);
 void leave_rule(struct attempt *a);
 void job_rule(struct attempt *a);
