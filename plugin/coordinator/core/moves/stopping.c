@@ -130,13 +130,20 @@ void stopping_end(struct attempt *a)
                 (struct message){ .type = MSG_END, .a = a->verdict.program_harms });
 }
 
+void tell_of_stray(struct attempt *a, const char *signal)
+{
+    tell(&a->out,
+         "SIG%s came from outside, and is passed on. Exit code 0 after it proves nothing, and "
+         "becomes 75",
+         signal);
+}
+
 void settle_terms(struct attempt *a, bool pass)
 {
     bool is_scripts_doing = is_stopping(a) && a->stop.way.script_in_charge;
     bool are_strays = pass && is_undecided(a) && !is_scripts_doing;
     if (are_strays && terms_pass_strays(&a->terms, &a->out, &a->agents))
-        tell(&a->out, "SIGTERM came from outside, and is passed on. Exit code 0 after it proves "
-                      "nothing, and becomes 75");
+        tell_of_stray(a, "TERM");
     terms_settle(&a->terms, &a->out, &a->agents, pass);
 }
 

@@ -24,6 +24,7 @@ void stopping_give_up(struct attempt *a, const char *why);
 bool stopping_for_loss(struct attempt *a, const struct folder *f, const char *what);
 void stopping_end(struct attempt *a);
 
+void tell_of_stray(struct attempt *a, const char *signal);
 /* Passes on the SIGTERMs that are held, or drops them. */
 void settle_terms(struct attempt *a, bool pass);
 /* The same, unless the cause of one is still to be learned. */

@@ -30,8 +30,7 @@ void on_termed(struct attempt *a, struct agent *agent, bool hit)
 void on_interrupted(struct attempt *a, const struct agent *agent)
 {
     if (!a->terms.interrupted && is_running(a))
-        tell(&a->out, "SIGINT came from outside, and is passed on. Exit code 0 after it proves "
-                      "nothing, and becomes 75");
+        tell_of_stray(a, "INT");
     terms_note_interrupt(&a->terms, agent);
 }
 
