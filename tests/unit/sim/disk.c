@@ -24,7 +24,8 @@ int64_t disk_step_of(const char *path)
 
 static const char *path_of(int64_t step)
 {
-    static char paths[128][WORD_MAX];
+    static char paths[1024][WORD_MAX];
+    REQUIRE(step < (int64_t)COUNT_OF(paths), "the simulated disk has no name for so high a step");
     if (step >= 0 && !*paths[step])
         text_format(paths[step], WORD_MAX, PREFIX "%" PRId64, step);
     return step < 0 ? "" : paths[step];
@@ -57,6 +58,7 @@ void disk_add(struct shelf *shelf, struct checkpoint checkpoint)
         checkpoint.keep |= shelf->checkpoints[i].keep;
         take_out(shelf, i);
     }
+    REQUIRE(shelf->count < (int)COUNT_OF(shelf->checkpoints), "the simulated disk is full");
     shelf->checkpoints[shelf->count++] = checkpoint;
     if (checkpoint.step > shelf->best)
         note_progress();

@@ -19,11 +19,12 @@
 #include "sim/trace.h"
 #include "util/text.h"
 
+#define ALL_HISTORIES 100000 /* among which a planted bug must show, in any build */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
 #define HISTORIES 20000
 #else
-#define HISTORIES 100000
+#define HISTORIES ALL_HISTORIES
 #endif
 
 #define BATCH 1000 /* seeds with one digest */
@@ -54,14 +55,14 @@ static int tell_history(int64_t chosen)
 
 static int search(const char *wanted)
 {
-    for (seed = 1; seed <= HISTORIES; seed++) {
+    for (seed = 1; seed <= ALL_HISTORIES; seed++) {
         const char *failure = history_run((uint64_t)seed);
         if (failure && strstr(failure, wanted)) {
             printf("seed %" PRId64 ": %s\n", seed, failure);
             return 1;
         }
     }
-    printf("none of %d histories fails so\n", HISTORIES);
+    printf("none of %d histories fails so\n", ALL_HISTORIES);
     return 0;
 }
 
