@@ -58,7 +58,7 @@ assert_unwritable_folder_fails() {
     refute_log "$job" '^the script ran'
 
     node=$(job_field "$job" NodeList)
-    assert_match "$(sinfo --noheader --nodes="$node" --format=%T)" '^(idle|mixed|allocated|completing|planned)-?$'
+    assert_match "$(sinfo --noheader --nodes="$node" --format=%T)" '^(idle|mixed|allocated|completing|planned)[-+]?$'
     next=$(submit --nodelist="$node" --auto-resume --wrap true)
     await_state "$next" COMPLETED
 }
