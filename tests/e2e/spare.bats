@@ -114,6 +114,16 @@ END
     await_log "$job" '^picker: starts from step 30 '
 }
 
+@test "a save that was seen before the request, and ends after it, is the one to stop after" {
+    job=$(submit_long --wrap 'picker.py --saves 30 --stall 30 --unclosed')
+    await_event "$job" seen
+    as_user autoresume requeue "$job" &
+    await_said "$job" request_taken
+    assert_event "$job" 0 requeue
+    touch go
+    await_log "$job" '^picker: starts from step 30 '
+}
+
 # bats test_tags=long
 @test "a save that is under way at the last call is not cut" {
     job=$(submit --time=1 --auto-resume --ckpt-dir=run --wrap 'picker.py --saves 10 30 --stall 30')

@@ -20,6 +20,7 @@ parser.add_argument("--files", nargs="+", default=["last.pt"], help="of one save
 parser.add_argument("--saves", type=int, nargs="+", required=True, help="the steps; 0.1 s each")
 parser.add_argument("--stall", type=int, help="the step, on attempt 0")
 parser.add_argument("--between", action="store_true", help="stall between files, not in the last")
+parser.add_argument("--unclosed", action="store_true", help="stall before the last file's close")
 parser.add_argument("--rotate", action="store_true", help="delete the last save before each")
 parser.add_argument("--no-load", action="store_true")
 parser.add_argument("--pad", type=int, default=0, help="bytes in each file")
@@ -51,12 +52,16 @@ def save(step):
         is_last = name == args.files[-1]
         if is_last and args.between:
             stall(step)
-        with zipfile.ZipFile(path, "w") as archive:
-            archive.writestr("a/data.pkl", pickle.dumps({"at": step}, protocol=2))
-            archive.fp.flush()
-            if is_last and not args.between:
+        with path.open("w+b") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr("a/data.pkl", pickle.dumps({"at": step}, protocol=2))
+                file.flush()
+                if is_last and not (args.between or args.unclosed):
+                    stall(step)
+                archive.writestr("a/version", "3\n" + " " * args.pad)
+            file.flush()
+            if is_last and args.unclosed:
                 stall(step)
-            archive.writestr("a/version", "3\n" + " " * args.pad)
     say(f"saved step {step}")
 
 

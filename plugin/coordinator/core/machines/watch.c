@@ -47,6 +47,9 @@ bool watch_take_look(struct watch *watch, struct out *out, const struct look_res
         return false;
     watch->took = found->took;
     watch->writing = found->writing;
+    if (watch->seen_open && !watch->writing)
+        watch->closed_at = out->now;
+    watch->seen_open &= watch->writing;
     watch->finished_stamp = found->finished_stamp;
     return true;
 }
@@ -74,6 +77,7 @@ bool watch_take_checkpoint(struct watch *watch, const struct look_result *found,
     if (now > watch->seen_at + 2 * WATCH_SETTLE)
         watch->rushed_since = now;
     watch->seen_at = now;
+    watch->seen_open = watch->writing;
     watch->passed_up = false;
     if (is_progress)
         watch->best_step = found->step;

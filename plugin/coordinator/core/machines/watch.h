@@ -21,6 +21,8 @@ struct watch {
     bool writing;
     bool complained;
     msec_t seen_at;      /* the last new checkpoint of this attempt, or 0 */
+    msec_t closed_at;    /* when its save was over, if that came later */
+    bool seen_open;      /* its save is not over yet */
     msec_t rushed_since; /* each since then has come before the one before had settled */
     msec_t gaps[4];
     unsigned gap_count;

@@ -58,7 +58,8 @@ static bool await_rest_of_save(struct attempt *a, const struct folder *f)
 static void obey_request(struct attempt *a, const struct folder *f)
 {
     const struct watch *watch = &f->watch;
-    bool has_saved = a->stop.cause.reason && watch->seen_at > a->stop.cause.since;
+    bool has_saved =
+        a->stop.cause.reason && larger(watch->seen_at, watch->closed_at) > a->stop.cause.since;
     if (!has_saved || !due(&a->out, a->life.settled_at) || !await_rest_of_save(a, f))
         return;
     if (watch->writing || watch_has_new_finish(watch) || await_handlers(a, watch->seen_at) != 0)
