@@ -84,7 +84,7 @@ void foreign_begin(struct folders *folders, struct kept_folder *kept,
 {
     struct foreign *foreign = &kept->foreign;
     const struct spare_place *place = &foreign->place;
-    foreign->saves.is_fresh = foreign->has_progress = false;
+    foreign->is_fresh = foreign->has_progress = false;
     if (offer && has_rival(kept, offer))
         text_copy(foreign->advice, sizeof foreign->advice,
                   "Several trainings share the folder, and $AUTORESUME_CHECKPOINT names only one. "
@@ -220,8 +220,8 @@ static void follow_saves(struct kept_folder *kept, bool ended, struct look_resul
         found->stamp = 0;
     if (news != SAVE_COMPLETE)
         return;
-    kept->selection.midway = foreign->saves.is_fresh && is_again;
-    foreign->saves.is_fresh = true;
+    kept->selection.midway = foreign->is_fresh && is_again;
+    foreign->is_fresh = true;
     foreign->bytes = best->bytes;
     spare_keep(&foreign->place, &foreign->saves.last);
     if (!best->lesser && watcher_is_new(&kept->watcher, best))
@@ -262,7 +262,7 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
         last->is_disowned = true;
         spare_note(&foreign->place, last);
     }
-    kept->selection.midway |= look == LOOK_ENDED && foreign->saves.is_fresh;
+    kept->selection.midway |= look == LOOK_ENDED && foreign->is_fresh;
     if (*last->name && look == LOOK_ENDED)
         spare_date(&foreign->place, SPARE_ENDED);
     if (*last->name)

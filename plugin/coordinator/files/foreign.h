@@ -14,6 +14,7 @@ struct foreign {
     struct load load;
     struct saves saves;
     int64_t bytes; /* of the last save */
+    bool is_fresh; /* that save was made in this attempt */
     char advice[1024];
     bool may_stray;   /* the attempt began on an interrupted training, and has not yet */
     bool has_strayed; /* the attempt before */

@@ -7,7 +7,6 @@
 
 struct saves {
     struct save_set last; /* that was complete */
-    bool is_fresh;        /* it was made in this attempt */
     msec_t partial_since; /* or 0 */
 };
 

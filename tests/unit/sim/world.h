@@ -289,7 +289,7 @@ struct truth {
     struct {
         bool script_ran, progressed, progressed_in_time, troubled, harmed, requeued_by_us,
             resubmitted;
-        bool misled; /* a program that exits 0 on a SIGTERM that was passed on is believed */
+        bool misled; /* exit 0 on a checkpoint signal that found no coordinator is believed */
         bool stray_term, outside_signal;
         int commands;
         const char *excuse;

@@ -112,8 +112,8 @@ static bool was_ended_by_stray(const struct attempt *a)
 
 static void end_by_itself(struct attempt *a)
 {
-    bool was_termed = was_ended_by_stray(a);
-    if (was_termed)
+    bool by_stray = was_ended_by_stray(a);
+    if (by_stray)
         life_end_script(&a->life, W_EXITCODE(EXIT_UNFINISHED, 0));
     if (has_run_to_its_end(a)) {
         EACH_FOLDER (a, f)
@@ -128,7 +128,7 @@ static void end_by_itself(struct attempt *a)
      * only its exit code. */
     bool is_srun = a->plan->resume_by != RESUME_BY_REQUEUE && !a->plan->local;
     bool would_look_finished = is_srun && is_left_alone(a) && a->life.script_status == 0;
-    finish_attempt(a, would_look_finished || was_termed ? EXIT_UNFINISHED : FINISH_AS_SCRIPT);
+    finish_attempt(a, would_look_finished || by_stray ? EXIT_UNFINISHED : FINISH_AS_SCRIPT);
 }
 
 /* The cause to go on after the script has ended, if there is one. */
