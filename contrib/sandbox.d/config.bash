@@ -59,21 +59,26 @@ END
     [[ -z $rename_host ]] || echo "TaskProlog=$dir/task-prolog"
 }
 
-write_slurm_conf() {
-    local line key extra i
+# Copies slurm.conf's lines, but for those that a --conf replaces, and then adds those of --conf.
+merge_conf() {
+    local line key extra
     while read -r line; do
         key=${line%%=*}
         for extra in "${conf[@]}"; do
-            [[ ${extra,,} != "${key,,}="* ]] || continue 2
+            [[ $key =~ ^(Node|Partition)Name$ || ${extra,,} != "${key,,}="* ]] || continue 2
         done
         echo "$line"
-    done < <(default_conf)
+    done
+    printf '%s\n' "${conf[@]}"
+}
+
+default_nodes() {
+    local i
     for i in 0 1 2; do
         echo "NodeName=${nodes[i]} NodeHostname=localhost NodeAddr=127.0.0.1" \
             "Port=$((port + 1 + i)) CPUs=256 RealMemory=1000000${gpus:+ Gres=gpu:$gpus}"
     done
     echo "PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP"
-    printf '%s\n' "${conf[@]}"
 }
 
 slurm_year() {
@@ -94,7 +99,7 @@ write_cgroup_conf() {
 write_files() {
     mkdir -p "$dir"/{run,log,state,home} "${nodes[@]/#/$dir/spool/}"
     (umask 077 && head -c 128 /dev/urandom >"$dir/munge.key")
-    write_slurm_conf >"$dir/slurm.conf"
+    { default_conf && default_nodes; } | merge_conf >"$dir/slurm.conf"
     write_cgroup_conf >"$dir/cgroup.conf"
     # Slurm ignores a GPU that has no device file.
     [[ -z $gpus ]] || cut -d, -f"1-$gpus" <<<'Name=gpu File=/dev/zero,/dev/full' >"$dir/gres.conf"

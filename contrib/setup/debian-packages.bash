@@ -18,3 +18,9 @@ programs_packages=(gromacs lammps)
 # What a Debian root needs to build the tree and its deb, and to run the end-to-end tests.
 root_packages=("${build_packages[@]}" "${slurm_packages[@]}" libslurm-dev "${sandbox_packages[@]}"
     "${e2e_packages[@]}" "${accounting_packages[@]}" "${deb_packages[@]}" python3-venv python3-dev)
+
+# What the sandbox's virtual machines need of the host, and what they hold.
+vm_host_packages=(qemu-system-x86 qemu-utils openssh-client socat sshfs)
+vm_packages=(linux-image-amd64 busybox-static systemd-sysv udev dbus iproute2 procps nftables kmod e2fsprogs
+    openssh-server nfs-kernel-server quota strace python3 "${slurm_packages[@]}" slurmdbd mariadb-server
+    libslurm-dev libjson-c5 libyaml-0-2 libsmartcols1 libxxhash0)

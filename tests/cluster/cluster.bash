@@ -1,0 +1,81 @@
+# What the cases on virtual machines add to the e2e helpers; a file here starts with `load cluster`.
+#
+# bats runs on the host, as tests/cluster/enter sets it up: what a case reads in $WORK is what has
+# reached the NFS server, and a log may take 30 s to. as_user runs on the head, which is an NFS client
+# too. A file's cases run in turn on one cluster, and each finds it whole again.
+#
+# An emulated machine is slow, and each command costs it a third of a second.
+
+load ../e2e/helpers
+load ../e2e/faults
+
+DEADLINE=${E2E_DEADLINE:-420}
+
+# This host does not know the job user's name.
+setup() {
+    SANDBOX_USER=root e2e_setup
+    chown --reference="$STAGE/home" "$WORK"
+}
+
+teardown() {
+    local machine
+    for machine in head n1 n2; do
+        on "$machine" true 2>/dev/null || sandbox up "$machine"
+        on "$machine" sh -c 'nft flush set inet sandbox parted; nft flush set inet sandbox paused'
+        [[ ! -e $BATS_TEST_TMPDIR/skewed ]] || sandbox skew "$machine" 0
+    done
+    sandbox up ctld
+    [[ -n ${BATS_TEST_COMPLETED-} || -n ${BATS_TEST_SKIPPED-} ]] || describe_cluster
+    scancel --user="$SANDBOX_USER"
+    await has_no_jobs
+    assert_no_node_drained
+}
+
+describe_cluster() {
+    local log
+    sacct --allusers --duplicates --allocations --format=JobID,State,ExitCode,Start,End,NodeList | tail -n 20
+    on head tail -n 20 /var/log/slurm/slurmctld.log
+    for log in "$WORK"/*.out; do
+        [[ ! -f $log ]] || tail --verbose -n 60 "$log"
+    done
+}
+
+has_no_jobs() {
+    [[ -z $(squeue --noheader --format=%i 2>&1) ]]
+}
+
+# sandbox COMMAND [ARGUMENT...]: as in `sandbox down n2`; see contrib/sandbox --help.
+sandbox() {
+    [[ $1 != skew ]] || touch "$BATS_TEST_TMPDIR/skewed"
+    "$SANDBOX" "$1" "$SANDBOX_DIR" "${@:2}"
+}
+
+# on MACHINE COMMAND...: as root.
+on() {
+    sandbox on "$1" -- "${@:2}" </dev/null
+}
+
+# as_user_on MACHINE [NAME=VALUE...] COMMAND...
+as_user_on() {
+    on "$1" /usr/local/sbin/as-user "$PWD" "${@:2}"
+}
+
+probe() {
+    as_user probe "$@"
+}
+
+# As the e2e helpers', at a pace that leaves the machines their CPU.
+await() {
+    local end=$((SECONDS + DEADLINE))
+    until "$@"; do
+        ((SECONDS < end)) || fail "still false after $DEADLINE s: $*" || return
+        sleep 2
+    done
+}
+
+# hurry JOB [ATTEMPTS]: waits until it is requeued, and spares it the rest of Slurm's two minutes.
+hurry() {
+    await_requeue "$@"
+    await_job "$1" has_state "$1" 'PENDING|RUNNING'
+    ! has_state "$1" PENDING || scontrol update JobId="$1" StartTime=now+2 || has_state "$1" RUNNING
+}
