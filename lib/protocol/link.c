@@ -68,6 +68,8 @@ bool link_flush(struct link *link)
                             MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent < 0 && (errno == EAGAIN || errno == EINTR))
             return true;
+        if (sent < 0 && errno != EPIPE)
+            link->error = errno;
         /* After an error, what the peer sent before it went can still be read. */
         out->start = sent < 0 ? out->end : out->start + (size_t)sent;
     }
@@ -90,6 +92,8 @@ int link_receive(struct link *link, struct message *message)
         size = recv(link->fd, in->data + in->end, in->size - in->end, MSG_DONTWAIT);
         if (size < 0 && (errno == EAGAIN || errno == EINTR))
             return 0;
+        if (size < 0 && errno != EPIPE)
+            link->error = errno;
         if (size <= 0)
             break;
         in->end += (size_t)size;

@@ -14,7 +14,8 @@ struct link_buffer {
 };
 
 struct link {
-    int fd; /* -1 when closed */
+    int fd;    /* -1 when closed */
+    int error; /* a reset or a time-out; 0 if the peer has closed it */
     bool broken;
     struct link_buffer in;
     struct link_buffer out;

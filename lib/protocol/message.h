@@ -33,6 +33,7 @@ enum message_type {
                           * shell of a script below it that is */
     MSG_BUSY = 11,    /* step: the last polled, a: how long the stretch after it took. No reply */
     MSG_GIVE_UP = 12, /* the program cannot go on with the run. No reply, if the job ends for it */
+    MSG_STEP_ENDED = 13, /* an srun is about to exit. a: 1 if not with 0 */
 
     /* Replies to a client. */
     MSG_ATTACHED = 32,   /* a: rank, b: world size, step [dir, latest, staging, the name
@@ -49,7 +50,8 @@ enum message_type {
 
     /* From an agent. */
     MSG_HELLO = 64,  /* a: 1 from the lead agent, b: enum pause, id: its reason,
-                      * step: its step's end by the wall clock, or 0 [secret, node] */
+                      * step: its step's end by the wall clock, or 0 [secret, node, that
+                      * clock's time] */
     MSG_LEFT = 65,   /* slot, step: the last that it polled, or -1 */
     MSG_REJOIN = 66, /* as MSG_ATTACH, and id: save [stage, standing, step, reason, flags, 1 more
                       * than the step of its last answered MSG_BEGIN, MSG_ATTACHED's folder] */
@@ -75,7 +77,7 @@ enum message_type {
                           * id: 1 if the tasks' status becomes the job's [proof, launchers,
                           * 1 if recipes choose signals, the added recipes] */
     MSG_START = 97,      /* [dir, checkpoint, attempt, run id, contact, first job] */
-    MSG_LIMIT = 98,      /* a: the job's end by the wall clock, or 0 */
+    MSG_LIMIT = 98,      /* a: the job's end by the agent's wall clock, or 0 */
     MSG_HOLD = 99,       /* slot, id: vote, a: how long the rank may wait for the target */
     MSG_TARGET = 100,    /* slot, id: vote, step */
     MSG_CLEAR = 101,     /* slot */
@@ -84,7 +86,7 @@ enum message_type {
     MSG_PAUSE = 104,     /* id: round, a: reason, b: the signal whose handlers are the program */
     MSG_DRAIN = 105,     /* id: round. Done once the programs have ended */
     MSG_RELEASE = 106,   /* let the shells go on */
-    MSG_END = 107,       /* end the shells. a: 1 to kill the programs first */
+    MSG_END = 107,       /* end the shells. a: enum end */
     MSG_PASS_TERM = 108, /* stop holding the SIGTERM. a: 1 to drop it; b: 1 if it is a stray */
     MSG_FINISH =
         109, /* a: exit code, or -1 for the script's own; b: 1 to end the shells above [rerun] */
@@ -95,6 +97,13 @@ enum message_type {
     MSG_GROUP_SIGNAL = 114, /* a: a signal sent to the first process group, b: its sender */
     MSG_OVER = 115,         /* the attempt is over, and no other coordinator will come */
     MSG_READERS = 116,      /* id, a: a process to leave out. Answered by MSG_READING */
+};
+
+/* What MSG_END kills before it gives the shells their SIGTERM. */
+enum end {
+    END_GENTLY = 0,
+    END_PROGRAMS_FIRST = 1,
+    END_ALL_AT_ONCE = 2, /* so that no trap runs */
 };
 
 /* Whose handlers MSG_PROBE counts. */

@@ -47,6 +47,19 @@ int store_check_owner(const struct store *store, const struct folder *folder, st
     return 0;
 }
 
+bool store_has_later_attempt(const char *dir, const struct store_job *job)
+{
+    struct folder folder;
+    struct state now = { 0 };
+    struct fault ignored;
+    bool later = folder_read(&folder, dir, &ignored) > 0 &&
+                 state_read(&folder, job, &now, &ignored) == RECORD_GOOD &&
+                 now.job.attempt > job->attempt;
+    state_free(&now);
+    folder_close(&folder);
+    return later;
+}
+
 int store_open_staging(const struct store *store, const struct folder *folder)
 {
     const char *name = store->state.staging.text;

@@ -3,7 +3,10 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <time.h>
+
+static _Atomic msec_t skew;
 
 static msec_t read_clock(clockid_t clock)
 {
@@ -19,7 +22,22 @@ msec_t clock_now(void)
 
 msec_t clock_wall(void)
 {
-    return read_clock(CLOCK_REALTIME);
+    return read_clock(CLOCK_REALTIME) + skew;
+}
+
+msec_t clock_skew(void)
+{
+    return skew;
+}
+
+/* Of the values that fit, it takes one that is rather ahead, since an early deadline costs least.
+ */
+void clock_follow(int64_t second, msec_t asked_at)
+{
+    msec_t least = second * SECOND - read_clock(CLOCK_REALTIME);
+    msec_t most = least + SECOND + clock_now() - asked_at;
+    if (skew < least - SECOND || skew > most + SECOND)
+        skew = llabs(least) <= SECOND ? 0 : least + SECOND;
 }
 
 void clock_sleep(msec_t length)

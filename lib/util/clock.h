@@ -21,6 +21,12 @@ msec_t clock_now(void);
 /* Since the epoch: for times that cross machines. */
 msec_t clock_wall(void);
 
+/* What clock_wall adds to this machine's own time, in a process that follows another's; else 0. */
+msec_t clock_skew(void);
+
+/* Has clock_wall follow another machine, which told the whole `second` since `asked_at`. */
+void clock_follow(int64_t second, msec_t asked_at);
+
 void clock_sleep(msec_t length);
 
 /* The time-out to give poll() so that it returns at `when`; -1 for NEVER. */

@@ -33,6 +33,11 @@ void host_say(const char *line)
     say("%s", line);
 }
 
+msec_t host_wall_clock(void)
+{
+    return clock_wall();
+}
+
 static struct setup read_setup(const char *role)
 {
     const char *limit = getenv(LAUNCH_STEP_LIMIT);

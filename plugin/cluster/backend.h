@@ -8,7 +8,9 @@ struct backend {
     int (*load)(struct cluster *cluster, struct fault *fault);
     int (*load_job)(uint32_t id, struct job_record *record, struct fault *fault);
     /* NULL where there is no queue and there are no other nodes. */
-    bool (*node_answers)(const char *node);
+    int (*node_has_died)(const char *node, msec_t since);
+    const char *(*recorded_state)(uint32_t id, const char *cluster, int64_t started);
+    int (*set_comment)(uint32_t id, const char *comment, struct fault *fault);
     struct partition (*partition)(const char *name);
     int (*hides_job)(uint32_t id, struct fault *fault);
     int (*allow_requeue)(uint32_t id, struct fault *fault);
@@ -25,6 +27,12 @@ extern const struct backend backend_slurm;
 
 /* Sets the job's list of excluded nodes, which Slurm allows only while it waits. */
 int nodes_set_excluded(uint32_t id, const char *nodes, struct fault *fault);
+
+/* database.c */
+
+/* Returns the state with which the attempt's row has ended, JOB_RUNNING if it has not, or JOB_END
+ * with no database. */
+uint32_t database_read_row(uint32_t id, const char *cluster, int64_t started);
 
 /* federation.c */
 
@@ -47,7 +55,8 @@ int federation_cancel(uint32_t id, const struct origin *origin);
 
 /* nodes.c */
 
-bool nodes_answers(const char *node);
+bool nodes_is_in(const char *node, const char *list);
+int nodes_has_died(const char *node, msec_t since);
 struct partition nodes_partition(const char *name);
 void nodes_exclude(uint32_t id, const struct job_record *record, const char *nodes,
                    cluster_note *note);

@@ -74,9 +74,19 @@ int cluster_hasten(uint32_t id, const struct job_record *record, msec_t gap, str
     return backend()->hasten ? backend()->hasten(id, record, gap, fault) : no_queue(fault);
 }
 
-bool cluster_node_answers(const char *node)
+int cluster_set_comment(uint32_t id, const char *comment, struct fault *fault)
 {
-    return !backend()->node_answers || backend()->node_answers(node);
+    return backend()->set_comment ? backend()->set_comment(id, comment, fault) : no_queue(fault);
+}
+
+const char *cluster_recorded_state(uint32_t id, const char *cluster, int64_t started)
+{
+    return backend()->recorded_state ? backend()->recorded_state(id, cluster, started) : NULL;
+}
+
+int cluster_node_has_died(const char *node, msec_t since)
+{
+    return backend()->node_has_died ? backend()->node_has_died(node, since) : 0;
 }
 
 msec_t cluster_grace(const char *partition)

@@ -24,6 +24,8 @@ struct cluster {
 struct job_record {
     struct job_view view; /* its end by the wall clock */
     bool completing;
+    bool
+        has_left_its_host; /* it is requeued, and Slurm does not wait for its batch script to end */
     bool waits_or_runs;
     bool held;
     int64_t begin; /* by the wall clock, in seconds */
@@ -56,6 +58,8 @@ struct job_record {
     char excluded[NODE_LIST_MAX];
     char required[NODE_LIST_MAX];
     bool lists_are_whole;
+    char comment[1024];
+    bool comment_is_whole;
 };
 
 struct partition {
@@ -79,7 +83,8 @@ static inline bool cluster_is_federated(uint32_t id)
 
 int cluster_load(struct cluster *cluster, struct fault *fault);
 
-/* Fails with ESRCH if Slurm does not know the job, or does not show it to this user. */
+/* Fails with ESRCH if Slurm does not know the job, or does not show it to this user. From the first
+ * answer on, clock_wall is the controller's. */
 int cluster_load_job(uint32_t id, struct job_record *record, struct fault *fault);
 
 /* Whether Slurm knows a job that it did not show: 1, 0 or -1. */
@@ -95,8 +100,14 @@ int cluster_requeue(uint32_t id, uint32_t restarts, struct job_record *record, s
  * Slurm sets its own only once our step has gone, and only if none lies ahead. */
 int cluster_hasten(uint32_t id, const struct job_record *record, msec_t gap, struct fault *fault);
 
-/* False only if Slurm, or a try at its slurmd's port, says so. */
-bool cluster_node_answers(const char *node);
+int cluster_set_comment(uint32_t id, const char *comment, struct fault *fault);
+
+/* How the attempt that started in that second has ended, as sacct has it; or NULL. */
+const char *cluster_recorded_state(uint32_t id, const char *cluster, int64_t started);
+
+/* 1 if Slurm has it down, or it has booted after `since`, or its slurmd's port does not answer.
+ * -1 if Slurm does not show it. */
+int cluster_node_has_died(const char *node, msec_t since);
 
 /* NEVER if the partition's jobs are not preempted. */
 msec_t cluster_grace(const char *partition);

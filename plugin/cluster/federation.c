@@ -32,53 +32,14 @@ bool federation_ask_origin(uint32_t id, struct origin *origin)
     return found;
 }
 
-static void *list_of(void *item)
-{
-    void *list = slurm_list_create(NULL);
-    slurm_list_append(list, item);
-    return list;
-}
-
-/* Returns the state with which the attempt's row has ended, JOB_RUNNING if it has not, or JOB_END
- * with no database. A connection is one transaction, and sees no write after its first read. */
-static uint32_t read_row(uint32_t id, const struct job_record *attempt)
-{
-    void *database = slurmdb_connection_get(NULL);
-    if (!database)
-        return JOB_END;
-    slurm_selected_step_t job = {
-        .array_task_id = NO_VAL,
-        .het_job_offset = NO_VAL,
-        .step_id = { .job_id = id, .step_id = NO_VAL, .step_het_comp = NO_VAL },
-    };
-    slurmdb_job_cond_t wanted = {
-        .cluster_list = list_of((char *)attempt->cluster),
-        .step_list = list_of(&job),
-        .db_flags = SLURMDB_JOB_FLAG_NOTSET,
-        .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC,
-    };
-    uint32_t state = JOB_RUNNING;
-    void *rows = slurmdb_jobs_get(database, &wanted);
-    void *each = rows ? slurm_list_iterator_create(rows) : NULL;
-    for (const slurmdb_job_rec_t *row; each && (row = slurm_list_next(each));) {
-        if (row->start == attempt->started && row->end != 0)
-            state = row->state;
-    }
-    if (rows)
-        slurm_list_destroy(rows); /* and its iterator */
-    slurm_list_destroy(wanted.cluster_list);
-    slurm_list_destroy(wanted.step_list);
-    slurmdb_connection_close(&database);
-    return state;
-}
-
 /* The origin requeues a job by cancelling it here, so the job's record is the same either way. Only
  * its row tells, by CANCELLED or REQUEUED, which came first. */
 bool federation_was_cancelled(uint32_t id, const struct job_record *attempt)
 {
     msec_t end = clock_now() + ROW_PATIENCE;
     uint32_t state;
-    while ((state = read_row(id, attempt)) == JOB_RUNNING && clock_now() < end)
+    while ((state = database_read_row(id, attempt->cluster, attempt->started)) == JOB_RUNNING &&
+           clock_now() < end)
         clock_sleep(ROW_GAP);
     return state == JOB_CANCELLED;
 }

@@ -8,6 +8,7 @@ plugin_cluster_libcluster_la_SOURCES = \
 	plugin/cluster/logs.c plugin/cluster/logs.h
 if HAVE_SLURM
 plugin_cluster_libcluster_la_SOURCES += \
+	plugin/cluster/database.c \
 	plugin/cluster/federation.c \
 	plugin/cluster/gpu_shares.c plugin/cluster/gpu_shares.h \
 	plugin/cluster/libslurm.h \

@@ -37,17 +37,18 @@ static bool knock(const char *host, uint16_t port)
 }
 
 /* The controller takes minutes to notice a dead node; by then the job would have failed. */
-bool nodes_answers(const char *node)
+int nodes_has_died(const char *node, msec_t since)
 {
     node_info_msg_t *reply;
     if (slurm_load_node_single(&reply, (char *)node, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-        return true;
+        return -1;
     const node_info_t *info = reply->node_array;
-    bool known = reply->record_count > 0 && info->node_addr;
-    bool answers = !known || ((info->node_state & NODE_STATE_BASE) != NODE_STATE_DOWN &&
-                              knock(info->node_addr, info->port));
+    int died = -1;
+    if (reply->record_count > 0 && info->node_addr)
+        died = (info->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN ||
+               info->boot_time * SECOND > since || !knock(info->node_addr, info->port);
     slurm_free_node_info_msg(reply);
-    return answers;
+    return died;
 }
 
 /* `name` may be a list such as "a,b". */
@@ -94,7 +95,7 @@ static uint32_t count_without(const char *list, const char *others)
     return count;
 }
 
-static bool is_in(const char *node, const char *list)
+bool nodes_is_in(const char *node, const char *list)
 {
     return count_without(node, list) == 0;
 }
@@ -160,9 +161,9 @@ static int exclude(uint32_t id, const struct job_record *record, char excluded[N
                    const char *node, struct fault *fault)
 {
     char longer[NODE_LIST_MAX];
-    if (is_in(node, record->required))
+    if (nodes_is_in(node, record->required))
         return fault_set(fault, EINVAL, "the job requires it");
-    if (is_in(node, excluded))
+    if (nodes_is_in(node, excluded))
         return 0;
     if (!record->lists_are_whole ||
         text_format(longer, sizeof longer, "%s%s%s", excluded, *excluded ? "," : "", node) < 0)

@@ -9,6 +9,8 @@
 #include "slurmtools/tracker.h"
 #include "util/text.h"
 
+static bool has_database;
+
 static int fail(struct fault *fault, int error)
 {
     static const int refusals[] = { ESLURM_DISABLED, ESLURM_BATCH_ONLY, ESLURM_ACCESS_DENIED,
@@ -64,6 +66,7 @@ static int load(struct cluster *cluster, struct fault *fault)
         .preempts = conf->preempt_mode != PREEMPT_MODE_OFF,
         .has_ipv6 = strcasestr(communication, "EnableIPv6") != NULL,
     };
+    has_database = strstr(or_empty(conf->accounting_storage_type), "slurmdbd") != NULL;
     text_copy(cluster->name, sizeof cluster->name, or_empty(conf->cluster_name));
     if (conf->srun_port_range)
         memcpy(cluster->ports, conf->srun_port_range, sizeof cluster->ports);
@@ -126,6 +129,15 @@ static uint32_t count_gpus(const slurm_job_info_t *job)
     return (uint32_t)count;
 }
 
+/* The nodes of a completing job are those that Slurm still waits for. */
+static bool has_left_its_host(const slurm_job_info_t *job)
+{
+    if (state_from(job->job_state) != JOB_IS_REQUEUED || job->fed_origin_str)
+        return false;
+    return !(job->job_state & JOB_COMPLETING) ||
+           (job->batch_host && !nodes_is_in(job->batch_host, or_empty(job->nodes)));
+}
+
 static void describe(struct job_record *record, const slurm_job_info_t *job)
 {
     enum job_state state = state_from(job->job_state);
@@ -134,6 +146,7 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
     *record = (struct job_record){
         .view = { .state = state, .given_back = given_back, .end = NEVER, .length = NEVER },
         .completing = (job->job_state & JOB_COMPLETING) != 0,
+        .has_left_its_host = has_left_its_host(job),
         .waits_or_runs = state <= JOB_IS_REQUEUED,
         .held = job->priority == 0,
         .begin = job->eligible_time,
@@ -164,6 +177,8 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
     text_copy(record->cluster, sizeof record->cluster, or_empty(job->cluster));
     text_copy(record->origin, sizeof record->origin, or_empty(job->fed_origin_str));
     text_copy(record->nodes, sizeof record->nodes, or_empty(job->nodes));
+    record->comment_is_whole =
+        text_copy(record->comment, sizeof record->comment, or_empty(job->comment)) == 0;
     record->lists_are_whole =
         text_copy(record->excluded, sizeof record->excluded, or_empty(job->exc_nodes)) == 0 &&
         text_copy(record->required, sizeof record->required, or_empty(job->req_nodes)) == 0;
@@ -174,8 +189,10 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
 static int load_here(uint32_t id, struct job_record *record, struct fault *fault)
 {
     job_info_msg_t *reply;
+    msec_t asked_at = clock_now();
     if (slurm_load_job(&reply, id, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
         return fail(fault, errno);
+    clock_follow(reply->last_update, asked_at); /* in this answer it is the time of the packing */
     const slurm_job_info_t *end = reply->job_array + reply->record_count;
     const slurm_job_info_t *own = reply->job_array;
     while (own < end && ID_OF(own) != id)
@@ -293,6 +310,30 @@ int nodes_set_excluded(uint32_t id, const char *nodes, struct fault *fault)
     return update(id, &change, fault);
 }
 
+static int set_comment(uint32_t id, const char *comment, struct fault *fault)
+{
+    job_desc_msg_t change;
+    slurm_init_job_desc_msg(&change);
+    change.comment = (char *)comment;
+    return update(id, &change, fault);
+}
+
+static const char *recorded_state(uint32_t id, const char *cluster, int64_t started)
+{
+    switch (has_database ? database_read_row(id, cluster, started) : JOB_END) {
+    case JOB_NODE_FAIL:
+        return "NODE_FAIL";
+    case JOB_PREEMPTED:
+        return "PREEMPTED";
+    case JOB_TIMEOUT:
+        return "TIMEOUT";
+    case JOB_REQUEUE:
+        return "REQUEUED";
+    default:
+        return NULL;
+    }
+}
+
 static int hasten(uint32_t id, const struct job_record *record, msec_t gap, struct fault *fault)
 {
     msec_t now = clock_wall();
@@ -352,7 +393,9 @@ static int requeue_attempt(uint32_t id, uint32_t restarts, struct job_record *re
 const struct backend backend_slurm = {
     .load = load,
     .load_job = load_job,
-    .node_answers = nodes_answers,
+    .node_has_died = nodes_has_died,
+    .recorded_state = recorded_state,
+    .set_comment = set_comment,
     .partition = nodes_partition,
     .hides_job = hides_job,
     .allow_requeue = allow_requeue,

@@ -12,7 +12,9 @@
 #include "coordinator/files/event_log.h"
 #include "coordinator/files/status_file.h"
 #include "coordinator/files/storage.h"
+#include "coordinator/last_word.h"
 #include "coordinator/pruner.h"
+#include "coordinator/superseded.h"
 #include "coordinator/time_limit.h"
 #include "store/base/folder.h"
 #include "store/request.h"
@@ -20,6 +22,8 @@
 #include "util/text.h"
 
 #define LOG_BACKLOG_MAX 1000
+#define WRITE_PATIENCE (2 * SECOND)
+#define RECORD_LIFE (2 * SECOND)
 
 /* Holds its own copy of all that the action and the event point to. */
 struct pending {
@@ -48,7 +52,8 @@ static void start(const struct kind *kind, const struct action *action);
 
 static void write_line(void *line)
 {
-    say("%s", (char *)line);
+    if (!superseded_is_known())
+        say("%s", (char *)line);
 }
 
 static void submit_text(enum worker worker, worker_step *work, const char *text)
@@ -121,33 +126,48 @@ static void take_record(struct pending *pending, int result, const struct job_re
         conclude(pending, result);
     else
         pending->event.job = coordinator_view(record);
-    if (result == 0)
+    if (result == 0 && !superseded_by_record(record))
         time_limit_notice(record);
 }
+
+/* Only the Slurm worker touches these. */
+static struct job_record requeued; /* the job as our requeue left it */
+static msec_t requeued_at;
+static msec_t loaded_at;
 
 static void load_job(struct pending *pending)
 {
     struct job_record record;
     take_record(pending, cluster_load_job(coordinator.plan.job, &record, &pending->fault), &record);
+    loaded_at = pending->event.error ? 0 : clock_now();
 }
 
-/* The job as our requeue left it. Only the Slurm worker touches these. */
-static struct job_record requeued;
-static msec_t requeued_at;
-
+/* Below a script we do not outlive the requeue, so there all our last words are written first. */
 static bool is_writing(void)
 {
+    bool is_concluding = worker_pending(WORKER_STATUS) || worker_pending(WORKER_SYSLOG);
     return worker_pending(WORKER_FILES) || worker_pending(WORKER_LOG) ||
-           worker_pending(WORKER_STATUS) || worker_pending(WORKER_SYSLOG);
+           (coordinator.plan.below_script && is_concluding);
+}
+
+static bool await_writes(void)
+{
+    msec_t end = clock_now() + WRITE_PATIENCE;
+    while (is_writing() && clock_now() < end)
+        clock_sleep(2);
+    return !is_writing();
 }
 
 static void requeue(struct pending *pending)
 {
     uint32_t job = coordinator.plan.job;
-    /* Below a script we do not outlive the requeue, so our last words are written first. */
-    msec_t end = clock_now() + 2 * SECOND;
-    while (coordinator.plan.below_script && is_writing() && clock_now() < end)
-        clock_sleep(SECOND / 100);
+    /* A requeue names no attempt, and would strike a later one just as well. */
+    if (!loaded_at || clock_now() > loaded_at + RECORD_LIFE)
+        load_job(pending);
+    if (pending->event.error || superseded_is_known())
+        return;
+    if (!await_writes())
+        last_word_leave(&pending->conclusion);
     int result = cluster_requeue(job, coordinator.restarts, &requeued, &pending->fault);
     requeued_at = result < 0 ? 0 : clock_now();
     take_record(pending, result, &requeued);
@@ -177,8 +197,11 @@ static void check_nodes(struct pending *pending)
     char *dead = pending->texts + pending->used;
     text_copy(nodes, sizeof nodes, pending->action.suspects);
     for (char *rest = nodes, *node; (node = strtok_r(rest, ",", &rest));) {
-        if (!cluster_node_answers(node))
+        int died = cluster_node_has_died(node, coordinator.began);
+        if (died > 0)
             text_append(dead, PATH_MAX, "%s,", node);
+        else if (died < 0)
+            pending->event.error = "Slurm does not show the node";
     }
     pending->event.failed_nodes = dead;
 }
@@ -234,7 +257,7 @@ static void open_folder(struct pending *pending)
     if (pending->action.folder == 0 && coordinator.cluster.preempts_by_partition && saves_slowly)
         coordinator.plan.grace = cluster_grace(coordinator.partition);
     if (pending->action.folder == 0) {
-        event_log_open(&coordinator.folders);
+        last_word_tell();
         time_limit_open();
     }
     pending->event.opening = opening;
@@ -372,15 +395,27 @@ static void work(void *data)
 {
     struct pending *pending = data;
     const struct kind *kind = pending->kind;
+    bool is_in_folder = kind->worker == WORKER_FILES || kind->worker == WORKER_STATUS;
+    enum action_type type = pending->action.type;
+    /* As it opens, begins and commits, the store looks for a later attempt by itself. */
+    bool is_guarded = type == ACTION_OPEN || type == ACTION_BEGIN || type == ACTION_COMMIT;
+    if (is_in_folder && (is_guarded ? superseded_is_known() : superseded_in_folder()))
+        return;
     if (kind->needs_store && !store_of(pending))
         conclude(pending, fault_set(&pending->fault, EBADF, "the folder could not be opened"));
     else
         kind->work(pending);
+    if (is_guarded && pending->event.error)
+        superseded_in_folder();
 }
 
-static void done(void *pending)
+static void done(void *data)
 {
-    coordinator_take(&((struct pending *)pending)->event);
+    const struct pending *pending = data;
+    if (superseded_is_known())
+        coordinator_take(&(struct event){ .type = EVENT_SUPERSEDED });
+    else if (pending->kind->answer != EVENT_TIME)
+        coordinator_take(&pending->event);
 }
 
 static void keep_own_copy(struct pending *pending)
@@ -389,6 +424,7 @@ static void keep_own_copy(struct pending *pending)
     switch (action->type) {
     case ACTION_REQUEUE:
         keep(pending, &action->requeue.exclude);
+        pending->conclusion = *action->requeue.conclusion;
         break;
     case ACTION_CHECK_NODES:
         keep(pending, &action->suspects);
@@ -438,7 +474,7 @@ static void start(const struct kind *kind, const struct action *action)
     pending->action = *action;
     pending->event = (struct event){ .type = kind->answer, .folder = action->folder };
     keep_own_copy(pending);
-    worker_submit(kind->worker, work, kind->answer == EVENT_TIME ? NULL : done, pending);
+    worker_submit(kind->worker, work, done, pending);
 }
 
 void actions_start(const struct action *action)

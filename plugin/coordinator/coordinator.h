@@ -15,7 +15,8 @@ struct coordinator {
     int listener;
     int bell;
     int signals;
-    msec_t epoch; /* the wall clock less the monotonic one, at our start */
+    msec_t epoch; /* the controller's clock less the monotonic one, at our start */
+    msec_t began; /* by the controller's clock */
     struct attempt *attempt;
     msec_t length; /* of the attempt's limit as it began, or NEVER */
     msec_t wake;
@@ -32,7 +33,8 @@ void coordinator_take(const struct event *event);
 /* Puts a record's times on the attempt's clock. */
 struct job_view coordinator_view(const struct job_record *record);
 
-/* plan.c: asks Slurm, reads the settings, and listens. It blocks; no script has started yet. */
+/* plan.c: asks Slurm, reads the settings, and listens. It blocks; no script has started yet. Fails
+ * with ECANCELED if the attempt is superseded. */
 
 int plan_make(struct job_record *job, struct fault *fault);
 

@@ -1,16 +1,19 @@
 pkglibexec_PROGRAMS += autoresume-coordinator
 autoresume_coordinator_SOURCES = \
 	plugin/coordinator/actions.c \
+	plugin/coordinator/clocks.c plugin/coordinator/clocks.h \
 	plugin/coordinator/coordinator.h \
 	plugin/coordinator/digester.c plugin/coordinator/digester.h \
 	plugin/coordinator/duplicates.c plugin/coordinator/duplicates.h \
 	plugin/coordinator/in_use.c plugin/coordinator/in_use.h \
+	plugin/coordinator/last_word.c plugin/coordinator/last_word.h \
 	plugin/coordinator/listener.c plugin/coordinator/listener.h \
 	plugin/coordinator/main.c \
 	plugin/coordinator/plan.c \
 	plugin/coordinator/pruner.c plugin/coordinator/pruner.h \
 	plugin/coordinator/server.c plugin/coordinator/server.h \
 	plugin/coordinator/settings.c \
+	plugin/coordinator/superseded.c plugin/coordinator/superseded.h \
 	plugin/coordinator/time_limit.c plugin/coordinator/time_limit.h \
 	plugin/coordinator/worker.c plugin/coordinator/worker.h
 autoresume_coordinator_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)

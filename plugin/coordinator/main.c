@@ -4,19 +4,23 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "coordinator/clocks.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/digester.h"
 #include "coordinator/duplicates.h"
 #include "coordinator/files/sightings.h"
 #include "coordinator/files/status_file.h"
 #include "coordinator/in_use.h"
+#include "coordinator/last_word.h"
 #include "coordinator/server.h"
+#include "coordinator/superseded.h"
 #include "coordinator/time_limit.h"
 #include "launch/launch.h"
 #include "store/base/folder.h"
@@ -45,6 +49,7 @@ static struct {
     bool waiting;
     struct action action;
     char text[PATH_MAX];
+    struct conclusion conclusion;
 } held;
 
 msec_t coordinator_now(void)
@@ -84,10 +89,13 @@ static void release_requeue(void)
         release_held();
 }
 
-static void take_from_server(uint32_t agent, const struct message *message)
+static void take_from_server(uint32_t agent, struct message *message)
 {
+    const char *error = !message && errno ? strerror(errno) : NULL;
     if (!message && agent == LEAD_AGENT)
         _exit(EXIT_SUCCESS);
+    if (message)
+        clocks_convert_heard(agent, message);
     if (message && message->type == MSG_PING && farewell.wanted)
         server_send(agent, &(struct message){ .type = MSG_PONG });
     if (message && message->type == MSG_TERMED)
@@ -95,7 +103,7 @@ static void take_from_server(uint32_t agent, const struct message *message)
     in_use_take(agent, message);
     if (sightings_take(agent, message))
         coordinator_take(&(struct event){ .type = EVENT_STIRRED });
-    coordinator_take(&(struct event){ EVENT_HEARD, .heard = { agent, message } });
+    coordinator_take(&(struct event){ EVENT_HEARD, .error = error, .heard = { agent, message } });
 }
 
 static void hold(const struct action *action)
@@ -107,6 +115,8 @@ static void hold(const struct action *action)
         return;
     text_copy(held.text, sizeof held.text, action->requeue.exclude);
     held.action.requeue.exclude = held.text;
+    held.conclusion = *action->requeue.conclusion;
+    held.action.requeue.conclusion = &held.conclusion;
     /* Below a script, we do not outlive the requeue. */
     digester_allow(action->requeue.digests_patience, coordinator.plan.below_script);
 }
@@ -114,7 +124,7 @@ static void hold(const struct action *action)
 static void finish(const struct action *action)
 {
     const struct message *word = action->finish.word;
-    digester_allow(action->finish.digests_patience, true);
+    digester_allow(superseded_is_known() ? 0 : action->finish.digests_patience, true);
     actions_start(action);
     duplicates_leave();
     farewell.wanted = true;
@@ -123,13 +133,19 @@ static void finish(const struct action *action)
     farewell.size = word ? message_encode(word, farewell.data) : 0;
 }
 
+static void send_to(uint32_t agent, struct message message)
+{
+    if (message.type == MSG_WELCOME)
+        in_use_welcome(agent);
+    clocks_convert_sent(agent, &message);
+    server_send(agent, &message);
+}
+
 static void act(void *context, const struct action *action)
 {
     (void)context;
-    if (action->type == ACTION_SEND && action->send.message->type == MSG_WELCOME)
-        in_use_welcome(action->send.agent);
     if (action->type == ACTION_SEND)
-        server_send(action->send.agent, action->send.message);
+        send_to(action->send.agent, *action->send.message);
     else if (action->type == ACTION_SAY)
         actions_say(action->line);
     else if (action->type == ACTION_REQUEUE || action->type == ACTION_HASTEN)
@@ -166,6 +182,8 @@ static msec_t take_leave(void)
     }
     if (writing && clock_now() < farewell.written_by)
         return farewell.written_by;
+    if (superseded_must_stay())
+        return NEVER; /* its worker rings */
     struct message message;
     if (message_decode(&message, farewell.data, farewell.size) <= 0)
         _exit(EXIT_FAILURE);
@@ -218,16 +236,24 @@ static void turn(void)
         coordinator_take(&(struct event){ .type = EVENT_TIME });
 }
 
+static void tell_lead(struct message message)
+{
+    char data[MESSAGE_HEADER];
+    files_write_all(STDIN_FILENO, data, message_encode(&message, data));
+}
+
 /* A script that has not started must not. One that runs keeps running, and its agent tries again.
  */
 static int refuse(const struct fault *fault)
 {
-    char data[MESSAGE_HEADER];
-    struct message finish = { .type = MSG_FINISH,
-                              .a = folder_may_recover(errno) ? EXIT_UNFINISHED : EXIT_FAILURE };
-    say("%s", fault->text);
-    if (!coordinator.plan.taking_over)
-        files_write_all(STDIN_FILENO, data, message_encode(&finish, data));
+    bool is_superseded = errno == ECANCELED;
+    int code = is_superseded || folder_may_recover(errno) ? EXIT_UNFINISHED : EXIT_FAILURE;
+    if (is_superseded)
+        tell_lead((struct message){ .type = MSG_END, .a = END_ALL_AT_ONCE });
+    else
+        say("%s", fault->text);
+    if (is_superseded || !coordinator.plan.taking_over)
+        tell_lead((struct message){ .type = MSG_FINISH, .a = code });
     return EXIT_FAILURE;
 }
 
@@ -252,9 +278,13 @@ static int start(struct fault *fault)
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
-    coordinator.epoch = clock_wall() - clock_now();
     if (plan_make(&job, fault) < 0)
         return -1;
+    coordinator.began = clock_wall();
+    coordinator.epoch = coordinator.began - clock_now();
+    if (!coordinator.plan.taking_over)
+        clocks_report();
+    last_word_take(&job);
     coordinator.plan.gpus = job.gpus;
     status_file_open(&coordinator.folders, &job);
     time_limit_begin(&job);

@@ -212,8 +212,11 @@ int plan_make(struct job_record *job, struct fault *fault)
         return -1;
 
     /* A requeue that has already happened has counted the next attempt. */
+    uint32_t own = number(launch_value(LAUNCH_ATTEMPT));
+    if (same_agent && job_view_runs(&job->view) && job->restarts > own)
+        return fault_set(fault, ECANCELED, "a later attempt of this job has begun");
     if (same_agent && !*launch_value(LAUNCH_OWN_ALLOCATION))
-        job->restarts = number(launch_value(LAUNCH_ATTEMPT));
+        job->restarts = own;
     else if (job->view.state == JOB_IS_REQUEUED && job->restarts > 0)
         job->restarts--;
     if (plan->after_oom) /* the cause is known, and there is no time for a probe */

@@ -83,8 +83,10 @@ static void drop(struct connection *connection)
 {
     uint32_t id = (uint32_t)connection->link.fd;
     bool trusted = connection->trusted;
+    int error = connection->link.error;
     link_close(&connection->link);
     connection->trusted = connection->blocked = false;
+    errno = error;
     if (trusted)
         server.handler(id, NULL);
     else

@@ -9,8 +9,8 @@
 
 #define LEAD_AGENT STDIN_FILENO
 
-/* `message` is NULL if the agent is lost. */
-typedef void server_handler(uint32_t id, const struct message *message);
+/* `message` is NULL if the agent is lost; errno is then 0 if its end of the link was closed. */
+typedef void server_handler(uint32_t id, struct message *message);
 
 int server_start(int listener, const char *secret, server_handler *handler);
 

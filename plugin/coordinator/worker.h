@@ -13,6 +13,7 @@ enum worker {
     WORKER_STATUS,
     WORKER_SYSLOG,
     WORKER_GPUS,
+    WORKER_DATABASE,
     WORKER_COUNT
 };
 

@@ -7,5 +7,6 @@ plugin_launch_liblaunch_la_SOURCES = \
 	plugin/launch/standalone.c plugin/launch/standalone.h \
 	plugin/launch/starter.c plugin/launch/starter.h \
 	plugin/launch/step.c plugin/launch/step.h \
+	plugin/launch/step_end.c plugin/launch/step_end.h \
 	plugin/launch/wish.h
 plugin_launch_liblaunch_la_CPPFLAGS = $(AM_CPPFLAGS) -DPROGRAMS_DIR='"$(pkglibexecdir)"'

@@ -4,6 +4,7 @@ plugin_shims_libshims_la_SOURCES = \
 	plugin/shims/path.c \
 	plugin/shims/place.c \
 	plugin/shims/shims.h \
+	plugin/shims/stay.c \
 	plugin/shims/task.c
 
 if HAVE_SLURM

@@ -26,6 +26,11 @@ _Noreturn void execute(char **command);
 /* The same, below a step's agent, unless there is an agent already or no coordinator. */
 _Noreturn void task_execute(char **command);
 
+/* stay.c */
+
+/* Runs Slurm's srun, and ends as that did once launch/step_end.h lets us. */
+_Noreturn void stay_above(char **command);
+
 /* path.c: the folder with our srun and sbatch */
 
 int shims_find(char dir[PATH_MAX]);

@@ -171,5 +171,7 @@ int main(int argc, char **argv)
     setenv(VAR_SHIMMED, "", 1);
     copy_words(&step, argv + 1);
     settle(&step);
+    if (step.has_command)
+        stay_above(step.words);
     execute(step.words);
 }

@@ -6,8 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "launch/launch.h"
+#include "launch/step_end.h"
 #include "nested/resubmit.h"
 #include "spank/command.h"
 #include "spank/plugin.h"
@@ -195,8 +197,16 @@ static void supervise_srun(const char *pinned)
     go_on_below_agent();
 }
 
+/* srun's helper processes end this way too. */
+static void hold_end(int code, void *srun)
+{
+    if (*(pid_t *)srun == getpid())
+        step_end_await(code != 0);
+}
+
 static void check_inner_srun(void)
 {
+    static pid_t srun;
     const char *resume = plugin_given[OPTION_RESUME];
     bool on;
     struct fault fault;
@@ -208,6 +218,10 @@ static void check_inner_srun(void)
         say("this job has settings of its own, so srun's checkpoint options are ignored; for a "
             "folder of its own, run the step under: autoresume stage NAME --");
     pass_step_limit();
+    /* The exit hook is not told the exit code. This runs before it, while we are still loaded. */
+    if (!srun)
+        on_exit(hold_end, &srun);
+    srun = getpid();
 }
 
 void submit_check(spank_t spank)

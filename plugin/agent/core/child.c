@@ -45,10 +45,15 @@ void child_end(struct agent *agent, int status, msec_t now)
         agent->child.linger_until = now + LINGER;
 }
 
+/* A short task ends before the welcome, and an agent that leaves without a word is searched for. */
 void child_report_end(const struct agent *agent)
 {
-    if (agent->child.ended)
-        uplink_send(agent, (struct message){ .type = MSG_SCRIPT_ENDED, .a = agent->child.status });
+    struct message ended = { .type = MSG_SCRIPT_ENDED, .a = agent->child.status };
+    if (!agent->child.ended)
+        return;
+    if (!agent_leads(agent) && agent->uplink.state == UPLINK_GREETED)
+        host_send(agent->host, &ended);
+    uplink_send(agent, ended);
 }
 
 void child_tick(struct agent *agent, msec_t now)

@@ -168,7 +168,8 @@ static bool is_in_order(const struct client *client, unsigned type)
     /* A rank may say that it was busy while its writer in the background has a request open. */
     if (!MSG_IS_REQUEST(type) || (client->request && type != MSG_BUSY))
         return false;
-    if (type == MSG_ATTACH || type == MSG_STAGE_OPEN || type == MSG_RESUBMIT || type == MSG_GIVE_UP)
+    if (type == MSG_ATTACH || type == MSG_STAGE_OPEN || type == MSG_RESUBMIT ||
+        type == MSG_GIVE_UP || type == MSG_STEP_ENDED)
         return client->kind == CLIENT_NEW;
     return client->kind == (type == MSG_STAGE_ENDED ? CLIENT_STAGE : CLIENT_RANK);
 }
@@ -179,6 +180,12 @@ static bool is_other_job(const struct agent *agent, const struct message *reques
 {
     return request->type == MSG_RESUBMIT && request->a &&
            (uint64_t)request->a >= agent->pause.disturbed_at;
+}
+
+/* In a stop no shell sees an srun's end, and the stop waits for it. */
+static bool may_exit_unasked(const struct agent *agent, const struct message *request)
+{
+    return request->type == MSG_STEP_ENDED && agent->pause.state != PAUSE_NONE;
 }
 
 void clients_serve(struct agent *agent, struct client *client, struct message *request)
@@ -195,7 +202,7 @@ void clients_serve(struct agent *agent, struct client *client, struct message *r
     }
     if (request->type == MSG_ATTACH)
         attach(agent, client, request);
-    else if (is_other_job(agent, request))
+    else if (is_other_job(agent, request) || may_exit_unasked(agent, request))
         reply_to(agent, client, (struct message){ .type = MSG_CONTINUE });
     else
         relay(agent, client, request);

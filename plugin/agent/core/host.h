@@ -19,6 +19,7 @@ struct client;
 struct host;
 
 void host_say(const char *line);
+msec_t host_wall_clock(void); /* only to be told to the coordinator */
 
 /* Processes. The tree is those below the agent, less the coordinator; the caller frees `at`. */
 struct tree host_read_tree(struct host *host);

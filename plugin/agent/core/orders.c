@@ -81,7 +81,9 @@ static void obey(struct agent *agent, const struct message *order, msec_t now)
         pause_release(agent);
         break;
     case MSG_END:
-        if (order->a)
+        if (order->a == END_ALL_AT_ONCE)
+            host_signal_all(agent->host, SIGKILL);
+        else if (order->a)
             kill_programs(agent);
         pause_end(agent, now);
         break;

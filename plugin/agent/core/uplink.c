@@ -1,4 +1,6 @@
 /* The state of the link to the coordinator, and how long its silence is borne. */
+#include <inttypes.h>
+
 #include "agent/core/agent.h"
 
 /* Counted in ticks of a second, and only while we wait for it: a suspended job's clock runs on,
@@ -23,6 +25,7 @@ static void greet(struct agent *agent)
                              .step = agent->setup.step_end };
     message_add(&hello, &room, "%s", agent->uplink.contact.secret);
     message_add(&hello, &room, "%s", agent->setup.node);
+    message_add(&hello, &room, "%" PRId64, host_wall_clock());
     host_send(agent->host, &hello);
     agent->uplink.state = UPLINK_GREETED;
 }

@@ -16,6 +16,7 @@
 #include "coordinator/core/rules/save.h"
 #include "coordinator/core/rules/stage.h"
 #include "coordinator/core/rules/start.h"
+#include "coordinator/core/rules/step_end.h"
 #include "coordinator/core/rules/steps.h"
 #include "coordinator/core/rules/stop.h"
 #include "coordinator/core/rules/vote.h"
@@ -61,7 +62,7 @@ void attempt_destroy(struct attempt *a)
     out_close(&a->out);
     for (size_t id = 0; id < a->agents.room; id++) {
         if (a->agents.by_id[id])
-            on_agent_lost(a, a->agents.by_id[id]);
+            on_agent_lost(a, a->agents.by_id[id], false);
     }
     for (unsigned i = 0; i < a->folders.count; i++) {
         free(a->folders.all[i]->group.ranks);
@@ -69,6 +70,7 @@ void attempt_destroy(struct attempt *a)
     }
     free(a->agents.by_id);
     free(a->round.owing);
+    free(a->blame.roll_call.owing);
     free(a->handlers.idle.round.owing);
     free(a);
 }
@@ -113,6 +115,8 @@ static void take_from_client(struct attempt *a, struct agent *agent, const struc
         on_stage_ended(a, client, message);
     else if (message->type == MSG_RESUBMIT)
         on_resubmit(a, client);
+    else if (message->type == MSG_STEP_ENDED)
+        on_step_ended(a, client, message->a != 0);
     else if (message->type == MSG_GIVE_UP)
         on_give_up(a, client);
     else if (MSG_IS_REQUEST(message->type))
@@ -141,11 +145,11 @@ static void take_from_agent(struct attempt *a, struct agent *agent, const struct
         agent_send(agent, &a->out, (struct message){ .type = MSG_PONG });
 }
 
-static void take_heard(struct attempt *a, uint32_t id, const struct message *message)
+static void take_heard(struct attempt *a, uint32_t id, const struct message *message, bool broken)
 {
     struct agent *agent = agents_find(&a->agents, id);
     if (agent && !message)
-        on_agent_lost(a, agent);
+        on_agent_lost(a, agent, broken);
     else if (agent && agent->welcomed)
         take_from_agent(a, agent, message);
     else if (!agent && message && message->type == MSG_HELLO)
@@ -159,7 +163,7 @@ static void take_event(struct attempt *a, const struct event *event)
     case EVENT_TIME:
         break;
     case EVENT_HEARD:
-        take_heard(a, event->heard.agent, event->heard.message);
+        take_heard(a, event->heard.agent, event->heard.message, event->error != NULL);
         break;
     case EVENT_JOB:
         on_job(a, event);
@@ -182,7 +186,10 @@ static void take_event(struct attempt *a, const struct event *event)
             watch_stir(&each->watch);
         break;
     case EVENT_NODES:
-        blame_take_nodes(&a->blame, event->failed_nodes);
+        blame_take_nodes(&a->blame, event->failed_nodes, !event->error);
+        break;
+    case EVENT_SUPERSEDED:
+        on_superseded(a);
         break;
     case EVENT_GPUS:
         on_gpus(a, event->failed_nodes);
@@ -211,6 +218,7 @@ static void run_rules(struct attempt *a)
     idle_count_rule(a);
     requests_rule(a);
     stop_count_rule(a);
+    step_end_rule(a);
     stop_rule(a);
     resubmit_rule(a);
     ending_rule(a);

@@ -20,6 +20,7 @@ plugin_coordinator_libcore_la_SOURCES = \
 	plugin/coordinator/core/machines/save.c plugin/coordinator/core/machines/save.h \
 	plugin/coordinator/core/machines/stage.c plugin/coordinator/core/machines/stage.h \
 	plugin/coordinator/core/machines/status.c plugin/coordinator/core/machines/status.h \
+	plugin/coordinator/core/machines/step_ends.c plugin/coordinator/core/machines/step_ends.h \
 	plugin/coordinator/core/machines/stop.c plugin/coordinator/core/machines/stop.h \
 	plugin/coordinator/core/machines/terms.c plugin/coordinator/core/machines/terms.h \
 	plugin/coordinator/core/machines/verdict.c plugin/coordinator/core/machines/verdict.h \
@@ -49,6 +50,7 @@ plugin_coordinator_libcore_la_SOURCES = \
 	plugin/coordinator/core/rules/second.c plugin/coordinator/core/rules/second.h \
 	plugin/coordinator/core/rules/stage.c plugin/coordinator/core/rules/stage.h \
 	plugin/coordinator/core/rules/start.c plugin/coordinator/core/rules/start.h \
+	plugin/coordinator/core/rules/step_end.c plugin/coordinator/core/rules/step_end.h \
 	plugin/coordinator/core/rules/steps.c plugin/coordinator/core/rules/steps.h \
 	plugin/coordinator/core/rules/stop.c plugin/coordinator/core/rules/stop.h \
 	plugin/coordinator/core/rules/vote.c plugin/coordinator/core/rules/vote.h \

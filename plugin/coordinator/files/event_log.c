@@ -93,24 +93,22 @@ void event_log_syslog(const struct folders *folders, const struct conclusion *co
     send_to_syslog(folders, ending_of(&folders->where, conclusion, detail), &folders->where);
 }
 
-void event_log_open(const struct folders *folders)
+void event_log_make_up(const struct folders *folders, const struct run_status *last,
+                       const char *ending)
 {
-    static struct run_status last;
-    struct fault ignored;
     const struct whereabouts *now = &folders->where;
-    if (folders->plan->taking_over || status_read(folders->plan->dir, &last, &ignored) <= 0)
-        return;
-    bool is_attempt = last.where.job >= 0 && last.where.attempt >= 0;
-    if (!is_attempt || !strcmp(last.progress.state, "ended"))
-        return;
-    struct conclusion conclusion = { .ending = "vanished",
-                                     .resumes = last.where.job == now->job &&
-                                                last.where.attempt < now->attempt,
-                                     .step = last.progress.step,
-                                     .saved_step = last.progress.checkpoint_step };
-    text_copy(conclusion.stage, sizeof conclusion.stage, last.progress.stage);
-    json_object *record = ending_of(&last.where, &conclusion, "");
-    record_set_number(record, "time_ms", last.time);
+    struct conclusion conclusion = { .resumes = last->where.job == now->job &&
+                                                last->where.attempt < now->attempt,
+                                     .step = last->progress.step,
+                                     .saved_step = last->progress.checkpoint_step };
+    text_copy(conclusion.ending, sizeof conclusion.ending, ending ? ending : "vanished");
+    text_copy(conclusion.stage, sizeof conclusion.stage, last->progress.stage);
+    json_object *record = ending_of(&last->where, &conclusion, "");
+    record_set_number(record, "time_ms",
+                      ending && now->queued > last->time ? now->queued : last->time);
     event_append(folders->plan->dir, record);
-    send_to_syslog(folders, record, &last.where);
+    if (ending) /* it has told syslog itself */
+        json_object_put(record);
+    else
+        send_to_syslog(folders, record, &last->where);
 }

@@ -4,8 +4,9 @@
 
 #include "coordinator/files/folders.h"
 
-/* Once the job has its folder: concludes an attempt before this one that could not. */
-void event_log_open(const struct folders *folders);
+/* Concludes an attempt before this one that could not. `ending` is NULL if it is not known. */
+void event_log_make_up(const struct folders *folders, const struct run_status *last,
+                       const char *ending);
 
 void event_log_record(const struct folders *folders, const char *dir, const char *event,
                       int64_t step, const char *detail);

@@ -36,15 +36,41 @@ void command_start(int64_t offered)
     }
 }
 
-static void end_command(void *unused)
+static void exit_command(struct socket *socket, const struct message *reply)
 {
     struct script *script = &world.script;
-    (void)unused;
+    (void)reply;
+    socket_hang_up(socket);
     TRACE("the command ends with status %#x", script->command_status);
     check_command_end(script->command_status);
     script->command_runs = script->broken = false;
-    script->step_timer = (struct timer){ 0 };
     script_command_ended(script->command_status);
+}
+
+static void end_command(void *unused)
+{
+    struct script *script = &world.script;
+    bool was_waiting = socket_is_open(script->srun); /* and has been killed */
+    (void)unused;
+    script->step_timer = (struct timer){ 0 };
+    if (was_waiting || !world.scenario.srun || scenario_has_bare_srun() || !LEAD->alive) {
+        exit_command(script->srun, NULL);
+        return;
+    }
+    script->srun = socket_connect(LEAD, PID_COMMAND, NULL, exit_command);
+    socket_send(script->srun,
+                (struct message){ .type = MSG_STEP_ENDED, .a = script->command_status != 0 });
+}
+
+/* Whatever it then makes of its tasks' fate. */
+void command_lose_node(void)
+{
+    struct script *script = &world.script;
+    if (!script->command_runs || socket_is_open(script->srun))
+        return;
+    command_kill(NULL);
+    if (world.scenario.entry != ENTRY_SRUN && chance(30))
+        script->command_status = 0;
 }
 
 void command_kill(void *unused)

@@ -63,6 +63,11 @@ bool host_is_alive(struct process_id id)
     return is_alive(id.pid) && process_id_of(id.pid).born == id.born;
 }
 
+msec_t host_wall_clock(void)
+{
+    return now;
+}
+
 uint64_t host_birth_clock(void)
 {
     return (uint64_t)now;

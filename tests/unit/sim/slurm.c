@@ -220,6 +220,12 @@ void slurm_preempt(msec_t grace, bool cancel)
     slurm_signal(true, false, SIGTERM);
 }
 
+static void tell_srun(void *unused)
+{
+    (void)unused;
+    command_lose_node();
+}
+
 static void notice_dead_node(void *unused)
 {
     struct slurm *slurm = &world.slurm;
@@ -227,6 +233,18 @@ static void notice_dead_node(void *unused)
         slurm_end_job(slurm->refuses ? SLURM_NODE_FAIL : SLURM_PENDING);
     if (slurm->dead[0])
         free_nodes(unused);
+    else if (world.scenario.srun)
+        agenda_inside(NULL, now, tell_srun, NULL);
+}
+
+/* Slurm ends the step that it finds missing there, and lets the job run on. */
+static void restart_node(void *dead)
+{
+    int node = (int)((bool *)dead - world.slurm.dead);
+    TRACE("slurm: %s is back", node_names[node]);
+    world.slurm.dead[node] = false;
+    world.slurm.restarted[node] = true;
+    agenda_inside(NULL, now, tell_srun, NULL);
 }
 
 void slurm_lose_node(int node)
@@ -247,7 +265,10 @@ void slurm_lose_node(int node)
         if (task->state != TASK_GONE && !task->host->alive)
             task_vanish(task);
     }
-    agenda_outside(&slurm->node_timer, now + between(5 * SECOND, MINUTE), notice_dead_node, NULL);
+    bool others_are_dead = slurm->dead[0] + slurm->dead[1] + slurm->dead[2] > 1;
+    bool comes_back = node > 0 && world.scenario.srun && !others_are_dead && chance(50);
+    agenda_outside(&slurm->node_timer, now + between(5 * SECOND, MINUTE),
+                   comes_back ? restart_node : notice_dead_node, &slurm->dead[node]);
 }
 
 void slurm_batch_ended(int status)
@@ -323,7 +344,8 @@ static void check_nodes(struct pending *pending)
 {
     char silent[sizeof pending->text] = "";
     for (int node = 0; node < NODES; node++) {
-        if (world.slurm.dead[node] && strstr(pending->text, node_names[node]))
+        bool has_died = world.slurm.dead[node] || world.slurm.restarted[node];
+        if (has_died && strstr(pending->text, node_names[node]))
             text_append(silent, sizeof silent, "%s%s", *silent ? "," : "", node_names[node]);
     }
     text_copy(pending->text, sizeof pending->text, silent);

@@ -186,7 +186,7 @@ struct script {
     int64_t offered; /* AUTORESUME_CHECKPOINT's step, or -1 */
     int64_t command_offered;
     msec_t step_end; /* or 0 */
-    struct socket *stage, *sbatch;
+    struct socket *stage, *sbatch, *srun;
     struct timer timer, command_timer, step_timer;
 };
 
@@ -272,6 +272,7 @@ struct slurm {
     msec_t start, end, length;
     msec_t down_until, slow_until;
     bool dead[NODES];
+    bool restarted[NODES];
     msec_t cut_until[NODES];   /* messages wait */
     msec_t reset_until[NODES]; /* connections are refused */
     struct timer limit_timer, kill_timer, node_timer;
@@ -413,6 +414,7 @@ void script_command_ended(int status);
 void command_start(int64_t offered);
 void command_task_ended(int status);
 void command_kill(void *unused);
+void command_lose_node(void);
 void task_enter(struct task *task, enum task_state state);
 void task_work(struct task *task, msec_t length, agenda_call *then);
 bool task_handles(const struct task *task, int signal);

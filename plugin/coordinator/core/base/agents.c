@@ -90,9 +90,10 @@ void agent_note_handlers(struct agent *agent, bool any)
 }
 
 /* As a node goes down, its agent may outlive its task by a moment. */
-void agent_note_task_end(struct agent *agent, int status)
+void agent_note_task_end(struct agent *agent, int status, bool after_stray)
 {
-    agent->farewell = !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL;
+    agent->task_ended = true;
+    agent->farewell = !after_stray && (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL);
 }
 
 void agent_set_term(struct agent *agent, enum held_term term)
@@ -130,9 +131,9 @@ void client_join(struct client *client, unsigned folder, int rank)
     client->agent->ranks += rank >= 0;
 }
 
-void client_set_resubmitting(struct client *client, bool resubmitting)
+void client_set_wait(struct client *client, enum client_wait wait)
 {
-    client->resubmitting = resubmitting;
+    client->wait = wait;
 }
 
 void client_tell(const struct client *client, struct out *out, struct message message)

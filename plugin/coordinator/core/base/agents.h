@@ -11,6 +11,14 @@ enum held_term {
     HELD_TERM_THAT_HIT, /* its programs got it too */
 };
 
+/* What a client that is no rank waits for. */
+enum client_wait {
+    WAIT_NONE,
+    WAIT_TO_RESUBMIT,
+    WAIT_FOR_NEXT_CHECK, /* these two, an srun */
+    WAIT_FOR_CHECK,
+};
+
 struct client {
     struct client *next;
     struct agent *agent;
@@ -18,7 +26,7 @@ struct client {
     unsigned folder;
     int rank;      /* -1 unless it is one */
     bool deferred; /* its agent sends its request again when we say so */
-    bool resubmitting;
+    enum client_wait wait;
 };
 
 struct agent {
@@ -27,7 +35,8 @@ struct agent {
     bool welcomed;
     bool stopping;     /* it greeted us in the middle of a stop */
     bool has_handlers; /* at the last count for a stop */
-    bool farewell;     /* its task has ended, and not by SIGKILL */
+    bool task_ended;
+    bool farewell; /* and not as tasks do on a node that is going down */
     enum held_term term;
     msec_t joined_at;
     msec_t step_end; /* or 0 */
@@ -64,14 +73,14 @@ void agents_send(const struct agents *agents, struct out *out, struct message me
 void agent_send(const struct agent *agent, struct out *out, struct message message);
 void agent_set_welcomed(struct agent *agent, bool welcomed);
 void agent_note_handlers(struct agent *agent, bool any);
-void agent_note_task_end(struct agent *agent, int status);
+void agent_note_task_end(struct agent *agent, int status, bool after_stray);
 void agent_set_term(struct agent *agent, enum held_term term);
 
 /* Adds it if it is new. */
 struct client *client_in_slot(struct agent *agent, uint32_t slot);
 void client_remove(struct client *client);
 void client_join(struct client *client, unsigned folder, int rank);
-void client_set_resubmitting(struct client *client, bool resubmitting);
+void client_set_wait(struct client *client, enum client_wait wait);
 void client_tell(const struct client *client, struct out *out, struct message message);
 void client_refuse(const struct client *client, struct out *out, const char *why);
 

@@ -6,13 +6,13 @@
 #include "util/text.h"
 
 void round_start(struct round *round, struct out *out, const struct agents *agents,
-                 struct message question, bool lead_only)
+                 struct message question, enum audience audience)
 {
     if (round->owing)
         memset(round->owing, 0, round->room);
     *round = (struct round){ .question = question,
                              .open = true,
-                             .lead_only = lead_only,
+                             .audience = audience,
                              .owing = round->owing,
                              .room = round->room,
                              .since = out->now };
@@ -26,7 +26,8 @@ void round_start(struct round *round, struct out *out, const struct agents *agen
 
 void round_ask(struct round *round, struct out *out, const struct agent *agent)
 {
-    if (round->lead_only && !agent->lead)
+    bool runs_task = !agent->lead && !agent->task_ended;
+    if (round->audience != ASK_ALL && !(round->audience == ASK_LEAD ? agent->lead : runs_task))
         return;
     round->owing = room_for_agent(round->owing, &round->room, sizeof(bool), agent->id);
     if (!round->owing)
@@ -87,15 +88,9 @@ bool round_asks(const struct round *round, enum message_type type)
     return round->open && round->question.type == type;
 }
 
-/* A probe for no signal is a roll call. */
-bool round_calls_roll(const struct round *round)
-{
-    return round_asks(round, MSG_PROBE) && !round->question.b;
-}
-
 bool round_counts_handlers(const struct round *round)
 {
-    return round_asks(round, MSG_PROBE) && !round_calls_roll(round);
+    return round_asks(round, MSG_PROBE);
 }
 
 bool round_is_owed_by(const struct round *round, const struct agent *agent)

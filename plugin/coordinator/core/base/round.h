@@ -5,11 +5,17 @@
 #include "config/stage.h"
 #include "coordinator/core/base/agents.h"
 
+enum audience {
+    ASK_ALL,
+    ASK_LEAD,
+    ASK_RUNNING_TASKS,
+};
+
 struct round {
     struct message question;
     char text[STAGE_MAX];
     bool open;
-    bool lead_only;
+    enum audience audience;
     bool *owing; /* by an agent's id. It outlasts the round, to tell who was silent */
     size_t room;
     int pending;
@@ -21,7 +27,7 @@ struct round {
 };
 
 void round_start(struct round *round, struct out *out, const struct agents *agents,
-                 struct message question, bool lead_only);
+                 struct message question, enum audience audience);
 void round_ask(struct round *round, struct out *out, const struct agent *agent);
 /* Returns false if it answers another question. */
 bool round_take_answer(struct round *round, const struct agent *agent, const struct message *done);
@@ -31,7 +37,6 @@ bool round_await(struct round *round, struct out *out, msec_t patience);
 void round_drop(struct round *round);
 
 bool round_asks(const struct round *round, enum message_type type);
-bool round_calls_roll(const struct round *round);
 bool round_counts_handlers(const struct round *round);
 bool round_is_owed_by(const struct round *round, const struct agent *agent);
 

@@ -12,28 +12,62 @@
 #define GPUS_WORTHWHILE (5 * SECOND)
 #define GPUS_ANSWER_TIME (2 * SECOND)
 
+static char *find(char *list, const char *node)
+{
+    for (char *at = list; *at; at += strcspn(at, ","), at += *at == ',') {
+        if (strcspn(at, ",") == strlen(node) && text_starts_with(at, node))
+            return at;
+    }
+    return NULL;
+}
+
 static void add(char list[NODES_TEXT_MAX], const char *node)
 {
-    size_t length = strlen(node);
-    for (const char *at = list; *at; at += strcspn(at, ","), at += *at == ',') {
-        if (strcspn(at, ",") == length && !strncmp(at, node, length))
-            return;
-    }
-    if (length > 0 && strlen(list) + length + 2 <= NODES_TEXT_MAX)
+    if (*node && !find(list, node) && strlen(list) + strlen(node) + 2 <= NODES_TEXT_MAX)
         text_append(list, NODES_TEXT_MAX, "%s%s", *list ? "," : "", node);
 }
 
-void blame_suspect(struct blame *blame, const char *node)
-{
-    add(blame->suspects, node);
-}
-
-void blame_nodes(struct blame *blame, const char *nodes)
+static void add_all(char list[NODES_TEXT_MAX], const char *nodes)
 {
     char copy[NODES_TEXT_MAX];
     text_copy(copy, sizeof copy, nodes);
     for (char *rest = copy, *node; (node = strtok_r(rest, ",", &rest));)
-        add(blame->faulty, node);
+        add(list, node);
+}
+
+void blame_lose_agent(struct blame *blame, const struct agent *agent, bool broken)
+{
+    round_lose(&blame->roll_call, agent);
+    if (!agent->farewell)
+        add(broken && !agent->task_ended ? blame->vanished : blame->suspects, agent->node);
+}
+
+/* It may be the same agent, whose link was only cut. */
+void blame_greet_agent(struct blame *blame, const struct agent *agent)
+{
+    char *found = find(blame->vanished, agent->node);
+    if (!found)
+        return;
+    const char *rest = found + strlen(agent->node);
+    rest += *rest == ',';
+    memmove(found, rest, strlen(rest) + 1);
+    add(blame->suspects, agent->node);
+}
+
+bool blame_take_answer(struct blame *blame, const struct agent *agent, const struct message *done)
+{
+    return round_take_answer(&blame->roll_call, agent, done);
+}
+
+void blame_nodes(struct blame *blame, const char *nodes)
+{
+    add_all(blame->faulty, nodes);
+}
+
+static void blame_dead(struct blame *blame, const char *nodes)
+{
+    add_all(blame->dead, nodes);
+    add_all(blame->faulty, nodes);
 }
 
 void blame_silent(struct blame *blame, const struct round *round, const struct agents *agents)
@@ -44,30 +78,47 @@ void blame_silent(struct blame *blame, const struct round *round, const struct a
     }
 }
 
-/* An agent that vanished may only have been killed with its step; its node's slurmd can tell. */
-static void check_suspects(struct blame *blame, struct out *out)
+/* An agent that is gone may only have been killed with its step; Slurm and slurmd can tell. */
+static void check_suspects(struct blame *blame, struct out *out, const struct agents *agents)
 {
+    char asked[NODES_TEXT_MAX] = "";
+    EACH_WELCOMED (agents, agent) {
+        if (round_is_owed_by(&blame->roll_call, agent))
+            add(blame->vanished, agent->node);
+    }
+    add_all(blame->unproven, blame->vanished);
+    add_all(asked, blame->vanished);
+    add_all(asked, blame->suspects);
+    *blame->vanished = *blame->suspects = '\0';
+    blame->nodes = NODES_CHECKING;
+    blame->had_suspects = *asked || blame->answers_owed > 0;
+    if (!*asked)
+        return;
     blame->nodes_until = out->now + CHECK_PATIENCE;
-    blame->nodes = *blame->suspects ? NODES_CHECKING : NODES_CHECKED;
-    if (*blame->suspects)
-        emit(out, (struct action){ ACTION_CHECK_NODES, .suspects = blame->suspects });
+    blame->answers_owed++;
+    emit(out, (struct action){ ACTION_CHECK_NODES, .suspects = asked });
 }
 
-bool blame_await_nodes(struct blame *blame, struct out *out, struct round *round,
-                       const struct agents *agents)
+/* The call also draws a reset from a node that has restarted. */
+bool blame_await_nodes(struct blame *blame, struct out *out, const struct agents *agents,
+                       bool after_crash)
 {
-    bool was_displaced = blame->nodes == NODES_ROLL_CALL && !round->open;
-    if (blame->nodes == NODES_UNCHECKED || was_displaced) {
+    struct round *roll_call = &blame->roll_call;
+    if (blame->nodes == NODES_UNCHECKED) {
         blame->nodes = NODES_ROLL_CALL;
-        round_start(round, out, agents, (struct message){ .type = MSG_PROBE }, false);
+        round_start(roll_call, out, agents, (struct message){ .type = MSG_PROBE },
+                    ASK_RUNNING_TASKS);
     }
-    bool calls_roll = blame->nodes == NODES_ROLL_CALL && round_calls_roll(round);
-    if (calls_roll && round_await(round, out, ROLL_CALL_PATIENCE)) {
-        blame_silent(blame, round, agents);
-        check_suspects(blame, out);
+    if (blame->nodes == NODES_ROLL_CALL && round_await(roll_call, out, ROLL_CALL_PATIENCE)) {
+        if (after_crash)
+            blame_silent(blame, roll_call, agents);
+        check_suspects(blame, out, agents);
     }
-    if (blame->nodes == NODES_CHECKING && due(out, blame->nodes_until))
+    if (blame->nodes == NODES_CHECKING && (!blame->answers_owed || due(out, blame->nodes_until))) {
+        blame_dead(blame, blame->unproven);
+        *blame->unproven = '\0';
         blame->nodes = NODES_CHECKED;
+    }
     return blame->nodes == NODES_CHECKED;
 }
 
@@ -93,12 +144,11 @@ bool blame_await_gpus(struct blame *blame, struct out *out, msec_t last_call)
     return blame->gpus != GPUS_CHECKING;
 }
 
-void blame_take_nodes(struct blame *blame, const char *dead)
+void blame_take_nodes(struct blame *blame, const char *dead, bool shown)
 {
-    if (blame->nodes != NODES_CHECKING)
-        return;
-    blame_nodes(blame, dead);
-    blame->nodes = NODES_CHECKED;
+    blame_dead(blame, dead);
+    if (--blame->answers_owed == 0 && shown)
+        *blame->unproven = '\0';
 }
 
 void blame_take_gpus(struct blame *blame, const char *failed)
@@ -115,5 +165,6 @@ void blame_doubt_nodes(struct blame *blame)
 
 void blame_reset(struct blame *blame)
 {
-    *blame = (struct blame){ 0 };
+    blame->nodes = NODES_UNCHECKED;
+    blame->gpus = GPUS_UNCHECKED;
 }

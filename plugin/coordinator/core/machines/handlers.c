@@ -122,7 +122,7 @@ void handlers_count_idly(struct handlers *handlers, struct out *out, const struc
     static const struct agents nobody;
     struct message for_recipes = { .type = MSG_PROBE, .a = PROBE_RECIPES };
     round_start(&handlers->idle.round, out, is_used || plan->recipes ? agents : &nobody,
-                is_used ? handlers_question(plan) : for_recipes, false);
+                is_used ? handlers_question(plan) : for_recipes, ASK_ALL);
 }
 
 void handlers_await_idle_count(struct handlers *handlers, struct out *out)

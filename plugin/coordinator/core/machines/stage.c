@@ -67,7 +67,7 @@ void stage_sweep(struct stage *stage, struct out *out, struct round *round,
         return;
     struct message question = { .type = MSG_SWEEP, .a = stage->sweeps++ >= SWEEPS_GENTLE };
     message_set_text(&question, name);
-    round_start(round, out, agents, question, false);
+    round_start(round, out, agents, question, ASK_ALL);
 }
 
 void stage_note_swept(struct stage *stage, msec_t now)

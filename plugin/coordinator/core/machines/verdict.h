@@ -10,6 +10,7 @@ enum verdict_state {
     VERDICT_RESUME,
     VERDICT_GIVE_UP,
     VERDICT_LEAVE, /* what happens is not our doing */
+    VERDICT_SUPERSEDED,
 };
 
 struct verdict {

@@ -47,7 +47,7 @@ int64_t await_handlers(struct attempt *a, msec_t since)
 {
     int64_t count = handler_count(a, since);
     if (count < 0 && !a->round.open)
-        round_start(&a->round, &a->out, &a->agents, handlers_question(a->plan), false);
+        round_start(&a->round, &a->out, &a->agents, handlers_question(a->plan), ASK_ALL);
     return count;
 }
 
@@ -73,9 +73,9 @@ const char *await_dead_end(struct attempt *a, msec_t since)
     return due(&a->out, unsaved.from) ? unsaved.why : NULL;
 }
 
-bool await_nodes(struct attempt *a)
+bool await_nodes(struct attempt *a, bool after_crash)
 {
-    return blame_await_nodes(&a->blame, &a->out, &a->round, &a->agents);
+    return blame_await_nodes(&a->blame, &a->out, &a->agents, after_crash);
 }
 
 bool await_gpus(struct attempt *a)

@@ -21,7 +21,7 @@ bool await_lingering(struct attempt *a, msec_t until);
 /* Returns why a request of that time cannot be met, or NULL. It is known that no program has
  * attached or handles the signal. */
 const char *await_dead_end(struct attempt *a, msec_t since);
-bool await_nodes(struct attempt *a);
+bool await_nodes(struct attempt *a, bool after_crash);
 bool await_gpus(struct attempt *a);
 
 void look_at(struct attempt *a, struct folder *f);

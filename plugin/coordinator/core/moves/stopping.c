@@ -76,7 +76,7 @@ static void pause_shells(struct attempt *a, enum stop_state state, int signal)
 {
     struct message pause = { .type = MSG_PAUSE, .a = a->stop.cause.reason, .b = signal };
     stop_enter(&a->stop, &a->out, state);
-    round_start(&a->round, &a->out, &a->agents, pause, false);
+    round_start(&a->round, &a->out, &a->agents, pause, ASK_ALL);
 }
 
 void stopping_pause(struct attempt *a, const struct way *way, int signal)
@@ -88,7 +88,8 @@ void stopping_pause(struct attempt *a, const struct way *way, int signal)
 /* A script that is in charge waits for its sruns, so their agents must be free to end. */
 void stopping_ask(struct attempt *a, struct message question)
 {
-    round_start(&a->round, &a->out, &a->agents, question, a->stop.way.script_in_charge);
+    round_start(&a->round, &a->out, &a->agents, question,
+                a->stop.way.script_in_charge ? ASK_LEAD : ASK_ALL);
 }
 
 void stopping_drain(struct attempt *a)
@@ -126,8 +127,10 @@ void stopping_end(struct attempt *a)
     round_drop(&a->round);
     stop_enter(&a->stop, &a->out, STOP_DONE);
     life_enter(&a->life, &a->out, LIFE_ENDING);
-    agents_send(&a->agents, &a->out,
-                (struct message){ .type = MSG_END, .a = a->verdict.program_harms });
+    agents_send(
+        &a->agents, &a->out,
+        (struct message){ .type = MSG_END,
+                          .a = a->verdict.program_harms ? END_PROGRAMS_FIRST : END_GENTLY });
 }
 
 void tell_of_stray(struct attempt *a, const char *signal)

@@ -110,6 +110,8 @@ static const char *ending_of(const struct attempt *a, bool refused_well)
     bool interrupted = !is_undecided(a) || job_is_ending(&a->job);
     if (a->life.state == LIFE_STARTING)
         return refused_well ? "finished" : "refused";
+    if (a->verdict.state == VERDICT_SUPERSEDED)
+        return "superseded";
     if (a->job.view.state == JOB_IS_CANCELLED)
         return "cancelled";
     if (is_left_alone(a))

@@ -11,6 +11,7 @@
 #include "coordinator/core/machines/requests.h"
 #include "coordinator/core/machines/requeue.h"
 #include "coordinator/core/machines/status.h"
+#include "coordinator/core/machines/step_ends.h"
 #include "coordinator/core/machines/stop.h"
 #include "coordinator/core/machines/terms.h"
 #include "coordinator/core/machines/verdict.h"
@@ -31,6 +32,7 @@ struct attempt {
     struct verdict verdict;
     struct requeue requeue;
     struct blame blame;
+    struct step_ends step_ends;
     struct requests requests;
     struct status status;
     struct stages stages;

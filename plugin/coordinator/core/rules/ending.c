@@ -6,6 +6,7 @@
 #include "coordinator/core/moves/decide.h"
 #include "coordinator/core/moves/notes.h"
 #include "coordinator/core/moves/stopping.h"
+#include "coordinator/core/queries/describe.h"
 #include "coordinator/core/queries/resume.h"
 #include "coordinator/core/rules/finish.h"
 #include "coordinator/core/rules/job.h"
@@ -18,7 +19,7 @@
 
 void on_script_ended(struct attempt *a, struct agent *agent, int status)
 {
-    agent_note_task_end(agent, status);
+    agent_note_task_end(agent, status, a->terms.strayed);
     if (agent->lead)
         life_end_script(&a->life, status);
 }
@@ -139,6 +140,8 @@ static enum reason interruption(const struct attempt *a)
         return REASON_NONE;
     if (!is_undecided(a) || a->requeue.state == REQUEUE_DONE || a->terms.hit)
         return cause ? cause : REASON_REQUEUE;
+    if (a->life.script_status == 0 && *a->blame.dead)
+        return REASON_REQUEUE;
     if (a->life.script_status == 0)
         return lacks_end_file(a) && !a->life.resubmitted ? REASON_TIMEOUT : REASON_NONE;
     if (job_is_ending(&a->job) || a->job.view.in_grace)
@@ -164,8 +167,8 @@ static bool await_evidence(struct attempt *a)
         a->stop.cause.reason == REASON_TIMEOUT && a->verdict.stalls > 0 && is_undecided(a);
     if (has_failed(a) || a->verdict.stalled_out || may_stall_out || *a->plan->settings.until)
         ready &= await_looks(a, since);
-    if (has_failed(a))
-        ready &= await_nodes(a);
+    if (is_undecided(a) && !job_is_ending(&a->job))
+        ready &= await_nodes(a, has_failed(a));
     if (!ready && !out_of_patience)
         return false;
     bool was_told_to_end = a->terms.passed || a->job.view.in_grace;
@@ -183,12 +186,12 @@ static void judge(struct attempt *a)
     if (cause == REASON_FAILURE) {
         tell(&a->out, "the %s %s", a->plan->local ? "command" : "script", how.text);
         life_take_up_crash(&a->life, a->life.script_status);
-    } else if (lacks_end_file(a) && is_undecided(a)) {
+    } else if (lacks_end_file(a) && is_undecided(a) && !has_faulty_nodes(a)) {
         tell(&a->out, "the %s %s, but there is no %s yet, so the run is unfinished",
              a->plan->local ? "command" : "script", how.text, a->plan->settings.until);
-    } else if (has_failed(a) && has_faulty_nodes(a)) {
+    } else if (is_undecided(a) && !job_is_ending(&a->job) && has_faulty_nodes(a)) {
         tell(&a->out, "the script %s, and %s %s", how.text, a->blame.faulty,
-             a->blame.gpus == GPUS_BLAMED ? "is at fault" : "does not answer");
+             a->blame.gpus == GPUS_BLAMED ? "is at fault" : "has died or restarted");
     }
     stopping_set_cause(a, cause, false);
     decide(a, false);
@@ -242,12 +245,22 @@ static void close_attempt(struct attempt *a)
 static void send_requeue(struct attempt *a)
 {
     bool hurried = job_is_ending(&a->job) || a->job.view.in_grace;
+    struct conclusion conclusion = describe_conclusion(a, false);
     requeue_enter(&a->requeue, REQUEUE_SENT);
     /* The requeue's SIGTERM ends a script that has no agent, and Slurm then kills us. */
     if (a->plan->below_script && a->life.state == LIFE_CLOSING)
         record_conclusion(a, EXIT_UNFINISHED);
-    emit(&a->out, (struct action){ ACTION_REQUEUE,
-                                   .requeue = { a->blame.faulty, hurried ? 0 : spare_time(a) } });
+    emit(&a->out,
+         (struct action){ ACTION_REQUEUE, .requeue = { a->blame.faulty, hurried ? 0 : spare_time(a),
+                                                       &conclusion } });
+}
+
+/* Its programs would write over the later attempt's files, and its traps clean up after that. */
+void on_superseded(struct attempt *a)
+{
+    verdict_enter(&a->verdict, VERDICT_SUPERSEDED);
+    agents_send(&a->agents, &a->out, (struct message){ .type = MSG_END, .a = END_ALL_AT_ONCE });
+    finish_attempt(a, EXIT_UNFINISHED);
 }
 
 void ending_rule(struct attempt *a)

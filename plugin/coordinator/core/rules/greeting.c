@@ -51,6 +51,7 @@ void on_hello(struct attempt *a, uint32_t id, const struct message *hello)
     struct agent *agent = agents_add(&a->agents, id, hello, a->out.now);
     if (!agent)
         return;
+    blame_greet_agent(&a->blame, agent);
     if (agent->step_end)
         deadline_outdate(&a->deadline);
     if (agent->lead)
@@ -60,15 +61,14 @@ void on_hello(struct attempt *a, uint32_t id, const struct message *hello)
     release_stale_pause(a, agent);
 }
 
-void on_agent_lost(struct attempt *a, struct agent *agent)
+void on_agent_lost(struct attempt *a, struct agent *agent, bool broken)
 {
     agent_set_welcomed(agent, false);
     while (agent->clients)
         on_left(a, agent->clients, -1);
     round_lose(&a->round, agent);
     round_lose(&a->handlers.idle.round, agent);
-    if (!agent->farewell)
-        blame_suspect(&a->blame, agent->node);
+    blame_lose_agent(&a->blame, agent, broken);
     if (agent->step_end)
         deadline_outdate(&a->deadline);
     agents_remove(&a->agents, agent);

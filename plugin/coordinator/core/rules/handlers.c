@@ -12,7 +12,7 @@ void on_done(struct attempt *a, struct agent *agent, const struct message *done)
         handlers_take_recipe(&a->handlers, &a->out, a->plan, done);
         return;
     }
-    if (!round_take_answer(&a->round, agent, done))
+    if (blame_take_answer(&a->blame, agent, done) || !round_take_answer(&a->round, agent, done))
         return;
     if (round_asks(&a->round, MSG_SIGNAL))
         handlers_take_signalled(&a->handlers, done);

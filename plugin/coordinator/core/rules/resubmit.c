@@ -6,13 +6,13 @@
 
 void on_resubmit(struct attempt *a, struct client *client)
 {
-    client_set_resubmitting(client, true);
+    client_set_wait(client, WAIT_TO_RESUBMIT);
     life_ask_resubmit(&a->life, a->out.now);
 }
 
 static void answer(struct attempt *a, struct client *client, bool allowed)
 {
-    client_set_resubmitting(client, false);
+    client_set_wait(client, WAIT_NONE);
     if (allowed)
         client_tell(client, &a->out, (struct message){ .type = MSG_CONTINUE });
     else
@@ -35,7 +35,7 @@ void resubmit_rule(struct attempt *a)
     life_answer_resubmit(&a->life, allowed);
     EACH_WELCOMED (&a->agents, agent) {
         for (struct client *client = agent->clients; client; client = client->next) {
-            if (client->resubmitting)
+            if (client->wait == WAIT_TO_RESUBMIT)
                 answer(a, client, allowed);
         }
     }

@@ -280,7 +280,7 @@ static bool await_sweep(struct attempt *a, struct folder *f)
 
 static void await_checks(struct attempt *a, struct folder *f)
 {
-    if (save_is_open(&f->save) || !await_nodes(a) || !await_gpus(a))
+    if (save_is_open(&f->save) || !await_nodes(a, true) || !await_gpus(a))
         return;
     if (has_faulty_nodes(a)) {
         requeue_instead(

@@ -71,6 +71,7 @@ struct action {
         struct {
             const char *exclude;
             msec_t digests_patience;
+            const struct conclusion *conclusion; /* for when the folder cannot be told */
         } requeue;
         const char *suspects;
         struct {

@@ -77,17 +77,19 @@ struct stored {
 /* With the member that each has. */
 enum event_type {
     EVENT_TIME,
-    EVENT_HEARD,     /* heard */
-    EVENT_JOB,       /* job */
-    EVENT_REQUEUED,  /* job, as it is afterwards */
-    EVENT_OPENED,    /* opening */
-    EVENT_BEGUN,     /* stored */
-    EVENT_COMMITTED, /* stored */
-    EVENT_LOOKED,    /* found */
-    EVENT_STIRRED,   /* an agent has seen a file being written */
-    EVENT_NODES,     /* failed_nodes: those asked about that do not answer */
-    EVENT_GPUS,      /* failed_nodes */
-    EVENT_REQUESTS,  /* posted: all that await their last answer */
+    EVENT_HEARD,      /* heard. With an error, the link was lost and not closed */
+    EVENT_JOB,        /* job */
+    EVENT_REQUEUED,   /* job, as it is afterwards */
+    EVENT_OPENED,     /* opening */
+    EVENT_BEGUN,      /* stored */
+    EVENT_COMMITTED,  /* stored */
+    EVENT_LOOKED,     /* found */
+    EVENT_STIRRED,    /* an agent has seen a file being written */
+    EVENT_NODES,      /* failed_nodes: those asked about that have died or restarted. With an
+                       * error, Slurm has not shown them all */
+    EVENT_GPUS,       /* failed_nodes */
+    EVENT_REQUESTS,   /* posted: all that await their last answer */
+    EVENT_SUPERSEDED, /* a later attempt of the job has begun. Nothing is written from now on */
 };
 
 struct event {
