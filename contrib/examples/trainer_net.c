@@ -195,7 +195,16 @@ static int try_host(const char *path)
     return -1;
 }
 
-static void visit(struct net *net, const char *path)
+/* NFS remembers for up to a minute that a name was missing, unless its folder is opened. */
+static void look_again(const char *dir)
+{
+    int fd = open(dir, O_RDONLY | O_DIRECTORY);
+
+    if (fd >= 0)
+        close(fd);
+}
+
+static void visit(struct net *net, const char *dir, const char *path)
 {
     time_t deadline = now() + JOIN_SECONDS;
 
@@ -203,6 +212,7 @@ static void visit(struct net *net, const char *path)
         if (now() > deadline)
             errx(1, "cannot reach rank 0 through %s; all nodes must share that folder", path);
         (void)poll(NULL, 0, RETRY_MS);
+        look_again(dir);
     }
 }
 
@@ -221,7 +231,7 @@ static void meet(struct net *net, const char *dir)
     if (net->rank == 0)
         host(net, path);
     else
-        visit(net, path);
+        visit(net, dir, path);
     for (int i = 0; i < net->peer_count; i++)
         if (setsockopt(net->peers[i], IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0)
             err(1, "cannot set TCP_NODELAY");

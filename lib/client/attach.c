@@ -1,5 +1,4 @@
 /* Makes and frees handles. Runs in the user's program. */
-#include <dirent.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -13,6 +12,7 @@
 #include "protocol/claim.h"
 #include "protocol/variables.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 #define SIGHT_PATIENCE (3 * SECOND)
@@ -79,16 +79,13 @@ static int set_dir(autoresume_t *run, const char *dir)
 static int check_sight(const autoresume_t *run, const char *staging)
 {
     msec_t end = clock_now() + SIGHT_PATIENCE;
-    while (access(staging, W_OK) < 0) {
+    for (fresh_path(staging); access(staging, W_OK) < 0; fresh_path(staging)) {
         if (errno != ENOENT || clock_now() >= end)
             return fault_set(run_fault(), errno,
                              "rank %d cannot write in the job's folder %s (%s). In a container, "
                              "bind that folder at the same path; otherwise put --ckpt-dir on a "
                              "file system that all nodes share",
                              run->rank, run->dir, strerror(errno));
-        DIR *refresh = opendir(run->dir);
-        if (refresh)
-            closedir(refresh);
         clock_sleep(SECOND / 10);
     }
     return 0;
@@ -104,6 +101,7 @@ static int accept_place(autoresume_t *run, const struct message *reply, int page
     run->latest_step = reply->step;
     text_copy(run->dir, sizeof run->dir, message_field(reply, 0));
     text_copy(run->latest, sizeof run->latest, message_field(reply, 1));
+    fresh_path(run->latest);
     return check_sight(run, message_field(reply, 2));
 }
 

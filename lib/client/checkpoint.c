@@ -5,6 +5,7 @@
 #include "client/run.h"
 #include "protocol/constants.h"
 #include "store/base/durable.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 _Static_assert(SAVE_FLAG_KEEP == AUTORESUME_KEEP && SAVE_FLAG_BACKGROUND == AUTORESUME_BACKGROUND,
@@ -57,6 +58,7 @@ static int get_folder(autoresume_t *run, unsigned flags)
         return meet_alone(run, NULL, run->folder);
     if (reply != MSG_FOLDER)
         return -1;
+    fresh_name(AT_FDCWD, message_field(&run->reply.message, 0));
     return text_copy(run->folder, sizeof run->folder, message_field(&run->reply.message, 0));
 }
 
@@ -141,6 +143,8 @@ int autoresume_commit(autoresume_t *run)
     if (!background && check_devices(run) < 0)
         return -1;
     int result = commit(run);
+    if (result >= 0) /* most likely on another node */
+        fresh_name(AT_FDCWD, run->committed);
     if (background) {
         background_end(run, result);
         return result;

@@ -13,6 +13,7 @@
 #include "process/tree.h"
 #include "process/watches.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 #define FOLDERS_WATCHED 256 /* in each tree, as it is first found */
@@ -262,6 +263,8 @@ void observer_run(const struct observer_plan *plan)
     o->plan = plan;
     o->held = text_fnv1a("", 0);
     o->watches.fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    fresh_path(plan->dir);
+    fresh_path(plan->offer);
     for (size_t i = 0; i < COUNT_OF(plan->first); i++)
         watches_add(&o->watches, plan->first[i], false, FOLDERS_WATCHED / 2, NULL, NULL);
     o->touches.is_last = !watches_add(&o->watches, plan->dir, false, FOLDERS_WATCHED, NULL, NULL);

@@ -35,6 +35,7 @@ struct touches {
 
 struct observer_plan {
     const char *dir;              /* the run's folder. All paths are absolute */
+    const char *offer;            /* the checkpoint that the program must find; or empty */
     const char *first[2];         /* what must be watched, however much else there is; or empty */
     const char *around[2];        /* where the program may save instead; likewise */
     void (*ready)(void *context); /* the folders are being watched */

@@ -7,6 +7,7 @@
 #include <sys/inotify.h>
 
 #include "util/files.h"
+#include "util/fresh.h"
 
 #define ENTRIES_MAX 20000
 #define NEW_NAMES (IN_CREATE | IN_MOVED_TO)
@@ -50,10 +51,12 @@ static bool add_one(struct watches *watches, const char *path, bool is_around, b
     return copy != NULL;
 }
 
-/* Most file systems count a folder's subfolders in its links. */
+/* Most file systems count a folder's subfolders in its links. To ask also lets the program, which
+ * is about to start, find what was saved there on another node. */
 static bool is_leaf(const char *path)
 {
     struct stat status;
+    fresh_file(AT_FDCWD, path);
     return stat(path, &status) == 0 && status.st_nlink == 2;
 }
 

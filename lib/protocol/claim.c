@@ -11,6 +11,7 @@
 
 #include "protocol/stamps.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 #define CLAIM_FILE ".autoresume/claim"
@@ -119,7 +120,10 @@ int claim_read(const char *folder, const char *run_id, struct claim *claim)
     char path[PATH_MAX];
     char line[256];
     *claim = (struct claim){ 0 };
-    if (files_join(path, folder, CLAIM_FILE) < 0 || files_read_start(path, line, sizeof line) < 0)
+    if (files_join(path, folder, CLAIM_FILE) < 0)
+        return -1;
+    fresh_name(AT_FDCWD, path);
+    if (files_read_start(path, line, sizeof line) < 0)
         return errno == ENOENT ? 0 : -1;
     struct claim found;
     int64_t *numbers[] = { &found.since, &found.path, &found.place, &found.family };

@@ -17,6 +17,7 @@
 #include "store/base/tree.h"
 #include "store/manifest.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 #define ALGORITHM "xxh3-64"
@@ -50,6 +51,7 @@ static int pass_open(struct pass *pass, const char *checkpoint)
     struct manifest manifest;
     char algorithm[32];
     *pass->tally = (struct digests_tally){ 0 };
+    fresh_name(AT_FDCWD, checkpoint);
     pass->checkpoint = open(checkpoint, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (pass->checkpoint < 0 ||
         manifest_read(pass->checkpoint, &manifest, &pass->record) == RECORD_FAILED)

@@ -5,6 +5,7 @@
 
 #include "store/base/tree.h"
 #include "store/checkpoints.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 /* A running job may move checkpoints while we look. */
@@ -15,7 +16,7 @@ typedef int look_fn(const struct checkpoints *list, void *result, struct fault *
 static int64_t changed_at(const struct folder *folder)
 {
     struct stat status;
-    if (tree_stat(folder->top, "", &status, AT_EMPTY_PATH) < 0)
+    if (fresh_stat(folder->top, "", &status, AT_EMPTY_PATH) < 0)
         return 0;
     return (int64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec;
 }

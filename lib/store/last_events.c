@@ -11,6 +11,7 @@
 #include "store/event_reader.h"
 #include "store/events.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 #define TAIL_SIZE (64 << 10)
@@ -21,6 +22,7 @@ static size_t read_tail(const char *dir, char *text, size_t size)
     struct stat status;
     if (files_join(path, dir, NAME_OWN "/" EVENTS_FILE) < 0)
         return 0;
+    fresh_path(path);
     int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     ssize_t got = 0;
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))

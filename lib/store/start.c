@@ -8,6 +8,7 @@
 #include "store/base/publish.h"
 #include "store/internal.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 static bool is_within(const char *path, const char *folder)
@@ -38,6 +39,7 @@ static bool holds_start(const struct store *store, const struct found *found)
 static int pin(const char *path, char pinned[PATH_MAX])
 {
     struct stat status;
+    fresh_path(path);
     if (tree_stat(AT_FDCWD, path, &status, 0) < 0)
         return -1;
     if (S_ISDIR(status.st_mode))

@@ -11,6 +11,7 @@
 #include "survey/listing.h"
 #include "survey/name.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 struct verdict {
@@ -27,6 +28,13 @@ static uint64_t stamp_of(const struct stat *status)
     const uint64_t parts[] = { status->st_ino, (uint64_t)status->st_size,
                                (uint64_t)files_stamp(status), status->st_mode };
     return text_fnv1a((const char *)parts, sizeof(parts));
+}
+
+int inspect_stat(struct inspector *inspector, const char *path, struct stat *status)
+{
+    if (inspector->questions-- > 0)
+        fresh_file(AT_FDCWD, path);
+    return stat(path, status);
 }
 
 void inspect_add(struct extent *extent, const struct stat *status)
@@ -155,12 +163,12 @@ void inspect_merge(struct finding *whole, const char *name, const struct finding
     finding_tally(&whole->tensor_bytes, part->tensor_bytes);
 }
 
-static int find_needed(const char *index, const struct row *need, char path[PATH_MAX],
-                       struct stat *status, struct finding *finding)
+static int find_needed(struct inspector *inspector, const char *index, const struct row *need,
+                       char path[PATH_MAX], struct stat *status, struct finding *finding)
 {
     if (need->text[0] == '/' || strstr(need->text, "../"))
         return finding_doubt(finding, "it names a file outside its folder");
-    if (files_beside(path, index, need->text) < 0 || stat(path, status) < 0 ||
+    if (files_beside(path, index, need->text) < 0 || inspect_stat(inspector, path, status) < 0 ||
         !S_ISREG(status->st_mode))
         return finding_torn(finding, "it names %s, which is missing", need->text);
     if (status->st_size < need->value)
@@ -176,7 +184,7 @@ void inspect_file(struct inspector *inspector, const char *path, const struct st
         const struct row *need = &verdict->needs.rows[i];
         char shard[PATH_MAX];
         struct stat shard_status = { 0 };
-        if (find_needed(path, need, shard, &shard_status, finding) < 0)
+        if (find_needed(inspector, path, need, shard, &shard_status, finding) < 0)
             continue;
         if (!referred || !formats_holds_tensors(need->text))
             continue;

@@ -20,7 +20,11 @@ struct extent {
 struct inspector {
     void *current; /* search trees of verdicts: those used in this scan, and in the one before */
     void *former;
+    int64_t questions; /* that inspect_stat may yet put to the file server */
 };
+
+/* stat(), of a name from a fresh listing. Once the questions are used up, the answer may be old. */
+int inspect_stat(struct inspector *inspector, const char *path, struct stat *status);
 
 /* Ends a scan: forgets the verdicts that it did not use. Called twice, it frees everything. */
 void inspect_turn(struct inspector *inspector);

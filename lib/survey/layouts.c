@@ -211,7 +211,9 @@ int layouts_judge(struct scan *scan, struct candidate *candidate)
         return -1;
     candidate->finding = finding;
     finding->layout = "unknown";
-    if (stat(candidate->path, &status) < 0) {
+    /* A folder's files are asked about one by one. */
+    if ((candidate->folder ? stat(candidate->path, &status)
+                           : inspect_stat(scan->inspector, candidate->path, &status)) < 0) {
         finding_doubt(finding, "it cannot be read (%s)", strerror(errno));
     } else if (candidate->folder) {
         judge_folder(scan, candidate, &extent);

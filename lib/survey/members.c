@@ -82,7 +82,8 @@ static void see_member(struct search *search, struct row folder, const struct ro
             finding_torn(finding, "%s is still there", name);
         if (table_add(&search->queue, name, folder.value + 1) < 0)
             finding_doubt(finding, "it cannot be read (%s)", strerror(errno));
-    } else if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+    } else if (inspect_stat(search->scan->inspector, path, &status) == 0 &&
+               S_ISREG(status.st_mode)) {
         see_file(search, name, path, &status);
     } else if (formats_worth_opening(row->text)) {
         finding_torn(finding, "%s is not a file that can be read", name);

@@ -10,6 +10,7 @@
 #include "util/text.h"
 
 #define WRITING_LULL (30 * SECOND)
+#define QUESTIONS 64 /* to the file server in a later scan, for each family */
 
 struct survey {
     char dir[PATH_MAX];
@@ -140,11 +141,26 @@ static bool is_aside(const struct candidate *candidate)
     return candidate->aside;
 }
 
-static int judge_all(struct scan *scan)
+/* A program overwrites one of a few names, so a long series need not be asked about to its end at
+ * each look. Of one save, all files are asked about or none. */
+static int judge(struct survey *survey, struct candidate *candidate, int64_t *asked)
 {
+    if (candidate->place == 0)
+        *asked = 0;
+    bool asks = !survey->scanned || candidate->place < 2 || *asked < QUESTIONS;
+    int64_t allowed = survey->inspector.questions = asks ? INT64_MAX : 0;
+    int result = layouts_judge(&survey->scan, candidate);
+    *asked += allowed - survey->inspector.questions;
+    return result;
+}
+
+static int judge_all(struct survey *survey)
+{
+    struct scan *scan = &survey->scan;
+    int64_t asked = 0;
     scan->budget = ENTRIES_MAX;
     for (size_t i = 0; i < scan->count; i++)
-        if (layouts_judge(scan, &scan->candidates[i]) < 0)
+        if (judge(survey, &scan->candidates[i], &asked) < 0)
             return -1;
     if (scan->pattern->count == 0)
         candidate_drop(scan, kinds_is_mere_data);
@@ -154,10 +170,11 @@ static int judge_all(struct scan *scan)
 static int run_stages(struct survey *survey, struct fault *fault)
 {
     struct scan *scan = &survey->scan;
+    survey->inspector.questions = survey->scanned ? QUESTIONS : INT64_MAX;
     if (walk_folder(scan, fault) < 0)
         return -1;
     order_trim(scan);
-    if (judge_all(scan) < 0)
+    if (judge_all(survey) < 0)
         return fault_errno(fault, "cannot judge the checkpoints in %s", scan->dir);
     inspect_turn(&survey->inspector);
     order_by_family(scan);

@@ -8,6 +8,7 @@
 #include "survey/formats.h"
 #include "survey/scan.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 #define FOLDERS_MAX 200000
@@ -129,10 +130,12 @@ static int add(struct walk *walk, const char *name, const struct stat *status, b
     return candidate ? 0 : -1;
 }
 
-static void see_finished(struct survey_marker *newest, const char *path)
+static void see_finished(struct scan *scan, const char *path)
 {
+    struct survey_marker *newest = &scan->finished;
     struct stat status;
-    if (stat(path, &status) < 0 || (*newest->path && files_stamp(&status) <= newest->mtime_ns))
+    if (inspect_stat(scan->inspector, path, &status) < 0 ||
+        (*newest->path && files_stamp(&status) <= newest->mtime_ns))
         return;
     text_copy(newest->path, sizeof(newest->path), path);
     newest->mtime_ns = files_stamp(&status);
@@ -141,7 +144,7 @@ static void see_finished(struct survey_marker *newest, const char *path)
 static int see_file(struct walk *walk, const struct entry *entry, unsigned marks)
 {
     if (text_ends_with(entry->leaf, ".finished")) {
-        see_finished(&walk->scan->finished, entry->path);
+        see_finished(walk->scan, entry->path);
         return 0;
     }
     if (!may_be_temporary(entry->leaf) && has_pattern(walk) && !wants_file(walk, entry, NULL))
@@ -151,7 +154,11 @@ static int see_file(struct walk *walk, const struct entry *entry, unsigned marks
     name_read(entry->leaf, &name);
     bool temporary = name.traits & TRAIT_TEMPORARY;
     bool wanted = wants_file(walk, entry, &name) || (temporary && is_save(walk, entry, &name));
-    if (!wanted || stat(entry->path, &status) < 0 || !S_ISREG(status.st_mode))
+    /* A candidate is asked about if it comes to be judged. */
+    if (!wanted ||
+        (temporary ? inspect_stat(walk->scan->inspector, entry->path, &status)
+                   : stat(entry->path, &status)) < 0 ||
+        !S_ISREG(status.st_mode))
         return 0;
     if (temporary)
         return table_add(&walk->scan->temporaries, entry->path, files_stamp(&status));
@@ -338,6 +345,7 @@ static int visit(struct walk *walk, struct row folder)
 static int visit_all(struct walk *walk)
 {
     char root[PATH_MAX];
+    fresh_path(walk->scan->dir);
     if (!realpath(walk->scan->dir, root))
         return errno == ENOENT ? 0 : -1;
     if (table_add(&walk->inside, root, 0) < 0 || table_add(&walk->queue, "", 0) < 0)

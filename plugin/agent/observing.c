@@ -18,7 +18,7 @@
 static struct observer_plan plan;
 static atomic_bool settled;
 static struct {
-    char dir[PATH_MAX], above[PATH_MAX], checkpoint[PATH_MAX], holder[PATH_MAX], work[PATH_MAX];
+    char dir[PATH_MAX], above[PATH_MAX], offer[PATH_MAX], holder[PATH_MAX], work[PATH_MAX];
 } paths;
 
 static void tell(void *context, const struct touches *touches)
@@ -69,10 +69,12 @@ void observing_start(struct host *host, const char *dir, const char *checkpoint)
     folder_of(dir, paths.above);
     bool is_ours = text_starts_with(checkpoint, *launch_value(LAUNCH_ARRAY) ? paths.above : dir);
     text_copy(paths.dir, PATH_MAX, dir);
-    text_copy(paths.checkpoint, PATH_MAX, is_ours ? checkpoint : "");
+    text_copy(paths.offer, PATH_MAX, checkpoint);
+    const char *watched = is_ours ? paths.offer : "";
     plan = (struct observer_plan){
         .dir = paths.dir,
-        .first = { paths.checkpoint, folder_of(paths.checkpoint, paths.holder) },
+        .offer = paths.offer,
+        .first = { watched, folder_of(watched, paths.holder) },
         .around = { is_first && getcwd(paths.work, PATH_MAX) ? paths.work : "",
                     is_first && *launch_value(LAUNCH_ARRAY) ? paths.above : "" },
         .ready = ready,

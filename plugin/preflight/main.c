@@ -14,6 +14,7 @@
 #include "store/store.h"
 #include "survey/survey.h"
 #include "util/duration.h"
+#include "util/fresh.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -89,6 +90,7 @@ static void remark(const struct settings *settings, const char *dir, const char 
         say("the $ in --ckpt-dir=%s is taken as it stands, since #SBATCH lines expand no "
             "variables; to have one expanded, give the option on the command line",
             settings->dir);
+    fresh_path(start ? start : "");
     if (start && access(start, F_OK) < 0)
         say("--ckpt-from=%s is not there now; the job will fail unless it is when the job starts",
             start);

@@ -9,6 +9,7 @@
 
 #include "store/base/tree.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 bool folder_is_full(int error)
@@ -61,6 +62,7 @@ static int open_top(const char *path)
         errno = ENAMETOOLONG;
         return -1;
     }
+    fresh_path(path);
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 

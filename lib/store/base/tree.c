@@ -5,11 +5,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "store/base/names.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 /* Each level of a removal holds two descriptors. */
@@ -17,12 +17,8 @@
 
 int tree_stat(int dir, const char *name, struct stat *status, int flags)
 {
-#if defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__) || defined(__powerpc64__))
-    *status = (struct stat){ 0 };
-    return (int)syscall(SYS_newfstatat, dir, name, status, flags);
-#else
-    return fstatat(dir, name, status, flags);
-#endif
+    return *name ? fresh_stat(dir, name, status, flags)
+                 : fresh_stat_cached(dir, name, status, flags);
 }
 
 bool tree_has(int dir, const char *name)
@@ -33,6 +29,8 @@ bool tree_has(int dir, const char *name)
 
 int tree_open(int dir, const char *name)
 {
+    if (dir == AT_FDCWD)
+        fresh_path(name);
     int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0 && errno == ELOOP)
         errno = ENOTDIR;
@@ -168,8 +166,10 @@ static int walk_name(void *context, int dir, const char *name)
     struct tree_walk *walk = context;
     size_t length = strlen(walk->path);
     struct stat status;
+    /* One that is to be settled is opened anyway. */
     if (text_append(walk->path, sizeof walk->path, "%s%s", length ? "/" : "", name) < 0 ||
-        tree_stat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        (walk->settle ? fresh_stat_cached : fresh_stat)(dir, name, &status, AT_SYMLINK_NOFOLLOW) <
+            0)
         return -1;
     int result = 0;
     if (S_ISDIR(status.st_mode))

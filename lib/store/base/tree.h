@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-/* fstatat(), which is younger than the libc of some containers. */
+/* fstatat(), with the file server's answer. For "", it is as `dir` was when it was opened. */
 int tree_stat(int dir, const char *name, struct stat *status, int flags);
 
 bool tree_has(int dir, const char *name);

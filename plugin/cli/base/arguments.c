@@ -10,6 +10,7 @@
 #include "config/spelling.h"
 #include "survey/survey.h"
 #include "util/duration.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 /* What getopt_long returns for a path, when the options begin with '-'. */
@@ -46,6 +47,7 @@ static int take_path(char **argv, const char *what, unsigned takes, char *path,
     if (!*path)
         return COMPLAIN(-1, "%s needs a %s, but got an empty word; see autoresume %s --help",
                         argv[0], what, argv[0]);
+    fresh_path(path); /* it may have been looked for before a job made it */
     argv[++arguments->count] = path;
     arguments->typed++;
     arguments->path = argv[1];

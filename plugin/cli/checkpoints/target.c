@@ -11,6 +11,7 @@
 #include "cli/lookup/locate.h"
 #include "store/base/tree.h"
 #include "util/files.h"
+#include "util/fresh.h"
 
 int target_find(const char *name, char dir[PATH_MAX])
 {
@@ -20,6 +21,7 @@ int target_find(const char *name, char dir[PATH_MAX])
     if (is_job && locate_run(name, &run, &fault) < 0)
         return locate_complain(&fault);
     const char *path = is_job ? run.dir : name;
+    fresh_path(path);
     int fd = realpath(path, dir) ? tree_open(AT_FDCWD, dir) : -1;
     files_close(fd);
     if (fd >= 0)

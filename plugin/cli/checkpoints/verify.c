@@ -11,6 +11,7 @@
 #include "cli/lookup/by_owner.h"
 #include "store/base/names.h"
 #include "store/digests.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 static void print_intact(const char *name, const struct store_entry *entry,
@@ -36,7 +37,7 @@ static int verify_one(const struct store_entry *entry, const char *name)
         print_intact(name, entry, &tally);
         return STATUS_OK;
     }
-    if (access(entry->path, F_OK) < 0 && errno == ENOENT) {
+    if (fresh_stat(AT_FDCWD, entry->path, &(struct stat){ 0 }, 0) < 0 && errno == ENOENT) {
         output_line("%s: unchecked: it has just been moved or deleted", name);
         return STATUS_OK;
     }

@@ -13,6 +13,7 @@
 #include "store/base/tree.h"
 #include "store/events.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 #define EVENTS_PATH NAME_OWN "/" EVENTS_FILE
@@ -67,6 +68,7 @@ static int read_lane(struct journal *journal, int top, const char *stage, struct
 {
     char label[PATH_MAX];
     text_format(label, sizeof label, "%s%s" EVENTS_PATH, stage, *stage ? "/" : "");
+    fresh_name(top, label);
     int fd = openat(top, label, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
         return 0;

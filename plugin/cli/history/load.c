@@ -8,6 +8,7 @@
 #include "cli/history/history.h"
 #include "cli/lookup/locate.h"
 #include "store/base/folder.h"
+#include "util/fresh.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -67,6 +68,7 @@ static int read_folder(const char *dir, struct history *history)
 {
     struct journal *journal = &history->journal;
     struct fault fault;
+    fresh_path(dir);
     if (!realpath(dir, journal->dir)) {
         bool missing = errno == ENOENT;
         folder_fault(&fault, "cannot read %s", dir);

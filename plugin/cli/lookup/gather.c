@@ -15,6 +15,7 @@
 #include "process/caller.h"
 #include "store/base/folder.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -121,6 +122,7 @@ static int add_folder(struct runs *runs, const char *name)
 {
     struct stat kind;
     struct located where = { .job = -1 };
+    fresh_path(name); /* for --watch */
     if (!realpath(name, where.dir))
         return locate_say_unreadable(name);
     if (stat(where.dir, &kind) == 0 && !S_ISDIR(kind.st_mode))
@@ -336,7 +338,8 @@ static bool was_used_since(const struct registry_entry *entry, msec_t since)
 {
     char path[PATH_MAX];
     struct stat status;
-    bool exists = files_join(path, entry->dir, NAME_OWN) == 0 && stat(path, &status) == 0;
+    bool exists =
+        files_join(path, entry->dir, NAME_OWN) == 0 && fresh_stat(AT_FDCWD, path, &status, 0) == 0;
     return exists && (entry->time >= since || status.st_mtime >= since / SECOND);
 }
 

@@ -16,6 +16,7 @@
 #include "store/memory.h"
 #include "store/submission.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -33,6 +34,7 @@ static int make_absolute(const char *dir, bool exists, char out[PATH_MAX])
 static int locate(const char *dir, struct inventory *inventory, struct fault *fault)
 {
     struct stat status;
+    fresh_path(dir);
     inventory->exists = stat(dir, &status) == 0;
     if (!inventory->exists && errno != ENOENT)
         return fault_errno(fault, "cannot read %s", dir);

@@ -15,6 +15,7 @@
 #include "process/caller.h"
 #include "store/base/names.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -64,7 +65,8 @@ static bool has_served(const char *dir, const struct queue_job *job)
     struct stat state;
     return text_format(path, sizeof path, "%s/" NAME_OWN "/" PART_JOBS "/%" PRId64 "@%s.json", dir,
                        job->id, job->cluster) == 0 &&
-           stat(path, &state) == 0 && queue_was_there(job, state.st_mtime * SECOND);
+           fresh_stat(AT_FDCWD, path, &state, 0) == 0 &&
+           queue_was_there(job, state.st_mtime * SECOND);
 }
 
 /* Of jobs that had the same id, Slurm knows only the last. */
@@ -76,7 +78,7 @@ static bool look_in_default(const struct queue_job *job, char dir[PATH_MAX])
     struct folder_job names = describe(job);
     bool served = false;
     for (; folder_expand("autoresume-%j", &names, found, common, &ignored) == 0 &&
-           access(found, F_OK) == 0;
+           fresh_stat(AT_FDCWD, found, &(struct stat){ 0 }, 0) == 0;
          names.namesake++) {
         if (has_served(found, job))
             served = text_copy(dir, PATH_MAX, found) == 0;
@@ -162,7 +164,8 @@ static bool look_in_log(const struct queue_job *job, char dir[PATH_MAX])
 {
     char path[PATH_MAX];
     struct stat status;
-    if (name_log(job, path) < 0 || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+    if (name_log(job, path) < 0 || fresh_stat(AT_FDCWD, path, &status, 0) < 0 ||
+        !S_ISREG(status.st_mode))
         return false;
     int log = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     off_t tail = status.st_size - LOG_WINDOW;

@@ -4,18 +4,18 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "coordinator/files/end_file.h"
 #include "launch/launch.h"
 #include "store/registry.h"
 #include "util/files.h"
+#include "util/fresh.h"
 #include "util/text.h"
 
 #define STOP_FILE "STOP"
@@ -29,7 +29,8 @@ struct store *folders_store(const struct folders *folders, unsigned folder)
 static bool has_stop(const char *dir, char path[PATH_MAX])
 {
     struct stat status;
-    return *dir && files_join(path, dir, STOP_FILE) == 0 && lstat(path, &status) == 0;
+    return *dir && files_join(path, dir, STOP_FILE) == 0 &&
+           fresh_stat(AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 static bool find_stop(const struct folders *folders)
@@ -43,20 +44,9 @@ static bool find_stop(const struct folders *folders)
 
 static void find_markers(const struct folders *folders, struct look_result *found)
 {
-    glob_t matches = { 0 };
-    struct stat status;
     found->stop_file = find_stop(folders);
-    if (!*folders->until)
-        return;
-    found->finished_stamp = 0;
-    glob(folders->until, GLOB_NOSORT, NULL, &matches);
-    for (size_t i = 0; i < matches.gl_pathc; i++) {
-        if (stat(matches.gl_pathv[i], &status) < 0)
-            continue;
-        found->end_file = true;
-        found->finished_stamp = MAX(found->finished_stamp, files_stamp(&status));
-    }
-    globfree(&matches);
+    if (*folders->until)
+        found->end_file |= end_file_find(folders->until, &found->finished_stamp);
 }
 
 void folders_obey_stop(struct folders *folders)

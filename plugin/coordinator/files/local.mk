@@ -1,5 +1,6 @@
 autoresume_coordinator_SOURCES += \
 	plugin/coordinator/files/elsewhere.c plugin/coordinator/files/elsewhere.h \
+	plugin/coordinator/files/end_file.c plugin/coordinator/files/end_file.h \
 	plugin/coordinator/files/event_log.c plugin/coordinator/files/event_log.h \
 	plugin/coordinator/files/folders.c plugin/coordinator/files/folders.h \
 	plugin/coordinator/files/foreign.c plugin/coordinator/files/foreign.h \

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "coordinator/files/status_file.h"
+#include "util/fresh.h"
 #include "util/proc.h"
 
 /* A longer gap between two looks means that the job was suspended. */
@@ -13,7 +14,8 @@
 static off_t size_of(const char *descriptor)
 {
     struct stat status;
-    return stat(process_path(getppid(), descriptor).text, &status) == 0 && S_ISREG(status.st_mode)
+    return fresh_stat(AT_FDCWD, process_path(getppid(), descriptor).text, &status, 0) == 0 &&
+                   S_ISREG(status.st_mode)
                ? status.st_size
                : -1;
 }

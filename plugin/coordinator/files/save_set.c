@@ -5,6 +5,7 @@
 
 #include "store/record.h"
 #include "util/files.h"
+#include "util/fresh.h"
 
 #define SPAN_MAX (600 * NANOSECONDS)
 
@@ -49,7 +50,8 @@ int64_t saves_stamp(const char *dir, const char *name, int64_t *size)
 {
     char path[PATH_MAX];
     struct stat status;
-    if (files_join(path, dir, name) < 0 || lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+    if (files_join(path, dir, name) < 0 ||
+        fresh_stat(AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
         return 0;
     if (size)
         *size = status.st_size;

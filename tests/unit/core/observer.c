@@ -64,6 +64,7 @@ TEST(a_file_that_is_closed_just_after_it_was_seen_open_does_not_stay_held)
     timer = timerfd_create(CLOCK_MONOTONIC, 0);
     stop_in((struct timespec){ .tv_sec = 20 });
     observer_run(&(struct observer_plan){ .dir = dir,
+                                          .offer = "",
                                           .first = { "", "" },
                                           .around = { "", "" },
                                           .ready = hold_and_stir,
