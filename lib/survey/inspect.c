@@ -18,6 +18,7 @@ struct verdict {
     char *path;
     uint64_t stamp;
     bool lasting; /* it holds for as long as the stamp does */
+    int64_t read_anew_at;
     struct finding finding;
     struct table needs;
 };
@@ -65,6 +66,14 @@ void inspect_turn(struct inspector *inspector)
     tdestroy(inspector->former, verdict_free);
     inspector->former = inspector->current;
     inspector->current = NULL;
+    inspector->has_turned = true;
+}
+
+int64_t inspect_read_anew_at(const struct inspector *inspector, const char *path)
+{
+    const struct verdict key = { .path = (char *)path };
+    struct verdict **found = tfind(&key, &inspector->former, compare_paths);
+    return found && (*found)->read_anew_at ? (*found)->read_anew_at : NEVER;
 }
 
 /* This scan's record of the file: the last scan's if it had one, else a blank one. */
@@ -136,7 +145,10 @@ static const struct verdict *look(struct inspector *inspector, const char *path,
         unreadable(finding, ENOMEM);
         return NULL;
     }
-    if (!verdict->lasting || verdict->stamp != stamp_of(status))
+    bool has_changed = verdict->stamp != stamp_of(status);
+    if (has_changed && inspector->has_turned && !verdict->read_anew_at)
+        verdict->read_anew_at = clock_wall_micros();
+    if (has_changed || !verdict->lasting)
         read_file(verdict);
     *finding = verdict->finding;
     return verdict;

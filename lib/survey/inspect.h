@@ -21,6 +21,7 @@ struct inspector {
     void *current; /* search trees of verdicts: those used in this scan, and in the one before */
     void *former;
     int64_t questions; /* that inspect_stat may yet put to the file server */
+    bool has_turned;
 };
 
 /* stat(), of a name from a fresh listing. Once the questions are used up, the answer may be old. */
@@ -33,6 +34,9 @@ void inspect_turn(struct inspector *inspector);
  * added to `referred`, unless that is NULL because the caller judges the whole folder. */
 void inspect_file(struct inspector *inspector, const char *path, const struct stat *status,
                   struct finding *finding, struct extent *referred);
+
+/* Between scans: see survey_read_anew_at. */
+int64_t inspect_read_anew_at(const struct inspector *inspector, const char *path);
 
 /* Folds the finding of a folder's member into the folder's. */
 void inspect_merge(struct finding *whole, const char *name, const struct finding *part);

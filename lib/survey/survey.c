@@ -7,6 +7,7 @@
 
 #include "survey/scan.h"
 #include "util/clock.h"
+#include "util/files.h"
 #include "util/text.h"
 
 #define WRITING_LULL (30 * SECOND)
@@ -241,4 +242,11 @@ const struct survey_marker *survey_finished(const struct survey *survey)
 bool survey_writing(const struct survey *survey)
 {
     return survey->scan.writing;
+}
+
+int64_t survey_read_anew_at(const struct survey *survey, const char *name)
+{
+    char path[PATH_MAX];
+    return files_join(path, survey->dir, name) < 0 ? NEVER
+                                                   : inspect_read_anew_at(&survey->inspector, path);
 }

@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "util/clock.h"
 #include "util/fault.h"
 
 #define SURVEY_PATTERN_MAX 1024 /* with the terminator */
@@ -88,6 +89,10 @@ const struct survey_marker *survey_finished(const struct survey *survey);
 /* Does a save seem to be under way? True while an incomplete checkpoint or a temporary file has
  * changed since the scan before, or was modified in the last 30 seconds. */
 bool survey_writing(const struct survey *survey);
+
+/* When a scan after the first began to read the file `name`, having found it new or changed; by
+ * clock_wall_micros. NEVER if none has. */
+int64_t survey_read_anew_at(const struct survey *survey, const char *name);
 
 /* "whole", "torn" or "cannot tell". */
 const char *survey_verdict_name(enum survey_verdict verdict);

@@ -40,6 +40,13 @@ void clock_follow(int64_t second, msec_t asked_at)
         skew = llabs(least) <= SECOND ? 0 : least + SECOND;
 }
 
+int64_t clock_wall_micros(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
 void clock_sleep(msec_t length)
 {
     struct timespec left = { length / SECOND, length % SECOND * 1000000 };

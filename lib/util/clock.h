@@ -20,6 +20,7 @@ msec_t clock_now(void);
 
 /* Since the epoch: for times that cross machines. */
 msec_t clock_wall(void);
+int64_t clock_wall_micros(void);
 
 /* What clock_wall adds to this machine's own time, in a process that follows another's; else 0. */
 msec_t clock_skew(void);

@@ -42,6 +42,7 @@ void load_await(struct load *load, const struct survey *survey,
 
 struct search {
     struct load *load;
+    const struct survey *survey;
     struct table saved;  /* the files of new checkpoints of the offer's family */
     int64_t save_began;  /* or NEVER */
     struct table others; /* opened before that, and of no checkpoint that we know */
@@ -66,11 +67,21 @@ static int64_t used_at(const struct load *load, const char *name, const struct s
     return may_be_mapped && file->first_open && !is_writes ? file->first_open : file->first_read;
 }
 
+/* Our own scan reads what another node has saved, and the agents here see that, but not the write.
+ */
+static bool follows_write(const struct search *search, const char *name,
+                          const struct sighting *file, int64_t used)
+{
+    if (file->write_began)
+        return used > file->write_began;
+    return used >= survey_read_anew_at(search->survey, name);
+}
+
 static bool find_load(void *context, const char *name, const struct sighting *file)
 {
     struct search *search = context;
     int64_t used = used_at(search->load, name, file);
-    if (!used || used >= search->save_began || (file->write_began && used > file->write_began))
+    if (!used || used >= search->save_began || follows_write(search, name, file, used))
         return false;
     const struct row *old = table_find(&search->load->old, name);
     if (!old) {
@@ -129,7 +140,7 @@ void load_follow(struct load *load, const char *dir, const struct survey *survey
 {
     if (load->state != LOAD_AWAITED)
         return;
-    struct search search = { load, .save_began = NEVER };
+    struct search search = { load, survey, .save_began = NEVER };
     load->state = judge(&search, dir, list_saved(&search, survey));
     table_clear(&search.saved);
     table_clear(&search.others);

@@ -38,10 +38,41 @@ static struct sighting *find(uint32_t agent, const char *path)
     return &all[count++];
 }
 
+/* Bounded, so that no sum of them overflows. */
+static int64_t time_of(const char *touch)
+{
+    int64_t time = strtoll(touch + 1, NULL, 10);
+    return time < 0 ? 0 : clock_earlier(time, INT64_MAX / 8);
+}
+
 static void note_first(int64_t *first, int64_t time)
 {
     if (!*first)
         *first = time;
+}
+
+/* Nodes' clocks differ by more than lies between a load on one and a save on another. An agent
+ * sends its touches at once, so the least that one of them seems to be late is that difference. */
+static int64_t settle_lag(uint32_t agent, const struct message *message)
+{
+    int64_t last = 0;
+    for (const char *at = message->text; at < message->text + message->length && *at;
+         at += strlen(at) + 1)
+        last = time_of(at);
+    int64_t lag = clock_wall_micros() - last;
+    for (size_t i = 0; i < count; i++) {
+        if (all[i].agent == agent)
+            lag = clock_earlier(lag, all[i].lag);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (all[i].agent != agent)
+            continue;
+        int64_t *times[] = { &all[i].first_open, &all[i].first_read, &all[i].write_began };
+        for (size_t j = 0; j < COUNT_OF(times); j++)
+            *times[j] += *times[j] ? lag - all[i].lag : 0;
+        all[i].lag = lag;
+    }
+    return lag;
 }
 
 /* `moved` is the file that has just lost its name, or NULL. */
@@ -88,10 +119,28 @@ static bool take_touch(struct sighting *file, enum touch touch, int64_t time,
     return ++file->writes <= WRITES_OF_A_SAVE;
 }
 
-bool sightings_take(uint32_t agent, const struct message *message)
+static bool take_touches(uint32_t agent, const struct message *message)
 {
     bool stirred = false;
     struct sighting *moved = NULL;
+    int64_t lag = settle_lag(agent, message);
+    for (const char *at = message->text; at < message->text + message->length && *at;
+         at += strlen(at) + 1) {
+        const char *path = strchr(at, ' ');
+        bool is_outside = *at == TOUCH_MADE || *at == TOUCH_NAMED;
+        bool is_wanted = path && (!is_outside || count < SIGHTINGS_MAX / 2);
+        struct sighting *file = is_wanted ? find(agent, path + 1) : NULL;
+        if (!file)
+            continue;
+        file->lag = lag;
+        stirred |= take_touch(file, (enum touch) * at, time_of(at) + lag, &moved);
+    }
+    return stirred;
+}
+
+bool sightings_take(uint32_t agent, const struct message *message)
+{
+    bool stirred = false;
     if (message && message->type != MSG_FILES)
         return false;
     pthread_mutex_lock(&lock);
@@ -101,15 +150,7 @@ bool sightings_take(uint32_t agent, const struct message *message)
         stirred |= all[i].held && all[i].writes == 1;
         all[i].held = false;
     }
-    for (const char *at = message ? message->text : NULL;
-         message && at < message->text + message->length && *at; at += strlen(at) + 1) {
-        char *path;
-        int64_t time = strtoll(at + 1, &path, 10);
-        bool is_outside = *at == TOUCH_MADE || *at == TOUCH_NAMED;
-        bool is_wanted = *path == ' ' && (!is_outside || count < SIGHTINGS_MAX / 2);
-        struct sighting *file = is_wanted ? find(agent, path + 1) : NULL;
-        stirred |= file && take_touch(file, (enum touch) * at, time, &moved);
-    }
+    stirred |= message && take_touches(agent, message);
     missed |= message && (message->a || message->step);
     if (message && message->a && ending == OBSERVING)
         ending = ENDED;

@@ -7,11 +7,13 @@
 #include "protocol/message.h"
 #include "util/clock.h"
 
-/* One file, as one agent has seen it. Times are in microseconds by the wall clock; 0 is never. */
+/* One file, as one agent has seen it. Times are in microseconds by this node's wall clock, and
+ * are late by as much as the agent's quickest word took to come; 0 is never. */
 struct sighting {
     char *path;
     uint32_t agent;
     msec_t written_at; /* when we heard of that last, by clock_now */
+    int64_t lag;       /* what has been added to the times by the agent's own clock */
     int64_t first_open;
     int64_t first_read;
     int64_t write_began; /* under this name, or one that it had before */

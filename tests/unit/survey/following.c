@@ -11,15 +11,26 @@
 static struct saves saves;
 static struct load load;
 
-/* Each of `touches` happens to the file in turn, a second apart. */
+static int64_t skews[3]; /* of the agents' clocks, in seconds */
+
+static int64_t next_microsecond(void)
+{
+    int64_t before = clock_wall_micros();
+    while (clock_wall_micros() == before)
+        continue;
+    return clock_wall_micros();
+}
+
+/* Each of `touches` happens to the file in turn. */
 static void hear(uint32_t agent, const char *touches, const char *name)
 {
-    static long long time = DAWN;
     struct fields room;
     struct message message = { .type = MSG_FILES };
     for (; *touches; touches++)
-        message_add(&message, &room, "%c%lld000000 %s/%s", *touches, time++, dir, name);
+        message_add(&message, &room, "%c%lld %s/%s", *touches,
+                    (long long)next_microsecond() + skews[agent] * 1000000, dir, name);
     sightings_take(agent, &message);
+    next_microsecond();
 }
 
 static const struct survey_checkpoint *scan(void)
@@ -118,6 +129,8 @@ TEST(what_is_left_of_a_save_that_goes_during_a_look_does_not_take_its_place)
 /* Two agents tell of the offer, and then it is found to be new. */
 static enum load_state judge(const char *one, const char *other)
 {
+    survey_destroy(survey);
+    survey = NULL;
     save(LAST, 8, DAWN);
     const struct survey_checkpoint *offer = scan();
     sightings_forget(dir, NEVER);
@@ -138,6 +151,31 @@ TEST(a_load_is_a_read_on_any_node_before_the_save_began)
     assert_int_equal(judge("", ""), LOAD_UNKNOWN);
 }
 
+TEST(so_it_is_whatever_the_nodes_clocks_say)
+{
+    for (int64_t skew = -100; skew <= 100; skew += 200) {
+        skews[2] = skew;
+        assert_int_equal(judge("or", "cw"), LOAD_SEEN);
+        assert_int_equal(judge("cw", "or"), LOAD_SKIPPED);
+    }
+    skews[2] = 0;
+}
+
+/* The writer's agent is slow, so its word does not show which came first. */
+TEST(our_own_read_of_what_another_node_has_saved_is_no_load)
+{
+    save(LAST, 8, DAWN);
+    const struct survey_checkpoint *offer = scan();
+    sightings_forget(dir, NEVER);
+    load_await(&load, survey, offer, 0, true);
+    save(LAST, 8, DAWN + 100);
+    scan();
+    hear(1, "or", LAST);
+    hear(2, "ocw", LAST);
+    load_follow(&load, dir, survey);
+    assert_int_equal(load.state, LOAD_SKIPPED);
+}
+
 /* This comes last, since a gap is never forgotten. */
 TEST(no_program_is_stopped_on_what_may_have_been_missed)
 {
@@ -154,6 +192,8 @@ int main(void)
         IN_FOLDER(an_earlier_programs_checkpoint_is_never_sure_to_belong),
         IN_FOLDER(what_is_left_of_a_save_that_goes_during_a_look_does_not_take_its_place),
         IN_FOLDER(a_load_is_a_read_on_any_node_before_the_save_began),
+        IN_FOLDER(so_it_is_whatever_the_nodes_clocks_say),
+        IN_FOLDER(our_own_read_of_what_another_node_has_saved_is_no_load),
         IN_FOLDER(no_program_is_stopped_on_what_may_have_been_missed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -284,6 +284,22 @@ static void files_that_come_and_go_harm_nothing(void **state)
     assert_int_equal(wrong, 0);
 }
 
+static void it_tells_when_it_first_read_a_file_that_had_changed(void **state)
+{
+    (void)state;
+    save("last.safetensors", 10, 100);
+    save("step_1.safetensors", 10, 50);
+    start(NULL, NULL);
+    offer();
+    offer();
+    assert_true(survey_read_anew_at(survey, "last.safetensors") == NEVER);
+    save("last.safetensors", 10, 200);
+    int64_t before = clock_wall_micros();
+    offer();
+    assert_in_range(survey_read_anew_at(survey, "last.safetensors"), before, clock_wall_micros());
+    assert_true(survey_read_anew_at(survey, "step_1.safetensors") == NEVER);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -300,6 +316,7 @@ int main(void)
         IN_FOLDER(an_unknown_format_is_usable_once_it_rests),
         IN_FOLDER(the_newest_finished_marker_is_found),
         IN_FOLDER(a_rescan_opens_only_what_changed),
+        IN_FOLDER(it_tells_when_it_first_read_a_file_that_had_changed),
         IN_FOLDER(a_folder_may_appear_later_but_may_not_be_a_file),
         IN_FOLDER(files_that_come_and_go_harm_nothing),
     };
