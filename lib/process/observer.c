@@ -3,10 +3,12 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,7 +22,8 @@
 #define READS_MAX 8         /* of the kernel's queue, in a turn */
 #define HELD_MAX 32
 #define SAMPLE_GAP (2 * SECOND)
-#define SCAN_SHARE 50 /* reading /proc takes at most one part in so many of the time */
+#define SHARED_GAP (SECOND / 2) /* less than the coordinator waits for the rest of a save */
+#define SCAN_SHARE 50           /* reading /proc takes at most one part in so many of the time */
 #define WINDOW (10 * SECOND)
 #define QUICK_TURNS 200 /* in a window; then it naps between turns */
 #define NAP (SECOND / 5)
@@ -37,6 +40,7 @@ struct observer {
     uint64_t held;         /* a hash of what was last listed */
     uint64_t told[256][2]; /* hashes of files whose reading, and whose change, has been told */
     bool was_written;
+    bool is_shared; /* other nodes may write in the run's folder */
     bool saw_close; /* in this turn, so perhaps of a file that /proc had just shown open */
     msec_t window_end;
     size_t turns, bytes;
@@ -241,6 +245,29 @@ static bool turn(struct observer *o)
     return owes_scan;
 }
 
+static bool is_local(const char *dir)
+{
+    static const uint32_t types[] = { EXT4_SUPER_MAGIC,  0x58465342 /* XFS */,
+                                      BTRFS_SUPER_MAGIC, 0x2fc12fc1 /* ZFS */,
+                                      TMPFS_MAGIC,       0x794c7630 /* overlay */ };
+    struct statfs system = { 0 };
+    statfs(dir, &system);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if ((uint32_t)system.f_type == types[i])
+            return true;
+    }
+    return false;
+}
+
+/* inotify does not tell of a folder that another node has made, so only /proc shows that a file in
+ * there is being written. -1 if there is no need to look unbidden. */
+static msec_t sample_gap(const struct observer *o)
+{
+    if (o->is_shared && !*o->plan->settled)
+        return SHARED_GAP;
+    return looks_around(o) && !o->was_written ? SAMPLE_GAP : -1;
+}
+
 /* Returns false if it is to stop. */
 static bool await_news(struct observer *o, bool owes_scan)
 {
@@ -251,8 +278,7 @@ static bool await_news(struct observer *o, bool owes_scan)
     }
     if (o->turns++ > QUICK_TURNS)
         poll(polls, 1, NAP);
-    bool samples = looks_around(o) && !o->was_written;
-    poll(polls, 2, (int)(owes_scan ? NAP : samples ? SAMPLE_GAP : -1));
+    poll(polls, 2, (int)(owes_scan ? NAP : sample_gap(o)));
     return !polls[0].revents;
 }
 
@@ -271,6 +297,7 @@ void observer_run(const struct observer_plan *plan)
     plan->ready(plan->context);
     if (!realpath(plan->dir, o->real))
         *o->real = '\0';
+    o->is_shared = !is_local(plan->dir);
     for (size_t i = 0; i < COUNT_OF(plan->around); i++)
         watches_add(&o->watches, plan->around[i], true, FOLDERS_WATCHED / 2, NULL, NULL);
     for (bool owes_scan = false; !o->touches.is_last && await_news(o, owes_scan);)
