@@ -15,6 +15,7 @@
 #include "cuda/contexts.h"
 #include "nearest.h"
 #include "quick.h"
+#include "util/fresh.h"
 
 struct handle {
     PyObject base;
@@ -429,7 +430,24 @@ static PyObject *give_up(PyObject *module, PyObject *unused)
     return none();
 }
 
-static PyMethodDef functions[] = { { "give_up", give_up, METH_NOARGS, NULL }, { 0 } };
+static PyObject *refresh(PyObject *module, PyObject *argument)
+{
+    const char *path = PyBytes_AsString(argument);
+
+    (void)module;
+    if (!path)
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    fresh_name(AT_FDCWD, path);
+    PyEval_RestoreThread(thread);
+    return none();
+}
+
+static PyMethodDef functions[] = {
+    { "give_up", give_up, METH_NOARGS, NULL },
+    { "refresh", refresh, METH_O, NULL },
+    { 0 },
+};
 
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,

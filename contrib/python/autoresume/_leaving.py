@@ -13,6 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ._fresh import fresh
+
 if TYPE_CHECKING:
     from ._run import Run
 
@@ -35,7 +37,7 @@ def all_ranks_leave(run: Run, step: int, folder: Path) -> bool:
     except RuntimeError:  # the time is up, or the rank that hosts the meeting has ended
         return False
     # The coordinator discards the folder only when no rank is in it.
-    return not run.supervised or _comes_true(lambda: not os.path.isdir(folder))
+    return not run.supervised or _comes_true(lambda: not os.path.isdir(fresh(folder)))
 
 
 def _torch_store(world_size: int) -> Any:
@@ -53,8 +55,10 @@ def _jax_client(world_size: int) -> Any:
 
 def _comes_true(test: Callable[[], bool]) -> bool:
     deadline = time.monotonic() + _PATIENCE
+    pause = 0.02
     while not test():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(1.2 * pause, 0.5)  # each look may be a question to a server
     return True

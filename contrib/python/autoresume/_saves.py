@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Protocol, SupportsIndex, Union
 
 from ._extras import warn
 from ._failures import describe, is_storage_failure
+from ._fresh import fresh
 from ._leaving import all_ranks_leave
 from ._native import CheckpointError, Error, Handle
 
@@ -225,7 +226,7 @@ class Save(AbstractContextManager[Path]):
     def explain(self, error: BaseException) -> str:
         """Without a coordinator, a rank that finds the disk full deletes the shared folder."""
         shared = self._periodic and self.run.world_size > 1
-        if shared and not self.lost and not os.path.isdir(self._folder):
+        if shared and not self.lost and not os.path.isdir(fresh(self._folder)):
             self.lost = CheckpointError(
                 f"the save was cleared away; check that there is free space in {self.run.dir}"
             )

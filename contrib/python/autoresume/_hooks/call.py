@@ -21,6 +21,7 @@ from _autoresume_hook import say, step_back
 
 from .._attach import _Process, attach
 from .._failures import describe, is_storage_failure
+from .._fresh import fresh_glob
 from .._native import Error, give_up
 from .._trainers import FINISHED, Training
 from . import files, ledger
@@ -231,10 +232,10 @@ class Call(Training):
         """What the script itself has saved of this call, newest first. Some may be torn."""
         folders = [folder]
         if not self.entry.since:
-            folders = [one for one in alike(folder) if any(Path(one).glob(pattern))]
+            folders = [one for one in alike(folder) if fresh_glob(one, pattern)]
         if len(folders) > 1 and not self.start:
             say(f"several folders like {folder} hold checkpoints; name this run's in --ckpt-from")
-        found = Path(folders[0] if len(folders) == 1 else folder).glob(pattern)
+        found = fresh_glob(folders[0] if len(folders) == 1 else folder, pattern)
         times = {one: one.stat().st_mtime for one in found if one.exists()}
         newest = sorted(times, key=times.__getitem__, reverse=True)
         return [one for one in newest if times[one] > self.entry.since]

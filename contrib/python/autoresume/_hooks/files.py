@@ -16,6 +16,7 @@ from pathlib import Path
 
 from _autoresume_hook import say
 
+from .._fresh import fresh
 from .ledger import job_folder
 
 _KEPT, _LIST = "_autoresume-files", "list.json"
@@ -35,7 +36,7 @@ def keep(savers: Sequence[Written], checkpoint: Path) -> None:
     kept: list[tuple[int, str]] = []
     room = _BUDGET
     for number, saver in enumerate(savers):
-        for age, path in enumerate(map(Path, dict.fromkeys(reversed(saver.paths)))):
+        for age, path in enumerate(map(fresh, dict.fromkeys(reversed(saver.paths)))):
             if path.is_symlink() or not (path.is_file() and path.is_relative_to(saver.root)):
                 continue
             if path.stat().st_size <= room or (age == 0 and saver.needs_last):
@@ -58,7 +59,7 @@ def put_back(savers: Sequence[Written], checkpoint: Path) -> None:
 
 
 def _replace(path: Path, copy: Path) -> None:
-    if path.is_file() and filecmp.cmp(path, copy, shallow=False):
+    if fresh(path).is_file() and filecmp.cmp(path, copy, shallow=False):
         return
     if path.is_file():
         aside = _aside(path, path.name)

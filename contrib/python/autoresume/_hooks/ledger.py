@@ -17,6 +17,7 @@ from typing import Any
 
 from _autoresume_hook import say
 
+from .._fresh import fresh, fresh_glob
 from .._native import Error
 from .._trainers import job_id
 from .traits import FOLDER, LENGTH, OPTIMIZER, RANKS, ROWS, SETTINGS, SIZE, Traits
@@ -72,7 +73,7 @@ def path() -> Path:
 
 def _noted(pattern: str, key: str) -> Any:
     """From a file of the coordinator's."""
-    for file in job_folder().glob(f".autoresume/{pattern}"):
+    for file in fresh_glob(job_folder(), f".autoresume/{pattern}"):
         with suppress(OSError, ValueError):
             return json.loads(file.read_text()).get(key)
     return None
@@ -114,7 +115,7 @@ def _opened() -> Iterator[_Ledger]:
     file = path()
     fcntl.lockf(_locks(file), fcntl.LOCK_EX, 1, 0)
     try:
-        saved = json.loads(file.read_text()) if file.exists() else {}
+        saved = json.loads(file.read_text()) if fresh(file).exists() else {}
         ledger = _Ledger(**_known(_Ledger, saved))
         ledger.calls = [Entry(**_known(Entry, one)) for one in saved.get("calls", [])]
         yield ledger
@@ -193,7 +194,7 @@ def _differences(traits: Traits, entry: Entry) -> list[str]:
 
 
 def _latest(entry: Entry) -> Path:
-    return job_folder() / entry.run / "latest"
+    return fresh(job_folder() / entry.run / "latest")
 
 
 def _interrupted(free: list[Entry]) -> list[Entry]:
@@ -233,7 +234,7 @@ def _add(traits: Traits, free: list[Entry], ledger: _Ledger) -> Entry:
     since = 0 if inherits and is_inside(traits.folder) and not shared else time.time()
     number = len(entries) + 1
     # Checkpoints that are there before the first call are another training's.
-    is_taken = entries or (job_folder() / "latest").exists()
+    is_taken = entries or fresh(job_folder() / "latest").exists()
     name = f"training-{ledger.forgotten + number}" if is_taken and not is_given else ""
     entries.append(Entry(number, traits.digests, name, since, inherits))
     return entries[-1]

@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 import torch
 from _autoresume_hook import step_back
 
+from .._fresh import fresh
 from .._run import Checkpoint
 from ..lightning import AutoResume
 from ..lightning._callback import refusal
@@ -178,7 +179,7 @@ def _candidates(call: Call, trainer: Any, given: Any) -> Iterator[Path]:
     if hpc and requeued and call.entry.number == 1 and not call.start:
         found.append(Path(given))  # an attempt without us may have saved it outside the folder
     older = call.start.path if call.start else None if hpc else given
-    least = os.path.getmtime(older) if older and os.path.exists(older) else 0
+    least = os.path.getmtime(older) if older and os.path.exists(fresh(older)) else 0
     newest = sorted(found, key=os.path.getmtime, reverse=True)
     return (one for one in newest if os.path.getmtime(one) > least or one == Path(given or ""))
 

@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from _autoresume_hook import step_back
 
+from .._fresh import fresh
 from .._run import Checkpoint
 from ..transformers import AutoResume, _folders
 from ..transformers._callback import refusal
@@ -96,7 +97,7 @@ def _traits(trainer: Any) -> traits.Traits:
 def _step_if_whole(folder: Path) -> int:
     """Or else 0. The Trainer writes its state last."""
     with suppress(OSError, ValueError, KeyError):
-        step = int(json.loads((folder / "trainer_state.json").read_text())["global_step"])
+        step = int(json.loads(fresh(folder / "trainer_state.json").read_text())["global_step"])
         resumable = any(folder.glob("*optimizer*")) or any(folder.glob("global_step*"))
         if resumable and not (folder / "checkpoint-is-incomplete.txt").exists():
             return step
@@ -129,10 +130,10 @@ def _choose_start(call: Call, args: Any, given: Any) -> None:
 
 def _unshare(args: Any) -> None:
     """Without the callback, the Trainer would write through the links into our checkpoints."""
-    if args.local_process_index == 0 and ledger.path().exists():
+    if args.local_process_index == 0 and fresh(ledger.path()).exists():
         for path in Path(args.output_dir).glob("checkpoint-*/**/*"):
             with suppress(OSError):
-                if path.is_file() and path.stat().st_nlink > 1:
+                if fresh(path).is_file() and path.stat().st_nlink > 1:
                     os.replace(shutil.copy2(path, f"{path}.{os.getpid()}.tmp"), path)
 
 
@@ -223,7 +224,7 @@ class _Hooked(AutoResume):
 
     def _fill(self, folder: Path, step: int, last: bool) -> None:
         source = _folders.trainer_folder(self._output_dir, step)
-        was_there = source.exists()
+        was_there = fresh(source).exists()
         self._outdated |= not was_there  # the rotation may take it for older than another call's
         try:
             with _kept(self._trainer.args, "save_total_limit"):
@@ -236,7 +237,7 @@ class _Hooked(AutoResume):
         if last and not was_there and self._trainer.args.should_save:
             _folders.mark_asked(source, self._call.run.dir)
         best = self._trainer.state.best_model_checkpoint
-        if last and best and os.path.isdir(best) and self._call.run.rank == 0:
+        if last and best and os.path.isdir(fresh(best)) and self._call.run.rank == 0:
             # Two levels down, or PEFT would load it as one more adapter.
             target = folder / _BEST / Path(best).name
             _folders.link(_folders.list_tree(Path(best)), Path(best), target)

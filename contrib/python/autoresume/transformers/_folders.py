@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._extras import warn
+from .._fresh import fresh, fresh_glob
 from .._trainers import job_id
 
 ASIDE = "_autoresume-aside"  # push_to_hub leaves out names that start with an underscore
@@ -29,7 +30,7 @@ def trainer_folder(output_dir: Path, step: int) -> Path:
 def list_tree(folder: Path) -> list[str]:
     """The files and empty folders below it, the latter with a slash at the end."""
     names = []
-    with os.scandir(folder) as entries:
+    with os.scandir(fresh(folder)) as entries:
         for entry in entries:
             if entry.is_dir():
                 names += [f"{entry.name}/{name}" for name in list_tree(Path(entry)) or [""]]
@@ -68,9 +69,9 @@ def _link_or_copy(source: Path, target: Path) -> None:
 
 def unlink_shared(folder: Path) -> None:
     """Removes the files that have another name, so that they are written anew."""
-    for path in list(folder.rglob("*")):
+    for path in list(fresh(folder).rglob("*")):
         with suppress(FileNotFoundError):  # another node came first
-            if path.is_file() and path.stat().st_nlink > 1:
+            if fresh(path).is_file() and path.stat().st_nlink > 1:
                 path.unlink()
 
 
@@ -105,7 +106,7 @@ def drop_asked(output_dir: Path, run_dir: Path, spared: set[str]) -> None:
 
     They would fill the disk whatever --ckpt-keep says, or push the Trainer's own out of its limit.
     """
-    for mark in list(output_dir.glob(f"checkpoint-*/{_ASKED}")):
+    for mark in fresh_glob(output_dir, f"checkpoint-*/{_ASKED}"):
         with suppress(OSError):  # it only costs space
             if mark.parent.name not in spared and mark.read_bytes() == os.fsencode(run_dir):
                 shutil.rmtree(mark.parent)
@@ -126,7 +127,7 @@ def earlier_outputs(checkpoint: Path, output_dir: Path) -> list[Path]:
 
 
 def _numbered(output_dir: Path) -> list[Path]:
-    found = [one for one in output_dir.glob("checkpoint-*") if _step_of(one) is not None]
+    found = [one for one in fresh(output_dir).glob("checkpoint-*") if _step_of(one) is not None]
     return sorted(found, key=lambda one: _step_of(one) or 0)
 
 
@@ -150,7 +151,8 @@ def drop_rotated(committed: dict[int, Path], output_dir: Path) -> None:
     `committed` has what this process committed before its newest checkpoint.
     """
     for step, path in list(committed.items()):
-        if trainer_folder(output_dir, step).exists() or (path / ".autoresume.keep").exists():
+        reasons_to_stay = trainer_folder(output_dir, step), path / ".autoresume.keep"
+        if any(fresh(one).exists() for one in reasons_to_stay):
             continue
         del committed[step]
         with suppress(OSError):  # it only costs space
