@@ -1,6 +1,7 @@
 core_tests = tests/unit/core/claim.test tests/unit/core/folder.test tests/unit/core/options.test \
 	tests/unit/core/protocol.test tests/unit/core/site.test tests/unit/core/tracker.test \
-	tests/unit/core/observer.test tests/unit/core/recipes.test tests/unit/core/util.test
+	tests/unit/core/observer.test tests/unit/core/recipes.test tests/unit/core/util.test \
+	tests/unit/core/fresh.test
 check_PROGRAMS += $(core_tests)
 TESTS += $(core_tests)
 EXTRA_DIST += tests/unit/core/check.h
@@ -10,6 +11,9 @@ tests_unit_core_claim_test_SOURCES = tests/unit/core/claim.c
 tests_unit_core_claim_test_LDADD = $(core_test_libs)
 tests_unit_core_folder_test_SOURCES = tests/unit/core/folder.c
 tests_unit_core_folder_test_LDADD = $(core_test_libs)
+tests_unit_core_fresh_test_SOURCES = tests/unit/core/fresh.c
+tests_unit_core_fresh_test_LDADD = $(core_test_libs)
+tests_unit_core_fresh_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=syscall
 tests_unit_core_observer_test_SOURCES = tests/unit/core/observer.c
 tests_unit_core_observer_test_LDADD = $(core_test_libs)
 tests_unit_core_options_test_SOURCES = tests/unit/core/options.c
