@@ -80,9 +80,12 @@ void actions_tell(const char *format, ...)
 
 static void empty_trash(void *dir)
 {
+    static struct fault told;
     struct fault fault;
-    if (store_empty_trash(dir, &fault) < 0)
-        actions_say(fault.text);
+    if (store_empty_trash(dir, &fault) == 0 || !strcmp(fault.text, told.text))
+        return;
+    actions_say(fault.text);
+    told = fault;
 }
 
 void actions_empty_trash(const char *dir)

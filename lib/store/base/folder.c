@@ -218,7 +218,7 @@ int folder_empty_trash(const struct folder *folder)
     int trash = folder_part(folder, PART_TRASH);
     if (trash < 0)
         return tree_is_absent(errno) ? 0 : -1;
-    int result = tree_clear(trash);
+    int result = tree_clear(trash) < 0 && errno != ENOTEMPTY ? -1 : 0;
     files_close(trash);
     return result;
 }

@@ -46,6 +46,7 @@ void folder_path(const char *dir, const char *part, const char *name, char path[
 /* Moves `name` in `dir`, if it exists, to the trash. With no room even for that, deletes it. */
 int folder_trash(const struct folder *folder, int dir, const char *name);
 
+/* What is still in use is left for the next time. */
 int folder_empty_trash(const struct folder *folder);
 
 /* Moves `name` from the top to PART_ASIDE, where it is called `moved`. */

@@ -231,7 +231,10 @@ static int remove_name(void *context, int dir, const char *name)
     bool may_be_folder = errno == EISDIR || errno == EPERM || errno == EACCES;
     if (result < 0 && may_be_folder)
         result = remove_folder(removal, dir, name);
-    if (result < 0 && errno != ENOENT && !removal->error)
+    /* NFS keeps a deleted file under such a name until this host has closed it. */
+    if (result < 0 && errno == EBUSY && text_starts_with(name, ".nfs"))
+        errno = ENOTEMPTY;
+    if (result < 0 && errno != ENOENT && (!removal->error || removal->error == ENOTEMPTY))
         removal->error = errno;
     return 0;
 }

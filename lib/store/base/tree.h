@@ -71,7 +71,8 @@ struct tree_walk {
 
 int tree_walk(int dir, struct tree_walk *walk);
 
-/* Deletes everything in `dir`, however deep or read-only. Others may be doing the same. */
+/* Deletes everything in `dir`, however deep or read-only. Others may be doing the same. Fails
+ * with ENOTEMPTY if all that is left is new, or goes by itself once it is closed. */
 int tree_clear(int dir);
 
 /* The same for one name in `dir`, which need not exist. */
