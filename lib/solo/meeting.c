@@ -79,7 +79,10 @@ void meeting_save_path(const struct solo *solo, char path[PATH_MAX])
 
 int meeting_advance(const struct solo *solo, enum phase from, enum phase to)
 {
-    return renameat(solo->room, phase_names[from], solo->room, phase_names[to]);
+    /* Any rank may call a save off, and only the first must succeed. */
+    if (to == PHASE_ABORTED || to == PHASE_REFUSED)
+        return renameat(solo->room, phase_names[from], solo->room, phase_names[to]);
+    return tree_rename(solo->room, phase_names[from], solo->room, phase_names[to]);
 }
 
 int meeting_post(int dir, const char *name, const void *data, size_t size)
@@ -112,8 +115,8 @@ bool meeting_has(const struct solo *solo, const char *state, int rank)
 
 int meeting_move(const struct solo *solo, int rank, const char *from, const char *to)
 {
-    return renameat(solo->room, meeting_member(from, rank).text, solo->room,
-                    meeting_member(to, rank).text);
+    return tree_rename(solo->room, meeting_member(from, rank).text, solo->room,
+                       meeting_member(to, rank).text);
 }
 
 static void delete_save(const struct solo *solo)

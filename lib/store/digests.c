@@ -234,7 +234,7 @@ static int replace_manifest(const struct pass *pass, const char *dir)
         return -1;
     bool replaced = record_write(saving, draft.text, pass->record) == 0 &&
                     tree_has(pass->checkpoint, NAME_MANIFEST) &&
-                    renameat(saving, draft.text, pass->checkpoint, NAME_MANIFEST) == 0;
+                    tree_rename(saving, draft.text, pass->checkpoint, NAME_MANIFEST) == 0;
     if (!replaced)
         tree_unlink(saving, draft.text);
     files_close(saving);

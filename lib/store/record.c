@@ -113,7 +113,7 @@ int record_replace(int dir, const char *name, json_object *record)
 {
     char draft[NAME_MAX + 1];
     if (text_format(draft, sizeof draft, "%s.new", name) < 0 ||
-        record_write(dir, draft, record) < 0 || renameat(dir, draft, dir, name) < 0)
+        record_write(dir, draft, record) < 0 || tree_rename(dir, draft, dir, name) < 0)
         return -1;
     return tree_sync(dir);
 }

@@ -191,7 +191,7 @@ void folder_path(const char *dir, const char *part, const char *name, char path[
 /* A folder can change parents only if it is writable itself. */
 static int move(int from, const char *name, int to, const char *new_name)
 {
-    if (renameat(from, name, to, new_name) == 0)
+    if (tree_rename(from, name, to, new_name) == 0)
         return 0;
     if (errno != EACCES)
         return -1;
@@ -200,7 +200,7 @@ static int move(int from, const char *name, int to, const char *new_name)
     if (fd >= 0 && tree_stat(fd, "", &status, AT_EMPTY_PATH) == 0)
         fchmod(fd, (status.st_mode & ALLPERMS) | S_IWUSR);
     files_close(fd);
-    return renameat(from, name, to, new_name);
+    return tree_rename(from, name, to, new_name);
 }
 
 int folder_trash(const struct folder *folder, int dir, const char *name)

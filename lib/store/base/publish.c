@@ -78,6 +78,19 @@ int64_t publish_read_latest(const struct folder *folder)
     return same ? name_to_step(name) : -1;
 }
 
+/* A file server that has crashed in between says EEXIST of the link that it has made. */
+static int make_link(int dir, const char *name, const char *target)
+{
+    unlinkat(dir, name, 0);
+    if (symlinkat(target, dir, name) == 0)
+        return 0;
+    if (errno != EEXIST)
+        return -1;
+    tree_refresh(dir, "");
+    unlinkat(dir, name, 0);
+    return symlinkat(target, dir, name);
+}
+
 void publish_set_latest(const struct folder *folder, int64_t step)
 {
     struct stat status;
@@ -85,10 +98,9 @@ void publish_set_latest(const struct folder *folder, int64_t step)
     bool may_replace = exists ? S_ISLNK(status.st_mode) : errno == ENOENT;
     if (!may_replace || (step >= 0 && publish_read_latest(folder) == step))
         return;
-    unlinkat(folder->own, NEW_LATEST, 0);
     /* No link is better than one that names an older checkpoint. */
-    if (step < 0 || symlinkat(name_of_step(step).text, folder->own, NEW_LATEST) < 0 ||
-        renameat(folder->own, NEW_LATEST, folder->top, NAME_LATEST) < 0)
+    if (step < 0 || make_link(folder->own, NEW_LATEST, name_of_step(step).text) < 0 ||
+        tree_rename(folder->own, NEW_LATEST, folder->top, NAME_LATEST) < 0)
         unlinkat(folder->top, NAME_LATEST, 0);
     tree_sync(folder->top);
 }
@@ -103,7 +115,7 @@ static void move_back(int from, const char *name, int to, const char *old_name)
 
 static int move_durably(int from, const char *name, int to, const char *new_name)
 {
-    if (renameat(from, name, to, new_name) < 0)
+    if (tree_rename(from, name, to, new_name) < 0)
         return -1;
     if (tree_sync(to) == 0)
         return 0;

@@ -21,6 +21,13 @@ int tree_stat(int dir, const char *name, struct stat *status, int flags)
                  : fresh_stat_cached(dir, name, status, flags);
 }
 
+int tree_refresh(int dir, const char *name)
+{
+    struct statx ignored;
+    int flags = AT_STATX_FORCE_SYNC | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
+    return (int)syscall(SYS_statx, dir, name, flags, STATX_SIZE, &ignored);
+}
+
 bool tree_has(int dir, const char *name)
 {
     struct stat status;
@@ -74,9 +81,25 @@ int tree_write(int dir, const char *name, const void *data, size_t size, bool du
     return -1;
 }
 
+int tree_rename(int from, const char *name, int to, const char *new_name)
+{
+    struct stat before;
+    struct stat after;
+    bool was_there = tree_stat(from, name, &before, AT_SYMLINK_NOFOLLOW) == 0;
+    if (renameat(from, name, to, new_name) == 0)
+        return 0;
+    if (errno != ENOENT || !was_there)
+        return -1;
+    tree_refresh(to, "");
+    if (tree_stat(to, new_name, &after, AT_SYMLINK_NOFOLLOW) == 0 && tree_is_same(&before, &after))
+        return 0;
+    errno = ENOENT;
+    return -1;
+}
+
 int tree_put_in_place(int dir, const char *draft, const char *name)
 {
-    if (renameat(dir, draft, dir, name) == 0)
+    if (tree_rename(dir, draft, dir, name) == 0)
         return 0;
     tree_unlink(dir, draft);
     return -1;

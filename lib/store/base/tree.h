@@ -13,6 +13,9 @@
 /* fstatat(), with the file server's answer. For "", it is as `dir` was when it was opened. */
 int tree_stat(int dir, const char *name, struct stat *status, int flags);
 
+/* Has a network file system ask its server about `name`, or for "" about `dir` and its names. */
+int tree_refresh(int dir, const char *name);
+
 bool tree_has(int dir, const char *name);
 
 static inline bool tree_is_same(const struct stat *a, const struct stat *b)
@@ -34,6 +37,11 @@ int tree_write(int dir, const char *name, const void *data, size_t size, bool du
 
 /* For tidying up: keeps errno. */
 void tree_unlink(int dir, const char *name);
+
+/* renameat(). An NFS server that crashes before it has answered is asked again, and then says
+ * ENOENT of a rename that it has done. Here that is a success, so this is no way to pick one of
+ * several who try the same rename. */
+int tree_rename(int from, const char *name, int to, const char *new_name);
 
 /* Renames a file. On failure the draft is removed. */
 int tree_put_in_place(int dir, const char *draft, const char *name);

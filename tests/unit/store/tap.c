@@ -33,12 +33,17 @@ void tap_reset(void)
 
 static bool struck(void)
 {
-    if (tap.countdown <= 0 || --tap.countdown > 0)
+    if (tap.replays || tap.countdown <= 0 || --tap.countdown > 0)
         return false;
     if (!tap.error)
         raise(SIGKILL);
     errno = tap.error;
     return true;
+}
+
+static bool is_replayed(void)
+{
+    return tap.replays && tap.countdown > 0 && --tap.countdown == 0;
 }
 
 static bool is_bad(int fd)
@@ -94,21 +99,29 @@ WRAP(int, renameat, int from, const char *name, int to, const char *new_name)
 {
     if (tap.before_rename)
         tap.before_rename(name);
+    if (is_replayed())
+        __real_renameat(from, name, to, new_name);
     return struck() ? -1 : __real_renameat(from, name, to, new_name);
 }
 
 WRAP(int, unlinkat, int dir, const char *name, int flags)
 {
+    if (is_replayed())
+        __real_unlinkat(dir, name, flags);
     return struck() ? -1 : __real_unlinkat(dir, name, flags);
 }
 
 WRAP(int, mkdirat, int dir, const char *name, mode_t mode)
 {
+    if (is_replayed())
+        __real_mkdirat(dir, name, mode);
     return struck() ? -1 : __real_mkdirat(dir, name, mode);
 }
 
 WRAP(int, symlinkat, const char *target, int dir, const char *name)
 {
+    if (is_replayed())
+        __real_symlinkat(target, dir, name);
     return link_refused() ? -1 : __real_symlinkat(target, dir, name);
 }
 

@@ -14,6 +14,7 @@ struct tap {
     int syncfs_error; /* as after any file's write error */
     const char
         *bad_file; /* how the name ends of a file that has a write error and cannot be read */
+    bool replays;  /* the call that is struck is made twice, as to a file server that has crashed */
     void (*before_rename)(const char *from);
 };
 

@@ -171,6 +171,35 @@ static void a_commit_that_fails_anywhere_changes_nothing(void **state)
     fail_at_every_call(2);
 }
 
+static void replay_every_call(int64_t step)
+{
+    int call = 1;
+    for (bool struck = true; struck; call++) {
+        start_afresh();
+        tap.no_sync = true;
+        run_job(7, 2);
+        struct store *store = open_job(7, 1, "latest");
+        tap.replays = true;
+        tap.countdown = call;
+        save(store, step, "new");
+        struck = tap.countdown == 0;
+        tap.countdown = 0;
+        assert_string_equal(text_of("latest"), "new");
+        store_close(store);
+        store = open_job(7, 2, "latest");
+        assert_string_equal(text_of(store_latest(store)->path), "new");
+        store_close(store);
+    }
+    assert_true(call > 5);
+}
+
+static void a_commit_stands_whichever_call_a_file_server_does_twice(void **state)
+{
+    (void)state;
+    replay_every_call(3);
+    replay_every_call(2);
+}
+
 static void save_for_ever(int attempt)
 {
     struct store *store = open_job(7, (uint32_t)attempt, "latest");
@@ -294,6 +323,7 @@ int main(void)
         TEST(so_does_a_killed_commit_outside_a_job),
         TEST(a_killed_fresh_start_is_finished_by_the_next_attempt),
         TEST(a_commit_that_fails_anywhere_changes_nothing),
+        TEST(a_commit_stands_whichever_call_a_file_server_does_twice),
         TEST(readers_and_kills_at_random_moments_always_find_a_whole_checkpoint),
         TEST(a_full_disk_fails_the_save_and_loses_nothing),
         TEST(a_killed_save_that_fills_the_disk_does_not_block_the_next_start),
