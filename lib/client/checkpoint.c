@@ -106,7 +106,7 @@ const char *autoresume_begin(autoresume_t *run, int64_t step, unsigned flags)
 /* The coordinator syncs each file, but only this node can write out what this node has cached. */
 static int flush_node(autoresume_t *run)
 {
-    int error = durable_host(run->folder) < 0 ? errno : 0;
+    int error = durable_host(run->folder, solo_witness(run->solo)) < 0 ? errno : 0;
     return run_call(run, &(struct message){ .type = MSG_FLUSHED, .a = error });
 }
 

@@ -141,7 +141,7 @@ static int sync_host(const struct solo *solo, struct fault *fault)
     char save[PATH_MAX];
     meeting_save_path(solo, save);
     /* The coordinator may have published an adopted save just before it died. */
-    bool written = durable_host(save) == 0 || (errno == ENOENT && solo->adopt[0]);
+    bool written = durable_host(save, solo->witness) == 0 || (errno == ENOENT && solo->adopt[0]);
     if (written && meeting_move(solo, solo->rank, MEMBER_SYNC, MEMBER_SYNCED) == 0)
         return 0;
     return folder_fault(fault, "rank %d cannot make the save of step %" PRId64 " durable",

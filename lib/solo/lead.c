@@ -173,7 +173,7 @@ static int publish(const struct solo *solo, int dir, const char *name, struct fa
     int64_t step = solo->self.step;
     struct tree_walk walk = { 0 };
     struct name replaced;
-    int save = publish_prepare(dir, name, step, &walk, fault);
+    int save = publish_prepare(dir, name, solo->witness, step, &walk, fault);
     if (save < 0)
         return -1;
     int synced = tree_sync(save);

@@ -41,6 +41,7 @@ struct solo {
     int world_size;
     msec_t timeout;
     int64_t missed; /* see struct member */
+    int witness;    /* see durable_witness */
 
     /* The save under way. */
     bool saving;

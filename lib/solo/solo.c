@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "solo/meeting.h"
+#include "store/base/durable.h"
 #include "store/base/publish.h"
 #include "util/files.h"
 #include "util/text.h"
@@ -27,14 +28,22 @@ struct solo *solo_create(const char *dir, int rank, int world_size)
     solo->timeout = SOLO_TIMEOUT;
     solo->missed = -1;
     solo->room = -1;
+    solo->witness = durable_witness(dir);
     return solo;
 }
 
 void solo_destroy(struct solo *solo)
 {
-    if (solo)
-        free(solo->members);
+    if (!solo)
+        return;
+    files_close(solo->witness);
+    free(solo->members);
     free(solo);
+}
+
+int solo_witness(const struct solo *solo)
+{
+    return solo->witness;
 }
 
 void solo_set_timeout(struct solo *solo, msec_t timeout)
@@ -132,6 +141,8 @@ int solo_begin(struct solo *solo, int64_t step, const char *adopt, char folder[P
     describe_self(solo, step);
     if (folder_make(&solo->folder, solo->dir, fault) < 0)
         return -1;
+    if (solo->witness < 0 && !adopt)
+        solo->witness = durable_witness(solo->dir);
     solo->saving =
         (solo->rank == 0 ? solo_lead_begin(solo, fault) : solo_follow_begin(solo, fault)) == 0;
     if (!solo->saving && solo->rank == 0)

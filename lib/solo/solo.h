@@ -19,6 +19,9 @@ struct solo *solo_create(const char *dir, int rank, int world_size);
 /* Frees memory only, so a forked child may call it. Takes NULL. */
 void solo_destroy(struct solo *solo);
 
+/* This process's durable_witness of the folder. */
+int solo_witness(const struct solo *solo);
+
 /* How long to wait for a rank that does not come, or whose save does not grow. SOLO_TIMEOUT unless
  * set. */
 void solo_set_timeout(struct solo *solo, msec_t timeout);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "store/base/durable.h"
 #include "store/base/publish.h"
 #include "store/internal.h"
 #include "util/files.h"
@@ -80,11 +81,12 @@ static void describe(const struct store *store, const struct folder *folder,
 }
 
 /* Makes the save durable, manifest and all. */
-static int seal(int staging, const char *name, struct manifest *manifest, struct fault *fault)
+static int seal(int staging, const char *name, int witness, struct manifest *manifest,
+                struct fault *fault)
 {
     json_object *list = json_object_new_object();
     struct tree_walk walk = { .visit = manifest_add_file, .context = list };
-    int save = publish_prepare(staging, name, manifest->step, &walk, fault);
+    int save = publish_prepare(staging, name, witness, manifest->step, &walk, fault);
     manifest->files = walk.files;
     manifest->bytes = walk.bytes;
     manifest->time = clock_wall();
@@ -138,7 +140,7 @@ static int commit_save(struct store *store, const struct folder *folder, int sta
         return tree_sync(folder->top) < 0 ? folder_fault(fault, "cannot sync %s", store->dir) : 0;
     }
     if (publish_finish(folder, &replaced, fault) < 0 ||
-        seal(staging, name.text, &manifest, fault) < 0 ||
+        seal(staging, name.text, store->witness, &manifest, fault) < 0 ||
         publish_save(folder, staging, name.text, commit->step, &replaced, fault) < 0)
         return -1;
     store_note_replaced(store, &replaced);
@@ -154,6 +156,8 @@ int store_commit(struct store *store, struct store_commit *commit, struct fault 
     int result = staging < 0 ? -1 : commit_save(store, &folder, staging, commit, fault);
     files_close(staging);
     folder_close(&folder);
+    if (result == 0 && store->witness < 0)
+        store->witness = durable_witness(store->dir);
     if (result < 0) {
         store_discard(store, commit->save);
         return -1;

@@ -28,6 +28,7 @@ struct store {
     struct state state;
     bool first_visit;
     bool offered_before; /* by the coordinator before this one, so the program may have loaded it */
+    int witness;         /* see durable_witness */
     char run_id[RUN_ID_SIZE];
     char staging[PATH_MAX];
     struct store_checkpoint latest;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "store/base/durable.h"
 #include "store/base/publish.h"
 #include "store/internal.h"
 #include "util/files.h"
@@ -205,8 +206,11 @@ struct store *store_open(const char *dir, const char *from, const struct store_j
     }
     store->job = *job;
     store->hooks = *hooks;
-    if (set_dir(store, dir, from, fault) == 0 && open_folder(store, from, fault) == 0)
+    if (set_dir(store, dir, from, fault) == 0 && open_folder(store, from, fault) == 0) {
+        /* After a restart, a save may be under way already. */
+        store->witness = store->offered_before ? -1 : durable_witness(store->dir);
         return store;
+    }
     int error = errno;
     state_free(&store->state);
     free(store);

@@ -96,6 +96,7 @@ void store_close(struct store *store)
         save_state(store, &folder, &ignored);
     }
     folder_close(&folder);
+    files_close(store->witness);
     state_free(&store->state);
     free(store);
     errno = error;

@@ -4,10 +4,15 @@
 
 #include "store/base/tree.h"
 
+/* A descriptor that is told of each later write error on the file system of `path`, even if another
+ * program has been told first. It must be older than the save that it is given with. -1 stands for
+ * none, which only makes a save on NFS slower; elsewhere there is none. */
+int durable_witness(const char *path);
+
 /* Walks `dir`, and makes all below it durable, though not `dir` itself. */
-int durable_tree(int dir, struct tree_walk *walk);
+int durable_tree(int dir, int witness, struct tree_walk *walk);
 
 /* Writes out what this host has cached of the folder `path`, for another host that commits it. */
-int durable_host(const char *path);
+int durable_host(const char *path, int witness);
 
 #endif

@@ -10,6 +10,7 @@
 
 #include "store/base/durable.h"
 #include "util/files.h"
+#include "util/fresh.h"
 
 #define NEW_LATEST "latest.new"
 
@@ -22,14 +23,14 @@ static int drop_copied(int save, const char *name)
     return unlinkat(save, name, 0) < 0 && errno != ENOENT ? -1 : 0;
 }
 
-static int prepare(int save, int64_t step, struct tree_walk *walk, struct fault *fault)
+static int prepare(int save, int witness, int64_t step, struct tree_walk *walk, struct fault *fault)
 {
     if (drop_copied(save, NAME_MANIFEST) < 0 || drop_copied(save, NAME_KEEP) < 0)
         return fault_set(fault, errno,
                          "the save of step %" PRId64 " holds " NAME_MANIFEST " or " NAME_KEEP
                          ", which cannot be removed (%s); those names are ours, so use others",
                          step, strerror(errno));
-    if (durable_tree(save, walk) < 0)
+    if (durable_tree(save, witness, walk) < 0)
         return folder_fault(fault, "cannot make the save of step %" PRId64 " durable, at ./%s",
                             step, walk->path);
     if (walk->files == 0)
@@ -40,7 +41,7 @@ static int prepare(int save, int64_t step, struct tree_walk *walk, struct fault 
     return 0;
 }
 
-int publish_prepare(int dir, const char *name, int64_t step, struct tree_walk *walk,
+int publish_prepare(int dir, const char *name, int witness, int64_t step, struct tree_walk *walk,
                     struct fault *fault)
 {
     if (step < 0)
@@ -53,7 +54,7 @@ int publish_prepare(int dir, const char *name, int64_t step, struct tree_walk *w
                          step);
     if (save < 0)
         return folder_fault(fault, "cannot open the save of step %" PRId64, step);
-    if (prepare(save, step, walk, fault) == 0)
+    if (prepare(save, witness, step, walk, fault) == 0)
         return save;
     files_close(save);
     return -1;
@@ -86,7 +87,7 @@ static int make_link(int dir, const char *name, const char *target)
         return 0;
     if (errno != EEXIST)
         return -1;
-    tree_refresh(dir, "");
+    fresh_file(dir, "");
     unlinkat(dir, name, 0);
     return symlinkat(target, dir, name);
 }

@@ -8,8 +8,9 @@
 #include "store/base/tree.h"
 
 /* Opens the save `name` in `dir`, drops any of our own files that were copied into it, refuses it
- * if it is empty, and syncs all below it. Returns its descriptor, which is not yet synced. */
-int publish_prepare(int dir, const char *name, int64_t step, struct tree_walk *walk,
+ * if it is empty, and syncs all below it. Returns its descriptor, which is not yet synced.
+ * `witness` is from durable_witness. */
+int publish_prepare(int dir, const char *name, int witness, int64_t step, struct tree_walk *walk,
                     struct fault *fault);
 
 /* Moves a synced save into place and points `latest` at it. `replaced` gets the name in PART_ASIDE

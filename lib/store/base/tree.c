@@ -21,13 +21,6 @@ int tree_stat(int dir, const char *name, struct stat *status, int flags)
                  : fresh_stat_cached(dir, name, status, flags);
 }
 
-int tree_refresh(int dir, const char *name)
-{
-    struct statx ignored;
-    int flags = AT_STATX_FORCE_SYNC | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
-    return (int)syscall(SYS_statx, dir, name, flags, STATX_SIZE, &ignored);
-}
-
 bool tree_has(int dir, const char *name)
 {
     struct stat status;
@@ -90,7 +83,7 @@ int tree_rename(int from, const char *name, int to, const char *new_name)
         return 0;
     if (errno != ENOENT || !was_there)
         return -1;
-    tree_refresh(to, "");
+    fresh_file(to, "");
     if (tree_stat(to, new_name, &after, AT_SYMLINK_NOFOLLOW) == 0 && tree_is_same(&before, &after))
         return 0;
     errno = ENOENT;
@@ -190,9 +183,10 @@ static int walk_name(void *context, int dir, const char *name)
     size_t length = strlen(walk->path);
     struct stat status;
     /* One that is to be settled is opened anyway. */
+    int (*look)(int, const char *, struct stat *, int) =
+        walk->settle ? fresh_stat_cached : fresh_stat;
     if (text_append(walk->path, sizeof walk->path, "%s%s", length ? "/" : "", name) < 0 ||
-        (walk->settle ? fresh_stat_cached : fresh_stat)(dir, name, &status, AT_SYMLINK_NOFOLLOW) <
-            0)
+        look(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return -1;
     int result = 0;
     if (S_ISDIR(status.st_mode))

@@ -13,9 +13,6 @@
 /* fstatat(), with the file server's answer. For "", it is as `dir` was when it was opened. */
 int tree_stat(int dir, const char *name, struct stat *status, int flags);
 
-/* Has a network file system ask its server about `name`, or for "" about `dir` and its names. */
-int tree_refresh(int dir, const char *name);
-
 bool tree_has(int dir, const char *name);
 
 static inline bool tree_is_same(const struct stat *a, const struct stat *b)
