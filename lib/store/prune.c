@@ -291,8 +291,11 @@ static int spare_offered(struct pruning *pruning, struct fault *fault)
     if (pruning->plan->token && state.job.attempt != job->attempt)
         return fault_set(fault, EBUSY, "attempt %" PRIu32 " of this job has taken over %s",
                          state.job.attempt, pruning->folder.path);
-    if (!pruning->plan->job_is_over)
-        spare(item_of(pruning, state.offered), PRUNE_SPARED,
+    struct item *item = item_of(pruning, state.offered);
+    if (is_due(item))
+        item->result.was_offered = true;
+    if (!pruning->plan->job_is_over && !pruning->plan->is_cramped)
+        spare(item, PRUNE_SPARED,
               "attempt %" PRIu32 " of job %" PRIu32 " resumed from it, so it may be in use",
               state.job.attempt, job->id);
     return 0;

@@ -20,6 +20,7 @@ struct prune_result {
     int64_t step;
     int64_t bytes;
     enum prune_fate fate;
+    bool was_offered;    /* to the job at work, and is due */
     char why[FAULT_MAX]; /* a clause; empty if it is deleted */
 };
 
@@ -30,6 +31,7 @@ struct prune_plan {
     /* The job that is at work in the folder, or NULL. What it was offered is spared. */
     const struct store_job *job;
     bool job_is_over;
+    bool is_cramped;   /* the next save needs that one's room, so only a reader spares it */
     const char *token; /* that job's, if only its own checkpoints count; else NULL */
     /* Called once, and only if a checkpoint is due. */
     void (*find_readers)(void *context, struct readers *readers);

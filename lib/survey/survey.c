@@ -18,6 +18,7 @@ struct survey {
     char family[PATH_MAX];
     struct pattern pattern;
     struct evidence seen;
+    struct table misfits; /* their times */
 
     struct inspector inspector;
     struct table stamps; /* of each path that the scan before saw */
@@ -73,6 +74,7 @@ void survey_destroy(struct survey *survey)
         inspect_turn(&survey->inspector);
         inspect_turn(&survey->inspector);
         table_clear(&survey->stamps);
+        table_clear(&survey->misfits);
     }
     free(survey);
     errno = error;
@@ -84,6 +86,11 @@ void survey_prefer(struct survey *survey, const char *name)
         return;
     text_copy(survey->seen.name, sizeof(survey->seen.name), name ? name : "");
     survey->seen.mtime_ns = 0;
+}
+
+int survey_add_misfit(struct survey *survey, int64_t mtime_ns)
+{
+    return table_add(&survey->misfits, "", mtime_ns);
 }
 
 static bool changed(const struct survey *survey, const char *path, int64_t stamp)
@@ -102,6 +109,10 @@ static void conclude(struct survey *survey, struct candidate *candidate)
 {
     struct finding *finding = candidate->finding;
     bool moved = changed(survey, candidate->path, (int64_t)candidate->stamp);
+    for (size_t i = 0; i < survey->misfits.count; i++) {
+        if (survey->misfits.rows[i].value == candidate->shown.mtime_ns)
+            finding_torn(finding, "it has holes, and there was no room left when it was saved");
+    }
     offer_weigh(&survey->scan, candidate);
     if (finding_is_flawed(finding))
         survey->scan.writing |= moved || recent(candidate->shown.mtime_ns);

@@ -64,6 +64,9 @@ void survey_destroy(struct survey *survey);
  * in for it; where there is no such thing, nothing is usable. */
 void survey_prefer(struct survey *survey, const char *name);
 
+/* From the next scan on, a checkpoint with that time is torn: it is known not to have fitted. */
+int survey_add_misfit(struct survey *survey, int64_t mtime_ns);
+
 /* Looks at the folder again; only files that changed are read. A missing folder is empty. After a
  * failure the survey is empty, and may be scanned again.
  *

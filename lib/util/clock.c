@@ -44,7 +44,7 @@ int64_t clock_wall_micros(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000 + skew * 1000;
 }
 
 void clock_sleep(msec_t length)

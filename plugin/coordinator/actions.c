@@ -10,6 +10,7 @@
 #include "coordinator/coordinator.h"
 #include "coordinator/digester.h"
 #include "coordinator/files/event_log.h"
+#include "coordinator/files/room.h"
 #include "coordinator/files/status_file.h"
 #include "coordinator/files/storage.h"
 #include "coordinator/last_word.h"
@@ -289,6 +290,8 @@ static void commit(struct pending *pending)
                                  .ranks = (uint32_t)order->ranks,
                                  .keep = order->keep };
     conclude(pending, store_commit(store_of(pending), &save, &pending->fault));
+    if (pending->event.error && folder_is_full(errno))
+        pruner_make_room(action->folder);
     if (!pending->event.error) {
         event_log_commit(&coordinator.folders, dir_of(pending), order,
                          order->took + clock_now() - pending->asked_at, save.bytes);
@@ -304,7 +307,14 @@ static void commit(struct pending *pending)
 
 static void discard(struct pending *pending)
 {
+    struct fault ignored; /* the trash's worker tells of it */
+    int error = room_try(dir_of(pending));
     store_discard(store_of(pending), pending->action.save);
+    if (error) {
+        store_empty_trash(dir_of(pending), &ignored); /* first, as the log may need room too */
+        room_tell_of_none(dir_of(pending), error, actions_tell);
+        pruner_make_room(pending->action.folder);
+    }
     actions_empty_trash(dir_of(pending));
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "coordinator/coordinator.h"
+#include "coordinator/files/room.h"
 #include "coordinator/in_use.h"
 #include "launch/quote.h"
 #include "store/prune.h"
@@ -18,8 +19,12 @@ struct pruned {
     char token[TOKEN_SIZE];
     char stage[PATH_MAX]; /* " in NAME", or empty */
     atomic_bool queued;
-    bool surveyed; /* for other jobs' checkpoints */
-    int64_t *told; /* the steps that the log has a reason for */
+    atomic_bool cramped; /* a save has not fitted, or the next will not */
+    bool makes_room;     /* the last pruning, for that reason */
+    bool spares_offered; /* the last pruning */
+    int64_t save_bytes;  /* of the largest that it kept as one of the newest */
+    bool surveyed;       /* for other jobs' checkpoints */
+    int64_t *told;       /* the steps that the log has a reason for */
     size_t told_count;
     int64_t due_count;
     int64_t due_bytes;
@@ -57,9 +62,16 @@ static void tell_result(void *context, const struct prune_result *result)
     struct pruned *pruned = context;
     struct name name = name_of_step(result->step);
     bool spared = result->fate == PRUNE_SPARED || result->fate == PRUNE_UNSURE;
+    bool for_room = result->was_offered && pruned->makes_room;
+    pruned->spares_offered |= spared && result->was_offered;
+    if (result->fate == PRUNE_RECENT && result->bytes > pruned->save_bytes)
+        pruned->save_bytes = result->bytes;
     if (result->fate == PRUNE_DELETED)
-        actions_tell("deleted %s%s, since --ckpt-keep=%" PRId64 " and there are newer ones",
-                     name.text, pruned->stage, coordinator.plan.settings.keep);
+        actions_tell("deleted %s%s, since --ckpt-keep=%" PRId64 " and there are newer ones%s",
+                     name.text, pruned->stage, coordinator.plan.settings.keep,
+                     for_room ? "; this attempt resumed from it, but nothing has it open, and the "
+                                "next save needs its room"
+                              : "");
     else if (spared && tell_once(pruned, result->step))
         actions_tell("keeping %s%s: %s", name.text, pruned->stage, result->why);
 }
@@ -93,11 +105,28 @@ static void tell_if_due(struct pruned *pruned, struct prune_plan plan)
                  pruned->due_count == 1 ? "is" : "are", dir.text, keep);
 }
 
+static void prune_once(struct pruned *pruned, struct prune_plan plan)
+{
+    struct fault fault;
+    plan.is_cramped = pruned->makes_room = pruned->cramped && !plan.job_is_over;
+    pruned->spares_offered = false;
+    pruned->save_bytes = 0;
+    if (prune_folder(&plan, &fault) < 0)
+        actions_tell("cannot prune: %s", fault.text);
+}
+
+static bool lacks_room(const struct pruned *pruned)
+{
+    struct fault ignored; /* the trash's worker tells of it */
+    store_empty_trash(pruned->dir, &ignored);
+    return room_on_disk(pruned->dir) < pruned->save_bytes ||
+           room_in_quota(pruned->dir) < pruned->save_bytes;
+}
+
 static void prune(void *data)
 {
     const struct pruning *pruning = data;
     struct pruned *pruned = pruning->pruned;
-    struct fault fault;
     struct prune_plan plan = { .dir = pruned->dir,
                                .keep = coordinator.plan.settings.keep,
                                .job = &coordinator.folders.job,
@@ -107,8 +136,11 @@ static void prune(void *data)
                                .report = tell_result,
                                .context = pruned };
     pruned->queued = false;
-    if (prune_folder(&plan, &fault) < 0)
-        actions_tell("cannot prune: %s", fault.text);
+    prune_once(pruned, plan);
+    if (pruned->spares_offered && !pruned->cramped && lacks_room(pruned)) {
+        pruned->cramped = true;
+        prune_once(pruned, plan);
+    }
     actions_empty_trash(pruned->dir);
     if (pruned->due_count == 0 && (!pruned->surveyed || pruning->job_is_over))
         tell_if_due(pruned, plan);
@@ -144,6 +176,14 @@ void pruner_start(unsigned folder, bool job_is_over)
     *pruning = (struct pruning){ pruned, job_is_over };
     pruned->queued = true;
     worker_submit(WORKER_PRUNE, prune, NULL, pruning);
+}
+
+void pruner_make_room(unsigned folder)
+{
+    if (!all_pruned[folder]) /* there has been no commit, so what was offered is not due */
+        return;
+    all_pruned[folder]->cramped = true;
+    pruner_start(folder, false);
 }
 
 static void answer_questions(void *unused)

@@ -7,6 +7,9 @@
 /* From the worker that has the stores: after a commit, and once more if the job is over. */
 void pruner_start(unsigned folder, bool job_is_over);
 
+/* From that worker, when a save has not fitted: what the attempt resumed from may go after all. */
+void pruner_make_room(unsigned folder);
+
 /* Has `autoresume prune` answered, if it is asking. May block. */
 void pruner_look_for_questions(void);
 

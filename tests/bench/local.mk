@@ -10,7 +10,7 @@ tests_bench_poll_SOURCES = tests/bench/poll.c
 tests_bench_poll_LDADD = lib/client/libautoresume.la
 CLEANFILES += $(bench_programs)
 
-EXTRA_DIST += tests/bench/jobs tests/bench/python-env tests/bench/run.py \
+EXTRA_DIST += tests/bench/jobs tests/bench/nfs.bats tests/bench/python-env tests/bench/run.py \
 	tests/bench/commits.py tests/bench/contenders.py tests/bench/harness.py tests/bench/journal.py \
 	tests/bench/load.py tests/bench/plot.py tests/bench/speed.py tests/bench/training.py
 

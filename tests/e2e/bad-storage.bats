@@ -222,3 +222,37 @@ fcntl.ioctl(os.open("disk", os.O_RDONLY), EXT4_IOC_SHUTDOWN, bytes(4))'
     await_log "$job" 'saved step 25'
     assert_said "$job" 1 no_spare
 }
+
+@test "what an attempt resumed from does not take the room that its next save needs" {
+    mount_disk -t tmpfs -o size=8m tmpfs
+    write_script train.sh <<'END'
+((AUTORESUME_ATTEMPT)) || { probe --steps 10 --save-every 10 --save-bytes 3000000; exit 1; }
+probe --steps 30 --save-every 10 --save-bytes 3000000 --at saved,step=20:gate=pruned
+END
+    job=$(submit_long --ckpt-dir=disk/run --ckpt-keep=1 --auto-resume-on=failure train.sh)
+    await_said "$job" makes_room
+    await_job "$job" assert_silent ls -A disk/run/.autoresume/trash
+    touch pruned
+    await_state "$job" COMPLETED
+    assert_equal "$(checkpoints disk/run)" 30
+}
+
+@test "another program's save that did not fit is not offered, though it has its full length" {
+    mount_disk -t tmpfs -o size=6m tmpfs
+    trainer=(careless.py --dir disk/run --name 'ckpt_{step}.safetensors' --steps 2)
+    touch go-1
+    job=$(submit_long --ckpt-dir=disk/run --wrap="${trainer[*]} --gate go")
+    await_said "$job" no_spare
+    touch go-2
+    await_said "$job" no_room why='No space left.*'
+    touch go-end
+    await_state "$job" FAILED
+    assert_exit_code "$job" 75
+    assert_said "$job" not_resuming why='.*did not fit'
+
+    mount -o remount,size=64m disk
+    job=$(submit_long --ckpt-dir=disk/run --wrap="${trainer[*]}")
+    await_state "$job" COMPLETED
+    assert_said "$job" did_not_fit name=ckpt_2.safetensors
+    assert_log "$job" 'starts from step 1$'
+}

@@ -79,6 +79,12 @@ int durable_witness(const char *path)
     return -1;
 }
 
+bool durable_fails_late(const char *path)
+{
+    struct statfs system;
+    return statfs(path, &system) == 0 && (uint32_t)system.f_type == NFS_SUPER_MAGIC;
+}
+
 /* Whether all that this host has written is on the server's disk, with no error since the witness
  * last looked. What a restarted server has lost, syncfs() only marks to be written again. So there
  * is a second, which must be too quick to have met a restart itself. */

@@ -9,6 +9,9 @@
  * none, which only makes a save on NFS slower; elsewhere there is none. */
 int durable_witness(const char *path);
 
+/* Whether a write there that does not fit may succeed, and leave it to close() to say so. */
+bool durable_fails_late(const char *path);
+
 /* Walks `dir`, and makes all below it durable, though not `dir` itself. */
 int durable_tree(int dir, int witness, struct tree_walk *walk);
 

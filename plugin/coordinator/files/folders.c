@@ -8,11 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "coordinator/files/end_file.h"
+#include "coordinator/files/room.h"
 #include "launch/launch.h"
+#include "store/base/durable.h"
 #include "store/registry.h"
 #include "util/files.h"
 #include "util/fresh.h"
@@ -63,10 +64,7 @@ void folders_obey_stop(struct folders *folders)
 
 static void check_space(const struct folders *folders, struct kept_folder *kept, int64_t bytes)
 {
-    struct statvfs disk;
-    if (statvfs(kept->dir, &disk) < 0 || disk.f_blocks == 0)
-        return;
-    double room = (double)disk.f_bavail * (double)disk.f_frsize;
+    double room = (double)room_on_disk(kept->dir);
     if (room < (double)bytes && !kept->short_of_space)
         folders->tell(
             "WARNING: %s has %.1f MB free, and the last checkpoint took %.1f MB; free some space, "
@@ -270,6 +268,7 @@ int folders_open(struct folders *folders, unsigned folder, const char *stage,
         return -1;
     choose(folders, kept, opening);
     opening->found.took = took;
+    opening->found.fails_quietly = durable_fails_late(kept->dir);
     if (!has_own(kept))
         check_lightning(folders);
     check_space(folders, kept, kept->memory.save_bytes);

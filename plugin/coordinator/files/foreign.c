@@ -19,8 +19,10 @@ static int open_watcher(const struct folders *folders, struct kept_folder *kept,
     struct spare_place *place = &kept->foreign.place;
     const struct selection *selection = &kept->selection;
     text_copy(place->home, sizeof place->home, *selection->home ? selection->home : kept->dir);
-    return watcher_open(&kept->watcher, place->home, folders->plan->settings.pattern, selection,
-                        fault);
+    if (watcher_open(&kept->watcher, place->home, folders->plan->settings.pattern, selection,
+                     fault) < 0)
+        return -1;
+    return misfits_recall(place, kept->watcher.survey, fault);
 }
 
 static bool repair(struct kept_folder *kept)
@@ -105,6 +107,7 @@ void foreign_begin(struct folders *folders, struct kept_folder *kept,
     foreign->has_strayed = kept->selection.strayed;
     kept->selection.strayed = false;
     spare_date(place, SPARE_BEGAN);
+    misfits_learn(&foreign->misfits, place->home, offer);
     if (!offer && kept->memory.has_had)
         spare_tell_where(place);
     if (!offer || !is_unfinished)
@@ -223,6 +226,7 @@ static void follow_saves(struct kept_folder *kept, bool ended, struct look_resul
     kept->selection.midway = foreign->is_fresh && is_again;
     foreign->is_fresh = true;
     foreign->bytes = best->bytes;
+    misfits_learn(&foreign->misfits, home, best);
     spare_keep(&foreign->place, &foreign->saves.last);
     if (!best->lesser && watcher_is_new(&kept->watcher, best))
         text_copy(kept->selection.seen, sizeof kept->selection.seen, best->name);
@@ -249,6 +253,10 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
             return -1;
     }
     found->took = clock_now() - began;
+    if (misfits_find(&foreign->misfits, &foreign->place, &kept->watcher, look != LOOK_FULL, fault) <
+        0)
+        return -1;
+    found->did_not_fit = misfits_have_last(&foreign->misfits, &kept->watcher);
     follow_load(folders, kept);
     follow_namesakes(folders, kept);
     watcher_describe(&kept->watcher, &kept->selection, found);
@@ -265,7 +273,7 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
     kept->selection.midway |= look == LOOK_ENDED && foreign->is_fresh;
     if (*last->name && look == LOOK_ENDED)
         spare_date(&foreign->place, SPARE_ENDED);
-    if (*last->name)
+    if (*last->name && !found->did_not_fit) /* else the spare may be all that is left */
         spare_mind_room(&foreign->place, foreign->bytes);
     return 0;
 }
@@ -276,7 +284,7 @@ void foreign_close(struct folders *folders, struct kept_folder *kept, bool has_f
     if (!kept->watcher.survey)
         return;
     follow_load(folders, kept);
-    if (has_finished)
+    if (has_finished && !misfits_have_last(&kept->foreign.misfits, &kept->watcher))
         spare_drop(&kept->foreign.place);
     else if (kept->foreign.saves.last.is_disowned &&
              survey_scan(kept->watcher.survey, &ignored) == 0)

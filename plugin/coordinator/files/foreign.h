@@ -4,6 +4,7 @@
 
 #include "coordinator/core/attempt.h"
 #include "coordinator/files/load.h"
+#include "coordinator/files/misfits.h"
 #include "coordinator/files/spare.h"
 
 struct folders;
@@ -13,6 +14,7 @@ struct foreign {
     struct spare_place place;
     struct load load;
     struct saves saves;
+    struct misfits misfits;
     int64_t bytes; /* of the last save */
     bool is_fresh; /* that save was made in this attempt */
     char advice[1024];

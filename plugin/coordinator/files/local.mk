@@ -7,8 +7,10 @@ autoresume_coordinator_SOURCES += \
 	plugin/coordinator/files/go_on.c plugin/coordinator/files/go_on.h \
 	plugin/coordinator/files/load.c plugin/coordinator/files/load.h \
 	plugin/coordinator/files/log_growth.c \
+	plugin/coordinator/files/misfits.c plugin/coordinator/files/misfits.h \
 	plugin/coordinator/files/owner_check.c plugin/coordinator/files/owner_check.h \
 	plugin/coordinator/files/repair.c \
+	plugin/coordinator/files/room.c plugin/coordinator/files/room.h \
 	plugin/coordinator/files/run_folder.c plugin/coordinator/files/run_folder.h \
 	plugin/coordinator/files/save_set.c plugin/coordinator/files/save_set.h \
 	plugin/coordinator/files/saves.c plugin/coordinator/files/saves.h \

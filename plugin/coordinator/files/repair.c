@@ -24,6 +24,7 @@ struct repair {
     int64_t from, until; /* what was written between these is the job's doing */
     int64_t lived;       /* when the job was last known to run */
     int64_t ended;       /* when the program last ended in its own time */
+    int64_t full;        /* when there was last found to be no room */
     bool moved;
 };
 
@@ -39,6 +40,9 @@ static void find_times(struct repair *r)
     r->from = !began ? NEVER : began > saved ? began - 1 : saved;
     r->ended = saves_stamp(r->place->dir, NAME_OWN "/" PART_SPARE "/" SPARE_ENDED, NULL);
     r->lived = saves_stamp(dir, NAME_OWN "/" STATUS_FILE, NULL);
+    r->full = saves_stamp(r->place->dir, NAME_OWN "/" PART_SPARE "/" SPARE_FULL, NULL);
+    if (r->full > r->lived)
+        r->lived = r->full;
     r->until = r->lived + (has_ended ? NANOS_AFTER_END : NANOS_AFTER_SILENCE);
 }
 
@@ -242,7 +246,8 @@ static void repair(struct repair *r, const struct survey *survey, int64_t *mixed
         if (set_save_aside(r, save))
             r->place->tell("%s %s, so it is now in %s", save->name,
                            disowned ? "was saved by a program that had started over"
-                                    : "was cut short",
+                           : r->full >= save->mtime_ns ? "was cut short for want of room"
+                                                       : "was cut short",
                            r->aside);
     }
     /* What is gone with no save in its place, somebody has deleted. */

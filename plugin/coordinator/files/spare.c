@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "coordinator/files/room.h"
 #include "coordinator/files/spare_parts.h"
 #include "store/base/folder.h"
 #include "util/files.h"
@@ -24,12 +24,14 @@ struct order {
     struct spare_place place;
     struct save_set set;
     int64_t bytes;
+    int64_t quota;       /* what is left of it */
     atomic_uint *wanted; /* the number of the folder's last order */
     unsigned number;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint numbers[1024];
+static bool has_met_quota; /* in a copy; another would leave the user with no room again */
 
 /* Two folders that share one only cost each other a spare now and then. */
 static atomic_uint *number_for(const struct spare_place *place)
@@ -64,13 +66,17 @@ void spare_make_way(int dir, const char *path)
     }
 }
 
-static bool has_room(int dir, int64_t bytes)
+static bool has_room(const struct spare_place *place, int64_t bytes)
 {
-    struct statvfs disk;
-    if (fstatvfs(dir, &disk) < 0 || disk.f_blocks == 0)
-        return true;
+    int64_t room = room_on_disk(place->dir);
     errno = ENOSPC;
-    return (double)disk.f_bavail * (double)disk.f_frsize >= (double)bytes * ROOM_IN_SAVES;
+    return room / ROOM_IN_SAVES >= bytes;
+}
+
+static bool has_quota(const struct order *order)
+{
+    errno = EDQUOT;
+    return !has_met_quota && order->quota / ROOM_IN_SAVES >= order->bytes;
 }
 
 /* The kernel shares the blocks where the file system can. */
@@ -78,7 +84,7 @@ static int copy_bytes(const struct order *order, int from, int to)
 {
     for (ssize_t done = 1; done > 0;) {
         errno = ECANCELED;
-        if (*order->wanted != order->number || !has_room(to, order->bytes) ||
+        if (*order->wanted != order->number || !has_room(&order->place, order->bytes) ||
             (done = copy_file_range(from, NULL, to, NULL, PIECE, 0)) < 0)
             return -1;
     }
@@ -147,11 +153,13 @@ static int make(const struct order *order, int spare)
     tree_remove(spare, OUTDATED);
     if (is_made(order, spare))
         return 0;
-    int draft = has_room(spare, order->bytes) && mkdirat(spare, DRAFT, 0700) == 0
+    int draft = has_room(&order->place, order->bytes) && has_quota(order) &&
+                        mkdirat(spare, DRAFT, 0700) == 0
                     ? tree_open(spare, DRAFT)
                     : -1;
     int result = draft < 0 ? -1 : fill(order, draft);
     int error = errno;
+    has_met_quota |= draft >= 0 && result < 0 && error == EDQUOT;
     files_close(draft);
     if (result == 0 || folder_is_full(error))
         (void)renameat(spare, SPARE_WHOLE, spare, OUTDATED); /* there may be none */
@@ -175,6 +183,7 @@ static void tell_of_none(const struct spare_place *place, const char *why)
 static void *serve(void *context)
 {
     struct order *order = context;
+    order->quota = room_in_quota(order->place.dir);
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < order->set.stamps.count; i++) {
         int64_t size = 0;
@@ -227,7 +236,7 @@ void spare_keep(const struct spare_place *place, const struct save_set *set)
 void spare_mind_room(const struct spare_place *place, int64_t bytes)
 {
     int spare = spare_open(place, false);
-    if (spare >= 0 && !has_room(spare, bytes) && tree_has(spare, SPARE_WHOLE)) {
+    if (spare >= 0 && !has_room(place, bytes) && tree_has(spare, SPARE_WHOLE)) {
         spare_lock(place);
         tree_remove(spare, SPARE_WHOLE);
         spare_unlock();

@@ -32,6 +32,7 @@ void spare_drop(const struct spare_place *place);
  * written before the second is all that the program meant to write. */
 #define SPARE_BEGAN "began"
 #define SPARE_ENDED "ended"
+#define SPARE_FULL "full" /* there was no room, and so no status could be written */
 void spare_date(const struct spare_place *place, const char *moment);
 
 /* While the program is not running. Sets aside what a job has torn, or has saved without having

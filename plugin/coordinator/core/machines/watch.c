@@ -14,6 +14,7 @@ void watch_reset(struct watch *watch, const struct look_result *found, int64_t b
                              .asked_at = now,
                              .looked_at = now,
                              .took = found->took,
+                             .fails_quietly = found->fails_quietly,
                              .stamp = found->stamp,
                              .best_step = best_step,
                              .finished_stamp = found->finished_stamp,
@@ -47,6 +48,7 @@ bool watch_take_look(struct watch *watch, struct out *out, const struct look_res
         return false;
     watch->took = found->took;
     watch->writing = found->writing;
+    watch->did_not_fit = found->did_not_fit;
     if (watch->seen_open && !watch->writing)
         watch->closed_at = out->now;
     watch->seen_open &= watch->writing;

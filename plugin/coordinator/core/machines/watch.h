@@ -19,6 +19,8 @@ struct watch {
     int64_t finished_stamp;
     int64_t finished_before; /* at the last checkpoint, or at our signal */
     bool writing;
+    bool did_not_fit;
+    bool fails_quietly;
     bool complained;
     msec_t seen_at;      /* the last new checkpoint of this attempt, or 0 */
     msec_t closed_at;    /* when its save was over, if that came later */

@@ -111,6 +111,12 @@ static bool was_ended_by_stray(const struct attempt *a)
     return is_undecided(a) && (is_tasks || is_scripts);
 }
 
+static bool has_lost_last_save(const struct attempt *a)
+{
+    return has_run_to_its_end(a) && is_undecided(a) && a->root->watch.did_not_fit &&
+           a->root->group.size == 0;
+}
+
 static void end_by_itself(struct attempt *a)
 {
     bool by_stray = was_ended_by_stray(a);
@@ -167,6 +173,8 @@ static bool await_evidence(struct attempt *a)
         a->stop.cause.reason == REASON_TIMEOUT && a->verdict.stalls > 0 && is_undecided(a);
     if (has_failed(a) || a->verdict.stalled_out || may_stall_out || *a->plan->settings.until)
         ready &= await_looks(a, since);
+    else if (a->root->watch.fails_quietly && a->root->group.size == 0)
+        ready &= await_looks(a, since);
     if (is_undecided(a) && !job_is_ending(&a->job))
         ready &= await_nodes(a, has_failed(a));
     if (!ready && !out_of_patience)
@@ -179,11 +187,14 @@ static void judge(struct attempt *a)
 {
     enum reason cause = interruption(a);
     struct exit_text how = exit_show(a->life.script_status);
-    if (!cause) {
+    if (!cause && !has_lost_last_save(a)) {
         end_by_itself(a);
         return;
     }
-    if (cause == REASON_FAILURE) {
+    if (!cause) {
+        verdict_set_hopeless(&a->verdict, "the program's last save did not fit");
+        cause = REASON_FAILURE;
+    } else if (cause == REASON_FAILURE) {
         tell(&a->out, "the %s %s", a->plan->local ? "command" : "script", how.text);
         life_take_up_crash(&a->life, a->life.script_status);
     } else if (lacks_end_file(a) && is_undecided(a) && !has_faulty_nodes(a)) {

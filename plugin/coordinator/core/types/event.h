@@ -46,6 +46,8 @@ struct look_result {
     bool unloaded;       /* or rather: that was begun with none of the old ones read */
     const char *advice;  /* with `regress`: how to make the program load, by its files' names */
     bool writing;
+    bool did_not_fit;   /* that program's last save */
+    bool fails_quietly; /* at the opening: it may not notice that, as on NFS */
     msec_t took;
 };
 

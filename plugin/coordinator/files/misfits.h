@@ -1,0 +1,30 @@
+/* Another program's saves that did not fit. On NFS only close() may have said so, which many
+ * programs ignore, and the file may have its full length, with holes in it. */
+#ifndef COORDINATOR_FILES_MISFITS_H
+#define COORDINATOR_FILES_MISFITS_H
+
+#include "coordinator/files/spare.h"
+#include "coordinator/files/watcher.h"
+
+struct misfits {
+    int64_t checked;      /* the newest stamp that has been looked at */
+    int64_t newest;       /* the stamp of the newest that did not fit, or 0 */
+    bool holes_are_usual; /* as where the file system compresses */
+    bool told;
+};
+
+/* Has a new survey pass over those that earlier attempts have found. */
+int misfits_recall(const struct spare_place *place, struct survey *survey, struct fault *fault);
+
+/* Learns from a save that is known to be whole. Takes NULL. */
+void misfits_learn(struct misfits *misfits, const char *home, const struct survey_checkpoint *save);
+
+/* Looks at what the last scan found new, and has the survey pass over what did not fit. `ended`
+ * says that the program is not running. */
+int misfits_find(struct misfits *misfits, const struct spare_place *place, struct watcher *watcher,
+                 bool ended, struct fault *fault);
+
+/* Whether the program's newest save is one. */
+bool misfits_have_last(const struct misfits *misfits, const struct watcher *watcher);
+
+#endif
