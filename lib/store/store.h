@@ -70,8 +70,7 @@ bool store_offers_start(const struct store *store);
 /* Whether the job has never opened this folder before, whatever its attempt's number. */
 bool store_is_first_visit(const struct store *store);
 
-/* Whether a later attempt of the job has opened `dir`. It needs no store, and any thread may ask.
- */
+/* Whether a later attempt of the job has opened `dir`. Any thread may ask. */
 bool store_has_later_attempt(const char *dir, const struct store_job *job);
 
 /* Whether there is another checkpoint to fall back on. */

@@ -99,10 +99,11 @@ static bool changed(const struct survey *survey, const char *path, int64_t stamp
     return survey->scanned && (!before || before->value != stamp);
 }
 
-/* Both ways, as the file server's clock may be ahead of ours. */
+/* Both ways, as the file server's clock may be ahead of ours. This node's own may be the one. */
 static bool recent(int64_t mtime_ns)
 {
-    return llabs(clock_wall() - mtime_ns / (NANOSECONDS / SECOND)) < WRITING_LULL;
+    msec_t age = clock_wall() - mtime_ns / (NANOSECONDS / SECOND);
+    return llabs(age) < WRITING_LULL || llabs(age - clock_skew()) < WRITING_LULL;
 }
 
 static void conclude(struct survey *survey, struct candidate *candidate)

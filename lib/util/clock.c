@@ -30,8 +30,7 @@ msec_t clock_skew(void)
     return skew;
 }
 
-/* Of the values that fit, it takes one that is rather ahead, since an early deadline costs least.
- */
+/* Of the values that fit, it takes a late one, since an early deadline costs least. */
 void clock_follow(int64_t second, msec_t asked_at)
 {
     msec_t least = second * SECOND - read_clock(CLOCK_REALTIME);

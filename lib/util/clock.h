@@ -24,6 +24,7 @@ int64_t clock_wall_micros(void);
 
 /* What clock_wall adds to this machine's own time, in a process that follows another's; else 0. */
 msec_t clock_skew(void);
+#define CLOCK_SKEW_WORTH_TELLING (5 * SECOND)
 
 /* Has clock_wall follow another machine, which told the whole `second` since `asked_at`. */
 void clock_follow(int64_t second, msec_t asked_at);

@@ -24,8 +24,7 @@ struct cluster {
 struct job_record {
     struct job_view view; /* its end by the wall clock */
     bool completing;
-    bool
-        has_left_its_host; /* it is requeued, and Slurm does not wait for its batch script to end */
+    bool has_left_its_host; /* it is requeued, and Slurm does not wait for its script to end */
     bool waits_or_runs;
     bool held;
     int64_t begin; /* by the wall clock, in seconds */

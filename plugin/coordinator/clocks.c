@@ -8,7 +8,6 @@
 #include "util/say.h"
 
 #define HELLO_DELAY (2 * SECOND) /* less than this may be the time that a hello was on its way */
-#define WORTH_A_LINE (5 * SECOND)
 
 static msec_t *ahead; /* by an agent's id */
 static uint32_t room;
@@ -47,7 +46,7 @@ void clocks_convert_sent(uint32_t agent, struct message *message)
 void clocks_report(void)
 {
     msec_t skew = clock_skew();
-    if (llabs(skew) >= WORTH_A_LINE)
+    if (llabs(skew) >= CLOCK_SKEW_WORTH_TELLING)
         say("this node's clock is %s %s the controller's, so we go by the controller's; tell your "
             "admin",
             duration_show(llabs(skew)).text, skew > 0 ? "behind" : "ahead of");

@@ -12,9 +12,13 @@ load ../e2e/faults
 DEADLINE=${E2E_DEADLINE:-420}
 
 # This host does not know the job user's name.
-setup() {
+cluster_setup() {
     SANDBOX_USER=root e2e_setup
     chown --reference="$STAGE/home" "$WORK"
+}
+
+setup() {
+    cluster_setup
 }
 
 teardown() {

@@ -6,8 +6,7 @@
 load cluster
 
 setup() {
-    SANDBOX_USER=root e2e_setup
-    chown --reference="$STAGE/home" "$WORK"
+    cluster_setup
     GATE=/tmp/${WORK##*/}
     WORK3=${WORK/nfs/nfs3} # the same folder, by NFS 3
     on head sh -c 'setquota ada 0 0 0 0 /srv/export; ! systemctl -q is-active rquotad || systemctl stop rquotad'

@@ -17,7 +17,7 @@ teardown() {
     release=$(autoresume --version | cut -d ' ' -f 2)
     series=$(sinfo --version | grep -oP ' \K\d+\.\d+')
     doctor 0
-    for check in slurm plugin programs plugstack option site preemption; do
+    for check in slurm plugin programs plugstack option clock site preemption; do
         assert_finding "ok $check: "
     done
     assert_finding "ok plugin: sbatch loads $(realpath "$PLUGIN"), release $release for Slurm $series"

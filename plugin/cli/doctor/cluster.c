@@ -1,4 +1,4 @@
-/* Asks Slurm how the cluster is set up, and judges its process tracker. */
+/* Asks Slurm how the cluster is set up, and judges its process tracker and this machine's clock. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +8,8 @@
 #include "slurmtools/tool.h"
 #include "slurmtools/tracker.h"
 #include "util/text.h"
+
+#define DATED "Configuration data as of " /* the controller's time as it answers */
 
 static char *ask(const char *const argv[], struct fault *fault)
 {
@@ -40,7 +42,11 @@ static void ask_qos(struct exam *exam)
 void check_slurm(struct exam *exam)
 {
     struct fault fault;
+    msec_t asked_at = clock_now();
     exam->config = ask((const char *[]){ "scontrol", "show", "config", NULL }, &fault);
+    const char *date = exam->config ? strstr(exam->config, DATED) : NULL;
+    if (date)
+        clock_follow(strtoll(date + strlen(DATED), NULL, 10), asked_at);
     exam->has_slurm = exam->config || errno != ENOENT;
     if (!exam->has_slurm) {
         finding(exam, LEVEL_PROBLEM,
@@ -94,4 +100,18 @@ void check_tracker(struct exam *exam)
                 "SignalChildrenProcesses sends Slurm's SIGTERM to the program itself, %s", loss);
     else
         finding(exam, LEVEL_OK, NULL, "%s lets a job save after Slurm's SIGTERM", tracker.text);
+}
+
+void check_clock(struct exam *exam)
+{
+    msec_t skew = clock_skew();
+    if (!exam->config)
+        finding(exam, LEVEL_SKIPPED, NULL, "the controller's clock is not known");
+    else if (llabs(skew) < CLOCK_SKEW_WORTH_TELLING)
+        finding(exam, LEVEL_OK, NULL, "this machine's clock agrees with the controller's");
+    else
+        finding(exam, LEVEL_WARNING, "have chrony or another NTP client keep both in step",
+                "this machine's clock is %s %s the controller's. Our deadlines allow for it, but "
+                "Slurm refuses all messages from about five minutes on",
+                SHOW(llabs(skew)), skew > 0 ? "behind" : "ahead of");
 }

@@ -82,7 +82,7 @@ int rights_drop(struct exam *exam, const char *user);
 
 typedef void checker(struct exam *exam);
 
-checker check_slurm, check_tracker;                 /* cluster.c */
+checker check_slurm, check_tracker, check_clock;    /* cluster.c */
 checker check_plugin, check_programs, check_option; /* plugin.c */
 checker check_plugstack;                            /* plugstack.c */
 checker check_site, check_syslog;                   /* site.c */

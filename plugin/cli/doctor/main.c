@@ -20,6 +20,7 @@ static const struct {
     { "programs", check_programs },
     { "option", check_option },
     { "tracker", check_tracker },
+    { "clock", check_clock },
     { "site", check_site },
     { "requeue", check_requeue },
     { "syslog", check_syslog },

@@ -260,13 +260,16 @@ void slurm_lose_node(int node)
     }
     EACH_HOST(host)
     host->alive &= host->node != node;
+    bool had_task = false;
     EACH_TASK(task)
     {
-        if (task->state != TASK_GONE && !task->host->alive)
-            task_vanish(task);
+        if (task->state == TASK_GONE || task->host->alive)
+            continue;
+        had_task = true;
+        task_vanish(task);
     }
     bool others_are_dead = slurm->dead[0] + slurm->dead[1] + slurm->dead[2] > 1;
-    bool comes_back = node > 0 && world.scenario.srun && !others_are_dead && chance(50);
+    bool comes_back = node > 0 && had_task && !others_are_dead && chance(50);
     agenda_outside(&slurm->node_timer, now + between(5 * SECOND, MINUTE),
                    comes_back ? restart_node : notice_dead_node, &slurm->dead[node]);
 }
