@@ -10,5 +10,6 @@ endif
 
 include tests/cuda/local.mk
 include tests/e2e/local.mk
+include tests/cluster/local.mk
 include tests/chaos/local.mk
 include tests/bench/local.mk

@@ -67,6 +67,7 @@ long_tier() {
     tally_suite "real programs" program_tests
     tally_suite "the short set on the other Slurms" "$source_dir/tests/versions/run" --short 24.11 26.05
     tally_suite "cgroup v2, in an emulated machine" tap_tests vm "$source_dir/tests/vm/run"
+    tally_suite "a cluster of virtual machines" tap_tests cluster make -s -C "$build_dir" check-cluster
     tally_suite "packages" "$source_dir/tests/packages/run"
     tally_check "make distcheck, with the unit tests under ASan and UBSan" sanitized_distcheck
     tally_check "a million simulated histories" many_histories

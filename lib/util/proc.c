@@ -165,3 +165,11 @@ int process_close_descriptors(int keep, int keep_too)
 {
     return process_each_descriptor(close_unless_kept, (int[]){ keep, keep_too });
 }
+
+int64_t process_age(pid_t pid)
+{
+    struct process process;
+    if (process_read(pid, &process) < 0)
+        return 0;
+    return ((int64_t)process_clock() - (int64_t)process.id.born) * 1000 / sysconf(_SC_CLK_TCK);
+}

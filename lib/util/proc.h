@@ -42,6 +42,9 @@ uint64_t process_clock(void);
 
 int process_read(pid_t pid, struct process *process);
 
+/* In milliseconds; 0 if it is not there. */
+int64_t process_age(pid_t pid);
+
 /* A zombie has ended, and is not alive. */
 bool process_has_ended(const struct process *process);
 bool process_is_alive(struct process_id id);

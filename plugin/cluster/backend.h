@@ -9,6 +9,7 @@ struct backend {
     int (*load_job)(uint32_t id, struct job_record *record, struct fault *fault);
     /* NULL where there is no queue and there are no other nodes. */
     int (*node_has_died)(const char *node, msec_t since);
+    void (*list_died)(const char *nodes, msec_t since, char *list, size_t size);
     const char *(*recorded_state)(uint32_t id, const char *cluster, int64_t started);
     int (*set_comment)(uint32_t id, const char *comment, struct fault *fault);
     struct partition (*partition)(const char *name);
@@ -57,6 +58,7 @@ int federation_cancel(uint32_t id, const struct origin *origin);
 
 bool nodes_is_in(const char *node, const char *list);
 int nodes_has_died(const char *node, msec_t since);
+void nodes_list_died(const char *nodes, msec_t since, char *list, size_t size);
 struct partition nodes_partition(const char *name);
 void nodes_exclude(uint32_t id, const struct job_record *record, const char *nodes,
                    cluster_note *note);

@@ -89,6 +89,14 @@ int cluster_node_has_died(const char *node, msec_t since)
     return backend()->node_has_died ? backend()->node_has_died(node, since) : 0;
 }
 
+void cluster_list_died(uint32_t id, msec_t since, char *list, size_t size)
+{
+    struct job_record job;
+    struct fault ignored;
+    if (backend()->list_died && cluster_load_job(id, &job, &ignored) == 0)
+        backend()->list_died(job.nodes, since, list, size);
+}
+
 msec_t cluster_grace(const char *partition)
 {
     return backend()->partition ? backend()->partition(partition).grace : NEVER;

@@ -108,6 +108,9 @@ const char *cluster_recorded_state(uint32_t id, const char *cluster, int64_t sta
  * -1 if Slurm does not show it. */
 int cluster_node_has_died(const char *node, msec_t since);
 
+/* Appends each of the job's nodes, and a comma, that Slurm has down or that has booted since. */
+void cluster_list_died(uint32_t id, msec_t since, char *list, size_t size);
+
 /* NEVER if the partition's jobs are not preempted. */
 msec_t cluster_grace(const char *partition);
 

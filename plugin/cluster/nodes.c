@@ -36,6 +36,25 @@ static bool knock(const char *host, uint16_t port)
     return answered;
 }
 
+static bool is_known_to_have_died(const node_info_t *node, msec_t since)
+{
+    return (node->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN ||
+           node->boot_time * SECOND > since;
+}
+
+void nodes_list_died(const char *nodes, msec_t since, char *list, size_t size)
+{
+    node_info_msg_t *reply;
+    if (slurm_load_node(0, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+        return;
+    for (uint32_t i = 0; i < reply->record_count; i++) {
+        const node_info_t *node = &reply->node_array[i];
+        if (node->name && is_known_to_have_died(node, since) && nodes_is_in(node->name, nodes))
+            text_append(list, size, "%s,", node->name);
+    }
+    slurm_free_node_info_msg(reply);
+}
+
 /* The controller takes minutes to notice a dead node; by then the job would have failed. */
 int nodes_has_died(const char *node, msec_t since)
 {
@@ -45,8 +64,7 @@ int nodes_has_died(const char *node, msec_t since)
     const node_info_t *info = reply->node_array;
     int died = -1;
     if (reply->record_count > 0 && info->node_addr)
-        died = (info->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN ||
-               info->boot_time * SECOND > since || !knock(info->node_addr, info->port);
+        died = is_known_to_have_died(info, since) || !knock(info->node_addr, info->port);
     slurm_free_node_info_msg(reply);
     return died;
 }

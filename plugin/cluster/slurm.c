@@ -394,6 +394,7 @@ const struct backend backend_slurm = {
     .load = load,
     .load_job = load_job,
     .node_has_died = nodes_has_died,
+    .list_died = nodes_list_died,
     .recorded_state = recorded_state,
     .set_comment = set_comment,
     .partition = nodes_partition,

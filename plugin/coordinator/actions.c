@@ -199,7 +199,7 @@ static void check_nodes(struct pending *pending)
 {
     char nodes[PATH_MAX];
     char *dead = pending->texts + pending->used;
-    text_copy(nodes, sizeof nodes, pending->action.suspects);
+    text_copy(nodes, sizeof nodes, pending->action.nodes.suspects);
     for (char *rest = nodes, *node; (node = strtok_r(rest, ",", &rest));) {
         int died = cluster_node_has_died(node, coordinator.began);
         if (died > 0)
@@ -207,6 +207,8 @@ static void check_nodes(struct pending *pending)
         else if (died < 0)
             pending->event.error = "Slurm does not show the node";
     }
+    if (pending->action.nodes.of_all)
+        cluster_list_died(coordinator.plan.job, coordinator.began, dead, PATH_MAX);
     pending->event.failed_nodes = dead;
 }
 
@@ -440,7 +442,7 @@ static void keep_own_copy(struct pending *pending)
         pending->conclusion = *action->requeue.conclusion;
         break;
     case ACTION_CHECK_NODES:
-        keep(pending, &action->suspects);
+        keep(pending, &action->nodes.suspects);
         break;
     case ACTION_CHECK_GPUS:
         keep(pending, &action->gpus.skip);

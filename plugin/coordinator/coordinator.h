@@ -16,7 +16,7 @@ struct coordinator {
     int bell;
     int signals;
     msec_t epoch; /* the controller's clock less the monotonic one, at our start */
-    msec_t began; /* by the controller's clock */
+    msec_t began; /* the lead agent, by the controller's clock */
     struct attempt *attempt;
     msec_t length; /* of the attempt's limit as it began, or NEVER */
     msec_t wake;

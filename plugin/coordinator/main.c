@@ -25,6 +25,7 @@
 #include "launch/launch.h"
 #include "store/base/folder.h"
 #include "util/files.h"
+#include "util/proc.h"
 #include "util/say.h"
 #include "util/text.h"
 
@@ -280,8 +281,8 @@ static int start(struct fault *fault)
     }
     if (plan_make(&job, fault) < 0)
         return -1;
-    coordinator.began = clock_wall();
-    coordinator.epoch = coordinator.began - clock_now();
+    coordinator.epoch = clock_wall() - clock_now();
+    coordinator.began = clock_wall() - process_age(getppid());
     if (!coordinator.plan.taking_over)
         clocks_report();
     last_word_take(&job);

@@ -15,8 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cluster import BrokenError, Cluster, call
-from interruptions import KINDS, admin_requeue
+from interruptions import KINDS, KINDS_ON_MACHINES, admin_requeue
 from job import Job
+from machines import Machines
 
 STEP_MS = 100
 STEPS_FOR_EACH = 300  # far more than the job makes between two interruptions
@@ -24,12 +25,16 @@ STEPS_FOR_EACH = 300  # far more than the job makes between two interruptions
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build-dir", required=True, help="the configured tree")
+    where = parser.add_mutually_exclusive_group(required=True)
+    where.add_argument("--build-dir", help="the configured tree")
+    where.add_argument("--machines", action="store_true", help="for machines.bats: one job there")
     parser.add_argument("--seed", type=int, default=1, help="picks the kinds, order and pauses")
     parser.add_argument("--interruptions", type=int, default=200, help="in all (default 200)")
     parser.add_argument("--jobs", type=int, default=8, help="side by side (default 8)")
     parser.add_argument("--keep", action="store_true", help="keep the logs, as a failure does")
     arguments = parser.parse_args()
+    arguments.kinds = KINDS_ON_MACHINES if arguments.machines else KINDS
+    arguments.jobs = 1 if arguments.machines else arguments.jobs
     if not 1 <= arguments.jobs <= arguments.interruptions:
         parser.error("--jobs must be from 1 to the number of interruptions")
     return arguments
@@ -42,7 +47,7 @@ def name_of(kind):
 def deal(arguments):
     """Shuffles whole decks, so that every kind comes up."""
     chance = random.Random(arguments.seed)
-    deck = [kind for kind, count in KINDS.items() for _ in range(count)]
+    deck = [kind for kind, count in arguments.kinds.items() for _ in range(count)]
     cards = []
     while len(cards) < arguments.interruptions:
         cards += chance.sample(deck, len(deck))
@@ -103,27 +108,28 @@ class Trial:
         cluster = None
         try:
             proctrack = "linuxproc" if self.number % 4 == 1 else None
-            cluster = Cluster(self.stage, f"job{self.number}", proctrack)
+            name = f"job{self.number}"
+            cluster = Cluster(self.stage, name, proctrack) if self.stage else Machines()
             self.play(cluster)
         except BrokenError as error:
             self.failure = str(error)
             self.say(f"FAILED: {error}")
         finally:
             if cluster:
-                cluster.sandbox("stop")
+                cluster.stop()
 
 
 def report(trials, arguments, seconds):
     counts = sum((trial.counts for trial in trials), collections.Counter())
     print()
-    for kind in KINDS:
+    for kind in arguments.kinds:
         print(f"{counts[kind]:5}  {name_of(kind)}")
     print(
         f"{sum(counts.values()):5}  interruptions, with seed {arguments.seed}, in {seconds:.0f} s"
     )
     failed = [trial for trial in trials if trial.failure]
     for trial in failed:
-        print(f"job {trial.number} FAILED: {trial.failure}; see {trial.stage}/job{trial.number}")
+        print(f"job {trial.number} FAILED: {trial.failure}")
     if not failed:
         print(
             f"{len(trials)} jobs made {sum(trial.attempts for trial in trials)} attempts and "
@@ -133,20 +139,25 @@ def report(trials, arguments, seconds):
     return not failed
 
 
+def make_stage(build_dir):
+    """The job user may be unable to read the checkout, or the caller's own temporary folder."""
+    stage = Path(tempfile.mkdtemp(prefix="autoresume-chaos.", dir="/tmp"))
+    call("make", "-C", build_dir, "stage-e2e", f"STAGE={stage}")
+    return stage
+
+
 def main():
     arguments = parse_arguments()
     os.umask(0o022)
-    # The job user may be unable to read the checkout, or the caller's own temporary folder.
-    stage = Path(tempfile.mkdtemp(prefix="autoresume-chaos.", dir="/tmp"))
-    call("make", "-C", arguments.build_dir, "stage-e2e", f"STAGE={stage}")
+    stage = None if arguments.machines else make_stage(arguments.build_dir)
     trials = [Trial(stage, i + 1, kinds, arguments.seed) for i, kinds in enumerate(deal(arguments))]
     began = time.monotonic()
     with ThreadPoolExecutor(len(trials)) as pool:
         list(pool.map(Trial.run, trials))
     passed = report(trials, arguments, time.monotonic() - began)
-    if passed and not arguments.keep:
+    if stage and passed and not arguments.keep:
         shutil.rmtree(stage)
-    else:
+    elif stage:
         print(f"kept {stage}")
     return 0 if passed else 1
 

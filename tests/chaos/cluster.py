@@ -1,5 +1,6 @@
 """A sandbox of the chaos run's own, and the processes in it."""
 
+import contextlib
 import os
 import subprocess
 import time
@@ -50,6 +51,9 @@ def read_processes():
 
 
 class Cluster:
+    gap = 1  # seconds between two questions to Slurm
+    options = ()  # for sbatch
+
     def __init__(self, stage, name, proctrack):
         self.dir = stage / name
         self.home = self.dir / "home"
@@ -90,12 +94,23 @@ class Cluster:
 
         return sorted(p for p, (_, name) in table.items() if name.startswith(names) and is_ours(p))
 
+    def signal(self, process, number):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process, number)
+            return True
+        return False
+
+    def controller_log(self):
+        return (self.dir / "log" / "ctld.log").read_text()
+
+    def stop(self):
+        self.sandbox("stop")
+
     def check_no_process_is_left(self):
         names = ("trainer", "autoresume", "srun", "slurm_script", "slurmstepd")
         wait_for("the job's processes to end", lambda: not self.processes(*names))
 
     def check_no_node_was_drained(self):
         states = self.admin("sinfo", "--noheader", "--Node", "--format=%N %T %E")
-        log = (self.dir / "log" / "ctld.log").read_text()
-        if "drain" in states or "DRAIN" in log:
+        if "drain" in states or "DRAIN" in self.controller_log():
             raise BrokenError(f"a node was drained:\n{states}")

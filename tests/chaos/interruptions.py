@@ -1,7 +1,6 @@
 """The kinds of interruption. Each returns once it is seen to have struck."""
 
 import contextlib
-import os
 import signal
 import time
 
@@ -27,11 +26,7 @@ def started_again(job):
 def signal_one(job, random, name, number):
     def send():
         pids = job.cluster.processes(name)
-        with contextlib.suppress(ProcessLookupError):
-            if pids:
-                os.kill(pids[int(pick * len(pids))], number)
-                return True
-        return False
+        return pids and job.cluster.signal(pids[int(pick * len(pids))], int(number))
 
     pick = random.random()
     job.wait_for(f"a process called {name}", send)
@@ -58,7 +53,8 @@ def moved_limit(job, random):
 def preempt(job, grace):
     job.cluster.admin("scontrol", "update", "PartitionName=main", f"GraceTime={grace}")
     with started_again(job), requeued(job):
-        job.cluster.user("sbatch", "-p", "urgent", "-N3", "--exclusive", "--wrap=true")
+        everywhere = f"--nodes={len(job.cluster.nodes)}"
+        job.cluster.user("sbatch", "-p", "urgent", everywhere, "--exclusive", "--wrap=true")
 
 
 def preemption_with_grace(job, random):
@@ -80,10 +76,14 @@ def suspension(job, random):
     job.cluster.admin("scontrol", "resume", job.id)
 
 
-def kill_node(job, *, batch_host):
+def pick_node(job, *, batch_host):
     record = job.record()
     nodes = job.cluster.admin("scontrol", "show", "hostnames", record["NodeList"]).split()
-    node = next(node for node in nodes if (node == record["BatchHost"]) == batch_host)
+    return next(node for node in nodes if (node == record["BatchHost"]) == batch_host)
+
+
+def kill_node(job, *, batch_host):
+    node = pick_node(job, batch_host=batch_host)
     with started_again(job):
         with requeued(job):
             job.cluster.sandbox("down", node)
@@ -96,6 +96,35 @@ def dead_node(job, _random):
 
 def dead_batch_host(job, _random):
     kill_node(job, batch_host=True)
+
+
+def cut_power(job, *, batch_host):
+    """The node is back before Slurm has missed it."""
+    node = pick_node(job, batch_host=batch_host)
+    with started_again(job), requeued(job):
+        job.cluster.sandbox("down", node)
+        job.cluster.sandbox("up", node)
+
+
+def power_cut(job, _random):
+    cut_power(job, batch_host=False)
+
+
+def power_cut_of_the_batch_host(job, _random):
+    cut_power(job, batch_host=True)
+
+
+def paused_nfs(job, random):
+    job.cluster.sandbox("down", "nfs")
+    time.sleep(random.uniform(3, 12))
+    job.cluster.sandbox("up", "nfs")
+
+
+def parted_network(job, random):
+    node = random.choice(job.cluster.nodes)
+    job.cluster.sandbox("part", node)
+    time.sleep(random.uniform(3, 12))
+    job.cluster.sandbox("join", node)
 
 
 def killed_rank(job, random):
@@ -161,4 +190,13 @@ KINDS = {
     killed_coordinator_in_a_stop: 1,
     controller_down: 1,
     controller_down_at_the_limit: 1,
+}
+
+# There Slurm takes five minutes to miss a node.
+KINDS_ON_MACHINES = {
+    **{kind: count for kind, count in KINDS.items() if kind not in (dead_node, dead_batch_host)},
+    power_cut: 3,
+    power_cut_of_the_batch_host: 3,
+    paused_nfs: 2,
+    parted_network: 2,
 }

@@ -2,6 +2,7 @@
 
 import re
 import time
+from datetime import datetime
 from pathlib import Path
 
 from cluster import BrokenError, wait_for
@@ -9,6 +10,13 @@ from cluster import BrokenError, wait_for
 ENDS = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "PREEMPTED", "NODE_FAIL")
 SAVED = r"^autoresume: step (\d+) saved by"
 STARTED = r"^started at step (\d+)$"
+
+
+def waits_long(record):
+    begin, queued = record["EligibleTime"], record["SubmitTime"]
+    if begin == "Unknown":
+        return False
+    return (datetime.fromisoformat(begin) - datetime.fromisoformat(queued)).total_seconds() > 100
 
 
 class Job:
@@ -20,6 +28,7 @@ class Job:
         script = cluster.home / "train.sbatch"
         script.write_text((Path(__file__).parent / "train.sbatch").read_text())
         options = [f"--output={self.log_path}", f"--ckpt-dir={name}", f"--ckpt-keep={keep}"]
+        options += cluster.options
         wrapper = ["autoresume", "stage", "train", "--"] if staged else []
         self.id = cluster.user("sbatch", "--parsable", *options, script, steps, *wrapper)
         self.asked_at = 0.0
@@ -45,8 +54,9 @@ class Job:
         self.cluster.admin("scontrol", "update", f"JobId={self.id}", change)
 
     def tend(self):
-        """Fails if the job has ended. Takes back a node that was excluded, as if mended."""
-        if time.monotonic() < self.asked_at + 1:
+        """Fails if the job has ended. Takes back a node that was excluded, as if mended, and cuts
+        a long wait short."""
+        if time.monotonic() < self.asked_at + self.cluster.gap:
             return
         self.asked_at = time.monotonic()
         record = self.record()
@@ -56,6 +66,8 @@ class Job:
                 raise BrokenError(f"the job ended {state} before its time")
         if record["JobState"] == "PENDING" and record["ExcNodeList"] != "(null)":
             self.update("ExcNodeList=")
+        if record["JobState"] == "PENDING" and waits_long(record):
+            self.update("StartTime=now+3")
 
     def wait_for(self, what, fact):
         wait_for(what, lambda: fact() or self.tend())

@@ -1,7 +1,7 @@
 # What the cases on virtual machines add to the e2e helpers; a file here starts with `load cluster`.
 #
 # bats runs on the host, as tests/cluster/enter sets it up: what a case reads in $WORK is what has
-# reached the NFS server, and a log may take 30 s to. as_user runs on the head, which is an NFS client
+# reached the NFS server. as_user runs on the head, which is an NFS client
 # too. A file's cases run in turn on one cluster, and each finds it whole again.
 #
 # An emulated machine is slow, and each command costs it a third of a second.
@@ -75,6 +75,14 @@ await() {
         ((SECONDS < end)) || fail "still false after $DEADLINE s: $*" || return
         sleep 2
     done
+}
+
+# As the e2e helpers', in one call to the head, where their patterns would take hundreds.
+in_events() {
+    local copy=$BATS_TEST_TMPDIR/events.$BASHPID
+    on head find "${WORK/mnt\/nfs/srv/export}" -name 'step-*' -prune -o \
+        -path "*/${ONLY_IN:+$ONLY_IN/}.autoresume/events.jsonl" -exec cat {} + >"$copy" 2>/dev/null || true
+    "$@" "$copy"
 }
 
 # hurry JOB [ATTEMPTS]: waits until it is requeued, and spares it the rest of Slurm's two minutes.

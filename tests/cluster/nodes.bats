@@ -5,7 +5,7 @@ load cluster
 
 # Each kind of job that has a task on n2. Sets $jobs. Their scripts end with 0, whatever srun does.
 submit_victims() {
-    local options=(--nodes=2 --time=60) ours=(--auto-resume --ckpt-dir='run-%j' --ckpt-interval=5s)
+    local options=(--nodes=2 --time=60) ours=(--auto-resume --ckpt-dir='run-%j' --ckpt-interval=20s)
     write_script later.sh <<<'"$@"; echo "script: went on after status $?"'
     jobs=(
         "$(submit "${options[@]}" "${ours[@]}" later.sh srun "${PROBE[@]}")"

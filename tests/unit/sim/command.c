@@ -44,6 +44,7 @@ static void exit_command(struct socket *socket, const struct message *reply)
     TRACE("the command ends with status %#x", script->command_status);
     check_command_end(script->command_status);
     script->command_runs = script->broken = false;
+    script->command_timer = (struct timer){ 0 };
     script_command_ended(script->command_status);
 }
 

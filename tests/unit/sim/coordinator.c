@@ -21,7 +21,7 @@ struct pending *pending_create(const struct action *action)
     if (action->type == ACTION_REMEMBER)
         pending->memory = *action->remember.memory;
     if (action->type == ACTION_CHECK_NODES)
-        text_copy(pending->text, sizeof pending->text, action->suspects);
+        text_copy(pending->text, sizeof pending->text, action->nodes.suspects);
     return pending;
 }
 

@@ -77,7 +77,7 @@ void digest_action(const struct action *action)
         add_text(action->line);
         break;
     case ACTION_CHECK_NODES:
-        add_text(action->suspects);
+        add_text(action->nodes.suspects);
         break;
     case ACTION_OPEN:
         add_text(action->name);

@@ -110,6 +110,7 @@ static void draw_site(struct plan *plan, struct scenario *s)
         text_copy(plan->site_limits.no_resume, sizeof plan->site_limits.no_resume,
                   "the site says so");
     plan->gpus = chance(30);
+    plan->nodes = (uint32_t)s->nodes;
     s->bad_gpu = chance(30);
 }
 

@@ -347,8 +347,9 @@ static void check_nodes(struct pending *pending)
 {
     char silent[sizeof pending->text] = "";
     for (int node = 0; node < NODES; node++) {
-        bool has_died = world.slurm.dead[node] || world.slurm.restarted[node];
-        if (has_died && strstr(pending->text, node_names[node]))
+        bool is_suspect = strstr(pending->text, node_names[node]) != NULL;
+        if ((world.slurm.dead[node] && is_suspect) ||
+            (world.slurm.restarted[node] && (is_suspect || pending->action.nodes.of_all)))
             text_append(silent, sizeof silent, "%s%s", *silent ? "," : "", node_names[node]);
     }
     text_copy(pending->text, sizeof pending->text, silent);

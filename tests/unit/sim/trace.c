@@ -15,7 +15,7 @@ void (*witness)(const char *line);
 
 static const char *const message_names[] = {
     NAME(ATTACH),   NAME(ARRIVE),       NAME(MISSED),     NAME(BEGIN),        NAME(COMMIT),
-    NAME(FLUSHED),  NAME(ABORT),        NAME(STAGE_OPEN), NAME(STAGE_ENDED),  NAME(RESUBMIT),
+    NAME(FLUSHED),  NAME(ABORT),        NAME(STAGE_OPEN), NAME(STAGE_ENDED),  NAME(RESUBMIT), NAME(STEP_ENDED),
     NAME(ATTACHED), NAME(REFUSED),      NAME(CONTINUE),   NAME(GO),           NAME(FOLDER),
     NAME(FLUSH),    NAME(COMMITTED),    NAME(STAGE_RUN),  NAME(HELLO),        NAME(LEFT),
     NAME(REJOIN),   NAME(STEP),         NAME(DONE),       NAME(TERMED),       NAME(WOKEN),

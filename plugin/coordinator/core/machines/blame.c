@@ -79,7 +79,7 @@ void blame_silent(struct blame *blame, const struct round *round, const struct a
 }
 
 /* An agent that is gone may only have been killed with its step; Slurm and slurmd can tell. */
-static void check_suspects(struct blame *blame, struct out *out, const struct agents *agents)
+static void check_suspects(struct blame *blame, struct out *out, const struct agents *agents, bool of_all)
 {
     char asked[NODES_TEXT_MAX] = "";
     EACH_WELCOMED (agents, agent) {
@@ -91,17 +91,17 @@ static void check_suspects(struct blame *blame, struct out *out, const struct ag
     add_all(asked, blame->suspects);
     *blame->vanished = *blame->suspects = '\0';
     blame->nodes = NODES_CHECKING;
-    blame->had_suspects = *asked || blame->answers_owed > 0;
-    if (!*asked)
+    blame->had_suspects = *asked || of_all || blame->answers_owed > 0;
+    if (!*asked && !of_all)
         return;
     blame->nodes_until = out->now + CHECK_PATIENCE;
     blame->answers_owed++;
-    emit(out, (struct action){ ACTION_CHECK_NODES, .suspects = asked });
+    emit(out, (struct action){ ACTION_CHECK_NODES, .nodes = { asked, of_all } });
 }
 
 /* The call also draws a reset from a node that has restarted. */
 bool blame_await_nodes(struct blame *blame, struct out *out, const struct agents *agents,
-                       bool after_crash)
+                       bool after_crash, bool of_all)
 {
     struct round *roll_call = &blame->roll_call;
     if (blame->nodes == NODES_UNCHECKED) {
@@ -112,7 +112,7 @@ bool blame_await_nodes(struct blame *blame, struct out *out, const struct agents
     if (blame->nodes == NODES_ROLL_CALL && round_await(roll_call, out, ROLL_CALL_PATIENCE)) {
         if (after_crash)
             blame_silent(blame, roll_call, agents);
-        check_suspects(blame, out, agents);
+        check_suspects(blame, out, agents, of_all);
     }
     if (blame->nodes == NODES_CHECKING && (!blame->answers_owed || due(out, blame->nodes_until))) {
         blame_dead(blame, blame->unproven);

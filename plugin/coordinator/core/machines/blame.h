@@ -46,7 +46,7 @@ void blame_silent(struct blame *blame, const struct round *round, const struct a
 
 /* Each takes its check a step further, and returns whether that is done. */
 bool blame_await_nodes(struct blame *blame, struct out *out, const struct agents *agents,
-                       bool after_crash);
+                       bool after_crash, bool of_all);
 bool blame_await_gpus(struct blame *blame, struct out *out, msec_t last_call);
 
 /* Unless Slurm has `shown` the nodes, their links are all the evidence that there is. */

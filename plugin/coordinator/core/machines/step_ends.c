@@ -14,6 +14,6 @@ void step_ends_begin_check(struct step_ends *ends, msec_t now)
 
 void step_ends_close_check(struct step_ends *ends, struct out *out)
 {
-    ends->current.wanted = false;
+    ends->current = (struct step_check){ 0 };
     out_note_move(out);
 }

@@ -73,9 +73,12 @@ const char *await_dead_end(struct attempt *a, msec_t since)
     return due(&a->out, unsaved.from) ? unsaved.why : NULL;
 }
 
+/* A node may have died before its agent greeted us, or the coordinator before us. */
 bool await_nodes(struct attempt *a, bool after_crash)
 {
-    return blame_await_nodes(&a->blame, &a->out, &a->agents, after_crash);
+    bool may_have_missed = after_crash || a->step_ends.current.any_failed || a->plan->taking_over;
+    return blame_await_nodes(&a->blame, &a->out, &a->agents, after_crash,
+                             may_have_missed && a->plan->nodes > 1);
 }
 
 bool await_gpus(struct attempt *a)

@@ -43,7 +43,7 @@ enum action_type {
     ACTION_LOAD_JOB,     /* EVENT_JOB */
     ACTION_REQUEUE,      /* requeue; never revives a cancelled job. EVENT_REQUEUED */
     ACTION_HASTEN,       /* lets the requeued job start after the plan's fast_requeue */
-    ACTION_CHECK_NODES,  /* suspects. EVENT_NODES */
+    ACTION_CHECK_NODES,  /* nodes. EVENT_NODES */
     ACTION_CHECK_GPUS,   /* gpus. EVENT_GPUS */
     ACTION_OPEN,         /* name, below the job's folder; may be repeated. EVENT_OPENED */
     ACTION_BEGIN,        /* save. EVENT_BEGUN */
@@ -73,7 +73,10 @@ struct action {
             msec_t digests_patience;
             const struct conclusion *conclusion; /* for when the folder cannot be told */
         } requeue;
-        const char *suspects;
+        struct {
+            const char *suspects;
+            bool of_all; /* also ask Slurm about the job's other nodes */
+        } nodes;
         struct {
             const char *skip;
             msec_t patience;
