@@ -117,8 +117,10 @@ power_on() {
         -chardev "socket,id=ssh,path=$dir/run/$name.serial,server=on,wait=off" \
         -device virtio-serial-pci -device virtserialport,chardev=ssh,name=ssh "${options[@]}"
     await_socket "$name" "$dir/run/$name.serial"
+    # The last bytes on a serial port may wait there until more follow.
     launch "$name-ssh" ssh -F /dev/null -M -N -S "$dir/run/$name.ssh" -i "$dir/run/key" \
         -o "ProxyCommand=socat - UNIX-CONNECT:$dir/run/$name.serial" -o BatchMode=yes \
+        -o ServerAliveInterval=1 -o ServerAliveCountMax=3600 \
         -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -c chacha20-poly1305@openssh.com "root@$name"
 }
 

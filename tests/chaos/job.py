@@ -67,7 +67,7 @@ class Job:
         if record["JobState"] == "PENDING" and record["ExcNodeList"] != "(null)":
             self.update("ExcNodeList=")
         if record["JobState"] == "PENDING" and waits_long(record):
-            self.update("StartTime=now+3")
+            self.update("StartTime=now+2")
 
     def wait_for(self, what, fact):
         wait_for(what, lambda: fact() or self.tend())

@@ -173,12 +173,14 @@ has_status_after() {
     make_puppets first second
     job=$(submit_long --nodes=2 --wrap './puppet first & srun -N1 -n1 -w n2 ./puppet second')
     assert_began second ''
+    order first 'mkdir run/step_5' "save run/step_5/$LAST 5"
+    await_event "$job" seen
     as_user autoresume requeue --no-wait "$job"
     await_said "$job" request_taken
     order first 'mkdir run/step_10'
     order second 'begin run/step_10/rank1.dat 10'
     order first "save run/step_10/$LAST 10"
-    await_event "$job" seen
+    await_event "$job" 2 seen
     await_job "$job" has_status_after run $((EPOCHSECONDS + 5))
     refute_event "$job" requeue
     order second end
@@ -186,7 +188,7 @@ has_status_after() {
 }
 
 @test "the command finds a folder that it had looked for too early, and sees a file change" {
-    run -1 as_user autoresume list runs/one
+    run -0 as_user autoresume list runs/one
     assert_match "$output" 'does not exist'
     job=$(submit_long --ckpt-dir=runs/one --wrap 'probe --steps 3 --save-every 2 --step-ms 0')
     await_state "$job" COMPLETED

@@ -11,9 +11,11 @@ load ../e2e/faults
 
 DEADLINE=${E2E_DEADLINE:-420}
 
-# This host does not know the job user's name.
+# This host does not know the job user's name, and has no use for that user's PATH.
 cluster_setup() {
+    local path=$PATH
     SANDBOX_USER=root e2e_setup
+    PATH=$path
     chown --reference="$STAGE/home" "$WORK"
 }
 
@@ -85,9 +87,16 @@ in_events() {
     "$@" "$copy"
 }
 
+# The nodes would go on missing the file for up to a minute.
+let_finish() {
+    touch "$WORK/finish"
+    on n1 ls "$WORK" >/dev/null
+    on n2 ls "$WORK" >/dev/null
+}
+
 # hurry JOB [ATTEMPTS]: waits until it is requeued, and spares it the rest of Slurm's two minutes.
 hurry() {
     await_requeue "$@"
     await_job "$1" has_state "$1" 'PENDING|RUNNING'
-    ! has_state "$1" PENDING || scontrol update JobId="$1" StartTime=now+2 || has_state "$1" RUNNING
+    ! has_state "$1" PENDING || scontrol update JobId="$1" StartTime=now || has_state "$1" RUNNING
 }

@@ -26,7 +26,7 @@ assert_victims_resume() {
         refute_log "$job" 'script: went on'
     done
     assert_state "$dependent" PENDING
-    touch finish
+    let_finish
     for job in "${jobs[@]}"; do
         await_state "$job" COMPLETED
         assert_attempts "$job" 2

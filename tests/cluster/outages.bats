@@ -33,20 +33,32 @@ END
 }
 
 @test "an attempt that ends while NFS does not answer is told of by the next" {
-    job=$(submit_long --nodes=2 --comment='my own' --ckpt-interval=5s --auto-resume-on=all \
-        --auto-resume-hang=20s go-on.sh srun "${PROBE[@]}")
-    await_commit "$job"
+    local -A jobs
+    common=(--nodes=2 --comment='my own' --ckpt-dir='run-%j' --ckpt-interval=off)
+    program=(go-on.sh srun "${PROBE[@]}" --last-attempt 1)
+    jobs[hang]=$(submit_long "${common[@]}" --auto-resume-on=all --auto-resume-hang=20s "${program[@]}")
+    jobs[timeout]=$(submit_long "${common[@]}" --time=2 --ckpt-lead=30s "${program[@]}")
+    for job in "${jobs[@]}"; do
+        await_event "$job" training
+        as_user autoresume checkpoint "$job"
+    done
+    rank=$(probe_pid "${jobs[hang]}")
     sandbox down nfs
-    await_requeue "$job"
-    sandbox down n1
+    on n1 kill -STOP "$rank"
+    for job in "${jobs[@]}"; do await_requeue "$job"; done
+    sandbox down n1 # so that nothing that it holds is written after all
     sandbox up nfs
     sandbox up n1
-    hurry "$job"
-    assert_resumed_from_last "$job"
-    await_said "$job" last_word attempt=0 ending=hang
-    assert_event "$job" ended attempt=0 ending=hang
-    assert_match "$(scontrol show job "$job")" $'Comment=my own *\n'
-    assert_finishes "$job" 2
+    for job in "${jobs[@]}"; do hurry "$job"; done
+    for ending in "${!jobs[@]}"; do
+        job=${jobs[$ending]}
+        await_state "$job" COMPLETED
+        assert_resumed_from_last "$job"
+        assert_said "$job" last_word attempt=0 ending="$ending"
+        assert_event "$job" ended attempt=0 ending="$ending"
+        assert_match "$(scontrol show job "$job")" $'Comment=my own *\n'
+        assert_right_result "$job"
+    done
 }
 
 @test "and so is one whose batch host loses its power" {

@@ -175,10 +175,14 @@ bring_deadline() {
     scontrol update JobId="$1" TimeLimit=5
 }
 
+let_finish() {
+    touch "$WORK/finish"
+}
+
 # assert_finishes JOB ATTEMPTS: lets it finish. The script's later line has then run just once.
 assert_finishes() {
     lift_limit "$1"
-    touch "$WORK/finish"
+    let_finish
     await_completion "$1" "$2"
     assert_right_result "$1"
     assert_log_count "$1" 'script: went on after status 0' 1
