@@ -13,9 +13,9 @@ from pages import PAGES, ROOT, blocks, name_of
 COMMANDS = {
     "contrib/quickstart demo": (".ci/run", "contrib/quickstart demo"),
     "autoreconf -fi && ./configure --prefix=": ("tests/e2e/install.bats", "./configure --prefix="),
-    "make deb": ("tests/packages/run", "./configure; make deb"),
+    "make deb": ("tests/packages/run", './configure; make "$kind"'),
     "apt-get install ./packages/": ("tests/packages/deb.bats", "apt-get install --yes"),
-    "ln -s /usr/share/autoresume/": ("tests/packages/deb.bats", "ln -s /usr/share/autoresume/"),
+    "ln -s /usr/share/autoresume/": ("tests/packages/life.bash", "ln -s /usr/share/autoresume/"),
     "pip install .": ("contrib/python/tests/test_packaging.py", '"pip", "install"'),
     "sbatch loop.sbatch torch_loop.py": ("tests/e2e/loops.bats", "loop.sbatch torch_loop.py"),
     "--ckpt-dir=out venv.sbatch": ("tests/e2e/examples-scripts.bats", "--ckpt-dir=out venv.sbatch"),
