@@ -8,4 +8,5 @@ lib_process_libprocess_la_SOURCES = \
 	lib/process/spawn.c lib/process/spawn.h \
 	lib/process/tree.c lib/process/tree.h \
 	lib/process/types.h \
+	lib/process/view.c lib/process/view.h \
 	lib/process/watches.c lib/process/watches.h

@@ -40,19 +40,27 @@ static int check_peer(int fd, pid_t *pid)
     return fd;
 }
 
+int local_socket(void)
+{
+    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
+int local_listen_as(int fd, const char *name)
+{
+    struct sockaddr_un address;
+    socklen_t size = local_address(&address, name);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0)
+        return give_up(fd);
+    return fd;
+}
+
 int local_listen(char name[LOCAL_NAME_MAX])
 {
     char tag[25];
     if (text_random(tag, sizeof tag) < 0)
         return -1;
     text_format(name, LOCAL_NAME_MAX, "autoresume-%s", tag);
-
-    struct sockaddr_un address;
-    socklen_t size = local_address(&address, name);
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0)
-        return give_up(fd);
-    return fd;
+    return local_listen_as(local_socket(), name);
 }
 
 int local_accept(int listener, pid_t *peer)

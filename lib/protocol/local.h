@@ -21,6 +21,15 @@ socklen_t local_address(struct sockaddr_un *address, const char *name);
 /* Listens under a new random name. */
 int local_listen(char name[LOCAL_NAME_MAX]);
 
+/* The same in two steps, and with a given name. The second takes -1, and closes what it fails on.
+ */
+int local_socket(void);
+int local_listen_as(int fd, const char *name);
+
+/* Sent to an agent with sigqueue, it asks it to listen in the sender's network too. Agents that do
+ * not know that take no notice, and nor does any other process. */
+#define LOCAL_RING SIGCHLD
+
 /* These two fail with EPERM when the other end is another user's. */
 int local_accept(int listener, pid_t *peer);
 int local_connect(const char *name);

@@ -32,7 +32,8 @@ enum message_type {
     MSG_RESUBMIT = 10,   /* the script is submitting itself again. a: 0, or the birth of the
                           * shell of a script below it that is */
     MSG_BUSY = 11,    /* step: the last polled, a: how long the stretch after it took. No reply */
-    MSG_GIVE_UP = 12, /* the program cannot go on with the run. No reply, if the job ends for it */
+    MSG_GIVE_UP = 12, /* the program cannot go on with the run. No reply, if the job ends for it.
+                       * a: 1 if it is an srun, whose tasks could get no agents */
     MSG_STEP_ENDED = 13, /* an srun is about to exit. a: 1 if not with 0 */
 
     /* Replies to a client. */
@@ -71,6 +72,7 @@ enum message_type {
     MSG_FILES = 76,   /* what its node's files have undergone. a: 1 if no more will come, b: 1 if
                        * it lists those that are held, step: 1 if some was missed [each touch] */
     MSG_INTERRUPTED = 77, /* its programs have had a SIGINT from outside */
+    MSG_CONTAINED = 80,   /* a: enum container_sign [program and node, folder, its path] */
 
     /* To an agent. Those with a round are answered by MSG_DONE. */
     MSG_WELCOME = 96,    /* a: enum tracker, b: signal, step: 1 if the user named it,
@@ -112,6 +114,16 @@ enum probe {
     PROBE_SCRIPT = 1,
     PROBE_EITHER = 2,  /* the script's if it has a trap, and then the answer's b is 1 */
     PROBE_RECIPES = 3, /* with no signal: nobody's, but a recipe is still named */
+};
+
+/* What shows that a program's container keeps it from the run's folder. */
+enum container_sign {
+    CONTAINER_LACKS = 0,   /* the folder is not mounted for writing, which may be as it should */
+    CONTAINER_HANDLER = 1, /* that, and the program handles the checkpoint signal */
+    CONTAINER_RANK = 2,    /* it attaches, and cannot write in the folder by our path */
+    CONTAINER_NAMED = 3,   /* its command line names the folder by a path that leads elsewhere */
+    CONTAINER_WROTE = 4,   /* it has written by such a path */
+    CONTAINER_ASTRAY = 5,  /* there is such a path, which it may or may not use */
 };
 
 /* How Slurm finds the processes of a step. */

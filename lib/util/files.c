@@ -40,6 +40,12 @@ void files_tidy(char *path, bool fold)
     *out = '\0';
 }
 
+bool files_is_within(const char *path, const char *dir)
+{
+    size_t length = strcmp(dir, "/") ? strlen(dir) : 0;
+    return !strncmp(path, dir, length) && (!path[length] || path[length] == '/');
+}
+
 bool files_search(const char *folders, const char *name, bool (*fits)(const char *path),
                   char out[PATH_MAX])
 {

@@ -17,6 +17,9 @@ int files_beside(char out[PATH_MAX], const char *path, const char *name);
  * part before it along; across a link, only the file system knows whether that is right. */
 void files_tidy(char *path, bool fold);
 
+/* Whether `path` is `dir` or lies below it, by their text. Both are absolute and tidy. */
+bool files_is_within(const char *path, const char *dir);
+
 /* Finds `name` in a list like PATH, which may be NULL. */
 bool files_search(const char *folders, const char *name, bool (*fits)(const char *path),
                   char out[PATH_MAX]);

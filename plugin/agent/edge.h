@@ -13,11 +13,13 @@
 #include "protocol/local.h"
 #include "recipe/match.h"
 
+#define LISTENERS_MAX 17
+
 struct host {
     struct agent agent;
     int channel; /* to the child, until it has its variables; or -1 */
     int signals;
-    int listener;
+    int listeners[LISTENERS_MAX]; /* the first is in our own network; others may be -1 */
     char socket[LOCAL_NAME_MAX];
     size_t client_count;
 
@@ -39,7 +41,7 @@ struct connection {
 };
 
 /* sockets.c */
-void sockets_accept(struct host *host);
+void sockets_accept(struct host *host, int listener);
 void sockets_serve_client(struct host *host, struct client *client);
 void sockets_free_closed(struct host *host);
 void sockets_serve_link(struct host *host);
@@ -71,6 +73,15 @@ const struct recipes *recipes_table(void);
 
 /* node.c */
 bool node_is_in(pid_t pid);
+
+/* containers.c */
+void containers_start(const char *dir);
+msec_t containers_wake(const struct host *host);
+void containers_look(struct host *host);
+void containers_check_rank(struct host *host, pid_t pid);
+
+/* doors.c */
+void doors_open(struct host *host, pid_t pid);
 
 /* bare_steps.c */
 msec_t bare_steps_wake(void);

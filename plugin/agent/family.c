@@ -95,6 +95,7 @@ void host_release_child(struct host *host, const struct message *start)
         observing_start(host, launch_value(LAUNCH_OBSERVED), launch_value(VAR_CHECKPOINT));
     else if (agent_runs_script(&host->agent))
         observing_start(host, message_field(start, 0), message_field(start, 1));
+    containers_start(start ? message_field(start, 0) : launch_value(LAUNCH_OBSERVED));
     variables_export(send_variable, host, VAR_SOCKET, host->socket);
     files_write_all(host->channel, "", 1);
     family_close_channel(host);
@@ -219,6 +220,9 @@ void family_serve_signals(struct host *host)
         struct caught_signal signal = { .number = (int)info.ssi_signo };
         struct sigaction action;
         reap |= signal.number == SIGCHLD;
+        bool rings = signal.number == LOCAL_RING && info.ssi_code == SI_QUEUE;
+        if (rings && is_below_us((pid_t)info.ssi_pid))
+            doors_open(host, (pid_t)info.ssi_pid);
         if (signal.number == SIGCHLD && info.ssi_code != SI_USER)
             continue;
         signal.sender = find_sender(&host->agent.setup, &info);

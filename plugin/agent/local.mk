@@ -18,6 +18,9 @@ plugin_agent_libcore_la_SOURCES = \
 pkglibexec_PROGRAMS += autoresume-agent
 autoresume_agent_SOURCES = \
 	plugin/agent/bare_steps.c \
+	plugin/agent/contained.c plugin/agent/contained.h \
+	plugin/agent/containers.c \
+	plugin/agent/doors.c \
 	plugin/agent/edge.h \
 	plugin/agent/exits.c \
 	plugin/agent/family.c \

@@ -24,8 +24,8 @@ enum {
     POLL_WATCHDOG,
     POLL_CHANNEL,
     POLL_OBSERVER,
-    POLL_LISTENER,
-    POLL_CLIENTS
+    POLL_LISTENERS,
+    POLL_CLIENTS = POLL_LISTENERS + LISTENERS_MAX
 };
 
 void host_say(const char *line)
@@ -71,8 +71,9 @@ static int set_up(struct host *host)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (standalone)
         rerun_prepare(host);
-    host->listener = local_listen(host->socket);
-    return host->listener < 0 ? -1 : family_open_signals(host);
+    for (size_t i = 0; i < LISTENERS_MAX; i++)
+        host->listeners[i] = i == 0 ? local_listen(host->socket) : -1;
+    return host->listeners[0] < 0 ? -1 : family_open_signals(host);
 }
 
 static void stop_releasing(struct host *host)
@@ -108,7 +109,8 @@ static nfds_t fill_polls(struct host *host, struct pollfd *polls)
     polls[POLL_WATCHDOG] = (struct pollfd){ host->watchdog, POLLIN, 0 };
     polls[POLL_CHANNEL] = (struct pollfd){ state == UPLINK_IDLE ? host->channel : -1, POLLIN, 0 };
     polls[POLL_OBSERVER] = (struct pollfd){ is_settled ? host->observer : -1, POLLIN, 0 };
-    polls[POLL_LISTENER] = (struct pollfd){ accepts ? host->listener : -1, POLLIN, 0 };
+    for (size_t i = 0; i < LISTENERS_MAX; i++)
+        polls[POLL_LISTENERS + i] = (struct pollfd){ accepts ? host->listeners[i] : -1, POLLIN, 0 };
     nfds_t count = POLL_CLIENTS;
     EACH_CLIENT (client, &host->agent) {
         int fd = client->line == LINE_OPEN ? ((struct connection *)client)->fd : -1;
@@ -122,7 +124,8 @@ static void turn(struct host *host)
     static struct pollfd polls[POLL_CLIENTS + CLIENTS_MAX];
     struct agent *agent = &host->agent;
     nfds_t count = fill_polls(host, polls);
-    poll(polls, count, clock_timeout(clock_earlier(agent_wake(agent), bare_steps_wake())));
+    msec_t next_look = clock_earlier(bare_steps_wake(), containers_wake(host));
+    poll(polls, count, clock_timeout(clock_earlier(agent_wake(agent), next_look)));
 
     /* Clients first: a rank's last words come before the news that its task has ended. */
     const struct pollfd *next = &polls[POLL_CLIENTS];
@@ -141,9 +144,12 @@ static void turn(struct host *host)
         family_serve_signals(host);
     if (polls[POLL_CHANNEL].revents)
         read_job(host);
-    bare_steps_look(host, polls[POLL_LISTENER].revents != 0);
-    if (polls[POLL_LISTENER].revents)
-        sockets_accept(host);
+    bare_steps_look(host, polls[POLL_LISTENERS].revents != 0);
+    containers_look(host);
+    for (size_t i = 0; i < LISTENERS_MAX && host->client_count < CLIENTS_MAX; i++) {
+        if (polls[POLL_LISTENERS + i].revents)
+            sockets_accept(host, host->listeners[i]);
+    }
     sockets_free_closed(host);
     agent_tick(agent, clock_now());
 }

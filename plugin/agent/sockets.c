@@ -8,11 +8,11 @@
 #include "agent/edge.h"
 #include "util/files.h"
 
-void sockets_accept(struct host *host)
+void sockets_accept(struct host *host, int listener)
 {
     pid_t pid;
     struct process process = { 0 };
-    int fd = local_accept(host->listener, &pid);
+    int fd = local_accept(listener, &pid);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE))
         clock_sleep(SECOND / 20); /* it stays queued, and would keep us spinning */
     struct connection *connection = fd < 0 ? NULL : malloc(sizeof *connection);
@@ -29,7 +29,10 @@ void sockets_accept(struct host *host)
 void sockets_serve_client(struct host *host, struct client *client)
 {
     static struct packet packet;
-    if (local_receive(((struct connection *)client)->fd, &packet, NULL) == 0)
+    int result = local_receive(((struct connection *)client)->fd, &packet, NULL);
+    if (result == 0 && packet.message.type == MSG_ATTACH)
+        containers_check_rank(host, client->id.pid);
+    if (result == 0)
         clients_serve(&host->agent, client, &packet.message);
     else if (errno != EAGAIN)
         clients_serve(&host->agent, client, NULL);

@@ -9,4 +9,7 @@
  * script paused first. With no agent above, it returns at once. */
 void step_end_await(bool failed);
 
+/* In its place, for a step whose tasks could get no agents: has the job ended as unfinished. */
+void step_end_give_up(void);
+
 #endif

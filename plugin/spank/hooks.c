@@ -9,6 +9,7 @@
 
 #include "spank/limit.h"
 #include "spank/plugin.h"
+#include "spank/pyxis.h"
 #include "spank/typed.h"
 #include "util/say.h"
 
@@ -69,6 +70,8 @@ int slurm_spank_init(spank_t spank, int count, char **arguments)
     line_read(count, arguments);
     if (in_command() || spank_context() == S_CTX_REMOTE)
         register_options(spank);
+    if (spank_context() == S_CTX_REMOTE)
+        pyxis_note_root();
     if (in_command()) {
         typed_check();
         submit_init();

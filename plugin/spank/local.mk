@@ -15,6 +15,7 @@ plugin_spank_autoresume_la_SOURCES = \
 	plugin/spank/option_variables.c \
 	plugin/spank/plugin.h \
 	plugin/spank/programs.c \
+	plugin/spank/pyxis.c plugin/spank/pyxis.h \
 	plugin/spank/reexec.c plugin/spank/reexec.h \
 	plugin/spank/submit.c \
 	plugin/spank/successor.c \

@@ -13,6 +13,7 @@
 #include "nested/resubmit.h"
 #include "spank/command.h"
 #include "spank/plugin.h"
+#include "spank/pyxis.h"
 #include "spank/reexec.h"
 #include "spank/typed.h"
 #include "util/say.h"
@@ -200,7 +201,11 @@ static void supervise_srun(const char *pinned)
 /* srun's helper processes end this way too. */
 static void hold_end(int code, void *srun)
 {
-    if (*(pid_t *)srun == getpid())
+    if (*(pid_t *)srun != getpid())
+        return;
+    if (code == EXIT_UNFINISHED && pyxis_comes_first())
+        step_end_give_up(); /* its tasks were refused, and had no agent to say so */
+    else
         step_end_await(code != 0);
 }
 
@@ -218,6 +223,7 @@ static void check_inner_srun(void)
         say("this job has settings of its own, so srun's checkpoint options are ignored; for a "
             "folder of its own, run the step under: autoresume stage NAME --");
     pass_step_limit();
+    pyxis_note_step();
     /* The exit hook is not told the exit code. This runs before it, while we are still loaded. */
     if (!srun)
         on_exit(hold_end, &srun);

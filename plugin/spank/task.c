@@ -9,6 +9,7 @@
 #include "launch/wish.h"
 #include "spank/limit.h"
 #include "spank/plugin.h"
+#include "spank/pyxis.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -47,6 +48,8 @@ static bool supervise(spank_t spank, struct launch *launch)
 {
     int channel = launch_agent(launch);
     launch_free(launch);
+    if (channel < 0)
+        pyxis_refuse_if_entered();
     if (channel >= 0 && launch_receive(channel, set_variable, spank) < 0)
         _exit(EXIT_FAILURE);
     launch_name_task(set_variable, spank);
@@ -86,6 +89,7 @@ static void start_batch(spank_t spank)
     if (!supervise(spank, &launch))
         _exit(EXIT_FAILURE);
     files_close(wish);
+    pyxis_prepare_task(true, get_variable, set_variable, spank);
 
     /* Left in place, they would outrank the #SBATCH lines of a nested sbatch. */
     option_variables_forget(get_variable, set_variable, spank);
@@ -99,6 +103,7 @@ static void start_step(spank_t spank)
         return;
     step_restore_variables(get_variable, set_variable, spank);
     variables_export(set_variable, spank, VAR_SOCKET, NULL); /* that of the agent above srun */
+    pyxis_prepare_task(false, get_variable, set_variable, spank);
 
     char *value = NULL;
     bool off =

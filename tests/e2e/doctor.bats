@@ -77,6 +77,7 @@ teardown() {
     assert_finding 'problem plugstack: pyxis \(.*/pyxis.conf, line 1\) comes before us .*line 3'
     plugstack "$(our_line)" 'include conf.d/*.conf'
     doctor 0
+    assert_finding 'ok plugstack: .*before pyxis \(.*/pyxis.conf, line 1\).*--container-mounts=DIR:DIR'
 
     # A copy of the installation, to damage.
     cp -a "$STAGE/root" copy

@@ -15,6 +15,7 @@ struct walk {
     unsigned files;
     struct line ours;      /* "FILE, line N", or empty */
     struct line container; /* the same for pyxis, if that came first */
+    struct line later;     /* and if it came after us */
 };
 
 static void take_plugin(struct walk *walk, const char *plugin, const char *file, unsigned number)
@@ -22,8 +23,8 @@ static void take_plugin(struct walk *walk, const char *plugin, const char *file,
     struct line here;
     const char *name = basename(plugin);
     text_format(here.text, sizeof here.text, "%s, line %u", file, number);
-    if (strstr(name, "pyxis") && !*walk->ours.text)
-        walk->container = here;
+    if (strstr(name, "pyxis"))
+        *(*walk->ours.text ? &walk->later : &walk->container) = here;
     if (strcmp(name, "autoresume.so") != 0)
         return;
     text_copy(walk->exam->named, sizeof walk->exam->named, plugin);
@@ -114,6 +115,11 @@ void check_plugstack(struct exam *exam)
                 "pyxis (%s) comes before us (%s), so it enters its container before the agent "
                 "can start",
                 walk.container.text, walk.ours.text);
+    else if (findings_bad(exam) == before && *walk.later.text)
+        finding(exam, LEVEL_OK, NULL,
+                "we are in %s, before pyxis (%s). A job must give --container-mounts=DIR:DIR for "
+                "its folder, unless enroot mounts that by itself",
+                walk.ours.text, walk.later.text);
     else if (findings_bad(exam) == before)
         finding(exam, LEVEL_OK, NULL, "we are in %s, with no pyxis before us", walk.ours.text);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "coordinator/core/moves/stopping.h"
+#include "coordinator/core/rules/containers.h"
 #include "coordinator/core/rules/deadline.h"
 #include "coordinator/core/rules/ending.h"
 #include "coordinator/core/rules/finish.h"
@@ -118,7 +119,7 @@ static void take_from_client(struct attempt *a, struct agent *agent, const struc
     else if (message->type == MSG_STEP_ENDED)
         on_step_ended(a, client, message->a != 0);
     else if (message->type == MSG_GIVE_UP)
-        on_give_up(a, client);
+        on_give_up(a, client, message->a != 0);
     else if (MSG_IS_REQUEST(message->type))
         client_refuse(client, &a->out,
                       "the job's coordinator does not know this request; use a library no "
@@ -135,6 +136,8 @@ static void take_from_agent(struct attempt *a, struct agent *agent, const struct
         on_termed(a, agent, message->a);
     else if (message->type == MSG_INTERRUPTED)
         on_interrupted(a, agent);
+    else if (message->type == MSG_CONTAINED)
+        on_contained(a, message);
     else if (message->type == MSG_WOKEN)
         on_woken(a, agent);
     else if (message->type == MSG_ASKED)

@@ -181,10 +181,11 @@ void group_rule(struct attempt *a, struct folder *f)
 }
 
 /* It waits to be ended with its shells, so that none of them goes on. */
-void on_give_up(struct attempt *a, const struct client *client)
+void on_give_up(struct attempt *a, const struct client *client, bool is_srun)
 {
     if (a->life.state == LIFE_RUNNING && !is_left_alone(a))
-        stopping_give_up(a, "the program cannot tell which run is its own");
+        stopping_give_up(a, is_srun ? "a step's tasks could get no agents"
+                                    : "the program cannot tell which run is its own");
     else
         client_tell(client, &a->out, (struct message){ .type = MSG_CONTINUE });
 }
