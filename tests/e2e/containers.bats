@@ -169,12 +169,15 @@ build_standin_plugin() {
     done
 }
 
+# In this order of the plugins, a step's exit code 75 is its own affair.
+# bats test_tags=long
 @test "after a requeue enroot may replace what is left of an unnamed container, and nothing else" {
     build_standin_plugin
     plugstack "$(our_line)" "$STANDIN"
     write_script show <<<'echo "$1 ${SLURM_RESTART_COUNT-0}: ${ENROOT_FORCE_OVERRIDE-no}"'
     script_of './show script' 'srun ./show plain' 'srun --export=NONE --container-image=/ ./show unnamed' \
-        'PYXIS_CONTAINER_NAME=x srun --container-image=/ ./show named' 'saver.py --on USR1'
+        'PYXIS_CONTAINER_NAME=x srun --container-image=/ ./show named' 'srun sh -c "exit 75"' \
+        'saver.py --on USR1'
     steps=$(submit_short --ckpt-lead=45s train.sh)
     script=$(submit_short --ckpt-dir=other --container-image=/ --wrap './show script; saver.py --on USR1')
     await_one_resume "$steps"
