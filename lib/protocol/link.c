@@ -12,12 +12,18 @@
 
 #define BACKLOG_MAX (8 << 20)
 #define READ_SIZE 256
+#define KEEPALIVE_SECONDS                                                                          \
+    60 /* or nothing tells of a peer that has restarted while we wait for it */
 
 void link_open(struct link *link, int fd)
 {
     *link = (struct link){ .fd = fd };
     int on = 1;
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on); /* fails harmlessly off TCP */
+    int idle = KEEPALIVE_SECONDS;
+    /* These fail harmlessly off TCP. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle, sizeof idle);
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
 }
 
 void link_close(struct link *link)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Nodes whose clocks are off. The head's is right, and so is this host's.
+# Nodes whose clocks are off. The head's is right, and so is this host's. At 120 s Slurm would launch no step.
 
 load cluster
 
@@ -14,7 +14,7 @@ check_deadline() {
     start=$(epoch_of "$job" StartTime)
     await_event "$job" commit
     asked=$((EPOCHSECONDS - start))
-    ((asked >= 55 && asked < 170)) || fail "it saved $asked s after its start"
+    ((asked >= 55 && asked < 140)) || fail "it saved $asked s after its start"
     assert_match "$(as_user_on n1 autoresume doctor)" "warning +clock +.* $2 the controller's"
     hurry "$job"
     await_state "$job" COMPLETED
@@ -24,10 +24,10 @@ check_deadline() {
     assert_right_result "$job"
 }
 
-@test "a batch host that is two minutes behind still saves before the limit" {
-    check_deadline -125 behind
+@test "a batch host that is 100 s behind still saves before the limit" {
+    check_deadline -100 behind
 }
 
-@test "one that is two minutes ahead does not stop early" {
-    check_deadline 125 'ahead of'
+@test "one that is 100 s ahead does not stop early" {
+    check_deadline 100 'ahead of'
 }

@@ -9,6 +9,7 @@ setup() {
     cluster_setup
     GATE=/tmp/${WORK##*/}
     WORK3=${WORK/nfs/nfs3} # the same folder, by NFS 3
+    on head nft delete table ip mute 2>/dev/null || true
     on head sh -c 'setquota ada 0 0 0 0 /srv/export; ! systemctl -q is-active rquotad || systemctl stop rquotad'
 }
 

@@ -81,6 +81,9 @@ static void note_reply(struct client *client, const struct message *reply)
 
 static void reply_to(struct agent *agent, struct client *client, struct message reply)
 {
+    /* A further coordinator must not call off a pause behind which a step has ended. */
+    if (client->is_srun && agent->pause.state == PAUSE_PAUSED)
+        pause_expect_ends(agent);
     note_reply(client, &reply);
     forget_request(client);
     if (reply.type == MSG_ATTACHED && client->page)
@@ -183,9 +186,9 @@ static bool is_other_job(const struct agent *agent, const struct message *reques
 }
 
 /* In a stop no shell sees an srun's end, and the stop waits for it. */
-static bool may_exit_unasked(const struct agent *agent, const struct message *request)
+static bool may_exit_unasked(const struct agent *agent, const struct client *client)
 {
-    return request->type == MSG_STEP_ENDED && agent->pause.state != PAUSE_NONE;
+    return client->is_srun && agent->pause.state != PAUSE_NONE;
 }
 
 void clients_serve(struct agent *agent, struct client *client, struct message *request)
@@ -194,6 +197,7 @@ void clients_serve(struct agent *agent, struct client *client, struct message *r
         drop(agent, client);
         return;
     }
+    client->is_srun = request->type == MSG_STEP_ENDED;
     if (client->kind == CLIENT_NEW)
         text_copy(client->stage, sizeof client->stage, message_field(request, 0));
     if (request->type == MSG_STAGE_OPEN) {
@@ -202,7 +206,7 @@ void clients_serve(struct agent *agent, struct client *client, struct message *r
     }
     if (request->type == MSG_ATTACH)
         attach(agent, client, request);
-    else if (is_other_job(agent, request) || may_exit_unasked(agent, request))
+    else if (is_other_job(agent, request) || may_exit_unasked(agent, client))
         reply_to(agent, client, (struct message){ .type = MSG_CONTINUE });
     else
         relay(agent, client, request);

@@ -27,6 +27,7 @@ struct client {
     enum client_kind kind;
     enum client_line line;
     struct page *page;
+    bool is_srun; /* that waits to exit */
     /* All that a restarted coordinator needs to be told. */
     char stage[STAGE_MAX + 1];
     char folder[2 * STAGE_MAX]; /* of its own dir=, below the job's; or empty */

@@ -112,6 +112,6 @@ void check_clock(struct exam *exam)
     else
         finding(exam, LEVEL_WARNING, "have chrony or another NTP client keep both in step",
                 "this machine's clock is %s %s the controller's. Our deadlines allow for it, but "
-                "Slurm refuses all messages from about five minutes on",
+                "Slurm may launch no step from two minutes on",
                 SHOW(llabs(skew)), skew > 0 ? "behind" : "ahead of");
 }

@@ -14,18 +14,12 @@ static const struct {
     const char *name;
     checker *run;
 } checks[] = {
-    { "slurm", check_slurm },
-    { "plugstack", check_plugstack },
-    { "plugin", check_plugin },
-    { "programs", check_programs },
-    { "option", check_option },
-    { "tracker", check_tracker },
-    { "clock", check_clock },
-    { "site", check_site },
-    { "requeue", check_requeue },
-    { "syslog", check_syslog },
-    { "folder", check_folder },
-    { "preemption", check_preemption },
+    { "slurm", check_slurm },     { "plugstack", check_plugstack },
+    { "plugin", check_plugin },   { "programs", check_programs },
+    { "option", check_option },   { "tracker", check_tracker },
+    { "clock", check_clock },     { "site", check_site },
+    { "requeue", check_requeue }, { "syslog", check_syslog },
+    { "folder", check_folder },   { "preemption", check_preemption },
     { "gpus", check_gpus },
 };
 

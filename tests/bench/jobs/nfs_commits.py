@@ -40,7 +40,16 @@ def count_calls():
     mount = next(path for path in run_dir.resolve().parents if path.is_mount())
     ours = {name: value for name, value in os.environ.items() if name in ("PATH", "SLURM_CONF")}
     job = f"--jobid={os.environ['SLURM_JOB_ID']}"
-    command = ["srun", job, "--overlap", "-N2", "--label", "--chdir=/", "cat", "/proc/self/mountstats"]
+    command = [
+        "srun",
+        job,
+        "--overlap",
+        "-N2",
+        "--label",
+        "--chdir=/",
+        "cat",
+        "/proc/self/mountstats",
+    ]
     calls, is_ours = 0, {}
     for line in subprocess.check_output(command, env=ours, text=True).splitlines():
         node, text = line.split(":", 1)
@@ -88,7 +97,9 @@ def compare(name, source, steps):
         for way, rounds in [(save, ours), (copy, plain)][:: 1 if step % 2 else -1]:
             rounds.append(measure(way, source, step))
     ratios = [our[0] / their[0] for our, their in zip(ours, plain, strict=True)]
-    (took, calls), (plain_took, plain_calls) = (map(median, zip(*x, strict=True)) for x in (ours, plain))
+    (took, calls), (plain_took, plain_calls) = (
+        map(median, zip(*x, strict=True)) for x in (ours, plain)
+    )
     print(
         f"{name}: {took:.2f} s beside {plain_took:.2f} s, {median(ratios):.2f}x "
         f"({min(ratios):.2f} to {max(ratios):.2f}); {calls:.0f} calls beside {plain_calls:.0f}",

@@ -90,3 +90,13 @@ void network_send_down(struct connection *link, const struct message *message)
 {
     post(link->host, link->number, message, &link->sent_until, arrive_down);
 }
+
+/* The kernel's keep-alive finds that the node knows nothing of them. */
+void network_drop_links(int node)
+{
+    for (uint32_t id = 0; id < CONNECTIONS_MAX && world.coordinator.attempt; id++) {
+        struct connection *link = &world.coordinator.connections[id];
+        if (link->number && link->host->node == node)
+            post(link->host, link->number, NULL, &(msec_t){ now + between(0, MINUTE) }, arrive_up);
+    }
+}

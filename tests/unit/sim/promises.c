@@ -154,7 +154,9 @@ void check_command_end(int status)
 void check_exit(int status)
 {
     bool has_next_line = world.plan.below_script && !world.script.bare_script_termed;
-    REQUIRE(status != EXITED(EXIT_UNFINISHED) || !has_next_line,
+    bool is_only_passed_on =
+        LEAD->agent.uplink.state == UPLINK_GONE && LEAD->agent.child.status == status;
+    REQUIRE(status != EXITED(EXIT_UNFINISHED) || !has_next_line || is_only_passed_on,
             "promise 3: the script above autoresume run goes on after an unfinished run");
 }
 

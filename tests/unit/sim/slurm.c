@@ -244,6 +244,7 @@ static void restart_node(void *dead)
     TRACE("slurm: %s is back", node_names[node]);
     world.slurm.dead[node] = false;
     world.slurm.restarted[node] = true;
+    network_drop_links(node);
     agenda_inside(NULL, now, tell_srun, NULL);
 }
 

@@ -350,6 +350,7 @@ void slurm_batch_ended(int status);
 /* network.c */
 extern const char *const node_names[NODES];
 void network_reset(void);
+void network_drop_links(int node);
 void note_copy(struct note *note, const struct message *message);
 /* A NULL message closes the connection. */
 void network_send_up(struct host *host, const struct message *message);

@@ -79,7 +79,8 @@ void blame_silent(struct blame *blame, const struct round *round, const struct a
 }
 
 /* An agent that is gone may only have been killed with its step; Slurm and slurmd can tell. */
-static void check_suspects(struct blame *blame, struct out *out, const struct agents *agents, bool of_all)
+static void check_suspects(struct blame *blame, struct out *out, const struct agents *agents,
+                           bool of_all)
 {
     char asked[NODES_TEXT_MAX] = "";
     EACH_WELCOMED (agents, agent) {
