@@ -19,9 +19,6 @@ from interruptions import KINDS, KINDS_ON_MACHINES, admin_requeue
 from job import Job
 from machines import Machines
 
-STEP_MS = 100
-STEPS_FOR_EACH = 300  # far more than the job makes between two interruptions
-
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -71,7 +68,7 @@ class Trial:
 
     def submit(self, cluster, name, step_ms):
         (cluster.home / "step-ms").write_text(str(step_ms))
-        steps = STEPS_FOR_EACH * (len(self.kinds) + 1)
+        steps = cluster.steps_for_each * (len(self.kinds) + 1)
         keep = "all" if self.number % 3 == 0 else 2
         return Job(cluster, name, steps, staged=self.number % 2 == 0, keep=keep)
 
@@ -89,7 +86,7 @@ class Trial:
         unbroken.wait_for_end()
         if unbroken.starts() != 1:
             raise BrokenError("the run to compare with was interrupted too")
-        job = self.submit(cluster, "broken", STEP_MS)
+        job = self.submit(cluster, "broken", cluster.step_ms)
         self.interrupt(job)
         # The last attempt makes the remaining steps at full speed.
         (cluster.home / "step-ms").write_text("0")

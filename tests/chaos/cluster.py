@@ -53,6 +53,8 @@ def read_processes():
 class Cluster:
     gap = 1  # seconds between two questions to Slurm
     options = ()  # for sbatch
+    step_ms = 100
+    steps_for_each = 300  # far more than the job makes between two interruptions
 
     def __init__(self, stage, name, proctrack):
         self.dir = stage / name

@@ -9,7 +9,10 @@ from cluster import BrokenError, Cluster
 
 class Machines(Cluster):
     gap = 2
-    options = ("--auto-resume-hang=30s",)  # an emulated machine may stand still for seconds
+    # An emulated machine computes slowly, and may stand still for seconds.
+    options = ("--auto-resume-hang=30s", "--ckpt-interval=8s")
+    step_ms = 2000
+    steps_for_each = 20
 
     def __init__(self):
         self.environment = dict(os.environ)

@@ -21,6 +21,7 @@ open_gate() {
 # leave_room MB: the user's quota is then that far above what the user has.
 leave_room() {
     local used
+    on head sh -c 'exportfs -f && sync' # the server holds deleted files open for a while
     used=$(on head repquota /srv/export | awk '$1 == "ada" { print $3 }')
     on head setquota ada 0 $((${used:?} + $1 * 1000)) 0 0 /srv/export
 }
@@ -151,7 +152,7 @@ END
     job=$(submit_long -N2 --wrap='srun probe --steps 10 --save-every 10 --save-bytes 4000000')
     await_state "$job" COMPLETED
     leave_room 6
-    job=$(submit_logged -N2 --time=5 --ckpt-lead=285s \
+    job=$(submit_logged -N2 --time=1 --ckpt-lead=45s \
         --wrap="srun ${PROBE[*]} --save-bytes 4000000 && touch went-on")
     hurry "$job"
     await_state "$job" FAILED

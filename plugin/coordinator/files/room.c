@@ -15,7 +15,7 @@
 /* It knows how to ask each kind of file system, and an NFS server's rquotad. */
 #define QUOTA "/usr/bin/quota"
 #define QUOTA_PATIENCE (3 * SECOND)
-#define TRIAL_BYTES (64 << 10)
+#define TRIAL_BYTES (1 << 20) /* NFS refuses a write whole, and its largest is this */
 
 struct reading {
     gid_t group;  /* the folder's */
