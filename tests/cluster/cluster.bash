@@ -26,7 +26,7 @@ setup() {
 teardown() {
     local machine
     for machine in head n1 n2; do
-        on "$machine" true 2>/dev/null || sandbox up "$machine"
+        on "$machine" true 2>/dev/null || { sandbox down "$machine" && sandbox up "$machine"; }
         on "$machine" sh -c 'nft flush set inet sandbox parted; nft flush set inet sandbox paused'
         [[ ! -e $BATS_TEST_TMPDIR/skewed ]] || sandbox skew "$machine" 0
     done

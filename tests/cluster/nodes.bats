@@ -44,10 +44,15 @@ assert_victims_resume() {
     assert_said "${jobs[0]}" node_lost nodes=n2
 }
 
+is_shut_down() {
+    tail -n +$((console_lines + 1)) "$SANDBOX_DIR/log/$1.console" | grep -qa 'Restarting system'
+}
+
 @test "so does one that is rebooted in good order" {
     submit_victims
-    on n2 systemctl reboot --no-block
-    await refute on n2 true
+    console_lines=$(wc -l <"$SANDBOX_DIR/log/n2.console")
+    on n2 systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1 systemctl start reboot.target
+    await is_shut_down n2
     sandbox down n2
     sandbox up n2
     assert_victims_resume

@@ -1,14 +1,33 @@
 #include "coordinator/core/machines/step_ends.h"
 
+#define FIRST_GAP (5 * SECOND)
+
 void step_ends_add(struct step_ends *ends, bool failed)
 {
     ends->next.wanted = true;
     ends->next.any_failed |= failed;
+    ends->unasked_gap = 0;
+}
+
+void step_ends_note_loss(struct step_ends *ends, msec_t now)
+{
+    ends->lost_at = now;
+    ends->unasked_gap = FIRST_GAP;
+}
+
+void step_ends_add_unasked(struct step_ends *ends, struct out *out)
+{
+    if (!ends->unasked_gap || !due(out, ends->lost_at + ends->unasked_gap))
+        return;
+    ends->next.wanted = ends->next.any_failed = true;
+    ends->unasked_gap = 2 * (out->now - ends->lost_at);
+    out_note_move(out);
 }
 
 void step_ends_begin_check(struct step_ends *ends, msec_t now)
 {
-    *ends = (struct step_ends){ .current = ends->next };
+    ends->current = ends->next;
+    ends->next = (struct step_check){ 0 };
     ends->current.since = now;
 }
 

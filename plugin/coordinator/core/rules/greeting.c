@@ -69,6 +69,8 @@ void on_agent_lost(struct attempt *a, struct agent *agent, bool broken)
     round_lose(&a->round, agent);
     round_lose(&a->handlers.idle.round, agent);
     blame_lose_agent(&a->blame, agent, broken);
+    if (!agent->farewell && a->plan->nodes > 1)
+        step_ends_note_loss(&a->step_ends, a->out.now);
     if (agent->step_end)
         deadline_outdate(&a->deadline);
     agents_remove(&a->agents, agent);

@@ -31,7 +31,7 @@ static bool script_is_ours_to_hold(const struct attempt *a)
 
 static void interrupt(struct attempt *a)
 {
-    tell(&a->out, "a step has ended, and %s has died or restarted under it", a->blame.dead);
+    tell(&a->out, "%s has died or restarted under the job", a->blame.dead);
     if (is_undecided(a) && !job_is_ending(&a->job))
         stopping_set_cause(a, REASON_REQUEUE, false);
     stopping_cut(a);
@@ -53,6 +53,8 @@ static bool await_evidence(struct attempt *a)
 void step_end_rule(struct attempt *a)
 {
     struct step_ends *ends = &a->step_ends;
+    if (script_is_ours_to_hold(a))
+        step_ends_add_unasked(ends, &a->out);
     if (!ends->current.wanted && ends->next.wanted) {
         step_ends_begin_check(ends, a->out.now);
         move_clients(a, WAIT_FOR_NEXT_CHECK, WAIT_FOR_CHECK);
