@@ -32,6 +32,12 @@ END
     assert_log_count "$job" "^$unbroken\$" 1
 }
 
+@test "a rank on a node that lacks the folder is told to use a shared one" {
+    job=$(submit_long --nodes=2 --ckpt-dir="/var/tmp/${WORK##*/}" --wrap="srun --kill-on-bad-exit ${PROBE[*]}")
+    await_state "$job" FAILED
+    assert_log "$job" "error: rank 1 cannot write in .*/var/tmp/.* a file system that all nodes share"
+}
+
 # The line of plugstack.conf is all that stays on a machine.
 move_installation() {
     local machine

@@ -253,6 +253,6 @@ END
     mount -o remount,size=64m disk
     job=$(submit_long --ckpt-dir=disk/run --wrap="${trainer[*]}")
     await_state "$job" COMPLETED
-    assert_said "$job" did_not_fit name=ckpt_2.safetensors
+    assert_said "$job" cut_short name=ckpt_2.safetensors how='was cut short for want of room'
     assert_log "$job" 'starts from step 1$'
 }

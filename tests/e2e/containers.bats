@@ -85,26 +85,26 @@ assert_stopped() {
 @test "a program that is given the folder by a path that leads elsewhere there is stopped" {
     script_of 'srun standin-container --read-only saver.py --dir "$AUTORESUME_CKPT_DIR"'
     job=$(submit_long train.sh)
-    assert_stopped "$job" container_named path="$WORK/run"
+    assert_stopped "$job" container_misleads how='is given' path="$WORK/run"
 }
 
 @test "so is one with a relative path, though the folder is mounted" {
     script_of "srun standin-container $MOUNT saver.py --on USR1 --dir=./run"
     job=$(submit_long train.sh)
-    assert_stopped "$job" container_named path='\./run'
+    assert_stopped "$job" container_misleads how='is given' path='\./run'
 }
 
 @test "a first save in a container's tmpfs ends the job" {
     script_of "srun standin-container --tmpfs=$WORK saver.py --save-at 3"
     job=$(submit_long train.sh)
-    assert_stopped "$job" container_wrote path="$WORK/run"
+    assert_stopped "$job" container_misleads how='has written in' path="$WORK/run"
 }
 
 # Its option is cut short, to stand for a path in a file of settings.
 @test "so does one by a relative path that the command line does not show" {
     script_of "srun standin-container $MOUNT saver.py --di=run --save-at 3"
     job=$(submit_long train.sh)
-    assert_stopped "$job" container_wrote path=run
+    assert_stopped "$job" container_misleads how='has written in' path=run
 }
 
 @test "a program that may save by such a path on the signal is told so at its start, and goes on" {

@@ -31,8 +31,8 @@ in_product() {
 
 @test "each code is in the table once, and some case uses it" {
     assert_silent uniq --repeated <(codes | sort)
-    grep -hE '_(said|says)|\bsaid |(pattern|text)_of |saved_step |check_|@[a-z]' \
-        "$SOURCE_DIR"/tests/{e2e,vm}/*.bats "$SOURCE_DIR"/tests/e2e/*.bash \
+    grep -hE '_(said|says|stopped)|\bsaid |(pattern|text)_of |saved_step |check_|@[a-z]' \
+        "$SOURCE_DIR"/tests/{e2e,vm,cluster}/*.bats "$SOURCE_DIR"/tests/e2e/*.bash \
         "$SOURCE_DIR"/tests/unit/scenarios/*.c | grep -oE '[a-z_]+' >words
     assert_equal "$(codes | grep -vxFf words)" '' 'what no case uses'
 }

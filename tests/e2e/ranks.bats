@@ -55,7 +55,9 @@ unshare --map-current-user --keep-caps --mount sh -c 'mount -t tmpfs hidden run 
 END
     job=$(submit_long train.sh)
     await_state "$job" FAILED
-    assert_log "$job" "error: .*$WORK/run.*bind that folder"
+    assert_exit_code "$job" 75
+    assert_said "$job" container_bars what='uses our library' dir="$WORK/run"
+    assert_log "$job" "container-mounts=$WORK/run:$WORK/run .*--bind"
 }
 
 @test "an empty commit is refused, with the fix, and the checkpoint before stands" {
