@@ -3,10 +3,10 @@
 #
 # Here the machines keep what they have learned of the work folders for an hour, where NFS's default is 3 to
 # 60 s, so a look that trusts the cache is always wrong. $WORK is on NFS 4.2, and `in_version 3` on NFS 3.
+# shellcheck disable=SC2016 # the machines' shells expand these
 
 load cluster
 
-DEADLINE=${E2E_DEADLINE:-150}
 SPARE=.autoresume/spare/whole/files
 LAST=last.safetensors
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Checkpoints on NFS: readers on other nodes, a server that crashes, a full quota, and gigabytes.
 # A job waits at gates on its nodes' own disks, so that no cache or crash hides one.
-# shellcheck disable=SC2016 # the jobs' shells expand these
+# shellcheck disable=SC2016,SC2153 # the jobs' shells expand these; the helpers set WORK
 
 load cluster
 

@@ -59,6 +59,15 @@ static inline bool agent_was_interrupted(const struct agent *agent, msec_t since
     return agent->signals.interrupted_at && agent->signals.interrupted_at > since;
 }
 
+static inline bool agent_has_client(const struct agent *agent, pid_t pid, enum client_kind kind)
+{
+    EACH_CLIENT (client, agent) {
+        if (client->id.pid == pid && client->kind == kind)
+            return true;
+    }
+    return false;
+}
+
 void agent_init(struct agent *agent, struct host *host, const struct setup *setup);
 void agent_reap(struct agent *agent, int status, msec_t now);
 

@@ -341,12 +341,3 @@ bool clients_are_waiting(const struct agent *agent)
     }
     return false;
 }
-
-bool clients_have(const struct agent *agent, pid_t pid, enum client_kind kind)
-{
-    EACH_CLIENT (client, agent) {
-        if (client->id.pid == pid && client->kind == kind)
-            return true;
-    }
-    return false;
-}

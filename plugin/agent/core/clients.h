@@ -67,6 +67,5 @@ void clients_rejoin(struct agent *agent);
 void clients_abandon(struct agent *agent);
 
 bool clients_are_waiting(const struct agent *agent);
-bool clients_have(const struct agent *agent, pid_t pid, enum client_kind kind);
 
 #endif

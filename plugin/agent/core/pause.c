@@ -19,7 +19,7 @@
 static bool passes_end_on(const struct agent *agent, const struct process *process)
 {
     return host_is_launcher(process, agent->handlers.launchers) &&
-           !clients_have(agent, process->id.pid, CLIENT_STAGE);
+           !agent_has_client(agent, process->id.pid, CLIENT_STAGE);
 }
 
 static bool is_driver(const struct agent *agent, const struct process *parent)
@@ -58,7 +58,7 @@ static void hold_exit(struct agent *agent, const struct process *process, bool a
     }
     const struct process *parent = process->parent;
     if (!parent || is_below_program(agent, process) ||
-        clients_have(agent, parent->id.pid, CLIENT_STAGE))
+        agent_has_client(agent, parent->id.pid, CLIENT_STAGE))
         return;
     set_add(&agent->pause.held, process->id);
     bool failed = !host_hold_exit(agent->host, process->id.pid) && host_is_alive(process->id);
@@ -76,7 +76,7 @@ static bool pause_shell(struct agent *agent, const struct process *process)
 
 static bool hosts_programs(const struct agent *agent, const struct process *process)
 {
-    return host_is_srun(process) || clients_have(agent, process->id.pid, CLIENT_STAGE);
+    return host_is_srun(process) || agent_has_client(agent, process->id.pid, CLIENT_STAGE);
 }
 
 /* Leaves a mark on the processes above the programs, and on no others. */
@@ -84,7 +84,7 @@ static void mark_above_programs(struct agent *agent, struct tree *tree, int sign
 {
     handlers_mark(agent, tree, signal);
     EACH_PROCESS (process, *tree) {
-        bool program = process->marked || clients_have(agent, process->id.pid, CLIENT_RANK);
+        bool program = process->marked || agent_has_client(agent, process->id.pid, CLIENT_RANK);
         if (program)
             set_add(&agent->pause.programs, process->id);
         process->marked = process->id.pid == agent->setup.child;
