@@ -171,9 +171,9 @@ static bool await_evidence(struct attempt *a)
     /* A checkpoint may have come just before the limit, and would save the run from its end. */
     bool may_stall_out =
         a->stop.cause.reason == REASON_TIMEOUT && a->verdict.stalls > 0 && is_undecided(a);
-    if (has_failed(a) || a->verdict.stalled_out || may_stall_out || *a->plan->settings.until)
-        ready &= await_looks(a, since);
-    else if (a->root->watch.fails_quietly && a->root->group.size == 0)
+    bool may_have_lost_save = a->root->watch.fails_quietly && a->root->group.size == 0;
+    if (has_failed(a) || a->verdict.stalled_out || may_stall_out || may_have_lost_save ||
+        *a->plan->settings.until)
         ready &= await_looks(a, since);
     if (is_undecided(a) && !job_is_ending(&a->job))
         ready &= await_nodes(a, has_failed(a));
