@@ -66,6 +66,8 @@ class Job:
                 raise BrokenError(f"the job ended {state} before its time")
         if record["JobState"] == "PENDING" and record["ExcNodeList"] != "(null)":
             self.update("ExcNodeList=")
+        if record["Reason"] == "JobHoldMaxRequeue":  # Slurm's answer to a fifth lost batch host
+            self.cluster.admin("scontrol", "release", self.id)
         if record["JobState"] == "PENDING" and waits_long(record):
             self.update("StartTime=now+2")
 

@@ -90,10 +90,16 @@ void agent_note_handlers(struct agent *agent, bool any)
 }
 
 /* As a node goes down, its agent may outlive its task by a moment. */
-void agent_note_task_end(struct agent *agent, int status, bool after_stray)
+void agent_note_task_end(struct agent *agent, int status)
 {
     agent->task_ended = true;
-    agent->farewell = !after_stray && (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL);
+    agent->farewell = !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL;
+}
+
+/* A node that shuts down sends SIGTERM to all, and the task may end before we know whose it was. */
+void agent_doubt_farewell(struct agent *agent, bool after_stray)
+{
+    agent->farewell &= !after_stray && agent->term == HELD_NONE;
 }
 
 void agent_set_term(struct agent *agent, enum held_term term)

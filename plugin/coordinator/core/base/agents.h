@@ -73,7 +73,8 @@ void agents_send(const struct agents *agents, struct out *out, struct message me
 void agent_send(const struct agent *agent, struct out *out, struct message message);
 void agent_set_welcomed(struct agent *agent, bool welcomed);
 void agent_note_handlers(struct agent *agent, bool any);
-void agent_note_task_end(struct agent *agent, int status, bool after_stray);
+void agent_note_task_end(struct agent *agent, int status);
+void agent_doubt_farewell(struct agent *agent, bool after_stray);
 void agent_set_term(struct agent *agent, enum held_term term);
 
 /* Adds it if it is new. */

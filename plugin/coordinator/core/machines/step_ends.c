@@ -20,7 +20,7 @@ void step_ends_add_unasked(struct step_ends *ends, struct out *out)
     if (!ends->unasked_gap || !due(out, ends->lost_at + ends->unasked_gap))
         return;
     ends->next.wanted = ends->next.any_failed = true;
-    ends->unasked_gap = 2 * (out->now - ends->lost_at);
+    ends->unasked_gap = (out->now - ends->lost_at) * 5 / 4 + FIRST_GAP;
     out_note_move(out);
 }
 

@@ -19,7 +19,7 @@
 
 void on_script_ended(struct attempt *a, struct agent *agent, int status)
 {
-    agent_note_task_end(agent, status, a->terms.strayed);
+    agent_note_task_end(agent, status);
     if (agent->lead)
         life_end_script(&a->life, status);
 }

@@ -68,6 +68,7 @@ void on_agent_lost(struct attempt *a, struct agent *agent, bool broken)
         on_left(a, agent->clients, -1);
     round_lose(&a->round, agent);
     round_lose(&a->handlers.idle.round, agent);
+    agent_doubt_farewell(agent, a->terms.strayed);
     blame_lose_agent(&a->blame, agent, broken);
     if (!agent->farewell && a->plan->nodes > 1)
         step_ends_note_loss(&a->step_ends, a->out.now);

@@ -53,7 +53,9 @@ static bool await_evidence(struct attempt *a)
 void step_end_rule(struct attempt *a)
 {
     struct step_ends *ends = &a->step_ends;
-    if (script_is_ours_to_hold(a))
+    if (script_is_ours_to_hold(a) && ends->unasked_gap && *a->blame.dead)
+        interrupt(a); /* Slurm's answer may come after its check has closed */
+    else if (script_is_ours_to_hold(a))
         step_ends_add_unasked(ends, &a->out);
     if (!ends->current.wanted && ends->next.wanted) {
         step_ends_begin_check(ends, a->out.now);
