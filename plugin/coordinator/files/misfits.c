@@ -45,17 +45,19 @@ void misfits_learn(struct misfits *misfits, const char *home, const struct surve
 {
     if (!save)
         return;
-    misfits->holes_are_usual = has_holes(home, save);
+    /* One that is still being written has holes too, so a single one without them decides. */
+    misfits->holes_are_usual =
+        (misfits->holes_are_usual || !misfits->has_learned) && has_holes(home, save);
+    misfits->has_learned = true;
     misfits->told = false;
 }
 
 static bool is_suspect(const struct misfits *misfits, const char *home,
                        const struct survey_checkpoint *save, bool ended)
 {
-    bool is_unseen = save->mtime_ns > misfits->checked;
-    if (save->verdict == SURVEY_TORN)
-        return is_unseen || ended;
-    return is_unseen && !misfits->holes_are_usual && has_holes(home, save);
+    if (save->mtime_ns <= misfits->checked && !ended)
+        return false;
+    return save->verdict == SURVEY_TORN || (!misfits->holes_are_usual && has_holes(home, save));
 }
 
 static void note(const struct spare_place *place, struct survey *survey, int64_t stamp)
@@ -72,6 +74,8 @@ int misfits_find(struct misfits *misfits, const struct spare_place *place, struc
     bool tried = ended; /* a program that has failed may have left only a temporary file */
     int error = tried ? room_try(place->dir) : 0;
     bool noted = false;
+    if (misfits->holes_are_usual && survey_count(watcher->survey) > 0) /* it may be whole by now */
+        misfits->holes_are_usual = has_holes(place->home, survey_at(watcher->survey, 0));
     for (size_t i = 0; i < survey_count(watcher->survey); i++) {
         const struct survey_checkpoint *save = survey_at(watcher->survey, i);
         if (!watcher_is_new(watcher, save) || !is_suspect(misfits, place->home, save, ended))

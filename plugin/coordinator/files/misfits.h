@@ -10,6 +10,7 @@ struct misfits {
     int64_t checked;      /* the newest stamp that has been looked at */
     int64_t newest;       /* the stamp of the newest that did not fit, or 0 */
     bool holes_are_usual; /* as where the file system compresses */
+    bool has_learned;
     bool told;
 };
 
