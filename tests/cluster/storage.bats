@@ -9,8 +9,17 @@ setup() {
     cluster_setup
     GATE=/tmp/${WORK##*/}
     WORK3=${WORK/nfs/nfs3} # the same folder, by NFS 3
+    put_server_back
+}
+
+teardown_file() {
+    put_server_back
+}
+
+put_server_back() {
     on head nft delete table ip mute 2>/dev/null || true
-    on head sh -c 'setquota ada 0 0 0 0 /srv/export; ! systemctl -q is-active rquotad || systemctl stop rquotad'
+    lift_quota
+    on head sh -c '! systemctl -q is-active rquotad || systemctl stop rquotad'
 }
 
 open_gate() {
