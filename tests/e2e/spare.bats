@@ -29,12 +29,42 @@ kill_in_save() {
     kill_in_save optimizer.pt --between --files model.pt optimizer.pt
 }
 
-@test "files that are written together are one save, whatever their names" {
+# await_spare STEP FILE...: that step is saved, and the spare is of it.
+await_spare() {
+    local file
+    await_log "$job" "^picker: saved step $1\$"
+    for file in "${@:2}"; do
+        await_job "$job" cmp -s "run/$file" "$SPARE/$file"
+    done
+}
+
+# cut_third_save COMMAND [ARGUMENT...]: the command runs during the second.
+cut_third_save() {
     job=$(submit_long --auto-resume-on=all \
-        --wrap 'picker.py --saves 10 30 50 --stall 50 --between --files actor.pt critic.dat')
+        --wrap "picker.py --paced --saves 1 11 21 --stall 21 --between --files actor.pt critic.dat ${*:2}")
+    touch save-1
+    await_spare 1 actor.pt critic.dat
+    touch save-11
+    "$1"
+    await_spare 11 actor.pt critic.dat
+    touch save-21
     await_log "$job" '^picker: stalls'
     kill -KILL "$(saver_pid "$job" picker)"
-    await_log "$job" '^picker: starts from step 30 '
+    await_log "$job" '^picker: starts from step 11 '
+}
+
+@test "files that are written together are one save, whatever their names" {
+    cut_third_save true
+}
+
+close_late() {
+    await_log "$job" '^picker: holds'
+    sleep 3 # longer than we wait for a file that has not been begun
+    touch close
+}
+
+@test "also if the second is slow to write" {
+    cut_third_save close_late --hold 11
 }
 
 @test "a file that was only written beside a save is not waited for, and undoes nothing" {

@@ -15,6 +15,7 @@
 #define NANOS_OF_ONE_WRITE (NANOSECONDS / 2) /* of which we may have seen only the first half */
 #define TRACKER_BYTES 4096 /* beside numbered saves, a file that names the newest */
 #define NEIGHBOURS_MAX 16
+#define STILL_OPEN (-1) /* in place of how often a neighbour was written */
 
 /* A save, as it is being put together. */
 struct draft {
@@ -26,6 +27,8 @@ struct draft {
     struct table neighbours; /* beside it, by how often they were written since the last save */
     struct table awaited;    /* that it may have, and lacks so far; with their habits */
     bool has_rewritten;
+    bool came_again;   /* its own files are newer than all of the last save */
+    bool awaits_close; /* of one of the last save's files */
 };
 
 static bool has_number(const char *path)
@@ -51,7 +54,8 @@ static bool note_written(void *context, const char *name, const struct sighting 
         table_add(&draft->renamed, name, 0);
     if (is_beside(name, draft->best->name) &&
         fnmatch(NOT_OF_SAVES, name_last(name), FNM_EXTMATCH | FNM_CASEFOLD) != 0)
-        table_add(&draft->neighbours, name, file->held ? INT32_MAX : file->writes);
+        table_add(&draft->neighbours, name,
+                  file->held && file->writes <= WRITES_OF_A_SAVE ? STILL_OPEN : file->writes);
     return false;
 }
 
@@ -91,20 +95,24 @@ static void add_usual(struct draft *draft, const struct row *file, enum habit ha
     int64_t size = 0;
     int64_t stamp = saves_stamp(draft->dir, file->text, &size);
     bool is_own = table_find(&draft->set.stamps, file->text) != NULL;
-    if (!stamp || (!is_own && written && written->value > 2))
+    if (!stamp || (!is_own && written && written->value > WRITES_OF_A_SAVE))
         return;
     if (!is_own && !is_numbered(draft->best) && strcmp(last->name, draft->best->name) != 0)
         habit = HABIT_TRAILS;
+    if (!is_own && written && written->value == STILL_OPEN) {
+        if (habit != HABIT_UNKNOWN)
+            draft->awaits_close |= table_add(&draft->awaited, file->text, habit) == 0;
+        return;
+    }
     bool is_unclosed = written && written->value == 0;
     if (stamp == file->value ? habit != HABIT_UNKNOWN : is_unclosed)
         table_add(&draft->awaited, file->text, habit);
     if (stamp == file->value || is_own)
         return;
     draft->has_rewritten |= habit_is_sure(habit) && stamp - file->value > NANOS_OF_ONE_WRITE;
-    bool came_again = draft->best->mtime_ns > save_set_newest(last);
     if (is_with_save(draft, stamp, size))
         save_set_add(&draft->set, file->text, stamp,
-                     came_again ? habit_of_rewritten(draft, file->text) : habit);
+                     draft->came_again ? habit_of_rewritten(draft, file->text) : habit);
     save_set_sort(&draft->set);
 }
 
@@ -181,6 +189,7 @@ static enum save_news put_together(struct saves *saves, struct draft *draft, boo
         add_own(draft, best->files[i]);
     save_set_sort(&draft->set);
     const struct save_set *last = &saves->last;
+    draft->came_again = save_set_newest(&draft->set) > save_set_newest(last);
     for (size_t i = 0; i < last->stamps.count && is_beside(last->name, best->name); i++) {
         if (last->habits.rows[i].value != HABIT_LEAVES)
             add_usual(draft, &last->stamps.rows[i], (enum habit)last->habits.rows[i].value);
@@ -190,7 +199,7 @@ static enum save_news put_together(struct saves *saves, struct draft *draft, boo
         return SAVE_NONE;
     bool is_next =
         draft->has_rewritten || (is_numbered(best) && strcmp(best->name, saves->last.name) != 0);
-    bool is_sure = false;
+    bool is_sure = draft->awaits_close;
     for (size_t i = 0; i < draft->awaited.count; i++)
         is_sure |= habit_is_sure(draft->awaited.rows[i].value);
     if (is_next && draft->awaited.count > 0 && !ended &&

@@ -8,7 +8,6 @@
 #include "util/text.h"
 
 #define SIGHTINGS_MAX 8192
-#define WRITES_OF_A_SAVE 2 /* a file that is written more often than that is a log */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sighting all[SIGHTINGS_MAX];
@@ -145,9 +144,11 @@ bool sightings_take(uint32_t agent, const struct message *message)
         return false;
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < count && (!message || message->b); i++) {
-        if (all[i].agent != agent)
+        if (all[i].agent != agent || !all[i].held)
             continue;
-        stirred |= all[i].held && all[i].writes == 1;
+        stirred |= all[i].writes == 1;
+        if (all[i].writes > 0) /* a look that is under way has passed over it */
+            all[i].written_at = clock_now();
         all[i].held = false;
     }
     stirred |= message && take_touches(agent, message);

@@ -7,6 +7,8 @@
 #include "protocol/message.h"
 #include "util/clock.h"
 
+#define WRITES_OF_A_SAVE 2 /* a file that is written more often than that is a log */
+
 /* One file, as one agent has seen it. Times are in microseconds by this node's wall clock, and
  * are late by as much as the agent's quickest word took to come; 0 is never. */
 struct sighting {

@@ -21,6 +21,8 @@ parser.add_argument("--saves", type=int, nargs="+", required=True, help="the ste
 parser.add_argument("--stall", type=int, help="the step, on attempt 0")
 parser.add_argument("--between", action="store_true", help="stall between files, not in the last")
 parser.add_argument("--unclosed", action="store_true", help="stall before the last file's close")
+parser.add_argument("--hold", type=int, help="the step whose last file stays open until `close`")
+parser.add_argument("--paced", action="store_true", help="save step N once `save-N` appears")
 parser.add_argument("--rotate", action="store_true", help="delete the last save before each")
 parser.add_argument("--no-load", action="store_true")
 parser.add_argument("--pad", type=int, default=0, help="bytes in each file")
@@ -31,11 +33,15 @@ def say(text):
     os.write(1, f"picker: {text}\n".encode())
 
 
+def await_file(name):
+    while not Path(name).exists():
+        time.sleep(0.05)
+
+
 def stall(step):
     if step == args.stall and os.environ["AUTORESUME_ATTEMPT"] == "0":
         say("stalls")
-        while not Path("go").exists():
-            time.sleep(0.05)
+        await_file("go")
 
 
 def saved():
@@ -44,6 +50,8 @@ def saved():
 
 
 def save(step):
+    if args.paced:
+        await_file(f"save-{step}")
     for old in saved() if args.rotate else []:
         shutil.rmtree(old) if old.is_dir() else old.unlink()
     for name in args.files:
@@ -62,6 +70,9 @@ def save(step):
             file.flush()
             if is_last and args.unclosed:
                 stall(step)
+            if is_last and step == args.hold:
+                say("holds")
+                await_file("close")
     say(f"saved step {step}")
 
 
