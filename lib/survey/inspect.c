@@ -14,6 +14,8 @@
 #include "util/fresh.h"
 #include "util/text.h"
 
+#define HOLE_LEAST 4096
+
 struct verdict {
     char *path;
     uint64_t stamp;
@@ -43,6 +45,8 @@ void inspect_add(struct extent *extent, const struct stat *status)
     if (files_stamp(status) > extent->mtime_ns)
         extent->mtime_ns = files_stamp(status);
     finding_tally(&extent->bytes, S_ISREG(status->st_mode) ? status->st_size : 0);
+    extent->has_holes |=
+        S_ISREG(status->st_mode) && status->st_size - status->st_blocks * 512 >= HOLE_LEAST;
     extent->stamp += stamp_of(status);
 }
 

@@ -12,6 +12,7 @@
 struct extent {
     int64_t mtime_ns;
     int64_t bytes;
+    bool has_holes;
     uint64_t stamp;      /* changes when any of them does */
     struct table *files; /* gets the shards of an index */
 };

@@ -226,6 +226,7 @@ int layouts_judge(struct scan *scan, struct candidate *candidate)
     check_nemo(candidate);
     candidate->stamp = extent.stamp;
     candidate->shown.bytes = extent.bytes;
+    candidate->shown.has_holes = extent.has_holes;
     if (extent.mtime_ns > 0)
         candidate->shown.mtime_ns = extent.mtime_ns;
     return 0;

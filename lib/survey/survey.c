@@ -111,7 +111,8 @@ static void conclude(struct survey *survey, struct candidate *candidate)
     struct finding *finding = candidate->finding;
     bool moved = changed(survey, candidate->path, (int64_t)candidate->stamp);
     for (size_t i = 0; i < survey->misfits.count; i++) {
-        if (survey->misfits.rows[i].value == candidate->shown.mtime_ns)
+        int64_t later = candidate->shown.mtime_ns - survey->misfits.rows[i].value;
+        if (candidate->shown.has_holes && later >= 0 && later <= SURVEY_RETRY_NANOS)
             finding_torn(finding, "it has holes, and there was no room left when it was saved");
     }
     offer_weigh(&survey->scan, candidate);

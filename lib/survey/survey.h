@@ -32,6 +32,7 @@ struct survey_checkpoint {
     int64_t step;       /* -1 if the name does not tell; comparable only within a family */
     int64_t mtime_ns;   /* since the epoch; of a folder, its newest file's */
     int64_t bytes;
+    bool has_holes; /* a file takes less room than its length, as also where it is compressed */
     enum survey_verdict verdict;
     bool usable;        /* a job could resume from it: test this, not the verdict */
     const char *reason; /* why it is not whole, not usable, or suspect; else empty */
@@ -64,7 +65,11 @@ void survey_destroy(struct survey *survey);
  * in for it; where there is no such thing, nothing is usable. */
 void survey_prefer(struct survey *survey, const char *name);
 
-/* From the next scan on, a checkpoint with that time is torn: it is known not to have fitted. */
+/* For so long an NFS client may retry a write that was refused, and so move the file's time on. */
+#define SURVEY_RETRY_NANOS (120 * NANOSECONDS)
+
+/* There was no room for a save with that time. From the next scan on, a checkpoint that has holes
+ * is torn if its time is that, or later by no more than the retries. */
 int survey_add_misfit(struct survey *survey, int64_t mtime_ns);
 
 /* Looks at the folder again; only files that changed are read. A missing folder is empty. After a

@@ -107,7 +107,6 @@ void foreign_begin(struct folders *folders, struct kept_folder *kept,
     foreign->has_strayed = kept->selection.strayed;
     kept->selection.strayed = false;
     spare_date(place, SPARE_BEGAN);
-    misfits_learn(&foreign->misfits, place->home, offer);
     if (!offer && kept->memory.has_had)
         spare_tell_where(place);
     if (!offer || !is_unfinished)
@@ -203,14 +202,13 @@ static bool is_latest(const struct saves *saves, const struct survey_checkpoint 
     return !best->lesser && best->mtime_ns > save_set_newest(&saves->last);
 }
 
-static void follow_saves(struct kept_folder *kept, bool ended, struct look_result *found)
+static void follow_saves(struct kept_folder *kept, bool ended, bool is_held,
+                         struct look_result *found)
 {
     struct foreign *foreign = &kept->foreign;
     const char *home = foreign->place.home;
     msec_t began = clock_now();
     const struct survey_checkpoint *best = watcher_best(&kept->watcher, &kept->selection);
-    bool is_held =
-        !ended && saves_are_held(&foreign->saves, home, survey_at(kept->watcher.survey, 0));
     /* Until it has loaded, what it writes beside the old checkpoint may be of another start. */
     bool is_followed = (*foreign->saves.last.name && foreign->load.state != LOAD_AWAITED) ||
                        (best && watcher_is_new(&kept->watcher, best));
@@ -226,7 +224,6 @@ static void follow_saves(struct kept_folder *kept, bool ended, struct look_resul
     kept->selection.midway = foreign->is_fresh && is_again;
     foreign->is_fresh = true;
     foreign->bytes = best->bytes;
-    misfits_learn(&foreign->misfits, home, best);
     spare_keep(&foreign->place, &foreign->saves.last);
     if (!best->lesser && watcher_is_new(&kept->watcher, best))
         text_copy(kept->selection.seen, sizeof kept->selection.seen, best->name);
@@ -253,8 +250,11 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
             return -1;
     }
     found->took = clock_now() - began;
-    if (misfits_find(&foreign->misfits, &foreign->place, &kept->watcher, look != LOOK_FULL, fault) <
-        0)
+    bool is_held = look != LOOK_ENDED && saves_are_held(&foreign->saves, foreign->place.home,
+                                                        survey_at(kept->watcher.survey, 0));
+    bool has_ended = look != LOOK_FULL;
+    if ((has_ended || !is_held) &&
+        misfits_find(&foreign->misfits, &foreign->place, &kept->watcher, has_ended, fault) < 0)
         return -1;
     found->did_not_fit = misfits_have_last(&foreign->misfits, &kept->watcher);
     follow_load(folders, kept);
@@ -265,7 +265,7 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
     if (found->unloaded)
         found->regress = foreign->load.name;
     if (!found->regress) {
-        follow_saves(kept, look == LOOK_ENDED, found);
+        follow_saves(kept, look == LOOK_ENDED, is_held, found);
     } else if (*last->name && !last->is_disowned) { /* it may have read it, and not loaded */
         last->is_disowned = true;
         spare_note(&foreign->place, last);

@@ -11,11 +11,9 @@
 #include "coordinator/files/room.h"
 #include "store/base/folder.h"
 #include "store/base/tree.h"
-#include "util/files.h"
 #include "util/text.h"
 
 #define NOTE "misfit-" /* and its stamp */
-#define HOLE_LEAST 4096
 
 int misfits_recall(const struct spare_place *place, struct survey *survey, struct fault *fault)
 {
@@ -29,35 +27,25 @@ int misfits_recall(const struct spare_place *place, struct survey *survey, struc
     return any ? survey_scan(survey, fault) : 0;
 }
 
-static bool has_holes(const char *home, const struct survey_checkpoint *save)
+/* As where the file system compresses. A single save without them decides. */
+static bool holes_are_usual(const struct misfits *misfits)
 {
-    for (size_t i = 0; i < save->file_count; i++) {
-        char path[PATH_MAX];
-        struct stat status;
-        if (files_join(path, home, save->files[i]) == 0 && lstat(path, &status) == 0 &&
-            status.st_size - status.st_blocks * 512 >= HOLE_LEAST)
-            return true;
-    }
-    return false;
+    return misfits->saw_holes && !misfits->saw_none;
 }
 
-void misfits_learn(struct misfits *misfits, const char *home, const struct survey_checkpoint *save)
+static bool is_suspect(const struct misfits *misfits, const struct survey_checkpoint *save)
 {
-    if (!save)
+    return save->verdict == SURVEY_TORN || (save->has_holes && !holes_are_usual(misfits));
+}
+
+/* One that has changed since the last look may still be being filled. */
+static void learn(struct misfits *misfits, const struct survey_checkpoint *save, bool is_news)
+{
+    if (!save->usable)
         return;
-    /* One that is still being written has holes too, so a single one without them decides. */
-    misfits->holes_are_usual =
-        (misfits->holes_are_usual || !misfits->has_learned) && has_holes(home, save);
-    misfits->has_learned = true;
-    misfits->told = false;
-}
-
-static bool is_suspect(const struct misfits *misfits, const char *home,
-                       const struct survey_checkpoint *save, bool ended)
-{
-    if (save->mtime_ns <= misfits->checked && !ended)
-        return false;
-    return save->verdict == SURVEY_TORN || (!misfits->holes_are_usual && has_holes(home, save));
+    misfits->saw_holes |= save->has_holes && !is_news;
+    misfits->saw_none |= !save->has_holes;
+    misfits->told &= !is_news;
 }
 
 static void note(const struct spare_place *place, struct survey *survey, int64_t stamp)
@@ -74,17 +62,20 @@ int misfits_find(struct misfits *misfits, const struct spare_place *place, struc
     bool tried = ended; /* a program that has failed may have left only a temporary file */
     int error = tried ? room_try(place->dir) : 0;
     bool noted = false;
-    if (misfits->holes_are_usual && survey_count(watcher->survey) > 0) /* it may be whole by now */
-        misfits->holes_are_usual = has_holes(place->home, survey_at(watcher->survey, 0));
-    for (size_t i = 0; i < survey_count(watcher->survey); i++) {
+    for (size_t i = survey_count(watcher->survey); i-- > 0;) {
         const struct survey_checkpoint *save = survey_at(watcher->survey, i);
-        if (!watcher_is_new(watcher, save) || !is_suspect(misfits, place->home, save, ended))
+        bool is_news =
+            watcher_is_new(watcher, save) && (ended || save->mtime_ns > misfits->checked);
+        bool is_tried = is_news && is_suspect(misfits, save);
+        if (is_tried && !tried)
+            error = room_try(place->dir);
+        tried |= is_tried;
+        if (!is_tried || !error) {
+            learn(misfits, save, is_news);
             continue;
-        error = tried ? error : room_try(place->dir);
-        tried = true;
-        if (error && save->mtime_ns > misfits->newest)
-            misfits->newest = save->mtime_ns;
-        if (error && save->verdict != SURVEY_TORN) {
+        }
+        misfits->newest = save->mtime_ns > misfits->newest ? save->mtime_ns : misfits->newest;
+        if (!holes_are_usual(misfits)) {
             note(place, watcher->survey, save->mtime_ns);
             noted = true;
         }
@@ -101,5 +92,11 @@ int misfits_find(struct misfits *misfits, const struct spare_place *place, struc
 
 bool misfits_have_last(const struct misfits *misfits, const struct watcher *watcher)
 {
-    return misfits->newest && misfits->newest == watcher_newest_stamp(watcher);
+    int64_t last = watcher_newest_stamp(watcher);
+    bool is_torn = false;
+    for (size_t i = 0; i < survey_count(watcher->survey); i++) {
+        const struct survey_checkpoint *save = survey_at(watcher->survey, i);
+        is_torn |= save->mtime_ns == last && save->verdict == SURVEY_TORN;
+    }
+    return is_torn && last >= misfits->newest && last - misfits->newest <= SURVEY_RETRY_NANOS;
 }

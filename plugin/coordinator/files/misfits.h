@@ -7,18 +7,15 @@
 #include "coordinator/files/watcher.h"
 
 struct misfits {
-    int64_t checked;      /* the newest stamp that has been looked at */
-    int64_t newest;       /* the stamp of the newest that did not fit, or 0 */
-    bool holes_are_usual; /* as where the file system compresses */
-    bool has_learned;
+    int64_t checked; /* the newest stamp that has been looked at */
+    int64_t newest;  /* the stamp of the newest that did not fit, or 0 */
+    bool saw_holes;  /* in a save that had room */
+    bool saw_none;
     bool told;
 };
 
 /* Has a new survey pass over those that earlier attempts have found. */
 int misfits_recall(const struct spare_place *place, struct survey *survey, struct fault *fault);
-
-/* Learns from a save that is known to be whole. Takes NULL. */
-void misfits_learn(struct misfits *misfits, const char *home, const struct survey_checkpoint *save);
 
 /* Looks at what the last scan found new, and has the survey pass over what did not fit. `ended`
  * says that the program is not running. */

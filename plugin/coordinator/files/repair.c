@@ -44,6 +44,8 @@ static void find_times(struct repair *r)
     if (r->full > r->lived)
         r->lived = r->full;
     r->until = r->lived + (has_ended ? NANOS_AFTER_END : NANOS_AFTER_SILENCE);
+    if (r->full + SURVEY_RETRY_NANOS > r->until)
+        r->until = r->full + SURVEY_RETRY_NANOS;
 }
 
 static bool is_jobs(const struct repair *r, int64_t stamp)

@@ -300,6 +300,37 @@ static void it_tells_when_it_first_read_a_file_that_had_changed(void **state)
     assert_true(survey_read_anew_at(survey, "step_1.safetensors") == NEVER);
 }
 
+/* It has its length, and only its header was written. */
+static void save_with_holes(const char *name, time_t time)
+{
+    char data[128] = "";
+    const int bytes = 1 << 20;
+    text_format(data + 8, sizeof(data) - 8,
+                "{\"optimizer.m\":{\"dtype\":\"U8\",\"shape\":[%d],\"data_offsets\":[0,%d]}}",
+                bytes, bytes);
+    size_t header = strlen(data + 8);
+    data[0] = (char)header;
+    put(name, data, 8 + header, time);
+    assert_int_equal(truncate(name, (off_t)(8 + header) + bytes), 0);
+    assert_int_equal(utimensat(AT_FDCWD, name, (struct timespec[]){ { time, 7 }, { time, 7 } }, 0),
+                     0);
+}
+
+static void a_misfit_stays_torn_while_retries_move_its_time(void **state)
+{
+    (void)state;
+    start(NULL, NULL);
+    assert_int_equal(survey_add_misfit(survey, 1000 * NANOSECONDS), 0);
+    save_with_holes("last.safetensors", 999);
+    assert_string_equal(offer(), "last.safetensors");
+    save_with_holes("last.safetensors", 1030);
+    assert_string_equal(offer(), "none");
+    save("last.safetensors", 10, 1031);
+    assert_string_equal(offer(), "last.safetensors");
+    save_with_holes("last.safetensors", 2000);
+    assert_string_equal(offer(), "last.safetensors");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +349,7 @@ int main(void)
         IN_FOLDER(a_rescan_opens_only_what_changed),
         IN_FOLDER(it_tells_when_it_first_read_a_file_that_had_changed),
         IN_FOLDER(a_folder_may_appear_later_but_may_not_be_a_file),
+        IN_FOLDER(a_misfit_stays_torn_while_retries_move_its_time),
         IN_FOLDER(files_that_come_and_go_harm_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
