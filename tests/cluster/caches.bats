@@ -173,14 +173,14 @@ has_status_after() {
     make_puppets first second
     job=$(submit_long --nodes=2 --wrap './puppet first & srun -N1 -n1 -w n2 ./puppet second')
     assert_began second ''
-    order first 'mkdir run/step_5' "save run/step_5/$LAST 5"
+    order first 'mkdir run/step_5' 'save run/step_5/model.safetensors 5'
     await_event "$job" seen
     as_user autoresume requeue --no-wait "$job"
     await_said "$job" request_taken
     order first 'mkdir run/step_10'
     order second 'begin run/step_10/rank1.dat 10'
-    order first "save run/step_10/$LAST 10"
-    await_event "$job" 2 seen
+    order first 'save run/step_10/model.safetensors 10'
+    await_event "$job" seen detail=step_10
     await_job "$job" has_status_after run $((EPOCHSECONDS + 5))
     refute_event "$job" requeue
     order second end
