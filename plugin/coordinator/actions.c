@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cluster/job_check.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/digester.h"
 #include "coordinator/files/event_log.h"
 #include "coordinator/files/room.h"
 #include "coordinator/files/status_file.h"
 #include "coordinator/files/storage.h"
+#include "coordinator/job_actions.h"
 #include "coordinator/last_word.h"
 #include "coordinator/pruner.h"
 #include "coordinator/superseded.h"
@@ -23,24 +23,6 @@
 #include "util/text.h"
 
 #define LOG_BACKLOG_MAX 1000
-#define WRITE_PATIENCE (2 * SECOND)
-#define RECORD_LIFE (2 * SECOND)
-
-/* Holds its own copy of all that the action and the event point to. */
-struct pending {
-    const struct kind *kind;
-    struct action action;
-    struct event event;
-    struct opening opening;
-    struct memory memory;
-    struct progress progress;
-    struct conclusion conclusion;
-    struct request requests[REQUESTS_MAX];
-    msec_t asked_at;
-    struct fault fault;
-    size_t used;
-    char texts[10 * PATH_MAX];
-};
 
 struct kind {
     void (*work)(struct pending *pending);
@@ -114,117 +96,6 @@ static void keep(struct pending *pending, const char **text)
     *text = copy;
 }
 
-static void conclude(struct pending *pending, int result)
-{
-    pending->event.error = result < 0 ? pending->fault.text : NULL;
-}
-
-static void take_record(struct pending *pending, int result, const struct job_record *record)
-{
-    pending->event.final = result < 0 && errno == EPERM;
-    /* A job that Slurm has forgotten is over. */
-    if (result < 0 && errno == ESRCH)
-        pending->event.job =
-            (struct job_view){ .state = JOB_IS_CANCELLED, .end = NEVER, .length = NEVER };
-    else if (result < 0)
-        conclude(pending, result);
-    else
-        pending->event.job = coordinator_view(record);
-    if (result == 0 && !superseded_by_record(record))
-        time_limit_notice(record);
-}
-
-/* Only the Slurm worker touches these. */
-static struct job_record requeued; /* the job as our requeue left it */
-static msec_t requeued_at;
-static msec_t loaded_at;
-
-static void load_job(struct pending *pending)
-{
-    struct job_record record;
-    take_record(pending, cluster_load_job(coordinator.plan.job, &record, &pending->fault), &record);
-    loaded_at = pending->event.error ? 0 : clock_now();
-}
-
-/* Below a script we do not outlive the requeue, so there all our last words are written first. */
-static bool is_writing(void)
-{
-    bool is_concluding = worker_pending(WORKER_STATUS) || worker_pending(WORKER_SYSLOG);
-    return worker_pending(WORKER_FILES) || worker_pending(WORKER_LOG) ||
-           (coordinator.plan.below_script && is_concluding);
-}
-
-static bool await_writes(void)
-{
-    msec_t end = clock_now() + WRITE_PATIENCE;
-    while (is_writing() && clock_now() < end)
-        clock_sleep(2);
-    return !is_writing();
-}
-
-static void requeue(struct pending *pending)
-{
-    uint32_t job = coordinator.plan.job;
-    /* A requeue names no attempt, and would strike a later one just as well. */
-    if (!loaded_at || clock_now() > loaded_at + RECORD_LIFE)
-        load_job(pending);
-    if (pending->event.error || superseded_is_known())
-        return;
-    if (!await_writes())
-        last_word_leave(&pending->conclusion);
-    int result = cluster_requeue(job, coordinator.restarts, &requeued, &pending->fault);
-    requeued_at = result < 0 ? 0 : clock_now();
-    take_record(pending, result, &requeued);
-    /* While a requeued job completes, Slurm counts only the nodes that it still holds. */
-    requeued.node_count = coordinator.plan.nodes;
-    if (result == 0 && requeued.view.state == JOB_IS_REQUEUED && *pending->action.requeue.exclude)
-        cluster_exclude(job, &requeued, pending->action.requeue.exclude, actions_say);
-}
-
-static void hasten(struct pending *pending)
-{
-    struct fault *fault = &pending->fault;
-    uint32_t job = coordinator.plan.job;
-    bool recent = requeued_at && clock_now() < requeued_at + SECOND / 10;
-    if ((recent || cluster_load_job(job, &requeued, fault) == 0) &&
-        cluster_hasten(job, &requeued, coordinator.plan.fast_requeue, fault) == 0)
-        return;
-    fault_set(fault, errno,
-              "cannot bring the next attempt forward (%s); it waits Slurm's usual time",
-              fault->text);
-    actions_say(fault->text);
-}
-
-static void check_nodes(struct pending *pending)
-{
-    char nodes[PATH_MAX];
-    char *dead = pending->texts + pending->used;
-    text_copy(nodes, sizeof nodes, pending->action.nodes.suspects);
-    for (char *rest = nodes, *node; (node = strtok_r(rest, ",", &rest));) {
-        int died = cluster_node_has_died(node, coordinator.began);
-        if (died > 0)
-            text_append(dead, PATH_MAX, "%s,", node);
-        else if (died < 0)
-            pending->event.error = "Slurm does not show the node";
-    }
-    if (pending->action.nodes.of_all)
-        cluster_list_died(coordinator.plan.job, coordinator.began, dead, PATH_MAX);
-    pending->event.failed_nodes = dead;
-}
-
-static void check_gpus(struct pending *pending)
-{
-    char *failed = pending->texts + pending->used;
-    const struct plan *plan = &coordinator.plan;
-    struct job_check check = { .job = plan->job,
-                               .gpus = plan->gpus,
-                               .skip = pending->action.gpus.skip,
-                               .patience = pending->action.gpus.patience,
-                               .tell = actions_tell };
-    job_check_run(&check, failed, PATH_MAX);
-    pending->event.failed_nodes = failed;
-}
-
 /* A first opening that fails leaves no store, so that the next try does all of it again. */
 static int try_open(void *context, struct fault *fault)
 {
@@ -249,7 +120,7 @@ static void open_folder(struct pending *pending)
     int failures =
         storage_retry(try_open, pending, coordinator.length, actions_tell, &pending->fault);
     pending->event.final = failures < 0 && !folder_may_recover(errno);
-    conclude(pending, failures);
+    pending_conclude(pending, failures);
     if (failures < 0)
         return;
     if (failures > 0)
@@ -273,7 +144,8 @@ static void open_folder(struct pending *pending)
 static void begin(struct pending *pending)
 {
     char *path = pending->texts + pending->used;
-    conclude(pending, store_begin(store_of(pending), pending->action.save, path, &pending->fault));
+    pending_conclude(pending,
+                     store_begin(store_of(pending), pending->action.save, path, &pending->fault));
     pending->event.stored.path = path;
 }
 
@@ -291,7 +163,7 @@ static void commit(struct pending *pending)
                                  .step = order->step,
                                  .ranks = (uint32_t)order->ranks,
                                  .keep = order->keep };
-    conclude(pending, store_commit(store_of(pending), &save, &pending->fault));
+    pending_conclude(pending, store_commit(store_of(pending), &save, &pending->fault));
     if (pending->event.error && folder_is_full(errno))
         pruner_make_room(action->folder);
     if (!pending->event.error) {
@@ -323,8 +195,8 @@ static void discard(struct pending *pending)
 static void look(struct pending *pending)
 {
     struct look_result *found = &pending->event.found;
-    conclude(pending, folders_look(&coordinator.folders, pending->action.folder,
-                                   pending->action.depth, found, &pending->fault));
+    pending_conclude(pending, folders_look(&coordinator.folders, pending->action.folder,
+                                           pending->action.depth, found, &pending->fault));
     keep(pending, &found->name);
     keep(pending, &found->regress);
     keep(pending, &found->advice);
@@ -387,11 +259,11 @@ static void close_folders(struct pending *pending)
 }
 
 static const struct kind kinds[] = {
-    [ACTION_LOAD_JOB] = { load_job, WORKER_SLURM, false, EVENT_JOB },
-    [ACTION_REQUEUE] = { requeue, WORKER_SLURM, false, EVENT_REQUEUED },
-    [ACTION_HASTEN] = { hasten, WORKER_SLURM, false, EVENT_TIME },
-    [ACTION_CHECK_NODES] = { check_nodes, WORKER_SLURM, false, EVENT_NODES },
-    [ACTION_CHECK_GPUS] = { check_gpus, WORKER_GPUS, false, EVENT_GPUS },
+    [ACTION_LOAD_JOB] = { job_action_load, WORKER_SLURM, false, EVENT_JOB },
+    [ACTION_REQUEUE] = { job_action_requeue, WORKER_SLURM, false, EVENT_REQUEUED },
+    [ACTION_HASTEN] = { job_action_hasten, WORKER_SLURM, false, EVENT_TIME },
+    [ACTION_CHECK_NODES] = { job_action_check_nodes, WORKER_SLURM, false, EVENT_NODES },
+    [ACTION_CHECK_GPUS] = { job_action_check_gpus, WORKER_GPUS, false, EVENT_GPUS },
     [ACTION_OPEN] = { open_folder, WORKER_FILES, false, EVENT_OPENED },
     [ACTION_BEGIN] = { begin, WORKER_FILES, true, EVENT_BEGUN },
     [ACTION_COMMIT] = { commit, WORKER_FILES, true, EVENT_COMMITTED },
@@ -417,7 +289,8 @@ static void work(void *data)
     if (is_in_folder && (is_guarded ? superseded_is_known() : superseded_in_folder()))
         return;
     if (kind->needs_store && !store_of(pending))
-        conclude(pending, fault_set(&pending->fault, EBADF, "the folder could not be opened"));
+        pending_conclude(pending,
+                         fault_set(&pending->fault, EBADF, "the folder could not be opened"));
     else
         kind->work(pending);
     if (is_guarded && pending->event.error)

@@ -6,9 +6,11 @@ autoresume_coordinator_SOURCES = \
 	plugin/coordinator/digester.c plugin/coordinator/digester.h \
 	plugin/coordinator/duplicates.c plugin/coordinator/duplicates.h \
 	plugin/coordinator/in_use.c plugin/coordinator/in_use.h \
+	plugin/coordinator/job_actions.c plugin/coordinator/job_actions.h \
 	plugin/coordinator/last_word.c plugin/coordinator/last_word.h \
 	plugin/coordinator/listener.c plugin/coordinator/listener.h \
 	plugin/coordinator/main.c \
+	plugin/coordinator/pending.h \
 	plugin/coordinator/plan.c \
 	plugin/coordinator/pruner.c plugin/coordinator/pruner.h \
 	plugin/coordinator/server.c plugin/coordinator/server.h \

@@ -9,7 +9,8 @@
 load ../e2e/helpers
 load ../e2e/faults
 
-DEADLINE=${E2E_DEADLINE:-420}
+# shellcheck disable=SC2034 # the e2e helpers read these
+DEADLINE=${E2E_DEADLINE:-420} AWAIT_GAP=2 # a pace that leaves the machines their CPU
 
 # This host does not know the job user's name, and has no use for that user's PATH.
 cluster_setup() {
@@ -68,15 +69,6 @@ as_user_on() {
 
 probe() {
     as_user probe "$@"
-}
-
-# As the e2e helpers', at a pace that leaves the machines their CPU.
-await() {
-    local end=$((SECONDS + DEADLINE))
-    until "$@"; do
-        ((SECONDS < end)) || fail "still false after $DEADLINE s: $*" || return
-        sleep 2
-    done
 }
 
 # As the e2e helpers', in one call to the head, where their patterns would take hundreds.

@@ -293,7 +293,7 @@ await() {
     local end=$((SECONDS + DEADLINE))
     until "$@"; do
         ((SECONDS < end)) || fail "still false after $DEADLINE s: $*" || return
-        sleep 0.4
+        sleep "${AWAIT_GAP:-0.4}"
     done
 }
 
