@@ -2,12 +2,17 @@
 #include "store/events.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "store/base/folder.h"
 #include "util/files.h"
+#include "util/text.h"
+
+#define LAST_BYTES 16384
 
 json_object *event_new(const struct store_job *job, const char *event, int64_t step,
                        const char *detail)
@@ -33,14 +38,22 @@ static bool ends_mid_line(int fd)
     return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
 }
 
-void event_append(const char *dir, json_object *record)
+static int open_events(const char *dir, int flags)
 {
     struct folder folder;
     struct fault ignored;
-    const char *text = folder_read(&folder, dir, &ignored) > 0 ? record_line(record) : NULL;
-    int flags = O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    int fd = text ? openat(folder.own, EVENTS_FILE, flags, 0666) : -1;
+    int fd =
+        folder_read(&folder, dir, &ignored) > 0
+            ? openat(folder.own, EVENTS_FILE, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666)
+            : -1;
     folder_close(&folder);
+    return fd;
+}
+
+void event_append(const char *dir, json_object *record)
+{
+    const char *text = record_line(record);
+    int fd = text ? open_events(dir, O_RDWR | O_APPEND | O_CREAT) : -1;
     char *line = NULL;
     int size = fd < 0 ? -1 : asprintf(&line, "%s%s\n", ends_mid_line(fd) ? "\n" : "", text);
     if (size >= 0) {
@@ -48,4 +61,19 @@ void event_append(const char *dir, json_object *record)
         free(line);
     }
     files_close(fd);
+}
+
+/* Within a text, JSON would have escaped these quotes. */
+bool event_has_ended(const char *dir, int64_t job, int64_t attempt)
+{
+    char last[LAST_BYTES];
+    char wanted[128];
+    int fd = open_events(dir, O_RDONLY);
+    off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    ssize_t length =
+        size <= 0 ? 0 : pread(fd, last, sizeof last, size > LAST_BYTES ? size - LAST_BYTES : 0);
+    files_close(fd);
+    text_format(wanted, sizeof wanted,
+                "\"job\":%" PRId64 ",\"attempt\":%" PRId64 ",\"event\":\"ended\"", job, attempt);
+    return length > 0 && memmem(last, (size_t)length, wanted, strlen(wanted));
 }

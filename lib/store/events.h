@@ -1,4 +1,4 @@
-/* Writes DIR/.autoresume/events.jsonl, the run's history. No decision rests on it. */
+/* Writes DIR/.autoresume/events.jsonl, the run's history. No run's fate rests on it. */
 #ifndef STORE_EVENTS_H
 #define STORE_EVENTS_H
 
@@ -14,5 +14,8 @@ json_object *event_new(const struct store_job *job, const char *event, int64_t s
 
 /* A failure loses only the event. */
 void event_append(const char *dir, json_object *record);
+
+/* Whether that attempt's `ended` is among the last events. */
+bool event_has_ended(const char *dir, int64_t job, int64_t attempt);
 
 #endif

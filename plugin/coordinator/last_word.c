@@ -7,6 +7,7 @@
 
 #include "coordinator/coordinator.h"
 #include "coordinator/files/event_log.h"
+#include "store/events.h"
 #include "util/duration.h"
 #include "util/text.h"
 
@@ -84,7 +85,8 @@ void last_word_tell(void)
         actions_tell("attempt %" PRId64 " ended by %s, while its folder or its log did not answer",
                      note.attempt, note.ending);
     if (!last || status_read(coordinator.plan.dir, last, &ignored) <= 0 || last->where.job < 0 ||
-        last->where.attempt < 0 || !strcmp(last->progress.state, "ended")) {
+        last->where.attempt < 0 || !strcmp(last->progress.state, "ended") ||
+        event_has_ended(coordinator.plan.dir, last->where.job, last->where.attempt)) {
         free(last);
         return;
     }

@@ -110,3 +110,13 @@ assert pieces(attempt, "running")[0]["to_ms"] == pieces(attempt, "saving")[0]["f
 assert attempt["useful"]["least"] == 0 < attempt["useful"]["most"]
 END
 }
+
+@test "an ending that reached the history, and not the status, is not told again" {
+    first=$(submit_long --wrap 'probe --steps 3 --step-ms 0')
+    await_state "$first" COMPLETED
+    sed -i 's/"state": "ended"/"state": "training"/' run/.autoresume/status.json
+    grep -q '"state": "training"' run/.autoresume/status.json
+    second=$(submit_long --wrap true)
+    await_state "$second" COMPLETED
+    assert_event "$first" 1 ended
+}

@@ -33,11 +33,26 @@ static void no_event_is_written_through_a_link(void **state)
     assert_string_equal(get("../outside"), "precious");
 }
 
+static void an_ending_is_found_by_its_job_and_attempt(void **state)
+{
+    (void)state;
+    run_job(7, 1);
+    assert_false(event_has_ended(dir, 7, 3));
+    for (int i = 0; i < 500; i++)
+        add("seen", i, "\"job\":7,\"attempt\":3,\"event\":\"ended\"");
+    assert_false(event_has_ended(dir, 7, 3));
+    add("ended", 5, NULL);
+    assert_true(event_has_ended(dir, 7, 3));
+    assert_false(event_has_ended(dir, 7, 2));
+    assert_false(event_has_ended(dir, 77, 3));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(each_event_is_one_line_of_json),
         TEST(no_event_is_written_through_a_link),
+        TEST(an_ending_is_found_by_its_job_and_attempt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
