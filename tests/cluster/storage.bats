@@ -144,6 +144,7 @@ touch "$save"/{1..40}
 head -c 1M /dev/zero >ballast
 dd if=/dev/zero of="$save/extra" bs=8M count=1
 rm ballast
+until dd if=/dev/zero of=trial bs=64K count=1 conv=fsync 2>/dev/null; do sleep 1; done # the server frees it late
 sync --file-system "$1"
 END
     rank=0
