@@ -16,14 +16,16 @@
 static void take_record(struct pending *pending, int result, const struct job_record *record)
 {
     pending->event.final = result < 0 && errno == EPERM;
-    /* A job that Slurm has forgotten is over. */
-    if (result < 0 && errno == ESRCH)
+    bool is_forgotten = result < 0 && errno == ESRCH;
+    if (is_forgotten)
         pending->event.job =
             (struct job_view){ .state = JOB_IS_CANCELLED, .end = NEVER, .length = NEVER };
     else if (result < 0)
         pending_conclude(pending, result);
     else
         pending->event.job = coordinator_view(record);
+    if (is_forgotten)
+        superseded_by_absence();
     if (result == 0 && !superseded_by_record(record))
         time_limit_notice(record);
 }

@@ -21,17 +21,26 @@ bool superseded_is_known(void)
     return superseded;
 }
 
-/* A requeue counts the next attempt at once. */
+/* A requeue counts the next attempt at once, so only a job that has been requeued twice, or has
+ * left the queue since, has surely had one. A federation shows a requeued guest as ended. */
 bool superseded_by_record(const struct job_record *record)
 {
-    uint32_t ours = coordinator.restarts + !job_view_runs(&record->view);
+    bool may_be_our_requeue = record->view.state == JOB_IS_REQUEUED ||
+                              (record->is_guest && !job_view_runs(&record->view));
     bool waits_for_us = record->completing && !record->has_left_its_host;
     if (!is_requeueable())
         return false;
     must_stay = record->has_left_its_host;
-    if (record->restarts > ours && !waits_for_us)
+    if (record->restarts > coordinator.restarts + may_be_our_requeue && !waits_for_us)
         superseded = true;
     return superseded;
+}
+
+/* Slurm keeps a job's record for as long as it waits for any of its nodes, but for a guest's. */
+void superseded_by_absence(void)
+{
+    if (is_requeueable() && !cluster_is_federated(coordinator.plan.job))
+        superseded = true;
 }
 
 bool superseded_in_folder(void)

@@ -9,6 +9,8 @@
 bool superseded_is_known(void);
 bool superseded_by_record(const struct job_record *record);
 bool superseded_in_folder(void);
+/* For when Slurm does not know the job any more. */
+void superseded_by_absence(void);
 
 /* Whether our exit could cancel the job: Slurm takes a batch script's end for that of the job while
  * the job waits to start again. If so, the Slurm worker waits until it could not. */

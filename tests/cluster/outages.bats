@@ -116,3 +116,29 @@ END
     assert_equal "$(event_values "$job" attempt commit | uniq | xargs)" '0 1'
     as_user autoresume verify run
 }
+
+@test "nor does one that comes back when the run has finished elsewhere" {
+    write_script train.sh <<END
+trap 'touch /tmp/trap-$$-\$SLURM_JOB_ID' EXIT
+${PROBE[*]} --last-attempt 1
+END
+    job=$(submit_long --exclude=n2 --ckpt-interval=5s train.sh)
+    await_commit "$job"
+    on n1 systemctl kill --kill-who=main --signal=KILL slurmd
+    sandbox part n1
+    scontrol update NodeName=n1 State=DOWN Reason=test
+    await_state "$job" PENDING
+    scontrol update JobId="$job" ExcNodeList=
+    hurry "$job"
+    await_state "$job" COMPLETED
+    sandbox down nfs # so that it is Slurm that tells
+    sandbox join n1
+    await has_no_probe n1
+    sandbox up nfs
+    await refute on n1 pgrep --uid ada
+    on n1 systemctl start slurmd
+    scontrol update NodeName=n1 State=RESUME || true # it may have returned by itself
+    refute on n1 test -e "/tmp/trap-$$-$job"
+    refute_log "$job" 'cancelled'
+    assert_event "$job" 2 ended
+}
