@@ -10,6 +10,7 @@
 struct cluster {
     char name[128];
     msec_t kill_wait;
+    msec_t node_timeout;
     msec_t requeue_delay; /* Slurm's own */
     bool signals_reach_all;
     bool tracks_by_group;

@@ -54,6 +54,7 @@ static int load(struct cluster *cluster, struct fault *fault)
     const char *communication = or_empty(conf->comm_params);
     *cluster = (struct cluster){
         .kill_wait = conf->kill_wait * SECOND,
+        .node_timeout = conf->slurmd_timeout * SECOND,
         .requeue_delay = (1 + number_in(conf->sched_params, "requeue_delay=",
                                         number_in(conf->authinfo, "cred_expire=", 120))) *
                          SECOND,

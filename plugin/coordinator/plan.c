@@ -226,6 +226,7 @@ int plan_make(struct job_record *job, struct fault *fault)
     plan->signals_reach_all = cluster->signals_reach_all;
     plan->tracks_by_group = cluster->tracks_by_group;
     plan->kill_wait = cluster->kill_wait;
+    plan->node_timeout = cluster->node_timeout;
     plan->nodes = job->node_count;
     if (plan->fast_requeue >= cluster->requeue_delay)
         plan->fast_requeue = TIME_OFF;

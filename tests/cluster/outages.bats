@@ -142,3 +142,25 @@ END
     refute_log "$job" 'cancelled'
     assert_event "$job" 2 ended
 }
+
+@test "another program that is cut off does not save over the run that has finished elsewhere" {
+    write_script train.sh <<'END'
+((AUTORESUME_ATTEMPT == 0)) || exec saver.py --file last.pt --step-seconds 0 --steps 9000 --save-at 9000
+saver.py --file last.pt --step-seconds 1 --steps 9000 --save-every 20
+END
+    job=$(submit_long --exclude=n2 train.sh)
+    await_event "$job" 2 seen
+    sandbox part n1
+    scontrol update NodeName=n1 State=DOWN Reason=test
+    await_state "$job" PENDING
+    scontrol update JobId="$job" ExcNodeList=
+    hurry "$job"
+    await_state "$job" COMPLETED
+    final=$(cksum run/last.pt)
+    DEADLINE=900 await refute on n1 pgrep --uid ada --full saver.py
+    sandbox join n1
+    await refute on n1 pgrep --uid ada
+    on n1 sync
+    scontrol update NodeName=n1 State=RESUME || true # it may have returned by itself
+    assert_equal "$(cksum run/last.pt)" "$final"
+}

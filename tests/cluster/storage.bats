@@ -29,9 +29,12 @@ open_gate() {
 
 # leave_room MB: the user's quota is then that far above what the user has.
 leave_room() {
-    local used
-    on head sh -c 'exportfs -f && sync' # the server holds deleted files open for a while
-    used=$(on head repquota /srv/export | awk '$1 == "ada" { print $3 }')
+    local used='' before=none
+    until [[ $used == "$before" ]]; do # the server holds deleted files open for a while
+        before=$used
+        on head sh -c 'exportfs -f && sync && sleep 3'
+        used=$(on head repquota /srv/export | awk '$1 == "ada" { print $3 }')
+    done
     on head setquota ada 0 $((${used:?} + $1 * 1000)) 0 0 /srv/export
 }
 

@@ -5,6 +5,7 @@
 
 #include "coordinator/core/moves/stopping.h"
 #include "coordinator/core/rules/containers.h"
+#include "coordinator/core/rules/cut_off.h"
 #include "coordinator/core/rules/deadline.h"
 #include "coordinator/core/rules/ending.h"
 #include "coordinator/core/rules/finish.h"
@@ -214,6 +215,7 @@ static void run_rules(struct attempt *a)
         save_rule(a, f);
         vote_rule(a, f);
         watch_rule(a, f);
+        cut_off_rule(a, f);
         hang_rule(a, f);
         stage_rule(a, f);
         pace_rule(a, f);

@@ -38,6 +38,7 @@ plugin_coordinator_libcore_la_SOURCES = \
 	plugin/coordinator/core/queries/timing.c plugin/coordinator/core/queries/timing.h \
 	plugin/coordinator/core/rules/claims.c plugin/coordinator/core/rules/claims.h \
 	plugin/coordinator/core/rules/containers.c plugin/coordinator/core/rules/containers.h \
+	plugin/coordinator/core/rules/cut_off.c plugin/coordinator/core/rules/cut_off.h \
 	plugin/coordinator/core/rules/deadline.c plugin/coordinator/core/rules/deadline.h \
 	plugin/coordinator/core/rules/ending.c plugin/coordinator/core/rules/ending.h \
 	plugin/coordinator/core/rules/finish.c plugin/coordinator/core/rules/finish.h \

@@ -29,6 +29,7 @@ static const struct {
     BLOW(SIGNAL_STEPS, MISHAP_OUTSIDE_SIGNAL, false),
     BLOW(STOP_CONTROLLER, MISHAP_CONTROLLER_DOWN, false),
     BLOW(KILL_COORDINATOR, MISHAP_COORDINATOR_KILLED, false),
+    BLOW(STOP_DISK, MISHAP_DISK_STUCK, false),
     BLOW(MAKE_STOP_FILE, MISHAP_STOP_FILE, false),
     BLOW(REMOVE_STOP_FILE, MISHAP_COUNT, false),
     BLOW(MAKE_FINISHED_FILE, MISHAP_COUNT, false),
@@ -108,6 +109,9 @@ static void strike_job(const struct cue *cue)
         break;
     case KILL_COORDINATOR:
         coordinator_kill();
+        break;
+    case STOP_DISK:
+        world.disk.stuck_until = spell(cue);
         break;
     case MAKE_STOP_FILE:
         world.disk.stop_file = true;

@@ -26,6 +26,7 @@ enum blow {
     STOP_CONTROLLER, /* for `length` */
     KILL_COORDINATOR,
     /* In the folder. */
+    STOP_DISK, /* for `length` */
     MAKE_STOP_FILE,
     REMOVE_STOP_FILE,
     MAKE_FINISHED_FILE,

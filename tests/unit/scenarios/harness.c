@@ -61,6 +61,7 @@ static void set_calm_job(void)
                            .resume_by = RESUME_BY_REQUEUE,
                            .poll_interval = 2 * MINUTE,
                            .kill_wait = 30 * SECOND,
+                           .node_timeout = 5 * MINUTE,
                            .grace = NEVER,
                            .fast_requeue = TIME_OFF };
 }

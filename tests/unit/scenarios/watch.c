@@ -97,3 +97,48 @@ SCENARIO(a_request_stops_a_program_that_saves_without_a_pause)
     assert_completes(2);
     assert_between(time_of("requeue"), 0, 20 * SECOND);
 }
+
+/* It saves every 20 minutes. The outage begins so long after the second save. */
+static void play_outage(msec_t after, msec_t of_slurm, msec_t of_disk)
+{
+    use_program(PROGRAM_WATCH);
+    job->save_every = 20;
+    job->steps = 70;
+    when("launch", SET_PACE, .length = MINUTE, .always = true);
+    when("saved step=40", STOP_CONTROLLER, .after = after, .length = of_slurm);
+    when("saved step=40", STOP_DISK, .after = after, .length = of_disk);
+    play();
+}
+
+SCENARIO(a_program_that_is_cut_off_from_slurm_and_its_folder_is_killed_before_it_saves)
+{
+    play_outage(10 * MINUTE, 15 * MINUTE, 15 * MINUTE);
+    assert_fact("said cut_off");
+    assert_steps("saved attempt=0", "20 40");
+    assert_completes(2);
+    assert_steps("load", "0 40");
+}
+
+SCENARIO(but_not_if_the_outage_is_over_before_its_save_is_due)
+{
+    play_outage(2 * MINUTE, 12 * MINUTE, 12 * MINUTE);
+    assert_completes(1);
+}
+
+SCENARIO(nor_if_it_is_shorter_than_slurm_waits_for_a_node)
+{
+    play_outage(17 * MINUTE, 4 * MINUTE, 4 * MINUTE);
+    assert_completes(1);
+}
+
+SCENARIO(nor_if_slurm_answers)
+{
+    play_outage(10 * MINUTE, SECOND, 15 * MINUTE);
+    assert_completes(1);
+}
+
+SCENARIO(nor_if_the_folder_answers)
+{
+    play_outage(10 * MINUTE, 15 * MINUTE, SECOND);
+    assert_completes(1);
+}

@@ -1,4 +1,4 @@
-/* When the status is written. No decision rests on it. */
+/* When the status is written. No decision rests on what it says. */
 #ifndef CORE_MACHINES_STATUS_H
 #define CORE_MACHINES_STATUS_H
 

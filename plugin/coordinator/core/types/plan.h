@@ -56,7 +56,8 @@ struct plan {
     uint32_t nodes;
     uint32_t gpus;
     msec_t kill_wait;
-    msec_t grace; /* before a preemption; NEVER if we know of none */
+    msec_t node_timeout; /* after which Slurm gives up a silent node; 0 if it never does */
+    msec_t grace;        /* before a preemption; NEVER if we know of none */
     char node[NODE_NAME_MAX];
     char launchers[VALUE_MAX];
     const char *recipes; /* the site's and the user's, packed; or NULL */
