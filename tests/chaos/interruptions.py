@@ -104,6 +104,7 @@ def cut_power(job, *, batch_host):
     with started_again(job), requeued(job):
         job.cluster.sandbox("down", node)
         job.cluster.sandbox("up", node)
+        time.sleep(75)  # for so long Slurm may resend it the last attempt's signals
 
 
 def power_cut(job, _random):

@@ -54,7 +54,8 @@ has_no_jobs() {
 # sandbox COMMAND [ARGUMENT...]: as in `sandbox down n2`; see contrib/sandbox --help.
 sandbox() {
     [[ $1 != skew ]] || touch "$BATS_TEST_TMPDIR/skewed"
-    "$SANDBOX" "$1" "$SANDBOX_DIR" "${@:2}"
+    "$SANDBOX" "$1" "$SANDBOX_DIR" "${@:2}" || return
+    [[ "$1 $2" != 'up n'[12] ]] || echo $((EPOCHSECONDS + 75)) >"$BATS_TEST_TMPDIR/settled"
 }
 
 # on MACHINE COMMAND...: as root.
@@ -87,8 +88,10 @@ let_finish() {
 }
 
 # hurry JOB [ATTEMPTS]: waits until it is requeued, and spares it the rest of Slurm's two minutes.
+# A node that has just come back may still be sent the last attempt's signals.
 hurry() {
     await_requeue "$@"
+    [[ ! -e $BATS_TEST_TMPDIR/settled ]] || await clock_has_passed "$(<"$BATS_TEST_TMPDIR/settled")"
     await_job "$1" has_state "$1" 'PENDING|RUNNING'
     ! has_state "$1" PENDING || scontrol update JobId="$1" StartTime=now || has_state "$1" RUNNING
 }

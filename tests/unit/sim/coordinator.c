@@ -77,6 +77,7 @@ static void act(void *unused, const struct action *action)
         break;
     case ACTION_SAY:
         TRACE("autoresume: %s", action->line);
+        c->told_of_death |= strstr(action->line, "has died or restarted under") != NULL;
         break;
     case ACTION_LOAD_JOB:
     case ACTION_REQUEUE:
@@ -88,6 +89,7 @@ static void act(void *unused, const struct action *action)
         break;
     case ACTION_HASTEN:
         REQUIRE(world.plan.fast_requeue != TIME_OFF, "promise 5: a requeue is hastened unasked");
+        REQUIRE(!c->told_of_death, "a requeue is hastened after a node's death");
         break;
     case ACTION_CHECK_GPUS:
         agenda_inside(NULL, now + delay(chance(90) ? 3 * SECOND : action->gpus.patience),
@@ -164,6 +166,7 @@ static void come_up(void *unused)
     struct job_view view = slurm_view();
     world.plan.seed = (uint32_t)between(0, INT32_MAX);
     c->told_cancelled = is_cancel(&view);
+    c->told_of_death = false;
     c->attempt = attempt_create(&world.plan, &view, now, act, NULL);
     REQUIRE(c->attempt, "out of memory");
     c->connections[0].number = 0;

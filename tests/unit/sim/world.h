@@ -202,7 +202,7 @@ struct coordinator {
     struct note hello;
     struct connection connections[CONNECTIONS_MAX];
     int shelves[FOLDERS_MAX];
-    bool dying, finishing, told_cancelled, concluded;
+    bool dying, finishing, told_cancelled, told_of_death, concluded;
     unsigned actions;
     msec_t wake, disk_until;
     struct timer timer;
