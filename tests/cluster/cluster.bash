@@ -32,6 +32,8 @@ teardown() {
         [[ ! -e $BATS_TEST_TMPDIR/skewed ]] || sandbox skew "$machine" 0
     done
     sandbox up ctld
+    on n1 systemctl start slurmd
+    [[ $(sinfo --noheader --nodes=n1 --format=%E) != test ]] || scontrol update NodeName=n1 State=RESUME
     [[ -n ${BATS_TEST_COMPLETED-} || -n ${BATS_TEST_SKIPPED-} ]] || describe_cluster
     scancel --user="$SANDBOX_USER"
     await has_no_jobs

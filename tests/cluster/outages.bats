@@ -133,7 +133,7 @@ END
     await_state "$job" COMPLETED
     sandbox down nfs # so that it is Slurm that tells
     sandbox join n1
-    await has_no_probe n1
+    await on n1 journalctl --quiet --identifier=autoresume --grep="\"job\":$job,.*superseded"
     sandbox up nfs
     await refute on n1 pgrep --uid ada
     on n1 systemctl start slurmd

@@ -256,3 +256,18 @@ END
     assert_said "$job" cut_short name=ckpt_2.safetensors how='was cut short for want of room'
     assert_log "$job" 'starts from step 1$'
 }
+
+@test "a handler that finds no room is not blamed, and gets the signal again" {
+    mount_disk -t tmpfs -o size=2m tmpfs
+    job=$(submit_long --ckpt-dir=disk/run --wrap='saver.py --on USR1 --save-at 2 --steps 9000')
+    await_job "$job" test -e disk/run/.autoresume/spare/whole
+    run -1 dd if=/dev/zero of=disk/ballast bs=4K
+    as_user scancel --signal=USR1 --batch "$job"
+    await_said "$job" no_room
+    await_requeue "$job"
+    rm disk/ballast
+    refute_said "$job" signal_harms
+    await_log "$job" '^saver: starts' 2
+    as_user scancel --signal=USR1 --batch "$job"
+    await_log "$job" '^saver: got' 2
+}

@@ -184,6 +184,17 @@ END
     await_said "$job" saves_elsewhere who='by this job' folder="$WORK/far\$"
 }
 
+@test "another run's folder is not taken for the one that the program saves in" {
+    as_user mkdir -p other/.autoresume out
+    job=$(submit_long --wrap 'picker.py --saves 9000')
+    await_log "$job" '^picker: starts'
+    make_checkpoints other 1
+    sleep 3 # for a look
+    make_checkpoints out 1
+    await_said "$job" saves_elsewhere
+    assert_said "$job" saves_elsewhere folder="$WORK/out\$"
+}
+
 @test "the tasks of an array that save in folders of their own naming each find theirs" {
     # shellcheck disable=SC2016 # The job expands it.
     array=$(submit_long --array=0-1 --output=slurm-%A_%a.out \

@@ -46,6 +46,14 @@ static bool consider(void *context, const char *name, const struct sighting *fil
     return file->is_jobs;
 }
 
+static bool is_a_runs(const char *folder)
+{
+    int fd = tree_open(AT_FDCWD, folder);
+    bool has_own = fd >= 0 && tree_has(fd, NAME_OWN);
+    files_close(fd);
+    return has_own;
+}
+
 bool elsewhere_find(const char *dir, const char *pattern, struct elsewhere *found)
 {
     *found = (struct elsewhere){ 0 };
@@ -54,7 +62,7 @@ bool elsewhere_find(const char *dir, const char *pattern, struct elsewhere *foun
     for (int level = 0; *found->file && (level == 0 || matches(FOLDER_NAMES, found->folder));
          level++)
         *strrchr(found->folder, '/') = '\0';
-    return *found->file;
+    return *found->file && (found->is_jobs || !is_a_runs(found->folder));
 }
 
 static int is_others_mark(void *own, int dir, const char *name)

@@ -257,6 +257,7 @@ int foreign_look(struct folders *folders, struct kept_folder *kept, enum look lo
         misfits_find(&foreign->misfits, &foreign->place, &kept->watcher, has_ended, fault) < 0)
         return -1;
     found->did_not_fit = misfits_have_last(&foreign->misfits, &kept->watcher);
+    found->lacks_room = has_ended && foreign->misfits.lacks_room;
     follow_load(folders, kept);
     follow_namesakes(folders, kept);
     watcher_describe(&kept->watcher, &kept->selection, found);

@@ -81,6 +81,7 @@ int misfits_find(struct misfits *misfits, const struct spare_place *place, struc
         }
     }
     misfits->checked = watcher_newest_stamp(watcher);
+    misfits->lacks_room = error != 0;
     if (!error)
         return 0;
     spare_date(place, SPARE_FULL);

@@ -11,6 +11,7 @@ struct misfits {
     int64_t newest;  /* the stamp of the newest that did not fit, or 0 */
     bool saw_holes;  /* in a save that had room */
     bool saw_none;
+    bool lacks_room; /* at the last look */
     bool told;
 };
 

@@ -49,6 +49,7 @@ bool watch_take_look(struct watch *watch, struct out *out, const struct look_res
     watch->took = found->took;
     watch->writing = found->writing;
     watch->did_not_fit = found->did_not_fit;
+    watch->lacks_room = found->lacks_room;
     if (watch->seen_open && !watch->writing)
         watch->closed_at = out->now;
     watch->seen_open &= watch->writing;

@@ -20,6 +20,7 @@ struct watch {
     int64_t finished_before; /* at the last checkpoint, or at our signal */
     bool writing;
     bool did_not_fit;
+    bool lacks_room;
     bool fails_quietly;
     bool complained;
     msec_t seen_at;      /* the last new checkpoint of this attempt, or 0 */

@@ -54,6 +54,8 @@ static void await_drain(struct attempt *a)
 /* What the signal has done is evidence for the next attempts. */
 static void learn_from_signal(struct attempt *a, bool harmed)
 {
+    EACH_FOLDER (a, f) /* no handler can save there */
+        harmed &= !f->watch.lacks_room;
     EACH_FOLDER (a, f) {
         struct memory *memory = &f->memory;
         if (!a->stop.drained || !a->stop.signal.at || !folder_is_open(f) || !is_active(a, f))

@@ -47,6 +47,7 @@ struct look_result {
     const char *advice;  /* with `regress`: how to make the program load, by its files' names */
     bool writing;
     bool did_not_fit;   /* that program's last save */
+    bool lacks_room;    /* it has ended, and a trial write does not fit */
     bool fails_quietly; /* at the opening: it may not notice that, as on NFS */
     msec_t took;
 };
