@@ -29,11 +29,12 @@ class Machines(Cluster):
     def processes(self, *names):
         """Each as its node, that node's boot, and its pid."""
         found = []
-        script = "cat /proc/sys/kernel/random/boot_id && ps -e -o pid=,state=,comm="
+        script = "cat /proc/sys/kernel/random/boot_id && ps -e -o pid=,state=,comm=,args="
         for node in self.nodes:
             boot, *lines = self.on(node, "sh", "-c", script).splitlines()
             for pid, state, name in (line.split(maxsplit=2) for line in lines):
-                if state != "Z" and name.startswith(names):
+                is_slurms_own = name.endswith("slurmstepd infinity")  # it holds the cgroups
+                if state != "Z" and name.startswith(names) and not is_slurms_own:
                     found.append((node, boot, pid))
         return found
 
