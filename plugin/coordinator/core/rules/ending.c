@@ -247,7 +247,7 @@ static void close_attempt(struct attempt *a)
     bool trap_runs = !a->life.script_ended && job_is_ending(&a->job);
     if (trap_runs && !due(&a->out, a->job.kill_at - SECOND))
         return;
-    /* Slurm sends a node that was away its signals again a minute later, and they name no attempt. */
+    /* A node that was away gets its signals again a minute later, and they name no attempt. */
     bool may_hasten = a->plan->fast_requeue != TIME_OFF && !*a->blame.dead;
     /* At the last moment: the begin time must still lie ahead when Slurm has cleaned up. */
     if (requeue->ours && requeue->state == REQUEUE_DONE && may_hasten)
