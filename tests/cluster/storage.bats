@@ -27,15 +27,23 @@ open_gate() {
     on n2 touch "${@/#/$GATE-}"
 }
 
+# In kB.
+charged() {
+    on head repquota /srv/export | awk '$1 == "ada" { print $3 }'
+}
+
+# The server holds a deleted file for a while, and the room would grow as it lets go.
+is_charged_for_named_files_alone() {
+    local named
+    on head sh -c 'exportfs -f && sync'
+    named=$(on head find /srv/export -user ada -printf '%i %k\n' | sort -u | awk '{ sum += $2 } END { print sum }')
+    assert_equal "$(charged)" "$named"
+}
+
 # leave_room MB: the user's quota is then that far above what the user has.
 leave_room() {
-    local used='' before=none
-    until [[ $used == "$before" ]]; do # the server holds deleted files open for a while
-        before=$used
-        on head sh -c 'exportfs -f && sync && sleep 3'
-        used=$(on head repquota /srv/export | awk '$1 == "ada" { print $3 }')
-    done
-    on head setquota ada 0 $((${used:?} + $1 * 1000)) 0 0 /srv/export
+    await is_charged_for_named_files_alone
+    on head setquota ada 0 $(($(charged) + $1 * 1000)) 0 0 /srv/export
 }
 
 lift_quota() {
