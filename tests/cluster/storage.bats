@@ -32,11 +32,13 @@ charged() {
     on head repquota /srv/export | awk '$1 == "ada" { print $3 }'
 }
 
-# The server holds a deleted file for a while, and the room would grow as it lets go.
+# The server holds a deleted file for a while, as does a client under the name .nfs*, and the room
+# would grow as they let go.
 is_charged_for_named_files_alone() {
     local named
     on head sh -c 'exportfs -f && sync'
-    named=$(on head find /srv/export -user ada -printf '%i %k\n' | sort -u | awk '{ sum += $2 } END { print sum }')
+    named=$(on head find /srv/export -user ada ! -name '.nfs*' -printf '%i %k\n' | sort -u |
+        awk '{ sum += $2 } END { print sum }')
     assert_equal "$(charged)" "$named"
 }
 
@@ -148,11 +150,12 @@ has_files() {
 }
 
 @test "a save that met the quota is not committed, though no rank noticed and there is room again" {
-    # Only close() tells dd. The last line stands for another job, which is told first.
+    # Only close() tells dd. The last line stands for another job, which is told first. The ballast
+    # is as large as dd's file, since a node may go on sending that, and would take a smaller room.
     write_script overfill.sh <<'END'
 save=$(echo "$1"/.autoresume/saving/*/*/)
 touch "$save"/{1..40}
-head -c 1M /dev/zero >ballast
+head -c 8M /dev/zero >ballast
 dd if=/dev/zero of="$save/extra" bs=8M count=1
 rm ballast
 until dd if=/dev/zero of=trial bs=64K count=1 conv=fsync 2>/dev/null; do sleep 1; done # the server frees it late
@@ -160,7 +163,7 @@ sync --file-system "$1"
 END
     rank=0
     for dir in "$WORK/here" "$WORK/there" "$WORK3/here3" "$WORK3/there3"; do
-        leave_room 4
+        leave_room 12
         job=$(submit_logged -N2 --ckpt-dir="$dir" --ckpt-keep=all --wrap="srun probe --steps 30 \
             --save-every 10 --at 'commit,step=20,rank=$((rank++ % 2)):run=./overfill.sh $dir'")
         await_state "$job" COMPLETED
