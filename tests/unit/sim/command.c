@@ -39,11 +39,12 @@ void command_start(int64_t offered)
 static void exit_command(struct socket *socket, const struct message *reply)
 {
     struct script *script = &world.script;
-    (void)reply;
+    /* Only a coordinator can tell that srun's 0 is false. */
+    world.truth.attempt.misled |= script->hides_loss && reply && reply->type == MSG_ALONE;
     socket_hang_up(socket);
     TRACE("the command ends with status %#x", script->command_status);
     check_command_end(script->command_status);
-    script->command_runs = script->broken = false;
+    script->command_runs = script->broken = script->hides_loss = false;
     script->command_timer = (struct timer){ 0 };
     script_command_ended(script->command_status);
 }
@@ -70,7 +71,8 @@ void command_lose_node(void)
     if (!script->command_runs || socket_is_open(script->srun))
         return;
     command_kill(NULL);
-    if (world.scenario.entry != ENTRY_SRUN && chance(30))
+    script->hides_loss = world.scenario.entry != ENTRY_SRUN && chance(30);
+    if (script->hides_loss)
         script->command_status = 0;
 }
 

@@ -145,6 +145,24 @@ static void no_decision_has_changed(void **state)
     fclose(recorded);
 }
 
+/* Too rare for the first 100,000 seeds. They tell these stories while the world's draws stay. */
+static void rare_histories_keep_the_promises(void **state)
+{
+    static const int64_t seeds[] = {
+        217240, 445930, /* srun exits 0, having lost a node whose agent never greeted us */
+        575174, 803161, /* it does so behind a stop's pause */
+        153287, 481780, /* or in a job that is left to Slurm */
+        485032,         /* the last look comes after a limit that has moved */
+        894201,         /* a stray's 75 is the last attempt's crash, below a script */
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(seeds); i++) {
+        const char *failure = history_run((uint64_t)seeds[i]);
+        if (failure)
+            fail_msg("seed %" PRId64 ": %s", seeds[i], failure);
+    }
+}
+
 #ifdef __SANITIZE_ADDRESS__
 static void name_seed(void)
 {
@@ -158,6 +176,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_history_keeps_the_promises),
         cmocka_unit_test(the_histories_reach_every_mishap_and_ending),
         cmocka_unit_test(no_decision_has_changed),
+        cmocka_unit_test(rare_histories_keep_the_promises),
     };
     setvbuf(stdout, NULL, _IOLBF, 0); /* a sanitizer that ends the program flushes nothing */
     if (argc == 3 && !strcmp(argv[1], "--until"))

@@ -198,7 +198,8 @@ void check_state(void)
             "promise 4: a cancelled job is revived");
     REQUIRE(state != SLURM_COMPLETED || is_trained() || truth->attempt.misled,
             "promise 3: an unfinished job is COMPLETED");
-    REQUIRE(!truth->attempt.resubmitted || !truth->attempt.requeued_by_us,
+    REQUIRE(!truth->attempt.resubmitted || !truth->attempt.requeued_by_us ||
+                world.script.submitted_alone,
             "promise 4: the job is both requeued and submitted again");
     check_waits();
 }

@@ -56,6 +56,7 @@ static void hear_stage(struct socket *socket, const struct message *reply)
 static void hear_sbatch(struct socket *socket, const struct message *reply)
 {
     world.truth.attempt.resubmitted = reply->type != MSG_REFUSED;
+    world.script.submitted_alone = reply->type == MSG_ALONE;
     TRACE("the script's own sbatch %s",
           reply->type == MSG_REFUSED ? "is dropped" : "submits a job");
     socket_hang_up(socket);

@@ -185,7 +185,9 @@ struct script {
     bool has_died;
     int64_t offered; /* AUTORESUME_CHECKPOINT's step, or -1 */
     int64_t command_offered;
-    msec_t step_end; /* or 0 */
+    msec_t step_end;      /* or 0 */
+    bool submitted_alone; /* its sbatch found no coordinator to ask */
+    bool hides_loss;      /* srun exits 0, though it has lost a node */
     struct socket *stage, *sbatch, *srun;
     struct timer timer, command_timer, step_timer;
 };

@@ -17,12 +17,13 @@ struct step_ends {
     /* An srun may wait for ever for a task whose node was shut down, so we also check unasked. */
     msec_t lost_at;     /* when an agent left without a farewell */
     msec_t unasked_gap; /* from then to the next such check; 0 once an srun has asked */
+    bool has_unchecked_loss;
 };
 
 void step_ends_add(struct step_ends *ends, bool failed);
 void step_ends_note_loss(struct step_ends *ends, msec_t now);
 void step_ends_add_unasked(struct step_ends *ends, struct out *out);
 void step_ends_begin_check(struct step_ends *ends, msec_t now);
-void step_ends_close_check(struct step_ends *ends, struct out *out);
+void step_ends_close_check(struct step_ends *ends, struct out *out, bool found_sound);
 
 #endif

@@ -100,15 +100,19 @@ static void tell_of_own_end(struct attempt *a)
     verdict_record_why(&a->verdict, &a->out, how.text);
 }
 
+/* Whether `status` is what became of a task's 0 after a stray signal. */
+static bool is_strayed_tasks(const struct attempt *a, int status)
+{
+    return (a->terms.strayed || a->terms.interrupted) && status == W_EXITCODE(EXIT_UNFINISHED, 0);
+}
+
 /* The script itself has exited 0 on it, or passes on what became of a task's 0. */
 static bool was_ended_by_stray(const struct attempt *a)
 {
     const struct terms *terms = &a->terms;
     int status = a->life.script_status;
-    bool is_tasks =
-        (terms->strayed || terms->interrupted) && status == W_EXITCODE(EXIT_UNFINISHED, 0);
     bool is_scripts = (terms->passed || terms->script_interrupted) && status == 0;
-    return is_undecided(a) && (is_tasks || is_scripts);
+    return is_undecided(a) && (is_strayed_tasks(a, status) || is_scripts);
 }
 
 static bool has_lost_last_save(const struct attempt *a)
@@ -231,7 +235,7 @@ static int final_code(const struct attempt *a)
     int crash = a->life.crash_status;
     if (is_left_alone(a))
         return a->life.script_ended && a->life.script_status ? FINISH_AS_SCRIPT : EXIT_UNFINISHED;
-    if (a->verdict.state != VERDICT_GIVE_UP || !crash)
+    if (a->verdict.state != VERDICT_GIVE_UP || !crash || is_strayed_tasks(a, crash))
         return EXIT_UNFINISHED;
     if (crash == a->life.script_status)
         return FINISH_AS_SCRIPT;

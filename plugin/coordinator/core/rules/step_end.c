@@ -50,6 +50,13 @@ static bool await_evidence(struct attempt *a)
     return ready && !(is_in_doubt && job_is_ending(&a->job));
 }
 
+/* A job that we leave to Slurm may get an srun's 0 before the script gets its SIGTERM. */
+static bool awaits_scripts_term(const struct attempt *a)
+{
+    return is_running(a) && is_left_alone(a) && job_is_ending(&a->job) && lead_runs_script(a) &&
+           a->step_ends.has_unchecked_loss && !a->terms.passed;
+}
+
 void step_end_rule(struct attempt *a)
 {
     struct step_ends *ends = &a->step_ends;
@@ -63,9 +70,11 @@ void step_end_rule(struct attempt *a)
         if (script_is_ours_to_hold(a))
             blame_doubt_nodes(&a->blame);
     }
-    if (!ends->current.wanted || (script_is_ours_to_hold(a) && !await_evidence(a)))
+    if (!ends->current.wanted || awaits_scripts_term(a))
+        return;
+    if (script_is_ours_to_hold(a) && !await_evidence(a))
         return;
     /* The order to pause, if there is one, has gone ahead of this on the same link. */
     move_clients(a, WAIT_FOR_CHECK, WAIT_NONE);
-    step_ends_close_check(ends, &a->out);
+    step_ends_close_check(ends, &a->out, script_is_ours_to_hold(a));
 }

@@ -10,6 +10,7 @@
 #define PAUSE_PATIENCE (5 * SECOND)
 #define CUT_PATIENCE SECOND
 #define LOOK_PATIENCE (10 * SECOND)
+#define LATE_LOOK_PATIENCE (2 * SECOND)
 
 static void begin(struct attempt *a)
 {
@@ -105,7 +106,9 @@ static void conclude(struct attempt *a)
 static void await_last_look(struct attempt *a)
 {
     msec_t since = a->stop.since;
-    msec_t until = since + clock_earlier(LOOK_PATIENCE, (hard_end(a) - since) / 4);
+    /* An end that we have outlived has been moved, as by a suspension. */
+    msec_t share = hard_end(a) > since ? (hard_end(a) - since) / 4 : LATE_LOOK_PATIENCE;
+    msec_t until = since + clock_earlier(LOOK_PATIENCE, share);
     bool crashed = reason_is_crash(a->stop.cause.reason) && is_undecided(a) && !a->verdict.hopeless;
     if (await_looks_until(a, since, until) && (!crashed || await_gpus(a)))
         conclude(a);

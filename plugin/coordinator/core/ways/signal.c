@@ -87,7 +87,8 @@ static void await_agents(struct attempt *a)
     if (round->count > 0 || a->stop.signal.at) { /* a second signal may find nobody left */
         stop_note_signal(&a->stop, round, !job_is_ending(&a->job));
         stopping_drain(a);
-    } else if (round->pending > 0) { /* an agent that is slow to answer may have signalled */
+    } else if (round->pending > 0 || a->step_ends.has_unchecked_loss) {
+        /* A slow agent may have signalled, and a lost one's program has not ended by itself. */
         stopping_drain(a);
     } else { /* the program ended by itself just before the signal; the stop is still wanted */
         stopping_call_off(a, true);
