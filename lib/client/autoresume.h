@@ -80,6 +80,10 @@ const char *autoresume_reason(const autoresume_t *run);
 /* Seconds until the job's time limit, or -1 if there is none. */
 double autoresume_time_left(const autoresume_t *run);
 
+/* Gives the step at which the run ends, counted as for autoresume_poll; 0 if it is not known. Rank
+ * 0's counts. It is for forecasts only, and ends nothing. */
+void autoresume_set_total(autoresume_t *run, int64_t total);
+
 const char *autoresume_dir(const autoresume_t *run); /* absolute */
 int autoresume_rank(const autoresume_t *run);
 int autoresume_world_size(const autoresume_t *run);

@@ -70,6 +70,11 @@ double autoresume_time_left(const autoresume_t *run)
     return left > 0 ? (double)left / SECOND : 0;
 }
 
+void autoresume_set_total(autoresume_t *run, int64_t total)
+{
+    atomic_store(&run->page->total, total > 0 ? total : 0);
+}
+
 const char *autoresume_dir(const autoresume_t *run)
 {
     return run->dir;

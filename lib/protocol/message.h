@@ -56,7 +56,8 @@ enum message_type {
     MSG_LEFT = 65,   /* slot, step: the last that it polled, or -1 */
     MSG_REJOIN = 66, /* as MSG_ATTACH, and id: save [stage, standing, step, reason, flags, 1 more
                       * than the step of its last answered MSG_BEGIN, MSG_ATTACHED's folder] */
-    MSG_STEP = 67,   /* slot, id: vote or 0, step, a: busy, b: a sign, if id is 0 [GPU bytes] */
+    MSG_STEP = 67,   /* slot, id: vote or 0, step, a: busy, b: a sign, if id is 0 [GPU bytes,
+                      * the total] */
     MSG_DONE = 68,   /* id: round, a: count, b: the program signalled, -1 if several,
                       * step: a probe's handlers, also if it asks for the script alone; of a
                       * drain, a program's wait status that is not 0; of MSG_SIGNAL, a mask of the

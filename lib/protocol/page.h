@@ -30,7 +30,8 @@ struct page {
     _Atomic uint32_t busy;
     uint32_t padding;
     _Atomic int64_t device_bytes; /* of GPU memory in use, or 0 */
-    uint32_t reserved_for_rank[10];
+    _Atomic int64_t total;        /* the step at which the run ends, or 0 */
+    uint32_t reserved_for_rank[8];
 
     /* Written by the agent. */
     _Atomic uint32_t request;  /* a futex */
@@ -44,6 +45,7 @@ struct page {
 
 _Static_assert(offsetof(struct page, busy) == 8, "the page layout is public");
 _Static_assert(offsetof(struct page, device_bytes) == 16, "the page layout is public");
+_Static_assert(offsetof(struct page, total) == 24, "the page layout is public");
 _Static_assert(offsetof(struct page, request) == 64, "the page layout is public");
 _Static_assert(offsetof(struct page, target) == 72, "the page layout is public");
 _Static_assert(offsetof(struct page, version) == 96, "the page layout is public");

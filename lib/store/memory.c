@@ -64,6 +64,7 @@ static const struct record_field of_job[] = {
     { "fell_back", FLAG(memory.fell_back) },
     { "first_out", TEXT(memory.first_out) },
     { "gpu_faults", LENGTH(memory.gpu_faults) },
+    { "total", NUMBER(memory.total) },
     { "job_ms", LENGTH(memory.job_time) },
     { "progressed", FLAG(memory.progressed) },
     { "judged", FLAG(memory.judged) },

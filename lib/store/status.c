@@ -38,6 +38,7 @@ static const struct record_field fields[] = {
     { "stage", TEXT(progress.stage) },
     { "ranks", NUMBER(progress.ranks, 0) },
     { "step", NUMBER(progress.step, -1) },
+    { "total", NUMBER(progress.total, 0) },
     { "advanced_ms", NUMBER(progress.advanced, 0) },
     { "patience_ms", NUMBER(progress.patience, 0) },
     { "step_us", NUMBER(progress.step_us, 0) },

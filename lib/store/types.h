@@ -53,6 +53,7 @@ struct memory {
     bool fell_back; /* that was done, and there has been no progress since */
     char first_out[64];
     int64_t gpu_faults; /* failures that were laid on a GPU, since the last progress */
+    int64_t total;      /* the step at which the run ends, by the program's word; or 0 */
     msec_t job_time;    /* that its attempts have run */
     /* For a coordinator that takes over within an attempt: */
     bool progressed;
@@ -106,6 +107,7 @@ struct progress {
     char stage[128];           /* or empty */
     int64_t ranks;
     int64_t step;    /* the last that was seen, or -1 */
+    int64_t total;   /* the step at which the run ends, or 0 */
     msec_t advanced; /* when a new step, or another program's checkpoint, was last seen */
     /* A patience of 0 means that there is nothing by which to tell. */
     msec_t patience;         /* how long after that (or after `began`) it counts as stuck */

@@ -228,10 +228,13 @@ static void report_step(struct agent *agent, const struct client *rank, uint32_t
                               .step = atomic_load(&rank->page->step),
                               .a = atomic_load(&rank->page->busy) != 0,
                               .b = vote ? 0 : host_sign(rank->id.pid) };
-    char text[24];
+    struct fields room;
     int64_t bytes = atomic_load(&rank->page->device_bytes);
-    if (bytes > 0 && text_format(text, sizeof text, "%" PRId64, bytes) == 0)
-        message_set_text(&report, text);
+    int64_t total = atomic_load(&rank->page->total);
+    if (bytes > 0 || total > 0)
+        message_add(&report, &room, "%" PRId64, bytes);
+    if (total > 0)
+        message_add(&report, &room, "%" PRId64, total);
     uplink_send(agent, report);
 }
 

@@ -8,7 +8,8 @@
 static bool differs(const struct progress *a, const struct progress *b)
 {
     bool advanced = a->step != b->step || a->checkpoint_time != b->checkpoint_time;
-    bool replanned = llabs(a->next_request - b->next_request) > SECOND || a->limit != b->limit;
+    bool replanned = llabs(a->next_request - b->next_request) > SECOND || a->limit != b->limit ||
+                     a->total != b->total;
     bool reworded = strcmp(a->state, b->state) != 0 || strcmp(a->way, b->way) != 0 ||
                     strcmp(a->stage, b->stage) != 0;
     return advanced || replanned || reworded || !a->ranks != !b->ranks;

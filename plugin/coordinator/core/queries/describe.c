@@ -92,6 +92,7 @@ struct progress describe_progress(const struct attempt *a, const struct folder *
 {
     struct progress out = { .ranks = f->group.present,
                             .step = folder_step(f),
+                            .total = f->memory.total,
                             .advanced = f->group.size > 0 ? f->pace.moved_at : f->watch.seen_at,
                             .step_us = group_is_gone(&f->group) ? 0 : f->pace.step_us,
                             .checkpoint_step = folder_saved_step(f),

@@ -25,6 +25,9 @@ void on_step(struct attempt *a, struct folder *f, struct rank *rank, const struc
         deadline_outdate(&a->deadline);
     if (rank == f->group.ranks)
         measure_steps(a, f, rank);
+    /* Until its first poll, a program may have yet to give its total. */
+    if (rank == f->group.ranks && report->step >= 0)
+        f->memory.total = message_number(report, 1);
     vote_take_step(&f->vote, &a->out, &f->group, rank, report, &f->memory);
 }
 
