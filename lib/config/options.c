@@ -13,7 +13,8 @@
 
 const struct option_row option_rows[OPTION_COUNT] = {
     [OPTION_RESUME] = { "auto-resume", "1|0", value_switch, FIELD(resume), "0", false,
-                        "checkpoint before time runs out, requeue, and carry on; needs no value" },
+                        "checkpoint before time runs out, requeue, and carry on; needs no value",
+                        .may_be_bare = true },
     [OPTION_DIR] = { "ckpt-dir", "DIR", value_folder, FIELD(dir), "autoresume-%j", true,
                      "the run's folder; takes %j %x %u %A %a" },
     [OPTION_FROM] = { "ckpt-from", "latest|none|PATH", value_path, FIELD(from), "latest", false,
@@ -36,6 +37,11 @@ const struct option_row option_rows[OPTION_COUNT] = {
                       true, "this long without a step is a hang" },
     [OPTION_UNTIL] = { "auto-resume-until", "GLOB", value_folder, FIELD(until), NULL, false,
                        "the run has finished only once this file exists" },
+    [OPTION_FILL] = { "auto-resume-fill", "TIME|auto|off", value_fill, FIELD(fill), "off", true,
+                      "take any hole in the schedule that is at least this long",
+                      .may_be_bare = true },
+    [OPTION_NOTIFY] = { "auto-resume-notify", "COMMAND", value_path, FIELD(notify), NULL, true,
+                        "run this when the run needs you" },
 };
 
 const char *options_name(enum option_id id)
@@ -63,7 +69,7 @@ int options_check_given(enum option_id id, const char *value, struct fault *faul
 {
     bool is_option =
         value && *value == '-' && (value[1] == '-' || isalpha((unsigned char)value[1]));
-    if (id == OPTION_RESUME || !is_option)
+    if (option_rows[id].may_be_bare || !is_option)
         return 0;
     return fault_set(fault, EINVAL,
                      "--%s has no value, and would take the option %.*s for one; is a variable "

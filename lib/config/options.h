@@ -20,6 +20,8 @@ struct settings {
     char from[VALUE_MAX];
     char pattern[VALUE_MAX];
     char until[VALUE_MAX];
+    char notify[VALUE_MAX];
+    msec_t fill;
     msec_t lead;
     msec_t interval;
     msec_t hang;
@@ -42,6 +44,8 @@ enum option_id {
     OPTION_MAX,
     OPTION_HANG,
     OPTION_UNTIL,
+    OPTION_FILL,
+    OPTION_NOTIFY,
     OPTION_COUNT
 };
 
@@ -53,6 +57,7 @@ struct option_row {
     const char *initial; /* NULL: none */
     bool site;           /* a site may change the default */
     const char *help;
+    bool may_be_bare; /* it needs no value, and so takes one only after = */
 };
 
 extern const struct option_row option_rows[OPTION_COUNT];

@@ -21,10 +21,15 @@ static const struct {
     { "XCPU", SIGXCPU }, { "PWR", SIGPWR },
 };
 
+/* Slurm hands a bare flag on as "" or as "(null)". */
+static bool is_bare(const char *text)
+{
+    return !*text || !strcmp(text, "(null)");
+}
+
 int value_switch(const char *text, void *field, struct fault *fault)
 {
-    /* Slurm hands a bare flag on as "" or as "(null)". */
-    bool on = !*text || !strcmp(text, "(null)") || !strcmp(text, "1");
+    bool on = is_bare(text) || !strcmp(text, "1");
     if (!on && strcmp(text, "0") != 0)
         return fault_set(fault, EINVAL, "is neither on nor off; write 1 or 0, or give no value");
     *(bool *)field = on;
@@ -104,6 +109,11 @@ int value_interval(const char *text, void *field, struct fault *fault)
         return read_time(text, field, ", or auto, or off", fault);
     *(msec_t *)field = *text == 'a' ? TIME_AUTO : TIME_OFF;
     return 0;
+}
+
+int value_fill(const char *text, void *field, struct fault *fault)
+{
+    return value_interval(is_bare(text) ? "auto" : text, field, fault);
 }
 
 int value_keep(const char *text, void *field, struct fault *fault)

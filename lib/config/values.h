@@ -27,6 +27,7 @@ value_parser value_folder;        /* char[VALUE_MAX], with % fields */
 value_parser value_time;          /* msec_t */
 value_parser value_time_or_auto;  /* msec_t */
 value_parser value_interval;      /* msec_t */
+value_parser value_fill;          /* msec_t; no value is auto */
 value_parser value_keep;          /* int64_t */
 value_parser value_count;         /* int64_t */
 value_parser value_signal;        /* struct signal_choice */

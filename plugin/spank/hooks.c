@@ -56,7 +56,7 @@ static void register_options(spank_t spank)
             .name = (char *)(id == OPTION_RESUME ? plugin_flag : option_rows[id].name),
             .arginfo = (char *)option_rows[id].argument,
             .usage = (char *)option_rows[id].help,
-            .has_arg = id == OPTION_RESUME ? 2 : 1,
+            .has_arg = option_rows[id].may_be_bare ? 2 : 1,
             .val = (int)id,
             .cb = take_option,
         };

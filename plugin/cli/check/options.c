@@ -109,7 +109,7 @@ static int take(struct check *check, int key, const char *word)
     case '?':
         return COMPLAIN(-1, "check has no option %.80s; see autoresume check --help", word);
     default:
-        return take_row(check, key - KEY_ROWS, optarg ? optarg : "1");
+        return take_row(check, key - KEY_ROWS, optarg ? optarg : "");
     }
 }
 
@@ -132,9 +132,10 @@ int check_read_options(struct check *check, int argc, char **argv)
 {
     struct option table[OPTION_COUNT + COUNT_OF(OWN) + 1] = { 0 };
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        table[id] = (struct option){ option_rows[id].name,
-                                     id == OPTION_RESUME ? optional_argument : required_argument,
-                                     NULL, KEY_ROWS + (int)id };
+        table[id] =
+            (struct option){ option_rows[id].name,
+                             option_rows[id].may_be_bare ? optional_argument : required_argument,
+                             NULL, KEY_ROWS + (int)id };
     memcpy(table + OPTION_COUNT, OWN, sizeof OWN);
     int end = 1;
     while (end < argc && strcmp(argv[end], "--") != 0)

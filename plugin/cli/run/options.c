@@ -80,7 +80,7 @@ static int take(struct run *run, int key, const char *word)
     if (key == KEY_SITE_FILE)
         return take_site_file(run, optarg);
     if (key >= KEY_ROWS)
-        return take_row(run, key - KEY_ROWS, optarg ? optarg : "1");
+        return take_row(run, key - KEY_ROWS, optarg ? optarg : "");
     if (key == ':')
         return COMPLAIN(-1, "%.80s needs a value; see autoresume run --help", word);
     return COMPLAIN(-1, "run has no option %.80s; see autoresume run --help", word);
@@ -93,9 +93,10 @@ int run_read_options(struct run *run, int argc, char **argv)
         { "site-file", required_argument, NULL, KEY_SITE_FILE },
     };
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        table[id] = (struct option){ option_rows[id].name,
-                                     id == OPTION_RESUME ? optional_argument : required_argument,
-                                     NULL, KEY_ROWS + (int)id };
+        table[id] =
+            (struct option){ option_rows[id].name,
+                             option_rows[id].may_be_bare ? optional_argument : required_argument,
+                             NULL, KEY_ROWS + (int)id };
     int end = 1;
     while (end < argc && strcmp(argv[end], "--") != 0)
         end++;
