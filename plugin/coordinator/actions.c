@@ -373,3 +373,13 @@ void actions_start(const struct action *action)
     if (action->type == ACTION_CONCLUDE)
         start(&logging, action);
 }
+
+msec_t actions_await(void)
+{
+    return 0;
+}
+
+void actions_refuse(const char *why)
+{
+    (void)why;
+}

@@ -46,6 +46,13 @@ int settings_read(struct plan *plan, const struct job_record *job, struct fault 
 
 void actions_start(const struct action *action);
 
+/* After the last action: until when to wait for the attempt's record and for the user's notice; 0
+ * if not at all. */
+msec_t actions_await(void);
+
+/* In the place of all actions, for an attempt that cannot begin. It blocks. */
+void actions_refuse(const char *why);
+
 /* From any thread. */
 void actions_say(const char *line);
 void actions_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
