@@ -2,6 +2,7 @@
  * over its steps, so the result it prints at the end is wrong if one was skipped or repeated.
  *
  *   --steps N           train up to step N (default 100)
+ *   --total N           tell the library that the run ends at step N
  *   --until FILE        once FILE exists, run the remaining steps without waiting
  *   --last-attempt N    from attempt N on, neither wait nor poll, so as to finish in that attempt
  *   --expect            print the result of an unbroken run of --steps, and exit
@@ -284,6 +285,8 @@ static void attach(struct probe *probe)
     probe->run = autoresume_attach(&options);
     if (!probe->run)
         probe_die(probe, autoresume_error());
+    if (probe->options.total > 0)
+        autoresume_set_total(probe->run, probe->options.total);
     probe->rank = autoresume_rank(probe->run);
     probe->ranks = autoresume_world_size(probe->run);
     if (probe->options.collective)

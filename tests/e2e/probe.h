@@ -24,7 +24,7 @@ struct probe_rule {
 };
 
 struct probe_options {
-    int64_t steps, save_bytes, save_every, keep_step, max_saves, print_every;
+    int64_t steps, total, save_bytes, save_every, keep_step, max_saves, print_every;
     int64_t last_attempt, stall_votes, coordinator;
     struct probe_times step_ms, save_ms;
     double jitter_ms;

@@ -8,6 +8,7 @@
 
 static const struct option known[] = {
     { "steps", required_argument, NULL, 'n' },
+    { "total", required_argument, NULL, 'T' },
     { "until", required_argument, NULL, 'u' },
     { "expect", no_argument, NULL, 'x' },
     { "step-ms", required_argument, NULL, 't' },
@@ -54,6 +55,8 @@ static int64_t *count_of(struct probe_options *options, int letter)
     switch (letter) {
     case 'n':
         return &options->steps;
+    case 'T':
+        return &options->total;
     case 'b':
         return &options->save_bytes;
     case 'e':
