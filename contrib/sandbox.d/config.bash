@@ -5,23 +5,36 @@
 # this name and its first port, until its daemons listen.
 port_claim=/tmp/autoresume-sandbox-port
 
-# Claims five ports below the ephemeral range.
+# Five ports, and one for each further node, rounded up to fives.
+port_count() {
+    echo $((5 + (${more_nodes:-0} + 4) / 5 * 5))
+}
+
+# claim_ports FIRST COUNT takes all or none.
+claim_ports() {
+    (($2 > 0)) || return 0
+    mkdir "$port_claim.$1" 2>/dev/null || return
+    claim_ports $(($1 + 5)) $(($2 - 5)) || ! rmdir "$port_claim.$1"
+}
+
+# Claims ports below the ephemeral range.
 free_ports() {
-    local try port
+    local try port count
+    count=$(port_count)
     for ((try = 0; try < 100; try++)); do
-        port=$((20000 + ($$ + try * 997) % 2400 * 5))
-        mkdir "$port_claim.$port" 2>/dev/null || continue
-        if [[ -z $(ss -Htan "sport >= :$port and sport < :$((port + 5))") ]]; then
+        port=$((20000 + ($$ + try * 997) % (2401 - count / 5) * 5))
+        claim_ports "$port" "$count" || continue
+        if [[ -z $(ss -Htan "sport >= :$port and sport < :$((port + count))") ]]; then
             echo "$port"
             return
         fi
-        rmdir "$port_claim.$port"
+        release_ports
     done
-    die "found no five free ports between 20000 and 32000"
+    die "found no $count free ports between 20000 and 32000"
 }
 
 release_ports() {
-    rmdir "$port_claim.$port" || true
+    seq -f "$port_claim.%g" "$port" 5 $((port + $(port_count) - 1)) | xargs rmdir || true
 }
 
 default_conf() {
@@ -78,7 +91,19 @@ default_nodes() {
         echo "NodeName=${nodes[i]} NodeHostname=localhost NodeAddr=127.0.0.1" \
             "Port=$((port + 1 + i)) CPUs=256 RealMemory=1000000${gpus:+ Gres=gpu:$gpus}"
     done
-    echo "PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP"
+    echo "PartitionName=main Nodes=${nodes[0]%-1}-[1-3] Default=YES MaxTime=INFINITE State=UP"
+}
+
+# The nodes of each --partition. Their numbers go on from 4, and their ports from slurmdbd's.
+partition_nodes() {
+    local partition i last=3 first stem=${nodes[0]%-1}
+    for partition in "${partitions[@]}"; do
+        first=$((last + 1)) last=$((last + ${partition#*:}))
+        for ((i = first; i <= last; i++)); do
+            echo "NodeName=$stem-$i NodeHostname=localhost NodeAddr=127.0.0.1 Port=$((port + 1 + i))"
+        done
+        echo "PartitionName=${partition%:*} Nodes=$stem-[$first-$last]"
+    done
 }
 
 slurm_year() {
@@ -98,8 +123,11 @@ write_cgroup_conf() {
 
 write_files() {
     mkdir -p "$dir"/{run,log,state,home} "${nodes[@]/#/$dir/spool/}"
+    [[ -z $preload ]] || ln -s "$preload" "$dir/preload"
+    seq -f "${nodes[0]%-1}-%g" 4 $((3 + more_nodes)) >"$dir/run/more.names"
+    (cd "$dir/spool" && xargs -r mkdir <"$dir/run/more.names")
     (umask 077 && head -c 128 /dev/urandom >"$dir/munge.key")
-    { default_conf && default_nodes; } | merge_conf >"$dir/slurm.conf"
+    { default_conf && default_nodes && partition_nodes; } | merge_conf >"$dir/slurm.conf"
     write_cgroup_conf >"$dir/cgroup.conf"
     # Slurm ignores a GPU that has no device file.
     [[ -z $gpus ]] || cut -d, -f"1-$gpus" <<<'Name=gpu File=/dev/zero,/dev/full' >"$dir/gres.conf"

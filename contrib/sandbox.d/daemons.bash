@@ -2,8 +2,11 @@
 # shellcheck disable=SC2154 # contrib/sandbox sets the variables.
 
 start_daemon() {
-    local wrap=(env "LD_PRELOAD=libnss_wrapper.so" NSS_WRAPPER_HOSTNAME=localhost)
-    [[ -n $rename_host ]] || wrap=()
+    local library='' wrap
+    [[ ! -L $dir/preload ]] || library=$(readlink "$dir/preload")
+    wrap=(env ${library:+"LD_PRELOAD=$library"})
+    [[ -z $rename_host ]] ||
+        wrap=(env "LD_PRELOAD=libnss_wrapper.so${library:+:$library}" NSS_WRAPPER_HOSTNAME=localhost)
     # shellcheck disable=SC2016 # The inner shell expands these.
     [[ ! -f $dir/passwd ]] || wrap+=(unshare --mount --propagation slave
         sh -c 'mount --bind "$0" /etc/passwd && exec "$@"' "$dir/passwd")
@@ -17,6 +20,7 @@ start_daemon() {
         --socket="$dir/db/socket" ;;
     dbd) launch dbd env MYSQL_UNIX_PORT="$dir/db/socket" "${wrap[@]}" slurmdbd -D ;;
     ctld) launch ctld "${wrap[@]}" slurmctld -D ;;
+    more) launch more "${wrap[@]}" xargs -a "$dir/run/more.names" -P 0 -n 1 slurmd -D -N ;;
     *) launch "$1" "${wrap[@]}" slurmd -D -N "$1" ;;
     esac
 }
@@ -27,6 +31,8 @@ answers() {
     db) ask_database 'select 1' ;;
     dbd) grep -q 'slurmdbd version .* started' "$dir/log/dbd.out" && sacctmgr list cluster ;;
     ctld) grep -q 'Running as primary' "$dir/log/ctld.out" && sinfo ;;
+    more) (($(grep -c 'slurmd started on' "$dir/log/more.out") == more_nodes)) &&
+        [[ $(sinfo -h -o %t | sort -u) == idle ]] ;;
     *) grep -q 'slurmd started on' "$dir/log/$1.out" &&
         [[ $(sinfo -h -n "$1" -o %t) =~ ^(idle|mix|alloc|comp|drain|drng)$ ]] ;;
     esac

@@ -29,15 +29,19 @@ kept_processes() {
 }
 
 sweep() {
-    local cgroup=$freezer/slurm_$1 pids
+    local names=("$1") name cgroups=() pids
+    [[ $1 != more ]] || mapfile -t names <"$dir/run/more.names"
+    for name in "${names[@]}"; do
+        [[ ! -d $freezer/slurm_$name ]] || cgroups+=("$freezer/slurm_$name")
+    done
     while mapfile -t pids < <(kept_processes) && ((${#pids[@]})); do
         kill -KILL "${pids[@]}" 2>/dev/null
         # A frozen process dies only once it is thawed.
-        [[ ! -d $cgroup ]] || find "$cgroup" -name freezer.state -exec \
+        ((${#cgroups[@]} == 0)) || find "${cgroups[@]}" -name freezer.state -exec \
             sh -c 'for state; do echo THAWED >"$state"; done' sh {} +
         sleep 0.05
     done
-    [[ ! -d $cgroup ]] || find "$cgroup" -depth -type d -delete
+    ((${#cgroups[@]} == 0)) || find "${cgroups[@]}" -depth -type d -delete
 }
 
 keep() {

@@ -217,6 +217,18 @@ assert_loopback_only() {
     as_user srun --partition=urgent true
 }
 
+@test "a partition can have nodes of its own, which end with the sandbox" {
+    run -1 "$SANDBOX" start "$box" --partition=wide
+    assert_match "$output" 'is not a name and a number of nodes'
+    start_box --partition=wide:4 --partition=slim:2
+    run -0 sinfo --noheader --format='%R %D %c'
+    assert_equal "$(xargs <<<"$output")" 'main 3 256 wide 4 1 slim 2 1'
+    DAEMONS=6 populate --partition=slim
+    SANDBOX_NODES=$(sinfo --noheader --Node --format=%N)
+    "$SANDBOX" stop "$box"
+    nothing_left
+}
+
 @test "a wait that Slurm would ignore is refused, and so is a daemon that was not asked for" {
     for seconds in 4 05 5s ''; do
         run -1 "$SANDBOX" start "$box" --cred-expire="$seconds"
