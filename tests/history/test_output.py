@@ -30,8 +30,8 @@ class Page(HTMLParser):
         if attributes.get("class") == "bar":
             self.bars.append(Counter())
         if "style" in attributes:
-            width = re.fullmatch(r"width:([\d.]+)%", attributes["style"])
-            self.bars[-1][attributes["class"]] += float(width[1])
+            width = re.fullmatch(r"flex:([\d.]+)", attributes["style"])
+            self.bars[-1][attributes["class"]] += 100 * float(width[1])
 
     def handle_endtag(self, tag):
         assert self.open.pop() == tag

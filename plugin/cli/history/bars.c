@@ -16,10 +16,11 @@ struct bar {
     msec_t held;
 };
 
+/* Widths in percent would each be rounded down, and a bar of many would end short. */
 static void draw(const char *name, msec_t length, double whole)
 {
-    printf("<i class=\"%s\" style=\"width:%.4f%%\" title=\"%s: %s\"></i>", name,
-           100 * (double)length / whole, name, duration_show(length).text);
+    printf("<i class=\"%s\" style=\"flex:%.6f\" title=\"%s: %s\"></i>", name,
+           (double)length / whole, name, duration_show(length).text);
 }
 
 static void flush(struct bar *bar)
@@ -41,11 +42,12 @@ static void add(struct bar *bar, enum kind kind, msec_t length)
         flush(bar);
 }
 
-void bar_of_attempts(const struct history *history, const struct attempt *attempts, size_t count,
+bool bar_of_attempts(const struct history *history, const struct attempt *attempts, size_t count,
                      msec_t from, msec_t scale)
 {
     struct bar bar = { .scale = scale };
     msec_t end = from + scale;
+    bool has_gap = false;
     printf("<div class=\"bar\" aria-hidden=\"true\">");
     for (const struct attempt *attempt = attempts; attempt < attempts + count; attempt++) {
         for (size_t i = 0; i < attempt->timeline.count; i++) {
@@ -56,6 +58,7 @@ void bar_of_attempts(const struct history *history, const struct attempt *attemp
             if (piece->from > from) {
                 flush(&bar);
                 draw("unrecorded", clock_earlier(piece->from, to) - from, (double)scale);
+                has_gap = true;
                 from = clock_earlier(piece->from, to);
             }
             if (to > from)
@@ -65,6 +68,7 @@ void bar_of_attempts(const struct history *history, const struct attempt *attemp
     }
     flush(&bar);
     printf("</div>");
+    return has_gap;
 }
 
 void bar_of_sums(const struct sums *sums, const enum kind order[KINDS], double whole)

@@ -20,7 +20,7 @@ static const char *const MEANINGS[KINDS] = {
     [KIND_STARTING] = "Up to the first step: the script, imports, loading a checkpoint",
     [KIND_TRAINING] = "Steps that were kept: the useful time",
     [KIND_RUNNING] = "Starting, training or saving; the record does not tell which",
-    [KIND_SAVING] = "Standing still for a checkpoint",
+    [KIND_SAVING] = "Standing still for a checkpoint; ticks mark it below an attempt's bar",
     [KIND_STOPPING] = "From the last checkpoint to the end of an orderly stop",
     [KIND_LOST] = "After the checkpoint that the run goes on from",
     [KIND_UNKNOWN] = "Kept or lost; the record does not tell which",
@@ -198,9 +198,13 @@ static void put_job(const struct history *history, const struct attempt *attempt
     printf("%s", *name ? ": " : "");
     put_text(name);
     printf("</h2>\n");
-    bar_of_attempts(history, attempts, count, from, to - from);
+    bool has_gap = bar_of_attempts(history, attempts, count, from, to - from);
     printf("\n<div class=\"axis soft\"><span>%s</span><span>%s</span></div>\n",
            output_local(from).text, output_local(to).text);
+    if (has_gap)
+        printf(
+            "<p class=\"key soft\"><i class=\"unrecorded\"></i>unrecorded: between two attempts, "
+            "and in no total</p>\n");
     put_attempts(history, attempts, count);
 }
 

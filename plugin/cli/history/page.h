@@ -9,8 +9,9 @@ void page_print(struct history *history);
 
 extern const char PAGE_STYLE[];
 
-/* Draws attempts on one clock, on which `scale` fills the width. */
-void bar_of_attempts(const struct history *history, const struct attempt *attempts, size_t count,
+/* Draws attempts on one clock, on which `scale` fills the width. Returns whether some time between
+ * them is unrecorded. */
+bool bar_of_attempts(const struct history *history, const struct attempt *attempts, size_t count,
                      msec_t from, msec_t scale);
 
 /* Draws one piece for each kind of time, in the order given. */
