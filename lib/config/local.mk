@@ -1,6 +1,7 @@
 # The options need libc only, as the plugin does; the site file needs libyaml.
 noinst_LTLIBRARIES += lib/config/liboptions.la lib/config/libconfig.la
 lib_config_liboptions_la_SOURCES = \
+	lib/config/fill.c lib/config/fill.h \
 	lib/config/folder.c lib/config/folder.h \
 	lib/config/options.c lib/config/options.h \
 	lib/config/stage.c lib/config/stage.h \

@@ -36,10 +36,22 @@ static int value_total(const char *text, void *field, struct fault *fault)
     return 0;
 }
 
+static int value_floor(const char *text, void *field, struct fault *fault)
+{
+    if (strcasecmp(text, "none") != 0)
+        return value_time(text, field, fault) < 0
+                   ? fault_set(fault, errno, "%s, or none", fault->text)
+                   : 0;
+    *(msec_t *)field = TIME_OFF;
+    return 0;
+}
+
 const struct key_row limit_rows[LIMIT_COUNT] = {
     [LIMIT_RESUME] = { "resume", value_boolean, offsetof(struct limits, resume) },
     [LIMIT_MAX_RESUMES] = { "max_resumes", value_cap, offsetof(struct limits, max_resumes) },
     [LIMIT_TOTAL_TIME] = { "total_time", value_total, offsetof(struct limits, total_time) },
+    [LIMIT_FILL] = { "fill", value_boolean, offsetof(struct limits, fill) },
+    [LIMIT_MIN_FILL] = { "min_fill", value_floor, offsetof(struct limits, min_fill) },
 };
 
 /* Slurm keeps the case of a partition's name, and folds that of a QOS's. */
@@ -64,7 +76,7 @@ void policy_resolve(struct policy *policy, const struct site *site, const char *
                     const char *qos)
 {
     const char *names[SCOPE_COUNT] = { "", partition, qos };
-    *policy = (struct policy){ .limits = { .resume = true, .max_resumes = NO_CAP } };
+    *policy = (struct policy){ .limits = { .resume = true, .max_resumes = NO_CAP, .fill = true } };
     options_reset(&policy->defaults);
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         for (size_t i = 0; i < site->rule_count; i++) {
@@ -72,6 +84,11 @@ void policy_resolve(struct policy *policy, const struct site *site, const char *
                 apply(policy, &site->rules[i]);
         }
     }
+}
+
+msec_t policy_fill_floor(const struct policy *policy)
+{
+    return policy->limits.fill && policy->limits.resume ? policy->limits.min_fill : NEVER;
 }
 
 struct clause policy_describe(const struct policy *policy, enum limit_id id)
@@ -84,6 +101,11 @@ struct clause policy_describe(const struct policy *policy, enum limit_id id)
     else if (id == LIMIT_MAX_RESUMES)
         text_format(out.text, sizeof out.text, "the site allows at most %" PRId64 " resume%s",
                     limits->max_resumes, text_plural(limits->max_resumes));
+    else if (id == LIMIT_FILL)
+        text_copy(out.text, sizeof out.text, "the site forbids --auto-resume-fill");
+    else if (id == LIMIT_MIN_FILL)
+        text_format(out.text, sizeof out.text, "the site lets a job take no hole under %s",
+                    duration_show(limits->min_fill).text);
     else
         text_format(out.text, sizeof out.text, "the site allows %s for all attempts together",
                     duration_show(limits->total_time).text);

@@ -10,6 +10,8 @@ struct limits {
     bool resume;
     int64_t max_resumes; /* or NO_CAP */
     msec_t total_time;   /* or TIME_OFF */
+    bool fill;
+    msec_t min_fill; /* or TIME_OFF */
 };
 
 extern const struct key_row limit_rows[LIMIT_COUNT];
@@ -23,6 +25,9 @@ struct policy {
 /* Either name may be "". */
 void policy_resolve(struct policy *policy, const struct site *site, const char *partition,
                     const char *qos);
+
+/* The shortest hole that a job may take; NEVER if it may take none. */
+msec_t policy_fill_floor(const struct policy *policy);
 
 /* Whether a rule of a partition or QOS is for the one with this name. */
 bool policy_names(const struct site_rule *rule, const char *name);

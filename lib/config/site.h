@@ -22,6 +22,8 @@ enum limit_id {
     LIMIT_RESUME,
     LIMIT_MAX_RESUMES,
     LIMIT_TOTAL_TIME,
+    LIMIT_FILL,
+    LIMIT_MIN_FILL,
     LIMIT_COUNT
 };
 

@@ -55,6 +55,10 @@ struct memory {
     int64_t gpu_faults; /* failures that were laid on a GPU, since the last progress */
     int64_t total;      /* the step at which the run ends, by the program's word; or 0 */
     msec_t job_time;    /* that its attempts have run */
+    /* Under --auto-resume-fill: */
+    int64_t spared;   /* thousandths of a whole attempt, by which its holes were shorter */
+    msec_t too_short; /* the longest hole that held no progress */
+    bool needs_whole; /* there has been none since */
     /* For a coordinator that takes over within an attempt: */
     bool progressed;
     bool judged;

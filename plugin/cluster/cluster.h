@@ -19,6 +19,7 @@ struct cluster {
     bool appends_to_logs;
     bool preempts;
     bool has_ipv6;
+    bool stretches;    /* backfill gives a job with --time-min the whole hole, and not just that */
     uint16_t ports[2]; /* SrunPortRange, or zeros */
 };
 
@@ -32,8 +33,9 @@ struct job_record {
     bool is_batch;
     bool requeueable;
     bool has_one_node;
+    bool is_heterogeneous;
     bool is_guest;   /* it was submitted to another cluster of the federation */
-    bool may_be_cut; /* it has --time-min */
+    msec_t time_min; /* or 0 */
     bool backfilled;
     bool in_array;
     uint32_t array_id;

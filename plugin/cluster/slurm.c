@@ -9,6 +9,8 @@
 #include "slurmtools/tracker.h"
 #include "util/text.h"
 
+#define STRETCHES_FROM "25.05.3"
+
 static bool has_database;
 
 static int fail(struct fault *fault, int error)
@@ -65,6 +67,7 @@ static int load(struct cluster *cluster, struct fault *fault)
         .listens_on_one_address = strcasestr(communication, "NoInAddrAny") != NULL,
         .appends_to_logs = conf->job_file_append != 0,
         .preempts = conf->preempt_mode != PREEMPT_MODE_OFF,
+        .stretches = strverscmp(or_empty(conf->version), STRETCHES_FROM) >= 0,
         .has_ipv6 = strcasestr(communication, "EnableIPv6") != NULL,
     };
     has_database = strstr(or_empty(conf->accounting_storage_type), "slurmdbd") != NULL;
@@ -154,8 +157,9 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
         .is_batch = job->batch_flag != 0,
         .requeueable = job->requeue != 0,
         .has_one_node = job->num_nodes == 1 && !job->het_job_id,
+        .is_heterogeneous = job->het_job_id != 0,
         .is_guest = job->fed_origin_str && strcmp(job->fed_origin_str, or_empty(job->cluster)) != 0,
-        .may_be_cut = job->time_min != 0 && job->time_min != NO_VAL,
+        .time_min = job->time_min == NO_VAL ? 0 : job->time_min * MINUTE,
         .backfilled = (job->bitflags & BACKFILL_SCHED) != 0,
         .in_array = job->array_job_id && job->array_task_id != NO_VAL,
         .array_id = job->array_job_id,

@@ -66,6 +66,7 @@ void job_action_requeue(struct pending *pending)
         job_action_load(pending);
     if (pending->event.error || superseded_is_known())
         return;
+    time_limit_ask(pending->action.requeue.next);
     if (!await_writes())
         last_word_leave(&pending->conclusion);
     int result = cluster_requeue(job, coordinator.restarts, &requeued, &pending->fault);

@@ -5,6 +5,7 @@
 #include "config/policy.h"
 #include "coordinator/coordinator.h"
 #include "launch/launch.h"
+#include "launch/wish.h"
 #include "recipe/file.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -21,6 +22,10 @@ static void allow(struct plan *plan, const struct site *site, const struct polic
                   policy_describe(policy, LIMIT_RESUME).text);
     /* At the cap too, a higher --auto-resume-max would not help. */
     site_limits->max_is_capped = plan->settings.max >= policy->limits.max_resumes;
+    site_limits->max_resumes = policy->limits.max_resumes;
+    plan->fill.terms = fill_parse(launch_value(LAUNCH_FILL));
+    if (policy_fill_floor(policy) > plan->fill.terms.floor)
+        plan->fill.terms.floor = policy_fill_floor(policy);
 }
 
 static void announce(const struct plan *plan, const struct policy *policy)

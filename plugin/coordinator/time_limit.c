@@ -24,10 +24,11 @@ struct limits {
     int64_t attempt; /* -1 if this job has left none */
     msec_t given;
     msec_t wanted;
+    struct next_limits next;
 };
 
 static int wish_file = -1; /* stays so for a job that cannot be cut */
-static bool backfilled;
+static bool backfilled;    /* and so perhaps cut */
 static struct limits limits = { .attempt = -1 };
 
 static msec_t limit_of(const struct job_record *job)
@@ -37,9 +38,19 @@ static msec_t limit_of(const struct job_record *job)
 
 void time_limit_begin(const struct job_record *job)
 {
-    wish_file = job->may_be_cut ? launch_number(LAUNCH_WISH, -1) : -1;
-    backfilled = job->backfilled;
+    struct fill *fill = &coordinator.plan.fill;
+    bool may_be_cut = job->time_min > 0 || fill->terms.choice != TIME_OFF;
+    wish_file = may_be_cut ? launch_number(LAUNCH_WISH, -1) : -1;
+    backfilled = job->backfilled && job->time_min > 0;
     limits.given = limit_of(job);
+    if (job->is_heterogeneous) /* only its first component could be given its limit back */
+        fill->terms.floor = NEVER;
+    fill->stretches = coordinator.cluster.stretches;
+    fill->least = job->time_min;
+    if (job->begin > 0 && job->begin < job->started)
+        fill->waited = (job->started - job->begin) * SECOND;
+    if (coordinator.epoch + clock_now() > job->started * SECOND)
+        fill->prolog = coordinator.epoch + clock_now() - job->started * SECOND;
 }
 
 static int open_own_folder(void)
@@ -74,7 +85,8 @@ static struct limits recall(void)
     record_text(record, "submission", submission, sizeof submission);
     struct limits before = { .attempt = record_number(record, "attempt", -1),
                              .given = record_number(record, "given_ms", 0),
-                             .wanted = record_number(record, "wanted_ms", 0) };
+                             .wanted = record_number(record, "wanted_ms", 0),
+                             .next.limit = record_number(record, "asked_ms", 0) };
     bool ours = record_number(record, "job", -1) == coordinator.plan.job &&
                 !strcmp(submission, launch_value(LAUNCH_SUBMISSION));
     json_object_put(record);
@@ -83,13 +95,17 @@ static struct limits recall(void)
 
 static void remember(void)
 {
-    struct wish wish = { (uint32_t)(limits.given / MINUTE), (uint32_t)(limits.wanted / MINUTE) };
+    msec_t asked = clock_earlier(limits.next.limit ? limits.next.limit : NEVER, limits.wanted);
+    struct wish wish = { (uint32_t)(limits.given / MINUTE), (uint32_t)(asked / MINUTE),
+                         (uint32_t)(limits.next.least / MINUTE) };
     json_object *record = record_new();
     record_set_number(record, "job", coordinator.plan.job);
     record_set_text(record, "submission", launch_value(LAUNCH_SUBMISSION));
     record_set_number(record, "attempt", limits.attempt);
     record_set_number(record, "given_ms", limits.given);
     record_set_number(record, "wanted_ms", limits.wanted);
+    if (asked < limits.wanted)
+        record_set_number(record, "asked_ms", asked);
     int dir = open_own_folder();
     if (pwrite(wish_file, &wish, sizeof wish, 0) < 0 || record_replace(dir, FILE_NAME, record) < 0)
         actions_tell("cannot note the job's time limit (%s), so a later attempt may get another",
@@ -109,7 +125,9 @@ static void take_change(msec_t limit)
 static void tell_of_start(const struct limits *before)
 {
     struct duration_text given = duration_show(limits.given);
-    if (limits.given < limits.wanted)
+    if (limits.given < limits.wanted && limits.given == before->next.limit)
+        actions_tell("the time limit is %s, which should see the run to its end", given.text);
+    else if (limits.given < limits.wanted)
         actions_tell("backfill has cut the time limit to %s, under --time-min; after a requeue, %s "
                      "is asked for again",
                      given.text, duration_show(limits.wanted).text);
@@ -129,12 +147,15 @@ void time_limit_open(void)
     if (before.attempt == coordinator.plan.attempt) { /* we take over from another coordinator */
         take_change(given);
     } else {
-        bool cut = given < before.wanted && (backfilled || given == before.given);
+        bool is_ours = given == before.given || given == before.next.limit;
+        bool cut = given < before.wanted && (backfilled || is_ours);
         limits = (struct limits){ .attempt = coordinator.plan.attempt,
                                   .given = given,
                                   .wanted = cut ? before.wanted : given };
         tell_of_start(&before);
     }
+    coordinator.plan.fill.whole =
+        limits.wanted; /* the attempt reads it no sooner than the opening */
     remember();
 }
 
@@ -154,4 +175,19 @@ void time_limit_notice(const struct job_record *job)
         return;
     *limit = limit_of(job);
     worker_submit(WORKER_FILES, take_sighting, NULL, limit);
+}
+
+static void take_next(void *data)
+{
+    limits.next = *(struct next_limits *)data;
+    remember();
+}
+
+void time_limit_ask(struct next_limits next)
+{
+    struct next_limits *copy = wish_file >= 0 && next.least ? malloc(sizeof *copy) : NULL;
+    if (!copy)
+        return;
+    *copy = next;
+    worker_submit(WORKER_FILES, take_next, NULL, copy);
 }

@@ -13,4 +13,7 @@ void time_limit_open(void);
 /* From any thread, with each later view of the job. */
 void time_limit_notice(const struct job_record *job);
 
+/* From any thread, before a requeue. */
+void time_limit_ask(struct next_limits next);
+
 #endif

@@ -1,4 +1,4 @@
-/* autoresume-limit: waits until a requeued job has finished completing, and raises its time limit.
+/* autoresume-limit: waits until a requeued job has finished completing, and sets its time limits.
  * See wish.h.
  *
  * slurmstepd starts it as root, which only sleeps and forks: many Epilogs end all processes of the
@@ -36,12 +36,15 @@ static bool is_unanswered(int error)
             error <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR);
 }
 
-static bool set_limit(uint32_t id, uint32_t minutes)
+/* Slurm refuses a limit below the --time-min, so the two change together. */
+static bool set_limit(uint32_t id, uint32_t minutes, uint32_t least)
 {
     job_desc_msg_t change;
     slurm_init_job_desc_msg(&change);
     ID_OF(&change) = id;
     change.time_limit = minutes;
+    if (least)
+        change.time_min = least < minutes ? least : minutes;
     if (slurm_update_job(&change) == SLURM_SUCCESS)
         return true;
     if (is_unanswered(errno))
@@ -51,13 +54,18 @@ static bool set_limit(uint32_t id, uint32_t minutes)
 
 /* With --time-min, a job may have been submitted with more than its partition or QOS allows, which
  * an update may not ask for. Those limits can be private, so the most that they allow is sought. */
-static void raise_limit(uint32_t id, struct wish wish)
+static void fulfil(uint32_t id, struct wish wish)
 {
-    if (set_limit(id, wish.wanted) || !set_limit(id, wish.given + 1))
+    if (set_limit(id, wish.wanted, wish.least) || wish.wanted <= wish.given)
         return;
+    if (!set_limit(id, wish.given + 1, wish.least)) {
+        if (wish.least)
+            set_limit(id, wish.given, wish.least);
+        return;
+    }
     for (uint32_t granted = wish.given + 1, refused = wish.wanted; refused - granted > 1;) {
         uint32_t middle = granted + (refused - granted) / 2;
-        if (set_limit(id, middle))
+        if (set_limit(id, middle, wish.least))
             granted = middle;
         else
             refused = middle;
@@ -79,7 +87,7 @@ static int look(const struct order *order)
         if (job->job_state & JOB_COMPLETING)
             return EX_TEMPFAIL;
         if ((job->job_state & JOB_STATE_BASE) == JOB_PENDING)
-            raise_limit(order->job, order->wish);
+            fulfil(order->job, order->wish);
     }
     return EXIT_SUCCESS;
 }
@@ -108,22 +116,24 @@ static bool is_settled(const struct order *order)
 
 static bool read_order(int count, char **arguments, struct order *order)
 {
-    uint32_t *fields[] = { &order->job, &order->user, &order->group, &order->wish.given,
-                           &order->wish.wanted };
-    if (count != COUNT_OF(fields) + 1)
+    uint32_t *fields[] = { &order->job,        &order->user,        &order->group,
+                           &order->wish.given, &order->wish.wanted, &order->wish.least };
+    /* A slurmstepd that has outlived an upgrade may give no `least`. */
+    size_t given = (size_t)count - 1;
+    if (given > COUNT_OF(fields))
         return false;
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+    for (size_t i = 0; i < given; i++) {
         int64_t number;
         if (text_to_number(arguments[i + 1], UINT32_MAX, &number) < 0)
             return false;
         *fields[i] = (uint32_t)number;
     }
-    return order->wish.wanted > order->wish.given;
+    return order->wish.wanted > 0;
 }
 
 int main(int count, char **arguments)
 {
-    struct order order;
+    struct order order = { 0 };
     if (!read_order(count, arguments, &order)) {
         say("this program is started by the Slurm plugin; use sbatch --auto-resume");
         return EX_USAGE;

@@ -9,6 +9,7 @@
 
 #include "config/folder.h"
 #include "launch/launch.h"
+#include "preflight/holes.h"
 #include "preflight/placement.h"
 #include "recipe/file.h"
 #include "store/store.h"
@@ -60,7 +61,7 @@ static int check_together(const struct settings *settings, struct fault *fault)
                          options_given(OPTION_SIGNAL));
     if (*settings->pattern && survey_check_pattern(settings->pattern, fault) < 0)
         return -1;
-    return check_lead(settings, fault);
+    return check_lead(settings, fault) < 0 ? -1 : holes_check(settings, fault);
 }
 
 static void describe_job(struct folder_job *job, char work_dir[VALUE_MAX])
@@ -114,7 +115,7 @@ static void leave(int signal)
     _exit(EXIT_SUCCESS);
 }
 
-static int settle_folder(const struct settings *settings, struct fault *fault)
+static int settle_folder(const struct settings *settings, const char *holes, struct fault *fault)
 {
     char work_dir[VALUE_MAX];
     char pinned[VALUE_MAX];
@@ -125,7 +126,7 @@ static int settle_folder(const struct settings *settings, struct fault *fault)
     if (folder_pin(settings->dir, &job, pinned, fault) < 0 ||
         folder_expand(pinned, &job, dir, common, fault) < 0)
         return -1;
-    if (fputs(pinned, stdout) < 0 || fflush(stdout) != 0)
+    if (printf("%s%s", pinned, holes) < 0 || fflush(stdout) != 0)
         return fault_errno(fault, "cannot answer the plugin");
 
     /* A slow or huge folder must not hold up the submission. */
@@ -203,9 +204,11 @@ static int check(struct fault *fault)
     settings = policy.defaults;
     if (options_apply_given(&settings, fault) < 0 || check_together(&settings, fault) < 0)
         return -1;
+    char holes[HOLES_ANSWER_MAX];
+    holes_settle(&settings, placement_fill_floor(&site), holes);
     if (settings.resume && !is_under_way())
         placement_remark(&site, &settings);
-    return settle_folder(&settings, fault);
+    return settle_folder(&settings, holes, fault);
 }
 
 int main(int argc, char **argv)

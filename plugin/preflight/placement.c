@@ -49,7 +49,9 @@ static int find_partitions(const struct site *site, struct fault *fault)
     text_copy(partitions, sizeof partitions, launch_value(LAUNCH_PARTITIONS));
     bool decides_folder =
         !options_given(OPTION_DIR) && has_rule(site, SCOPE_PARTITION, false, OPTION_DIR);
-    if (*partitions || (!decides_folder && !has_rule(site, SCOPE_PARTITION, true, -1)))
+    bool decides_more = has_rule(site, SCOPE_PARTITION, true, -1) ||
+                        has_rule(site, SCOPE_PARTITION, false, OPTION_FILL);
+    if (*partitions || (!decides_folder && !decides_more))
         return 0;
     if (ask_default_partition(fault) == 0 || !decides_folder)
         return 0;
@@ -69,6 +71,20 @@ int placement_resolve(struct policy *policy, const struct site *site, struct fau
     return 0;
 }
 
+msec_t placement_fill_floor(const struct site *site)
+{
+    char names[VALUE_MAX];
+    msec_t floor = 0;
+    text_copy(names, sizeof names, partitions);
+    for (char *rest = names, *name; (name = strsep(&rest, ","));) {
+        struct policy policy;
+        policy_resolve(&policy, site, name, launch_value(LAUNCH_QOS));
+        if (policy_fill_floor(&policy) > floor)
+            floor = policy_fill_floor(&policy);
+    }
+    return floor;
+}
+
 static bool binds(const struct policy *policy, enum limit_id id, const struct settings *settings)
 {
     const struct limits *limits = &policy->limits;
@@ -76,6 +92,12 @@ static bool binds(const struct policy *policy, enum limit_id id, const struct se
         return id == LIMIT_RESUME && !limits->resume;
     if (id == LIMIT_MAX_RESUMES)
         return options_given(OPTION_MAX) && settings->max > limits->max_resumes;
+    bool wants_holes = options_given(OPTION_FILL) && settings->fill != TIME_OFF;
+    if (id == LIMIT_FILL)
+        return wants_holes && !limits->fill;
+    if (id == LIMIT_MIN_FILL)
+        return wants_holes && limits->fill && limits->min_fill != TIME_OFF &&
+               settings->fill < limits->min_fill;
     return limits->total_time != TIME_OFF;
 }
 
@@ -89,6 +111,8 @@ static void remark(const struct site *site, const struct policy *policy, enum li
         text_copy(effect, sizeof effect, ", where the job will save before its limit and end");
     if (id == LIMIT_RESUME && policy->origin[id]->scope == SCOPE_SITE)
         text_copy(effect, sizeof effect, ", so the job will save before its limit and end");
+    if (id == LIMIT_FILL)
+        text_copy(effect, sizeof effect, ", so the job will wait for its whole limit");
     if (id == LIMIT_MAX_RESUMES)
         text_format(effect, sizeof effect, ", in place of --auto-resume-max=%" PRId64,
                     settings->max);

@@ -1,4 +1,4 @@
-/* The plugin's entry points. Those that slurmstepd calls as root register the options, carry two
+/* The plugin's entry points. Those that slurmstepd calls as root register the options, carry three
  * numbers for launch/wish.h, or fork and become the user. All else of the user's is looked at as
  * the user.
  *

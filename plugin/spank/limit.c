@@ -1,5 +1,5 @@
 /* Keeps the coordinator's wish, and starts the program that fulfils it. Runs as root, in
- * slurmstepd. All that it takes from the job is the wish's two numbers, which it passes on. */
+ * slurmstepd. All that it takes from the job is the wish's three numbers, which it passes on. */
 #include "spank/limit.h"
 
 #include <dlfcn.h>
@@ -21,6 +21,7 @@ enum {
     GROUP,
     GIVEN,
     WANTED,
+    LEAST,
     NUMBER_COUNT
 };
 
@@ -76,12 +77,14 @@ static bool read_job(spank_t spank)
 void limit_hook_close(spank_t spank)
 {
     struct wish wish;
-    bool wished = pread(file, &wish, sizeof wish, 0) == sizeof wish && wish.wanted > wish.given;
+    bool wished = pread(file, &wish, sizeof wish, 0) == sizeof wish &&
+                  (wish.wanted > wish.given || wish.least);
     files_close(file);
     if (!wished || !read_job(spank) || launch_find_program(PROGRAM_LIMIT, program) < 0)
         return;
     numbers[GIVEN] = wish.given;
     numbers[WANTED] = wish.wanted;
+    numbers[LEAST] = wish.least;
     /* In this last hook slurmstepd is still in the job's cgroup, where a child would keep Slurm
      * from removing that. At its exit it has left, so the plugin stays loaded until then. */
     if (dlopen(launch_own_file(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "launch/launch.h"
+#include "launch/wish.h"
 #include "spank/plugin.h"
 #include "util/text.h"
 
@@ -21,6 +22,7 @@ static const struct {
 } facts[FACT_COUNT] = {
     [FACT_DIR] = { CONTROL_PREFIX "AUTORESUME_DIR", LAUNCH_PINNED_DIR },
     [FACT_LIMIT] = { CONTROL_PREFIX "AUTORESUME_LIMIT", LAUNCH_SUBMITTED_LIMIT },
+    [FACT_FILL] = { CONTROL_PREFIX "AUTORESUME_FILL", LAUNCH_FILL },
     [FACT_SUBMISSION] = { CONTROL_PREFIX "AUTORESUME_SUBMISSION", LAUNCH_SUBMISSION },
     [FACT_SIGNAL] = { CONTROL_PREFIX "AUTORESUME_SIGNAL", LAUNCH_OWN_SIGNAL },
     [FACT_START] = { CONTROL_PREFIX "AUTORESUME_START", LAUNCH_TYPED_START },

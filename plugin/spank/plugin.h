@@ -39,6 +39,7 @@ void option_variables_set_flag(spank_t spank);
 enum fact {
     FACT_DIR,
     FACT_LIMIT,
+    FACT_FILL,
     FACT_SUBMISSION,
     FACT_SIGNAL,
     FACT_START,

@@ -10,6 +10,7 @@
 
 #include "launch/launch.h"
 #include "launch/step_end.h"
+#include "launch/wish.h"
 #include "nested/resubmit.h"
 #include "spank/command.h"
 #include "spank/plugin.h"
@@ -21,9 +22,12 @@
 
 #define EXPORT_MAX (128 * 1024) /* the longest argument or variable that Linux passes */
 
+#define ANSWER_MAX (VALUE_MAX + 128)
+
 /* To the agent above this srun, until the job is known. */
 static int channel = -1;
 static bool supervised;
+static bool takes_holes; /* an earlier component of this heterogeneous job was set to */
 
 static const char *role(void)
 {
@@ -83,7 +87,7 @@ static bool srun_is_in_job(void)
     return getenv("SLURM_JOB_ID") || command_has("jobid");
 }
 
-static void run_preflight(char pinned[VALUE_MAX])
+static void run_preflight(char answer[ANSWER_MAX])
 {
     char value[32];
     struct launch launch;
@@ -100,11 +104,12 @@ static void run_preflight(char pinned[VALUE_MAX])
     }
     if (!strcmp(role(), ROLE_BATCH)) {
         add_option(&launch, LAUNCH_ARRAY, "array");
+        launch_add(&launch, LAUNCH_TIME_MIN, command_has("time-min") && !takes_holes ? "1" : NULL);
         if (command_get("requeue", value, sizeof value) && !strcmp(value, "no-requeue"))
             launch_add(&launch, LAUNCH_NO_REQUEUE, "1");
     }
     launch_add(&launch, LAUNCH_HOME, getenv("HOME"));
-    int code = launch_preflight(&launch, pinned, VALUE_MAX);
+    int code = launch_preflight(&launch, answer, ANSWER_MAX);
     launch_free(&launch);
     if (code != EXIT_SUCCESS)
         exit(EXIT_FAILURE);
@@ -121,6 +126,30 @@ static void prepare_batch(void)
             "log");
     if (plugin_given[OPTION_RESUME] && !plugin_is_switched_off())
         command_set("requeue", NULL); /* failing that, the coordinator sets it */
+}
+
+/* A heterogeneous job's later components inherit the first one's --time-min, but could not be given
+ * their limits back. */
+static void spare_component(void)
+{
+    if (!command_has("time-min") || (given_limit() && command_set("time-min", given_limit()) == 0))
+        return;
+    say("--auto-resume-fill does not work for a heterogeneous job; leave it out");
+    exit(EXIT_FAILURE);
+}
+
+/* `lines` are the preflight's, or NULL. */
+static void take_holes(spank_t spank, char *lines)
+{
+    if (takes_holes) {
+        spare_component();
+        return;
+    }
+    const char *terms = strsep(&lines, "\n");
+    if (lines && command_set("time-min", lines) < 0)
+        say("cannot set this sbatch's --time-min, so the first attempt waits for its whole limit");
+    option_variables_set_fact(spank, FACT_FILL, terms);
+    takes_holes = terms != NULL;
 }
 
 static void note_facts(spank_t spank, const char *pinned)
@@ -248,14 +277,17 @@ void submit_check(spank_t spank)
     if (!any_given(OPTION_RESUME) || (srun && plugin_is_switched_off()))
         return;
 
-    char pinned[VALUE_MAX];
-    run_preflight(pinned);
+    char answer[ANSWER_MAX];
+    char *rest = answer;
+    run_preflight(answer);
+    const char *pinned = strsep(&rest, "\n");
     if (!plugin_is_wanted())
         return;
     if (!srun)
         option_variables_set_flag(spank);
     if (!strcmp(role(), ROLE_BATCH)) {
         note_facts(spank, pinned);
+        take_holes(spank, rest);
         prepare_batch();
         successor_queue(pinned);
     } else if (srun) {

@@ -31,6 +31,7 @@ plugin_coordinator_libcore_la_SOURCES = \
 	plugin/coordinator/core/moves/notes.c plugin/coordinator/core/moves/notes.h \
 	plugin/coordinator/core/moves/stopping.c plugin/coordinator/core/moves/stopping.h \
 	plugin/coordinator/core/queries/describe.c plugin/coordinator/core/queries/describe.h \
+	plugin/coordinator/core/queries/holes.c plugin/coordinator/core/queries/holes.h \
 	plugin/coordinator/core/queries/now.c plugin/coordinator/core/queries/now.h \
 	plugin/coordinator/core/queries/prospects.c plugin/coordinator/core/queries/prospects.h \
 	plugin/coordinator/core/queries/resume.c plugin/coordinator/core/queries/resume.h \

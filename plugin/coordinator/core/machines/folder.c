@@ -146,8 +146,18 @@ void folder_note_commit(struct folder *f, msec_t now)
     f->saved_from = f->save.began;
 }
 
-void folder_note_checkpoint(struct folder *f)
+void folder_note_step(struct folder *f, int64_t step, msec_t now)
 {
+    if (f->visit.trained_at || step <= larger(f->offer.step, 0))
+        return;
+    f->visit.trained_at = now;
+    f->visit.trained_step = step;
+}
+
+void folder_note_checkpoint(struct folder *f, bool asked, msec_t now)
+{
+    if (!asked && !f->visit.unasked_at)
+        f->visit.unasked_at = now;
     f->visit.saved = f->memory.has_had = true;
 }
 

@@ -27,7 +27,10 @@ struct offer {
 /* What has happened in it since it was opened. */
 struct visit {
     msec_t started_at;
-    bool begun; /* its start is on record */
+    msec_t trained_at;    /* when a step past the offered one was first seen, or 0 */
+    int64_t trained_step; /* that step */
+    msec_t unasked_at;    /* when a checkpoint that we had not asked for was first seen, or 0 */
+    bool begun;           /* its start is on record */
     bool saved;
     bool left_behind; /* ranks have since attached to another with the same base */
     bool has_unnamed; /* a rank has attached with no dir= */
@@ -97,7 +100,8 @@ void folder_set_base(struct folder *f, struct folder *base);
 void folder_begin(struct folder *f, msec_t now);
 void folder_end_risk(struct folder *f, msec_t now);
 void folder_note_commit(struct folder *f, msec_t now);
-void folder_note_checkpoint(struct folder *f);
+void folder_note_step(struct folder *f, int64_t step, msec_t now);
+void folder_note_checkpoint(struct folder *f, bool asked, msec_t now);
 void folder_note_attach(struct folder *f);
 void folder_note_named(struct folder *f);
 void folder_note_unnamed(struct folder *f);

@@ -3,7 +3,21 @@
 #include <inttypes.h>
 
 #include "coordinator/core/moves/notes.h"
+#include "coordinator/core/queries/holes.h"
 #include "coordinator/core/queries/resume.h"
+
+static void clear_stalls(struct attempt *a)
+{
+    verdict_set_stalls(&a->verdict, 0);
+    a->root->memory.needs_whole = false;
+}
+
+static void blame_hole(struct attempt *a)
+{
+    struct memory *run = &a->root->memory;
+    run->needs_whole = true;
+    run->too_short = larger(run->too_short, a->job.view.length);
+}
 
 static void count_stall(struct attempt *a, bool trusted)
 {
@@ -12,9 +26,13 @@ static void count_stall(struct attempt *a, bool trusted)
     if (a->root->memory.judged) /* by a coordinator before us */
         return;
     if (trusted)
-        verdict_set_stalls(verdict, 0);
+        clear_stalls(a);
+    else if (!verdict->progressed && had_its_chance(a) && hole_may_be_too_short(a))
+        blame_hole(a);
     else if (!verdict->progressed && had_its_chance(a))
         verdict_set_stalls(verdict, verdict->stalls + 1);
+    if (!reason_is_crash(a->stop.cause.reason) && !has_faulty_nodes(a))
+        a->root->memory.spared += holes_spared(a);
     EACH_FOLDER (a, f) {
         bool crashed_here = own_fault && folder_is_open(f) && is_active(a, f);
         if (crashed_here && !has_faulty_nodes(a) && note_crash(a, f))
@@ -72,7 +90,7 @@ static void resume(struct attempt *a)
              plan->local                          ? "starting the command again"
              : plan->resume_by == RESUME_BY_RERUN ? "asking for a new allocation"
                                                   : "requeueing",
-             plan->attempt + 1, plan->settings.max,
+             plan->attempt + 1, resume_allowance(a),
              has_faulty_nodes(a) ? ", with the fault laid on " : "", a->blame.faulty);
     record(&a->out, 0, "requeue", -1, reason_name(a->stop.cause.reason));
 }
@@ -120,7 +138,7 @@ void count_progress(struct attempt *a, struct folder *f)
     f->memory.fell_back = false;
     /* At once, and not at the end: a dead node must not leave the count standing. */
     if (a->verdict.stalls > 0 || !run->progressed) {
-        verdict_set_stalls(&a->verdict, 0);
+        clear_stalls(a);
         run->gpu_faults = 0;
         run->progressed = true;
         remember(a, a->root);

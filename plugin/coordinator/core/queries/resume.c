@@ -1,5 +1,7 @@
 #include "coordinator/core/queries/resume.h"
 
+#include "coordinator/core/queries/holes.h"
+
 #define STOP_FILE "there is a STOP file"
 #define STOP_GIVEN "autoresume stop was given"
 
@@ -11,13 +13,23 @@ bool resume_is_listed(const struct attempt *a, enum reason cause)
     return settings->resume && listed & 1U << cause;
 }
 
+int64_t resume_allowance(const struct attempt *a)
+{
+    const struct site_limits *site = &a->plan->site_limits;
+    int64_t own = a->plan->settings.max + a->root->memory.spared / SPARED_PER_ATTEMPT;
+    if (site->max_is_capped)
+        return a->plan->settings.max;
+    return site->max_resumes > 0 && site->max_resumes < own ? site->max_resumes : own;
+}
+
 static const char *used_up(const struct attempt *a, int64_t resumes)
 {
     const struct site_limits *site = &a->plan->site_limits;
     msec_t time = a->root->memory.job_time + awake_since(&a->out, a->folders.timed_at);
-    if (resumes > a->plan->settings.max)
-        return site->max_is_capped ? "the site's limit on resumes is used up"
-                                   : "--auto-resume-max is used up";
+    if (resumes > resume_allowance(a))
+        return site->max_is_capped || resume_allowance(a) == site->max_resumes
+                   ? "the site's limit on resumes is used up"
+                   : "--auto-resume-max is used up";
     return site->total_time > 0 && time >= site->total_time
                ? "the site's limit on a job's total time is used up"
                : NULL;

@@ -10,6 +10,8 @@
     "all nodes share, or submit it again to start over"
 
 bool resume_is_listed(const struct attempt *a, enum reason cause);
+/* The most resumes. Toward the user's cap, a hole counts as the part of the limit that it is. */
+int64_t resume_allowance(const struct attempt *a);
 /* Why there would be none after an attempt that made progress, or NULL. */
 const char *resume_obstacle(const struct attempt *a, enum reason cause);
 /* Why this attempt, which Slurm has started, should not have been; or NULL. */

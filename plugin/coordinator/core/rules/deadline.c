@@ -4,6 +4,7 @@
 #include "coordinator/core/moves/decide.h"
 #include "coordinator/core/moves/notes.h"
 #include "coordinator/core/moves/stopping.h"
+#include "coordinator/core/queries/holes.h"
 #include "coordinator/core/queries/timing.h"
 
 #define KILL_MARGIN (3 * SECOND)
@@ -29,7 +30,8 @@ static bool is_unheard(const struct attempt *a)
 static bool has_nothing_to_resume(const struct attempt *a)
 {
     bool may_save = !is_unheard(a) || a->handlers.for_stop.count > 0 || a->terms.hit;
-    return a->stop.cause.reason == REASON_TIMEOUT && !may_save && !has_work_saved(a);
+    return a->stop.cause.reason == REASON_TIMEOUT && !may_save && !has_work_saved(a) &&
+           !hole_may_be_too_short(a);
 }
 
 static void leave_alone(struct attempt *a)

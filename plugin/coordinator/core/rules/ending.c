@@ -1,5 +1,6 @@
 #include "coordinator/core/rules/ending.h"
 
+#include <inttypes.h>
 #include <sys/wait.h>
 
 #include "coordinator/core/moves/await.h"
@@ -7,6 +8,7 @@
 #include "coordinator/core/moves/notes.h"
 #include "coordinator/core/moves/stopping.h"
 #include "coordinator/core/queries/describe.h"
+#include "coordinator/core/queries/holes.h"
 #include "coordinator/core/queries/resume.h"
 #include "coordinator/core/rules/finish.h"
 #include "coordinator/core/rules/job.h"
@@ -259,17 +261,33 @@ static void close_attempt(struct attempt *a)
     finish_attempt(a, final_code(a));
 }
 
+static void tell_of_next(struct attempt *a, const struct hole_choice *choice)
+{
+    const struct next_limits *next = &choice->next;
+    if (next->limit)
+        tell(&a->out, "%" PRId64 " step%s left, so the next attempt asks for only %s",
+             choice->steps_left, choice->steps_left == 1 ? " is" : "s are", SHOW(next->limit));
+    if (next->least == a->plan->fill.whole)
+        tell(&a->out, "the next attempt waits for its whole limit, since %s", choice->why);
+    else if (next->least != next->limit)
+        tell(&a->out, "the next attempt takes any hole of %s or more, since %s", SHOW(next->least),
+             choice->why);
+}
+
 static void send_requeue(struct attempt *a)
 {
     bool hurried = job_is_ending(&a->job) || a->job.view.in_grace;
     struct conclusion conclusion = describe_conclusion(a, false);
+    struct hole_choice choice = holes_choose(a);
+    if (takes_holes(a) && a->requeue.failures == 0)
+        tell_of_next(a, &choice);
     requeue_enter(&a->requeue, REQUEUE_SENT);
     /* The requeue's SIGTERM ends a script that has no agent, and Slurm then kills us. */
     if (a->plan->below_script && a->life.state == LIFE_CLOSING)
         record_conclusion(a, EXIT_UNFINISHED);
     emit(&a->out,
          (struct action){ ACTION_REQUEUE, .requeue = { a->blame.faulty, hurried ? 0 : spare_time(a),
-                                                       &conclusion } });
+                                                       &conclusion, choice.next } });
 }
 
 /* Its programs would write over the later attempt's files, and its traps clean up after that. */

@@ -24,6 +24,7 @@ static void take_unseen_progress(struct attempt *a, struct folder *f)
     } else {
         verdict_set_stalls(&a->verdict, 0);
         f->memory.load_crashes = 0;
+        a->root->memory.needs_whole = false;
         remember(a, a->root);
     }
     if (f != a->root)

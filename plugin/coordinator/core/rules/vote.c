@@ -17,6 +17,14 @@ static void measure_steps(struct attempt *a, struct folder *f, const struct rank
         estimate_step(&f->memory, least);
 }
 
+static void take_first_rank(struct attempt *a, struct folder *f, const struct message *report)
+{
+    measure_steps(a, f, f->group.ranks);
+    folder_note_step(f, report->step, a->out.now);
+    if (report->step >= 0) /* until its first poll, it may have yet to give its total */
+        f->memory.total = message_number(report, 1);
+}
+
 void on_step(struct attempt *a, struct folder *f, struct rank *rank, const struct message *report)
 {
     bool lead_is_a_guess = !a->stop.cause.reason && f->memory.save_count == 0;
@@ -24,10 +32,7 @@ void on_step(struct attempt *a, struct folder *f, struct rank *rank, const struc
     if (group_take_report(&f->group, rank, report) && lead_is_a_guess)
         deadline_outdate(&a->deadline);
     if (rank == f->group.ranks)
-        measure_steps(a, f, rank);
-    /* Until its first poll, a program may have yet to give its total. */
-    if (rank == f->group.ranks && report->step >= 0)
-        f->memory.total = message_number(report, 1);
+        take_first_rank(a, f, report);
     vote_take_step(&f->vote, &a->out, &f->group, rank, report, &f->memory);
 }
 

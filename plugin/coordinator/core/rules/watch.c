@@ -14,7 +14,7 @@ static void take_checkpoint(struct attempt *a, struct folder *f, const struct lo
 {
     bool first_since_signal = f->watch.seen_at <= a->stop.signal.at;
     watch_learn_rhythm(&f->watch, &f->memory, found, f->visit.started_at, !is_running(a));
-    folder_note_checkpoint(f);
+    folder_note_checkpoint(f, !is_running(a), a->out.now);
     if (watch_take_checkpoint(&f->watch, found, a->out.now)) {
         f->memory.known_step = found->step;
         count_progress(a, f);

@@ -2,6 +2,7 @@
 #ifndef CORE_TYPES_ACTION_H
 #define CORE_TYPES_ACTION_H
 
+#include "coordinator/core/types/plan.h"
 #include "protocol/message.h"
 #include "store/types.h"
 
@@ -72,6 +73,7 @@ struct action {
             const char *exclude;
             msec_t digests_patience;
             const struct conclusion *conclusion; /* for when the folder cannot be told */
+            struct next_limits next;
         } requeue;
         struct {
             const char *suspects;

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "config/fill.h"
 #include "config/options.h"
 #include "protocol/contact.h"
 #include "store/types.h"
@@ -24,12 +25,30 @@ enum resume_by {
 struct site_limits {
     char no_resume[256]; /* why it gets no further attempt, as a clause that follows "since" */
     bool max_is_capped;  /* settings.max is the site's cap, and not what the user asked for */
+    int64_t max_resumes; /* that cap, if it is not */
     msec_t total_time;   /* for all its attempts together */
+};
+
+/* How the job takes holes in the schedule, and how this attempt came by its own. */
+struct fill {
+    struct fill_terms terms;
+    bool stretches; /* backfill gives the whole hole, and not just `least` */
+    msec_t whole;   /* the job's own limit */
+    msec_t least;   /* the shortest hole that it would take */
+    msec_t waited;  /* in the queue */
+    msec_t prolog;  /* from Slurm's start of it to ours */
+};
+
+/* What the next attempt is to ask Slurm for. Zeros: the whole limit, and the same holes. */
+struct next_limits {
+    msec_t limit;
+    msec_t least;
 };
 
 struct plan {
     struct settings settings;
     struct site_limits site_limits;
+    struct fill fill;
     bool syslog;
     bool local; /* there is no Slurm: autoresume run starts the attempts */
     char dir[VALUE_MAX];
