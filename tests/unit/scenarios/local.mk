@@ -9,6 +9,7 @@ tests_unit_scenarios_scenarios_test_SOURCES = \
 	tests/unit/scenarios/faults.c \
 	tests/unit/scenarios/hangs.c \
 	tests/unit/scenarios/harness.c tests/unit/scenarios/harness.h \
+	tests/unit/scenarios/holes.c \
 	tests/unit/scenarios/limits.c \
 	tests/unit/scenarios/markers.c \
 	tests/unit/scenarios/requests.c \

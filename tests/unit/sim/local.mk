@@ -5,6 +5,7 @@ EXTRA_DIST += tests/unit/sim/digests tests/unit/sim/plant.bash tests/unit/sim/pl
 check_LIBRARIES = tests/unit/sim/libworld.a
 tests_unit_sim_libworld_a_SOURCES = \
 	tests/unit/sim/agenda.c tests/unit/sim/agenda.h \
+	tests/unit/sim/backfill.c \
 	tests/unit/sim/command.c \
 	tests/unit/sim/coordinator.c \
 	tests/unit/sim/digest.c \

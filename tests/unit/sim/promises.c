@@ -66,7 +66,8 @@ void check_action(const struct action *action)
     REQUIRE(!c->told_cancelled, "promise 4: a job that is known to be cancelled is requeued");
     REQUIRE(!world.posted.stopped, "promise 4: a job that was stopped is requeued");
     REQUIRE(world.plan.settings.resume, "promise 4: a job without --auto-resume is requeued");
-    REQUIRE(world.slurm.restarts < world.plan.settings.max, "promise 4: a requeue exceeds the cap");
+    REQUIRE(backfill_count_attempts() < world.plan.settings.max,
+            "promise 4: a requeue exceeds the cap");
 }
 
 void check_commit(const struct draft *draft, const struct action *action)
@@ -165,11 +166,14 @@ void check_script_start(void)
     struct truth *truth = &world.truth;
     truth->attempt.script_ran = true;
     REQUIRE(!truth->remembered_finish, "promise 4: a script that has run to its end is run again");
-    REQUIRE(truth->script_runs++ <= world.plan.settings.max, "promise 4: the cap is exceeded");
+    bool takes_holes = world.plan.fill.terms.choice != TIME_OFF;
+    int64_t before = takes_holes ? backfill_count_attempts() : truth->script_runs;
+    truth->script_runs++;
+    REQUIRE(before <= world.plan.settings.max, "promise 4: the cap is exceeded");
     /* With no --ckpt-dir, a program that ends on our signal is believed to have saved. */
     bool believed = !world.plan.dir_given && world.scenario.program == PROGRAM_SIGNAL;
-    REQUIRE(truth->barren_and_calm < STALLS_MAX || truth->lasting_excuse || believed ||
-                world.scenario.forgets,
+    REQUIRE(truth->barren_and_calm < STALLS_MAX + takes_holes || truth->lasting_excuse ||
+                believed || world.scenario.forgets,
             "promise 4: attempts without progress go on");
 }
 
@@ -212,9 +216,9 @@ static void check_nothing_lost(void)
     const struct task *first = world.tasks;
     msec_t needed =
         3 * s->step_time + (2 + s->background) * s->write_time + s->busy_time + 8 * SECOND;
-    bool roomy =
-        plan->settings.lead >= needed && plan->kill_wait >= needed &&
-        plan->settings.lead + s->start_time + 5 * SECOND <= clock_earlier(s->limit, s->step_limit);
+    bool roomy = plan->settings.lead >= needed && plan->kill_wait >= needed &&
+                 plan->settings.lead + s->start_time + 5 * SECOND <=
+                     clock_earlier(world.backfill.granted, s->step_limit);
     if (!roomy || s->program == PROGRAM_WATCH || !s->coupled || s->carries_on || s->forgets ||
         s->handler != HANDLER_SAVES ||
         (s->program == PROGRAM_SIGNAL && !plan->settings.signal.number) ||

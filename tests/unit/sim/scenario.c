@@ -114,6 +114,18 @@ static void draw_site(struct plan *plan, struct scenario *s)
     s->bad_gpu = chance(30);
 }
 
+/* With no draws of its own, so that other jobs keep their histories. */
+static void derive_holes(struct plan *plan, struct scenario *s)
+{
+    bool resumes = plan->settings.resume && plan->settings.on & ON(REASON_TIMEOUT);
+    if (s->limit != 10 * MINUTE || s->entry != ENTRY_SBATCH || !resumes || s->steps % 4 == 0)
+        return;
+    plan->fill = (struct fill){ .terms.choice = s->steps % 2 ? MINUTE : TIME_AUTO,
+                                .stretches = s->tasks % 2,
+                                .least = MINUTE };
+    s->hole = MINUTE;
+}
+
 static void describe(const struct scenario *s, const struct plan *plan)
 {
     static const char *const programs[] = { "handshake", "signal", "watch" };
@@ -148,6 +160,7 @@ void scenario_draw(void)
     draw_entry(plan, &world.scenario);
     draw_settings(&plan->settings, &world.scenario);
     draw_site(plan, &world.scenario);
+    derive_holes(plan, &world.scenario);
 }
 
 void scenario_settle(void)

@@ -71,7 +71,7 @@ void slurm_launch(void *unused)
     };
     TRACE("===== attempt %u =====", slurm->restarts);
     set_state(SLURM_RUNNING);
-    slurm_move_limit(world.scenario.limit == NEVER ? NEVER : now + world.scenario.limit);
+    slurm_move_limit(backfill_grant() == NEVER ? NEVER : now + world.backfill.granted);
     tally.attempts++;
     memset(&world.truth.attempt, 0, sizeof world.truth.attempt);
     world.truth.attempt.troubled = world.truth.attempt.harmed = now < world.truth.calm_since;
@@ -379,6 +379,8 @@ static void serve(void *subject)
 void slurm_ask(const struct action *action)
 {
     msec_t arrives = travel();
+    if (action->type == ACTION_REQUEUE)
+        backfill_take_wish(action->requeue.next);
     /* Below a script, the folder is written first, for two seconds at the most. */
     if (action->type == ACTION_REQUEUE && world.plan.below_script)
         arrives = later(arrives, clock_earlier(world.coordinator.disk_until + 1, now + 2 * SECOND));

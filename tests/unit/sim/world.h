@@ -61,6 +61,7 @@ struct scenario {
     bool marks_finish;    /* with a *.finished file */
     bool forgets;         /* it saves, but never loads */
     bool resubmits;       /* the script's trap calls sbatch */
+    bool gives_total;
     bool names_dir;       /* it attaches with a dir= */
     bool saves_elsewhere; /* with no --ckpt-dir, where we do not look */
     bool differs;         /* its tasks have different command lines */
@@ -74,6 +75,8 @@ struct scenario {
     int64_t busy_every;  /* a busy stretch follows these steps; 0: none */
     msec_t start_time, step_time, write_time, trap_time, busy_time;
     msec_t limit;
+    msec_t hole;                            /* that backfill has for each attempt */
+    bool ignores_wishes;                    /* a requeued job keeps its --time-min */
     msec_t step_limit;                      /* srun's own --time, or NEVER */
     msec_t net_time, disk_time, slurm_time; /* the longest usual delays */
 };
@@ -280,6 +283,13 @@ struct slurm {
     struct timer limit_timer, kill_timer, node_timer;
 };
 
+struct backfill {
+    struct next_limits next;
+    msec_t granted;
+    msec_t used;                   /* the sum of all that was */
+    struct next_limits history[8]; /* of the first attempts: what each got, and would have taken */
+};
+
 /* What really happened, for the promises to be checked against. */
 struct truth {
     bool finished;
@@ -304,6 +314,7 @@ struct world {
     struct scenario scenario;
     struct plan plan;
     struct slurm slurm;
+    struct backfill backfill;
     struct disk disk;
     struct posted posted;
     struct truth truth;
@@ -322,6 +333,11 @@ extern struct world world;
 #define EACH_HOST(a) for (struct host *a = world.hosts; a <= world.hosts + TASKS_MAX; a++)
 #define EACH_TASK(t) for (struct task *t = world.tasks; t < world.tasks + world.scenario.tasks; t++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* backfill.c */
+void backfill_take_wish(struct next_limits next);
+msec_t backfill_grant(void); /* the limit of the attempt that starts */
+int64_t backfill_count_attempts(void);
 
 /* scenario.c */
 void scenario_draw(void);
