@@ -59,7 +59,8 @@ default_tier() {
 long_tier() {
     local folder
     ((EUID == 0)) || die "the long tier builds Debian roots, so it needs root"
-    install_missing "${rpm_packages[@]}" "${debootstrap_packages[@]}" "${fuzz_packages[@]}"
+    install_missing "${rpm_packages[@]}" "${debootstrap_packages[@]}" "${fuzz_packages[@]}" \
+        "${browser_packages[@]}"
     for folder in $(pytest_folders 'mark\.long'); do
         tally_suite "pytest $folder" python_tests "$folder" long
     done
