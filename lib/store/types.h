@@ -121,6 +121,9 @@ struct progress {
     msec_t next_request;
     char next_reason[STATUS_WORD_MAX]; /* interval or timeout */
     msec_t limit;
+    msec_t last_request;  /* when it is to be asked to save for that limit */
+    int64_t resumes_left; /* that may follow a time limit; -1 if there is no telling, or no cap */
+    msec_t time_left;     /* that the site lets the job run and still resume; or 0 for any */
     /* Once it has ended: */
     char outcome[STATUS_WORD_MAX];  /* finished, failed, requeued, stopped or cancelled */
     char ending[256];               /* why, as a word if it is requeued, or else a clause */

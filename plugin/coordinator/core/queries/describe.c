@@ -81,6 +81,7 @@ static void describe_next(const struct attempt *a, const struct folder *f, struc
     msec_t periodic = f->group.present > 0 ? timing_next_periodic(a, f) : NEVER;
     msec_t next = clock_earlier(periodic, limit->ask_at);
     out->limit = limit->end == NEVER ? 0 : limit->end;
+    out->last_request = limit->ask_at == NEVER ? 0 : limit->ask_at;
     if (next == NEVER || !is_running(a) || a->stop.cause.reason)
         return;
     out->next_request = next;
@@ -102,6 +103,8 @@ struct progress describe_progress(const struct attempt *a, const struct folder *
     text_copy(out.way, sizeof out.way, way_of(a, f));
     text_copy(out.stage, sizeof out.stage, f->name);
     describe_next(a, f, &out);
+    out.resumes_left = resume_count_left(a);
+    out.time_left = resume_time_left(a);
     return out;
 }
 

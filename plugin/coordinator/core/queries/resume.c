@@ -56,6 +56,24 @@ const char *resume_obstacle(const struct attempt *a, enum reason cause)
     return used_up(a, (int64_t)plan->attempt + 1);
 }
 
+int64_t resume_count_left(const struct attempt *a)
+{
+    const struct site_limits *site = &a->plan->site_limits;
+    if (resume_obstacle(a, REASON_TIMEOUT))
+        return 0;
+    if (!takes_holes(a) || site->max_is_capped)
+        return resume_allowance(a) - (int64_t)a->plan->attempt;
+    bool has_cap = site->max_resumes > 0 && site->max_resumes < INT64_MAX;
+    return has_cap ? site->max_resumes - (int64_t)a->plan->attempt : -1;
+}
+
+msec_t resume_time_left(const struct attempt *a)
+{
+    msec_t total = a->plan->site_limits.total_time;
+    msec_t used = a->root->memory.job_time + awake_since(&a->out, a->folders.timed_at);
+    return total > 0 ? larger(total - used, 1) : 0;
+}
+
 const char *resume_obstacle_at_start(const struct attempt *a)
 {
     const char *spent = used_up(a, a->plan->attempt);

@@ -14,6 +14,10 @@ bool resume_is_listed(const struct attempt *a, enum reason cause);
 int64_t resume_allowance(const struct attempt *a);
 /* Why there would be none after an attempt that made progress, or NULL. */
 const char *resume_obstacle(const struct attempt *a, enum reason cause);
+/* For status: how many resumes may follow a time limit, or -1 if there is no telling. */
+int64_t resume_count_left(const struct attempt *a);
+/* For status: what is left of the site's limit on a job's total time, or 0 if it has none. */
+msec_t resume_time_left(const struct attempt *a);
 /* Why this attempt, which Slurm has started, should not have been; or NULL. */
 const char *resume_obstacle_at_start(const struct attempt *a);
 /* An attempt that others cut short has not shown that the run is stuck. */
