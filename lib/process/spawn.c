@@ -29,7 +29,9 @@ static int set_files(posix_spawn_file_actions_t *files, const struct spawn *spaw
     int error = posix_spawn_file_actions_adddup2(files, spawn->output, STDOUT_FILENO);
     if (!error)
         error = posix_spawn_file_actions_adddup2(files, spawn->errors, STDERR_FILENO);
-    if (!error)
+    if (!error && spawn->input)
+        error = posix_spawn_file_actions_adddup2(files, spawn->input, STDIN_FILENO);
+    else if (!error)
         error = posix_spawn_file_actions_addopen(files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     struct closing closing = { files, error };
     return process_each_descriptor(close_on_spawn, &closing) < 0 ? errno : closing.error;

@@ -157,13 +157,14 @@ static void act(void *context, const struct action *action)
         actions_start(action);
 }
 
-/* Until when to wait for the digests and the deleting; 0 if not at all. */
+/* Until when to wait for the digests, the deleting and the last actions; 0 if not at all. */
 static msec_t await_upkeep(void)
 {
     bool deleting = worker_pending(WORKER_PRUNE) || worker_pending(WORKER_TRASH);
     if (deleting && clock_now() < farewell.emptied_by)
         return farewell.emptied_by;
-    return digester_await();
+    msec_t until = digester_await();
+    return until ? until : actions_await();
 }
 
 /* Returns when to look again. */
@@ -178,7 +179,9 @@ static msec_t take_leave(void)
     release_held();
     bool writing = false;
     for (enum worker worker = 0; worker < WORKER_COUNT; worker++) {
-        bool is_left = worker == WORKER_TRASH || worker == WORKER_GPUS || worker == WORKER_DIGESTS;
+        bool is_left = worker == WORKER_TRASH || worker == WORKER_GPUS ||
+                       worker == WORKER_DIGESTS || worker == WORKER_RECORD ||
+                       worker == WORKER_NOTIFY;
         writing |= !is_left && worker_pending(worker);
     }
     if (writing && clock_now() < farewell.written_by)
@@ -253,6 +256,8 @@ static int refuse(const struct fault *fault)
         tell_lead((struct message){ .type = MSG_END, .a = END_ALL_AT_ONCE });
     else
         say("%s", fault->text);
+    if (!is_superseded && !coordinator.plan.taking_over)
+        actions_refuse(fault->text);
     if (is_superseded || !coordinator.plan.taking_over)
         tell_lead((struct message){ .type = MSG_FINISH, .a = code });
     return EXIT_FAILURE;

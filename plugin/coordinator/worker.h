@@ -14,6 +14,8 @@ enum worker {
     WORKER_SYSLOG,
     WORKER_GPUS,
     WORKER_DATABASE,
+    WORKER_RECORD,
+    WORKER_NOTIFY,
     WORKER_COUNT
 };
 

@@ -57,7 +57,8 @@
 #define LAUNCH_TYPED_SCRIPT "typed-script"   /* an sbatch's; empty with --wrap */
 #define TYPED_FROM_INPUT "sbatch" /* in its place: the name that Slurm gives such a job */
 #define LAUNCH_TYPED_ARGUMENTS "typed-arguments"
-#define LAUNCH_SPOOLED_SCRIPT "spooled-script" /* Slurm's copy */
+#define LAUNCH_TYPED_VARIABLES "typed-variables" /* an sbatch's: see resuming.h */
+#define LAUNCH_SPOOLED_SCRIPT "spooled-script"   /* Slurm's copy */
 
 /* For both: set if the batch step was killed whole for want of memory, and is only judged. */
 #define LAUNCH_AFTER_OOM "after-oom"
