@@ -66,7 +66,11 @@ static msec_t shortest_of_use(const struct attempt *a, const struct folder *f)
     msec_t start = start_cost(a, f);
     if (is_only_watched(f))
         return with_margin(larger(time_into_job(a, f->visit.unasked_at), start + f->memory.period));
-    return with_margin(start + timing_lead(a, a->plan->fill.whole) + f->memory.busy_time);
+    msec_t before_lead = with_margin(start + f->memory.busy_time);
+    msec_t length = before_lead + larger(timing_need(a), a->plan->settings.lead);
+    while (length - timing_lead(a, length) < before_lead) /* the lead follows the limit */
+        length = before_lead + timing_lead(a, length) + SECOND;
+    return length;
 }
 
 static msec_t shortest_worth_its_cost(const struct attempt *a, const struct folder *f)
