@@ -103,6 +103,8 @@ partition_nodes() {
             echo "NodeName=$stem-$i NodeHostname=localhost NodeAddr=127.0.0.1 Port=$((port + 1 + i))"
         done
         echo "PartitionName=${partition%:*} Nodes=$stem-[$first-$last]"
+        seq -f "$stem-%g" "$first" "$last" | tee "$dir/run/group-${partition%:*}.nodes" |
+            env -C "$dir/spool" xargs mkdir
     done
 }
 
@@ -124,8 +126,6 @@ write_cgroup_conf() {
 write_files() {
     mkdir -p "$dir"/{run,log,state,home} "${nodes[@]/#/$dir/spool/}"
     [[ -z $preload ]] || ln -s "$preload" "$dir/preload"
-    seq -f "${nodes[0]%-1}-%g" 4 $((3 + more_nodes)) >"$dir/run/more.names"
-    (cd "$dir/spool" && xargs -r mkdir <"$dir/run/more.names")
     (umask 077 && head -c 128 /dev/urandom >"$dir/munge.key")
     { default_conf && default_nodes && partition_nodes; } | merge_conf >"$dir/slurm.conf"
     write_cgroup_conf >"$dir/cgroup.conf"

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154 # contrib/sandbox sets the variables.
 
 start_daemon() {
-    local library='' wrap
+    local library='' wrap own_pids=(unshare --pid --fork --mount-proc)
     [[ ! -L $dir/preload ]] || library=$(readlink "$dir/preload")
     wrap=(env ${library:+"LD_PRELOAD=$library"})
     [[ -z $rename_host ]] ||
@@ -20,7 +20,11 @@ start_daemon() {
         --socket="$dir/db/socket" ;;
     dbd) launch dbd env MYSQL_UNIX_PORT="$dir/db/socket" "${wrap[@]}" slurmdbd -D ;;
     ctld) launch ctld "${wrap[@]}" slurmctld -D ;;
-    more) launch more "${wrap[@]}" xargs -a "$dir/run/more.names" -P 0 -n 1 slurmd -D -N ;;
+    group-*)
+        # All the nodes of a --partition. On a real node, /proc does not list the whole cluster.
+        ! "${own_pids[@]}" true 2>/dev/null || wrap+=("${own_pids[@]}")
+        launch "$1" "${wrap[@]}" xargs -a "$dir/run/$1.nodes" -P 0 -n 1 slurmd -D -N
+        ;;
     *) launch "$1" "${wrap[@]}" slurmd -D -N "$1" ;;
     esac
 }
@@ -31,8 +35,8 @@ answers() {
     db) ask_database 'select 1' ;;
     dbd) grep -q 'slurmdbd version .* started' "$dir/log/dbd.out" && sacctmgr list cluster ;;
     ctld) grep -q 'Running as primary' "$dir/log/ctld.out" && sinfo ;;
-    more) (($(grep -c 'slurmd started on' "$dir/log/more.out") == more_nodes)) &&
-        [[ $(sinfo -h -o %t | sort -u) == idle ]] ;;
+    group-*) (($(grep -c 'slurmd started on' "$dir/log/$1.out") == $(wc -l <"$dir/run/$1.nodes"))) &&
+        [[ $(sinfo -h -p "${1#group-}" -o %t) == idle ]] ;;
     *) grep -q 'slurmd started on' "$dir/log/$1.out" &&
         [[ $(sinfo -h -n "$1" -o %t) =~ ^(idle|mix|alloc|comp|drain|drng)$ ]] ;;
     esac

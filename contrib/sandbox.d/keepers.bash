@@ -30,7 +30,7 @@ kept_processes() {
 
 sweep() {
     local names=("$1") name cgroups=() pids
-    [[ $1 != more ]] || mapfile -t names <"$dir/run/more.names"
+    [[ ! -f $dir/run/$1.nodes ]] || mapfile -t names <"$dir/run/$1.nodes"
     for name in "${names[@]}"; do
         [[ ! -d $freezer/slurm_$name ]] || cgroups+=("$freezer/slurm_$name")
     done

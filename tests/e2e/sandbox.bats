@@ -223,7 +223,12 @@ assert_loopback_only() {
     start_box --partition=wide:4 --partition=slim:2
     run -0 sinfo --noheader --format='%R %D %c'
     assert_equal "$(xargs <<<"$output")" 'main 3 256 wide 4 1 slim 2 1'
-    DAEMONS=6 populate --partition=slim
+    job=$(submit --partition=slim --nodes=2 --wrap="srun echo ran; exec tail -n +1 -f $box/slurm.conf")
+    await_log "$job" '^ran' 2
+    await_log "$job" '^ClusterName'
+    # The job's own pids may be those of another namespace.
+    mapfile -t pids < <(pgrep -f "^tail -n .1 -f $box/|slurmd -D -N ${SANDBOX_NODES%%-*}-")
+    ((${#pids[@]} >= 10))
     SANDBOX_NODES=$(sinfo --noheader --Node --format=%N)
     "$SANDBOX" stop "$box"
     nothing_left
