@@ -14,6 +14,7 @@ static const char *const TYPES[] = {
     [EVENT_HANG] = "hang",       [EVENT_RERUN] = "rerun",       [EVENT_FINISHED] = "finished",
     [EVENT_REQUEUE] = "requeue", [EVENT_END] = "end",           [EVENT_REFUSED] = "refused",
     [EVENT_ENDED] = "ended",     [EVENT_GPU] = "gpu",           [EVENT_LOADED] = "loaded",
+    [EVENT_CODE] = "code",       [EVENT_CHANGED] = "changed",
 };
 
 static int64_t number_of(json_object *record, const char *key, int64_t least, int64_t most)
@@ -46,6 +47,7 @@ static bool decode(json_object *record, struct event *event)
         .type = type_of(type),
         .background = record_flag(record, "background"),
         .for_stop = record_flag(record, "for_stop"),
+        .uncommitted = record_flag(record, "uncommitted"),
         .time = number_of(record, "time_ms", 1, TIME_MAX),
         .queued = number_of(record, "queued_ms", 1, TIME_MAX),
         .began = number_of(record, "began_ms", 1, TIME_MAX),

@@ -19,6 +19,8 @@ enum event_type {
     EVENT_GPU,
     EVENT_RERUN,
     EVENT_FINISHED,
+    EVENT_CODE,
+    EVENT_CHANGED,
     EVENT_REQUEUE,
     EVENT_END,
     EVENT_REFUSED,
@@ -37,6 +39,7 @@ struct event {
     enum answer resumes;
     bool background;
     bool for_stop;
+    bool uncommitted;
     msec_t time;
     msec_t queued;
     msec_t began;

@@ -64,16 +64,27 @@ void event_append(const char *dir, json_object *record)
 }
 
 /* Within a text, JSON would have escaped these quotes. */
-bool event_has_ended(const char *dir, int64_t job, int64_t attempt)
+bool event_is_recent(const char *dir, int64_t job, int64_t attempt, const char *event, int64_t step,
+                     const char *detail)
 {
     char last[LAST_BYTES];
-    char wanted[128];
+    char wanted[256];
     int fd = open_events(dir, O_RDONLY);
     off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
     ssize_t length =
         size <= 0 ? 0 : pread(fd, last, sizeof last, size > LAST_BYTES ? size - LAST_BYTES : 0);
     files_close(fd);
     text_format(wanted, sizeof wanted,
-                "\"job\":%" PRId64 ",\"attempt\":%" PRId64 ",\"event\":\"ended\"", job, attempt);
+                "\"job\":%" PRId64 ",\"attempt\":%" PRId64 ",\"event\":\"%s\"", job, attempt,
+                event);
+    if (step >= 0)
+        text_append(wanted, sizeof wanted, ",\"step\":%" PRId64, step);
+    if (*detail)
+        text_append(wanted, sizeof wanted, ",\"detail\":\"%s\"", detail);
     return length > 0 && memmem(last, (size_t)length, wanted, strlen(wanted));
+}
+
+bool event_has_ended(const char *dir, int64_t job, int64_t attempt)
+{
+    return event_is_recent(dir, job, attempt, "ended", -1, "");
 }

@@ -18,4 +18,8 @@ void event_append(const char *dir, json_object *record);
 /* Whether that attempt's `ended` is among the last events. */
 bool event_has_ended(const char *dir, int64_t job, int64_t attempt);
 
+/* The same for any event, with that step and detail as event_new takes them. */
+bool event_is_recent(const char *dir, int64_t job, int64_t attempt, const char *event, int64_t step,
+                     const char *detail);
+
 #endif

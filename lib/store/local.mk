@@ -2,6 +2,7 @@ include lib/store/base/local.mk
 
 noinst_LTLIBRARIES += lib/store/libstore.la
 lib_store_libstore_la_SOURCES = \
+	lib/store/changes.c lib/store/changes.h \
 	lib/store/checkpoints.c lib/store/checkpoints.h \
 	lib/store/commit.c \
 	lib/store/event_reader.c lib/store/event_reader.h \
@@ -14,7 +15,9 @@ lib_store_libstore_la_SOURCES = \
 	lib/store/manifest.c lib/store/manifest.h \
 	lib/store/memory.c lib/store/memory.h \
 	lib/store/open.c \
+	lib/store/origin.c lib/store/origin.h \
 	lib/store/owner.c \
+	lib/store/private.c lib/store/private.h \
 	lib/store/prune.c lib/store/prune.h \
 	lib/store/questions.c lib/store/questions.h \
 	lib/store/record.c lib/store/record.h \

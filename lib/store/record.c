@@ -204,9 +204,12 @@ void record_unescape(char *out, size_t size, const char *text)
 
 static void set_escaped(json_object *record, const char *key, const char *text, bool percent_too)
 {
-    char escaped[3 * PATH_MAX + 4];
-    escape(escaped, sizeof escaped, text, percent_too);
-    set(record, key, json_object_new_string(escaped));
+    size_t size = 3 * strlen(text) + 5;
+    char *escaped = malloc(size);
+    if (escaped)
+        escape(escaped, size, text, percent_too);
+    set(record, key, escaped ? json_object_new_string(escaped) : NULL);
+    free(escaped);
 }
 
 void record_set_text(json_object *record, const char *key, const char *text)

@@ -12,6 +12,7 @@ include plugin/cli/checkpoints/local.mk
 include plugin/cli/doctor/local.mk
 include plugin/cli/history/local.mk
 include plugin/cli/request/local.mk
+include plugin/cli/resume/local.mk
 include plugin/cli/run/local.mk
 include plugin/cli/stage/local.mk
 include plugin/cli/status/local.mk

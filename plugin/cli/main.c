@@ -10,9 +10,10 @@
 #include "util/text.h"
 
 static const struct command *const COMMANDS[] = {
-    &command_status, &command_history, &command_report, &command_list,       &command_latest,
-    &command_keep,   &command_prune,   &command_verify, &command_checkpoint, &command_requeue,
-    &command_stop,   &command_stage,   &command_doctor, &command_run,        &command_check,
+    &command_status,     &command_history, &command_report, &command_list,
+    &command_latest,     &command_keep,    &command_prune,  &command_verify,
+    &command_checkpoint, &command_requeue, &command_stop,   &command_resume,
+    &command_stage,      &command_doctor,  &command_run,    &command_check,
 };
 
 static void print_help(FILE *out)

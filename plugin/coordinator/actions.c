@@ -14,7 +14,9 @@
 #include "coordinator/files/storage.h"
 #include "coordinator/job_actions.h"
 #include "coordinator/last_word.h"
+#include "coordinator/notify.h"
 #include "coordinator/pruner.h"
+#include "coordinator/recorder.h"
 #include "coordinator/superseded.h"
 #include "coordinator/time_limit.h"
 #include "store/base/folder.h"
@@ -216,8 +218,11 @@ static void record_event(struct pending *pending)
 
 static void write_status(struct pending *pending)
 {
-    pending->event.posted.count = status_file_write(&coordinator.folders, &pending->progress,
-                                                    coordinator_now(), pending->requests);
+    struct run_status status =
+        status_file_describe(&coordinator.folders, &pending->progress, coordinator_now());
+    notify_take_status(&status);
+    pending->event.posted.count =
+        status_file_write(&coordinator.folders, &status, pending->requests);
     pending->event.posted.requests = pending->requests;
     pruner_look_for_questions();
 }
@@ -372,14 +377,17 @@ void actions_start(const struct action *action)
     start(&kinds[action->type], action);
     if (action->type == ACTION_CONCLUDE)
         start(&logging, action);
+    recorder_take_action(action);
+    notify_take_action(action);
 }
 
 msec_t actions_await(void)
 {
-    return 0;
+    msec_t until = notify_await();
+    return until ? until : recorder_await();
 }
 
 void actions_refuse(const char *why)
 {
-    (void)why;
+    notify_of_refusal(why);
 }

@@ -10,9 +10,12 @@ autoresume_coordinator_SOURCES = \
 	plugin/coordinator/last_word.c plugin/coordinator/last_word.h \
 	plugin/coordinator/listener.c plugin/coordinator/listener.h \
 	plugin/coordinator/main.c \
+	plugin/coordinator/notice.c plugin/coordinator/notice.h \
+	plugin/coordinator/notify.c plugin/coordinator/notify.h \
 	plugin/coordinator/pending.h \
 	plugin/coordinator/plan.c \
 	plugin/coordinator/pruner.c plugin/coordinator/pruner.h \
+	plugin/coordinator/recorder.c plugin/coordinator/recorder.h \
 	plugin/coordinator/server.c plugin/coordinator/server.h \
 	plugin/coordinator/settings.c \
 	plugin/coordinator/superseded.c plugin/coordinator/superseded.h \

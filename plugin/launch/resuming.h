@@ -14,7 +14,7 @@
 
 /* LAUNCH_TYPED_VARIABLES is a quoted word NAME=VALUE for each variable that the job was given. Only
  * those that are options of sbatch have their value, and the others a mark in its place. This word
- * comes first if no variable is left out. */
+ * comes last if the job got every variable, and none is left out. */
 #define VARIABLES_ARE_ALL "all"
 
 static inline bool variable_is_option(const char *name)

@@ -8,15 +8,18 @@ slurm_LTLIBRARIES = plugin/spank/autoresume.la
 endif
 plugin_spank_autoresume_la_SOURCES = \
 	plugin/spank/command.c plugin/spank/command.h \
+	plugin/spank/environment.c plugin/spank/environment.h \
 	plugin/spank/hooks.c \
 	plugin/spank/limit.c plugin/spank/limit.h \
 	plugin/spank/line.c \
+	plugin/spank/mail.c plugin/spank/mail.h \
 	plugin/spank/oom.c \
 	plugin/spank/option_variables.c \
 	plugin/spank/plugin.h \
 	plugin/spank/programs.c \
 	plugin/spank/pyxis.c plugin/spank/pyxis.h \
 	plugin/spank/reexec.c plugin/spank/reexec.h \
+	plugin/spank/resumed.c plugin/spank/resumed.h \
 	plugin/spank/submit.c \
 	plugin/spank/successor.c \
 	plugin/spank/task.c \

@@ -46,6 +46,7 @@ enum fact {
     FACT_OPTIONS,
     FACT_SCRIPT,
     FACT_ARGUMENTS,
+    FACT_VARIABLES,
     FACT_COUNT
 };
 

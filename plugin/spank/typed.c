@@ -11,7 +11,9 @@
 
 #include "launch/launch.h"
 #include "spank/command.h"
+#include "spank/environment.h"
 #include "spank/plugin.h"
+#include "spank/resumed.h"
 #include "util/files.h"
 #include "util/say.h"
 #include "util/text.h"
@@ -60,6 +62,7 @@ static void check_option(void *context, const struct typed_option *option)
 
 void typed_check(void)
 {
+    resumed_check();
     if (command_mentions("--ckpt-") || command_mentions("--auto-resume-"))
         command_each_option(check_option, NULL);
 }
@@ -71,12 +74,24 @@ static bool is_spent(const char *name)
                    FNM_EXTMATCH) == 0;
 }
 
+/* They are about sbatch itself, and the script that called it. */
+static bool is_for_caller(const char *name)
+{
+    return fnmatch("@(parsable|quiet|wait)", name, FNM_EXTMATCH) == 0;
+}
+
 static void repeat_option(void *options, const struct typed_option *option)
 {
     if (!strcmp(option->name, COMMAND_COMPONENT))
         words_add(options, COMMAND_COMPONENT);
     else if (!is_spent(option->name))
         words_add_option(options, option->name, option->value);
+}
+
+static void repeat_batch_option(void *options, const struct typed_option *option)
+{
+    if (!is_for_caller(option->name))
+        repeat_option(options, option);
 }
 
 /* An srun may have ours from its salloc, so the coordinator adds those that are in force. */
@@ -90,8 +105,9 @@ static void repeat_slurms_option(void *options, const struct typed_option *optio
 /* The script's #SBATCH lines may have them too. */
 static void end_waiting(struct words *options)
 {
-    char value[PATH_MAX];
-    if (command_has("dependency") && command_get("dependency", value, sizeof value) && *value)
+    char value[PATH_MAX] = "";
+    command_get("dependency", value, sizeof value);
+    if (command_has("dependency"))
         words_add_option(options, "dependency", strstr(value, "singleton") ? "singleton" : "");
     if (command_has("begin"))
         words_add_option(options, "begin", "now");
@@ -100,7 +116,9 @@ static void end_waiting(struct words *options)
 static void name_script(struct typed *typed, const char *name)
 {
     char here[PATH_MAX];
-    if (!name)
+    if (resumed_origin())
+        text_copy(typed->script, sizeof typed->script, resumed_origin());
+    else if (!name)
         text_copy(typed->script, sizeof typed->script, TYPED_FROM_INPUT);
     else if (*name == '/' || !getcwd(here, sizeof here) ||
              files_join(typed->script, here, name) < 0)
@@ -119,10 +137,12 @@ const struct typed *typed_read(bool is_batch)
     if (*typed.start.text) /* by an earlier component of a heterogeneous job */
         return &typed;
     words_begin(&typed.start, is_batch ? "sbatch" : "srun");
-    if (is_batch)
+    if (is_batch) {
         end_waiting(&typed.options);
+        environment_describe(&typed.variables);
+    }
     char *const *rest =
-        command_each_option(is_batch ? repeat_option : repeat_slurms_option, &typed.options);
+        command_each_option(is_batch ? repeat_batch_option : repeat_slurms_option, &typed.options);
     if (rest && is_batch && !has_wrap())
         name_script(&typed, *rest ? *rest++ : NULL);
     if (rest)

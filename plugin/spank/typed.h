@@ -16,6 +16,7 @@ struct typed {
     struct words options;
     char script[PATH_MAX];
     struct words arguments;
+    struct words variables;
 };
 
 /* Of an sbatch, or else of an srun. The result lasts as long as the process. */

@@ -5,8 +5,8 @@
 # @CODE in it stands for one of messages.txt. An unknown type or key is a failure, also in a
 # refutation. A JOB that is a name, and no id, stands for every job of the test.
 
-EVENT_TYPES='start|refused|training|commit|abandoned|seen|loaded|unloaded|elsewhere|timer|harmed|recipe|signal|hang|gpu|rerun|finished|requeue|end|ended'
-EVENT_KEYS='attempt|step|detail|reason|for_stop|background|ending|resumes|saved_step|stage'
+EVENT_TYPES='start|refused|training|commit|abandoned|seen|loaded|unloaded|elsewhere|timer|harmed|recipe|signal|hang|gpu|rerun|finished|requeue|end|ended|code|changed|notified'
+EVENT_KEYS='attempt|step|detail|reason|for_stop|background|ending|resumes|saved_step|stage|uncommitted'
 
 # event_pattern JOB [EVENT]: prints the Perl pattern of such a line.
 event_pattern() {

@@ -47,6 +47,7 @@ extern const struct command command_report;
 extern const struct command command_checkpoint;
 extern const struct command command_requeue;
 extern const struct command command_stop;
+extern const struct command command_resume;
 extern const struct command command_doctor;
 extern const struct command command_run;
 extern const struct command command_check;

@@ -4,6 +4,7 @@
 #include "cli/history/history.h"
 #include "cli/lookup/run_state.h"
 #include "launch/standalone.h"
+#include "store/changes.h"
 #include "util/text.h"
 
 #define CLOCK_SLACK MINUTE
@@ -110,6 +111,10 @@ static void take_event(struct attempt *attempt, const struct event *event, bool 
         attempt->order = event->order;
     if (is_start(event))
         attempt->start = event;
+    if (event->type == EVENT_CODE)
+        attempt->code = event;
+    if (event->type == EVENT_CHANGED)
+        attempt->changes |= changes_parse(event->detail);
     if (event->type == EVENT_ENDED) {
         take_ending(attempt, event);
         *has_ended = true;

@@ -1,6 +1,7 @@
 /* A history as JSON. What is unknown is null. */
 #include "cli/base/output.h"
 #include "cli/history/words.h"
+#include "store/changes.h"
 
 static void put_amount(json_object *parent, json_object *bounds, const char *key,
                        struct amount amount)
@@ -62,6 +63,18 @@ static void put_line(void *lines, const char *line)
     output_put(lines, NULL, output_string(line));
 }
 
+static void put_code(json_object *json, const struct attempt *attempt)
+{
+    const struct event *code = attempt->code;
+    output_put(json, "commit", code ? output_text(code->detail) : NULL);
+    output_put(json, "uncommitted", code ? json_object_new_boolean(code->uncommitted) : NULL);
+    json_object *changed = output_put(json, "changed", output_array());
+    for (unsigned change = 1; change <= attempt->changes; change <<= 1) {
+        if (attempt->changes & change)
+            put_line(changed, changes_list(change).text);
+    }
+}
+
 static json_object *attempt_json(const struct history *history, const struct attempt *attempt)
 {
     static const struct event NO_START = { .name = "", .nodes = "", .node_count = -1, .gpus = -1 };
@@ -82,6 +95,7 @@ static json_object *attempt_json(const struct history *history, const struct att
     output_put(json, "resumes",
                attempt->resumes ? json_object_new_boolean(attempt->resumes == ANSWER_YES) : NULL);
     output_put(json, "detail", output_text(attempt->detail));
+    put_code(json, attempt);
     json_object *steps = output_put(json, "steps", output_array());
     for (size_t i = 0; i < attempt->stretches.count; i++)
         output_put(steps, NULL, stretch_json(&history->stretches.at[attempt->stretches.first + i]));

@@ -68,6 +68,8 @@ struct attempt {
     int64_t job;
     int64_t number;
     const struct event *start; /* or NULL */
+    const struct event *code;  /* or NULL */
+    unsigned changes;          /* since the attempt before: see store/changes.h */
 
     msec_t queued; /* or 0 */
     msec_t began;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "store/changes.h"
 #include "util/duration.h"
 #include "util/text.h"
 
@@ -176,10 +177,32 @@ static void remark_on_incidents(const struct history *history, const struct atte
                background, text_plural(background));
 }
 
+static bool is_first_code(const struct history *history, const struct attempt *attempt)
+{
+    const struct attempt *before = attempt;
+    while (before > history->attempts.at && !before[-1].code)
+        before--;
+    return before == history->attempts.at;
+}
+
+static void remark_on_code(const struct history *history, const struct attempt *attempt,
+                           struct listener *listener)
+{
+    const struct event *code = attempt->code;
+    bool is_new = attempt->changes & (CHANGE_COMMIT | CHANGE_UNCOMMITTED);
+    if (attempt->changes)
+        REMARK(listener, "changed since the attempt before: %s",
+               changes_describe(attempt->changes).text);
+    if (code && (is_new || is_first_code(history, attempt)))
+        REMARK(listener, "at commit %.*s%s", (int)MIN(strspn(code->detail, "0123456789abcdef"), 12),
+               code->detail, code->uncommitted ? ", with uncommitted changes" : "");
+}
+
 void words_remarks(const struct history *history, const struct attempt *attempt,
                    void (*take)(void *context, const char *line), void *context)
 {
     struct listener listener = { take, context, "" };
+    remark_on_code(history, attempt, &listener);
     remark_on_stretches(history, attempt, &listener);
     remark_on_incidents(history, attempt, &listener);
     if (attempt_stuck_for(attempt))

@@ -2,47 +2,34 @@
  * only printed: the user's shell runs it, if they wish. */
 #include "coordinator/files/go_on.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "launch/launch.h"
 #include "launch/quote.h"
-#include "store/base/folder.h"
-#include "store/base/tree.h"
+#include "store/private.h"
 #include "util/files.h"
 #include "util/text.h"
 
-#define PART_AGAIN "again"
 #define ADVICE_MAX 128 /* of its own words */
 
-struct sequel {
-    const struct plan *plan;
-    const struct folder_job *names;
-    bool by_sbatch; /* which had our options */
-    char script[PATH_MAX];
-};
+_Static_assert(ORIGIN_WORDS_MAX >= WORDS_MAX, "a record holds any command whole");
 
-/* Only the user may read it: scripts and arguments have secrets in them. */
-static int keep_file(const struct plan *plan, const char *name, const char *data, size_t size,
-                     char path[PATH_MAX])
+static struct origin origin;
+
+const struct origin *go_on_origin(void)
 {
-    struct folder folder;
+    return &origin;
+}
+
+static int keep_file(const char *name, const char *text, char path[PATH_MAX])
+{
     struct fault ignored;
-    char job[16];
-    text_format(job, sizeof job, "%" PRIu32, plan->job);
-    int part =
-        folder_make(&folder, plan->dir, &ignored) < 0 ? -1 : folder_make_part(&folder, PART_AGAIN);
-    mkdirat(part, job, 0700);
-    int dir = tree_open(part, job);
-    int result = dir < 0 ? -1 : tree_write(dir, name, data, size, true);
-    files_close(dir);
+    int part = private_make(origin.dir, &ignored);
+    int result = part < 0 ? -1 : private_write(part, name, text, true);
     files_close(part);
-    folder_close(&folder);
-    return result < 0 ? -1
-                      : text_format(path, PATH_MAX, "%s/" NAME_OWN "/" PART_AGAIN "/%s/%s",
-                                    plan->dir, job, name);
+    return result < 0 ? -1 : private_path(origin.dir, name, path);
 }
 
 /* For the caller to free; NULL unless it is a plain file of at most `most` bytes. */
@@ -58,40 +45,41 @@ static char *read_file(const char *path, size_t most)
     return NULL;
 }
 
-/* The file that was submitted may have been a pipe, or be deleted or changed for another run. */
-static int find_script(struct sequel *sequel)
+char *go_on_read_script(void)
 {
-    const char *typed = launch_value(LAUNCH_TYPED_SCRIPT);
-    if (!*typed)
+    return read_file(launch_value(LAUNCH_SPOOLED_SCRIPT), INT_MAX);
+}
+
+/* The file that was submitted may have been a pipe, or be deleted or changed for another run. */
+static int find_script(char path[PATH_MAX])
+{
+    if (!*origin.script)
         return 0;
-    char *spooled = read_file(launch_value(LAUNCH_SPOOLED_SCRIPT), INT_MAX);
+    char *spooled = go_on_read_script();
     if (!spooled)
         return -1;
-    char *now = *typed == '/' ? read_file(typed, strlen(spooled)) : NULL;
-    int result =
-        now && !strcmp(now, spooled)
-            ? text_copy(sequel->script, sizeof sequel->script, typed)
-            : keep_file(sequel->plan, name_last(typed), spooled, strlen(spooled), sequel->script);
+    char *now = *origin.script == '/' ? read_file(origin.script, strlen(spooled)) : NULL;
+    int result = now && !strcmp(now, spooled)
+                     ? text_copy(path, PATH_MAX, origin.script)
+                     : keep_file(origin_script_name(&origin).text, spooled, path);
     free(now);
     free(spooled);
     return result;
 }
 
-static void add_run(struct words *words, const struct sequel *sequel, const char *from)
+static void add_run(struct words *words, const char *from)
 {
-    char dir[VALUE_MAX];
-    struct fault ignored;
-    words->cut |= folder_settle(sequel->plan->settings.dir, sequel->names, dir, &ignored) < 0;
-    words_add_option(words, option_rows[OPTION_DIR].name, dir);
-    if (options_given(OPTION_FROM))
+    words->cut |= !*origin.pattern;
+    words_add_option(words, option_rows[OPTION_DIR].name, origin.pattern);
+    if (*origin.from)
         words_add_option(words, option_rows[OPTION_FROM].name, from);
 }
 
-static void add_task(struct words *words, const struct folder_job *names)
+static void add_task(struct words *words)
 {
-    char task[16];
-    text_format(task, sizeof task, "%" PRIu32, names->task_id);
-    if (names->in_array)
+    char task[24];
+    text_format(task, sizeof task, "%" PRId64, origin.task);
+    if (origin.task >= 0)
         words_add_option(words, "array", task);
 }
 
@@ -113,26 +101,26 @@ static bool fits_line(const char *text)
     return !strcmp(shown, text);
 }
 
-/* A command that a line of the log would change is left in the file `name`. */
-static int write_command(const struct sequel *sequel, const char *from, const char *name,
+/* A command that a line of the log would change is left in the file JOB.`suffix`. */
+static int write_command(const char *script, const char *from, const char *suffix,
                          char out[GO_ON_MAX])
 {
+    char name[64];
     char path[PATH_MAX];
     struct words words = { 0 };
-    words_add_quoted(&words, launch_value(LAUNCH_TYPED_START));
-    add_run(&words, sequel, from);
-    if (sequel->by_sbatch)
-        add_task(&words, sequel->names);
-    else
-        add_given(&words, &sequel->plan->settings);
-    words_add_quoted(&words, launch_value(LAUNCH_TYPED_OPTIONS));
-    if (*sequel->script)
-        words_add(&words, sequel->script);
-    words_add_quoted(&words, launch_value(LAUNCH_TYPED_ARGUMENTS));
+    words_add_quoted(&words, origin.start);
+    add_run(&words, from);
+    if (origin.by_sbatch)
+        add_task(&words);
+    words_add_quoted(&words, origin.options);
+    if (*script)
+        words_add(&words, script);
+    words_add_quoted(&words, origin.arguments);
     if (words.cut)
         return -1;
     if (!fits_line(words.text)) {
-        if (keep_file(sequel->plan, name, words.text, strlen(words.text), path) < 0)
+        text_format(name, sizeof name, "%" PRId64 ".%s", origin.job, suffix);
+        if (keep_file(name, words.text, path) < 0)
             return -1;
         words = (struct words){ .text = "sh" };
         words_add(&words, path);
@@ -141,34 +129,62 @@ static int write_command(const struct sequel *sequel, const char *from, const ch
 }
 
 /* Of a job whose options are inside its script, we never saw the submission. */
-static void write_advice(const struct sequel *sequel, const char *from, char out[GO_ON_MAX])
+static void write_advice(const struct plan *plan, const char *from, char out[GO_ON_MAX])
 {
     struct words run = { 0 };
     struct words task = { 0 };
-    add_run(&run, sequel, from);
-    add_task(&task, sequel->names);
-    const char *taker = sequel->by_sbatch                  ? "sbatch"
+    add_run(&run, from);
+    add_task(&task);
+    const char *taker = origin.by_sbatch                   ? "sbatch"
                         : *launch_value(LAUNCH_BY_COMMAND) ? "autoresume run"
                                                            : "srun";
     bool is_shown = !run.cut && strlen(run.text) < GO_ON_MAX - ADVICE_MAX;
     text_format(out, GO_ON_MAX, "%s again%s%s, with %s after the other options of %s",
-                sequel->plan->local ? "start it" : "submit the job", *task.text ? " as " : "",
-                task.text, is_shown ? run.text : "this folder as --ckpt-dir", taker);
+                plan->local ? "start it" : "submit the job", *task.text ? " as " : "", task.text,
+                is_shown ? run.text : "this folder as --ckpt-dir", taker);
+}
+
+static void describe_command(const struct plan *plan, const struct job_record *job)
+{
+    struct words options = { 0 };
+    origin.by_sbatch = *launch_value(LAUNCH_SPOOLED_SCRIPT);
+    if (!origin.by_sbatch)
+        add_given(&options, &plan->settings);
+    words_add_quoted(&options, launch_value(LAUNCH_TYPED_OPTIONS));
+    if (!options.cut && (origin.by_sbatch || !job->is_batch))
+        text_copy(origin.start, sizeof origin.start, launch_value(LAUNCH_TYPED_START));
+    text_copy(origin.options, sizeof origin.options, options.text);
+    text_copy(origin.script, sizeof origin.script, launch_value(LAUNCH_TYPED_SCRIPT));
+    text_copy(origin.arguments, sizeof origin.arguments, launch_value(LAUNCH_TYPED_ARGUMENTS));
+    text_copy(origin.variables, sizeof origin.variables, launch_value(LAUNCH_TYPED_VARIABLES));
+}
+
+static void describe_run(const struct plan *plan, const struct folder_job *names, const char *from)
+{
+    struct fault ignored;
+    origin.job = plan->job;
+    origin.attempt = plan->attempt;
+    origin.task = names->in_array ? (int64_t)names->task_id : -1;
+    text_copy(origin.dir, sizeof origin.dir, plan->dir);
+    text_copy(origin.work_dir, sizeof origin.work_dir, names->work_dir);
+    text_copy(origin.from, sizeof origin.from, options_given(OPTION_FROM) ? from : "");
+    if (folder_settle(plan->settings.dir, names, origin.pattern, &ignored) < 0)
+        *origin.pattern = '\0';
 }
 
 void go_on_write(struct plan *plan, const struct job_record *job, const struct folder_job *names,
                  const char *from)
 {
-    struct sequel sequel = { .plan = plan,
-                             .names = names,
-                             .by_sbatch = *launch_value(LAUNCH_SPOOLED_SCRIPT) };
-    bool saw_submission = *launch_value(LAUNCH_TYPED_START) && (sequel.by_sbatch || !job->is_batch);
-    bool is_known = saw_submission && find_script(&sequel) == 0;
-    if (!is_known || write_command(&sequel, "latest", "go-on", plan->go_on) < 0)
-        write_advice(&sequel, "latest", plan->go_on);
+    char script[PATH_MAX] = "";
+    describe_run(plan, names, from);
+    describe_command(plan, job);
+    bool is_known = *origin.start && find_script(script) == 0;
+    if (!is_known || write_command(script, "latest", "go-on", plan->go_on) < 0)
+        write_advice(plan, "latest", plan->go_on);
+    text_copy(origin.go_on, sizeof origin.go_on, plan->go_on);
 
     if (!strcmp(from, "latest"))
         text_copy(plan->go_on_unsaved, GO_ON_MAX, plan->go_on);
-    else if (!is_known || write_command(&sequel, from, "go-on-unsaved", plan->go_on_unsaved) < 0)
-        write_advice(&sequel, from, plan->go_on_unsaved);
+    else if (!is_known || write_command(script, from, "go-on-unsaved", plan->go_on_unsaved) < 0)
+        write_advice(plan, from, plan->go_on_unsaved);
 }

@@ -4,6 +4,7 @@ autoresume_coordinator_SOURCES += \
 	plugin/coordinator/files/event_log.c plugin/coordinator/files/event_log.h \
 	plugin/coordinator/files/folders.c plugin/coordinator/files/folders.h \
 	plugin/coordinator/files/foreign.c plugin/coordinator/files/foreign.h \
+	plugin/coordinator/files/git.c plugin/coordinator/files/git.h \
 	plugin/coordinator/files/go_on.c plugin/coordinator/files/go_on.h \
 	plugin/coordinator/files/load.c plugin/coordinator/files/load.h \
 	plugin/coordinator/files/log_growth.c \

@@ -46,12 +46,9 @@ static void join_index(const struct folders *folders)
     registry_add(home, folders->where.cluster, folders->where.job, folders->plan->dir, &ignored);
 }
 
-int status_file_write(const struct folders *folders, const struct progress *progress, msec_t now,
-                      struct request found[REQUESTS_MAX])
+struct run_status status_file_describe(const struct folders *folders,
+                                       const struct progress *progress, msec_t now)
 {
-    static bool joined;
-    const char *dir = folders->plan->dir;
-    struct fault ignored; /* a folder that cannot be written is told of where it matters */
     struct run_status status = { .time = clock_wall(),
                                  .refresh = STATUS_REFRESH,
                                  .where = folders->where,
@@ -63,9 +60,18 @@ int status_file_write(const struct folders *folders, const struct progress *prog
         *times[i] += *times[i] ? drift : 0;
     if (!progress->patience)
         status.output = log_grown_at(status.time);
-    status_write(dir, &status, &ignored);
+    return status;
+}
+
+int status_file_write(const struct folders *folders, const struct run_status *status,
+                      struct request found[REQUESTS_MAX])
+{
+    static bool joined;
+    const char *dir = folders->plan->dir;
+    struct fault ignored; /* a folder that cannot be written is told of where it matters */
+    status_write(dir, status, &ignored);
     if (!joined)
         join_index(folders);
     joined = true;
-    return requests_collect(dir, status.where.job, status.where.attempt, found, REQUESTS_MAX);
+    return requests_collect(dir, status->where.job, status->where.attempt, found, REQUESTS_MAX);
 }
