@@ -77,6 +77,16 @@ def test_a_dead_node_costs_the_time_until_slurm_requeues_the_job(run, read):
     assert "0-135+" in read.table()
 
 
+def test_a_vanished_attempt_is_not_charged_the_days_until_someone_requeues_its_job(run, read):
+    begin(run)
+    run.commit(100, 100, 5)
+    run.end(130, "vanished", 135)
+    begin(run, 200_000, 100)
+    first = read.attempts()[0]
+    assert (first["ended_ms"], first["lost_ms"]) == (run.ms(130), 30_000)
+    assert {"ran_ms", "lost_ms"} <= set(first["at_least"])
+
+
 @pytest.mark.parametrize("offered", [100, None])
 def test_going_back_to_an_older_checkpoint_loses_the_work_of_earlier_attempts(run, read, offered):
     begin(run)

@@ -8,6 +8,7 @@
 #include "util/text.h"
 
 #define CLOCK_SLACK MINUTE
+#define NOTICED_WITHIN (15 * MINUTE) /* a dead node, by Slurm */
 
 bool attempt_ended_as(const struct attempt *attempt, const char *ending)
 {
@@ -159,11 +160,16 @@ static struct attempt gather(const struct journal *journal, size_t first)
 }
 
 /* A job is requeued before its attempt is over, and Slurm's times are in whole seconds. A job whose
- * node has died holds the others until Slurm notices. */
+ * node has died holds the others until Slurm notices; a much later requeue may be a user's, of a
+ * job that had ended. */
 static void join(struct attempt *before, struct attempt *attempt)
 {
-    if (attempt_ended_as(before, "vanished") && attempt->number == before->number + 1)
-        before->ended = MAX(before->ended, attempt->queued);
+    if (attempt_ended_as(before, "vanished")) {
+        before->may_have_run_on = attempt->number != before->number + 1 ||
+                                  attempt->queued - before->ended > NOTICED_WITHIN;
+        if (!before->may_have_run_on)
+            before->ended = MAX(before->ended, attempt->queued);
+    }
     if (attempt->start)
         attempt->began = MAX(attempt->began, clock_earlier(before->ended, attempt->start->time));
     if (attempt->queued)

@@ -80,6 +80,7 @@ struct attempt {
     int64_t step;                  /* the last seen, or NO_STEP */
     const char *stage;             /* that this step is of */
     bool damaged;                  /* some of its events may be missing */
+    bool may_have_run_on;          /* past `ended`, which is only its last sign of life */
     const struct run_status *live; /* if it is running */
 
     struct range stretches;

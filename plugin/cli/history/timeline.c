@@ -101,7 +101,7 @@ static msec_t sweep(struct history *history, struct attempt *attempt)
 static void add_up(const struct history *history, struct attempt *attempt)
 {
     struct sums *sums = &attempt->sums;
-    bool open_ended = attempt_ended_as(attempt, "unknown");
+    bool open_ended = attempt_ended_as(attempt, "unknown") || attempt->may_have_run_on;
     bool unsure = open_ended || (sums->time[KIND_UNKNOWN] > 0 && !attempt->live);
     sums->queued = (struct amount){ sums->time[KIND_QUEUED], attempt->queued == 0 };
     sums->ran = (struct amount){ attempt->ended - attempt->began,

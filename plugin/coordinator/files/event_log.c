@@ -104,8 +104,10 @@ void event_log_make_up(const struct folders *folders, const struct run_status *l
     text_copy(conclusion.ending, sizeof conclusion.ending, ending ? ending : "vanished");
     text_copy(conclusion.stage, sizeof conclusion.stage, last->progress.stage);
     json_object *record = ending_of(&last->where, &conclusion, "");
+    /* The job was last requeued as the attempt before this one ended, which may be a later one. */
+    bool ended_at_requeue = ending && last->where.attempt + 1 == now->attempt;
     record_set_number(record, "time_ms",
-                      ending && now->queued > last->time ? now->queued : last->time);
+                      ended_at_requeue && now->queued > last->time ? now->queued : last->time);
     event_append(folders->plan->dir, record);
     if (ending) /* it has told syslog itself */
         json_object_put(record);
