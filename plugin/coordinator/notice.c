@@ -75,7 +75,7 @@ static void add_facts(struct job_environment *environment, const struct notice *
     job_environment_add(environment, PREFIX "REASON", line_of("%s", notice->reason).text);
     job_environment_add(environment, PREFIX "ENDING", notice->ending);
     job_environment_add(environment, PREFIX "JOB", job_label().text);
-    job_environment_add(environment, PREFIX "NAME", where->name);
+    job_environment_add(environment, PREFIX "NAME", line_of("%s", where->name).text);
     job_environment_add(environment, PREFIX "CLUSTER", coordinator.folders.job.cluster);
     job_environment_add(environment, PREFIX "NODES", where->nodes);
     job_environment_add(environment, PREFIX "DIR", coordinator.plan.dir);

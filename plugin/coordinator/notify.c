@@ -13,6 +13,8 @@
 #include "util/text.h"
 
 #define EVENT_NOTIFIED "notified"
+#define FOLDER_PATIENCE_LEAST MINUTE
+#define FOLDER_PATIENCE_MOST (30 * MINUTE)
 #define KILL_TIME (SECOND / 2) /* to end the command, and to say so */
 
 static _Atomic msec_t stuck_at; /* by the wall clock; 0 once there has been progress */
@@ -23,6 +25,12 @@ static _Atomic msec_t last_moment = NEVER;
 /* The main thread's. */
 static struct conclusion conclusion;
 static bool has_told_of_end;
+
+static struct {
+    msec_t asked_at;
+    msec_t patience;
+    int64_t step;
+} last_write;
 
 /* By a coordinator before us; or by the attempt before, if Slurm has started a job again that we
  * had given up. Otherwise the folder is not touched first, since it may be what hangs. */
@@ -118,6 +126,27 @@ static void take_event(const char *event, int64_t step, const char *detail)
         tell_of_end(detail);
 }
 
+static void note_write(const struct progress *progress)
+{
+    msec_t patience = progress->patience ? progress->patience : FOLDER_PATIENCE_MOST;
+    patience = clock_earlier(patience, FOLDER_PATIENCE_MOST);
+    last_write.asked_at = clock_now();
+    last_write.patience = patience > FOLDER_PATIENCE_LEAST ? patience : FOLDER_PATIENCE_LEAST;
+    last_write.step = progress->step;
+}
+
+/* While the folder blocks there is no further status to go by, and no checkpoint either. */
+static void check_write(void)
+{
+    char reason[128];
+    msec_t waited = clock_now() - last_write.asked_at;
+    if (!last_write.patience || !worker_pending(WORKER_STATUS) || waited <= last_write.patience)
+        return;
+    text_format(reason, sizeof reason, "its folder has not answered for %s, so nothing is saved",
+                duration_show(waited).text);
+    tell_of_stuck(last_write.step, reason);
+}
+
 /* The job must end by itself before its limit, or Slurm would record another ending. The digests
  * get half of the time that is left. */
 static void allow_for_end(msec_t digests_patience)
@@ -139,6 +168,10 @@ void notify_take_action(const struct action *action)
         if (!conclusion.resumes && needs_user(action->conclude.detail))
             tell_of_end(action->conclude.detail);
     }
+    if (action->type == ACTION_WRITE_STATUS)
+        note_write(action->progress);
+    if (action->type == ACTION_LOAD_JOB) /* which comes every few minutes, whatever blocks */
+        check_write();
     if (action->type == ACTION_FINISH)
         allow_for_end(action->finish.digests_patience);
 }

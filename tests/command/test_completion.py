@@ -59,6 +59,9 @@ def test_subcommands_options_and_values(tab, autoresume):
     (autoresume.home / "x$(touch ran)").mkdir()
     for typed, completed in [
         ("req", "requeue "),
+        ("res", "resume "),
+        ("resume my", r"resume my\ run/"),
+        ("resume 5 --cu", "resume 5 --current-script "),
         ("--v", "--version "),
         ("status --w", "status --watch "),
         ("stop --t", "stop --timeout="),

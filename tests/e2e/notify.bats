@@ -15,9 +15,30 @@ mv "$WORK/draft-\$\$" "$WORK/notice-\$AUTORESUME_NOTIFY_JOB-\$(date +%s%N)"
 END
 }
 
+teardown() {
+    [[ -z ${frozen-} ]] || thaw
+    e2e_teardown
+    ! mountpoint --quiet "$WORK/disk" || umount --lazy "$WORK/disk"
+}
+
+# It thaws by itself should this test be killed.
+freeze() {
+    mkfifo thaw
+    setsid bash -c 'read -r _ <thaw; fsfreeze --unfreeze disk' 3>&- &
+    thawer=$!
+    exec {frozen}>thaw
+    fsfreeze --freeze disk
+}
+
+thaw() {
+    exec {frozen}>&-
+    frozen=''
+    wait "$thawer"
+}
+
 # notices JOB: the occasions so far.
 notices() {
-    find . -name "notice-$1-*" | sort | xargs -r head -qn1 | cut -d' ' -f2 | xargs
+    find . -maxdepth 1 -name "notice-$1-*" | sort | xargs -r head -qn1 | cut -d' ' -f2 | xargs
 }
 
 has_notices() {
@@ -53,7 +74,7 @@ interrupt() {
     for line in "$(as_user id -un) ended" '[two words][$HOME][][;][*]' "HOME=$WORK" \
         AUTORESUME_NOTIFY_{ENDING=signal,"DIR=$WORK/run",ATTEMPT=0,"SAVED_STEP=$step"} \
         'AUTORESUME_NOTIFY_REASON=--auto-resume-max is used up' \
-        "autoresume: job $job (\$(touch made)?To: x) has ended unfinished" \
+        "autoresume: job $job (\$(touch made) To: x) has ended unfinished" \
         "    autoresume resume $WORK/run"; do
         grep -qFx -- "$line" notice-* || fail "no '$line' in: $(cat notice-*)"
     done
@@ -91,7 +112,7 @@ END
     kill -KILL "$(coordinator_of "$job")"
     await_event "$job" 2 hang
     touch first
-    await_event "$job" hang step=59
+    await_log "$job" gate=second
     await_job "$job" has_notices "$job" 'stuck stuck'
     touch second
     await_shown "$job" state training
@@ -99,6 +120,23 @@ END
     touch enough
     await_state "$job" COMPLETED
     assert_equal "$(notices "$job")" 'stuck stuck'
+}
+
+# bats test_tags=long
+@test "a folder that does not answer is told of" {
+    need_root 'a file system of its own'
+    echo 'poll_interval: 5s' >site.yaml
+    private_sandbox --site-file=site.yaml
+    mkdir disk
+    truncate --size=32M disk.img
+    mkfs.ext4 -q disk.img
+    mount -o loop disk.img disk || skip 'cannot mount a file system here'
+    chown "$SANDBOX_USER:" disk
+    job=$(submit_trainer --ckpt-dir=disk/run --auto-resume-hang=30s --ckpt-interval=off)
+    await_shown "$job" state training
+    freeze
+    await_job "$job" has_notices "$job" stuck
+    grep -q '^Why  *its folder has not answered for' notice-*
 }
 
 # bats test_tags=long
@@ -206,7 +244,7 @@ has_mails() {
     for job in "${jobs[@]}"; do await_state "$job" FAILED; done
     await_state "$finishing" COMPLETED
     await_state "$array" COMPLETED
-    await has_mails "${jobs[ALL]}" 'Began Queued Began Failed'
+    await has_mails "${jobs[ALL]}" 'Began Requeued Began Failed'
     await has_mails "${jobs[END,FAIL]}" Failed
     await has_mails "$finishing" Ended
     await has_mails "$array" Ended

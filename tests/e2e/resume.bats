@@ -30,12 +30,12 @@ resume() {
     next=${output##* }
 }
 
-# refused STATUS CODE ARGUMENT...
-refused() {
+# check_refused CODE ARGUMENT...
+check_refused() {
     local before
     before=$(test_jobs | sort)
-    run "-$1" at_home env "${VARIABLES[@]}" autoresume resume "${@:3}"
-    assert_says "$output" "$2"
+    run -5 at_home env "${VARIABLES[@]}" autoresume resume "${@:2}"
+    assert_says "$output" "$1"
     assert_equal "$(test_jobs | sort)" "$before" 'the list of jobs'
 }
 
@@ -51,16 +51,16 @@ assert_goes_on() {
     job=$(submit_run -N2 -J "it's 100%" -D 'a dir' --ckpt-from=none --mail-type=FAIL train.sh \
         'two words' '' '$(touch made)' --ckpt-dir "it's" '*' é : $'a\nb')
     await_log "$job" 'started at step'
-    refused 5 still_running "$job"
+    check_refused still_running "$job"
     stop_run "$job"
-    refused 5 own_folder "$job" --ckpt-d=other
-    refused 5 own_folder "$job" -a1-3
-    refused 5 stray_word "$job" -N1 train.sh
-    refused 5 stray_word "$job" -J
+    check_refused own_folder "$job" --ckpt-d=other
+    check_refused own_folder "$job" -a1-3
+    check_refused stray_word "$job" -N1 train.sh
+    check_refused stray_word "$job" -J
     run -2 ar resume "$job" train.sh
 
     resume "$job" --time=45 --hold --mail-type=NONE
-    refused 5 resumed_already "a dir/autoresume-$job"
+    check_refused resumed_already "a dir/autoresume-$job"
     assert_equal "$(job_field "$next" TimeLimit) $(job_field "$next" MailType)" '00:45:00 '
     scontrol release "$next"
     assert_goes_on
@@ -69,8 +69,8 @@ assert_goes_on() {
     assert_equal "$(<"arguments-$next")" "$(<"arguments-$job")"
     assert_equal "$(find . -name made -o -name 'autoresume-*')" "./a dir/autoresume-$job"
     assert_said "$next" 1 changed_since job="$job" what='the options$'
-    refused 5 run_finished "$next"
-    refused 5 run_finished "$job"
+    check_refused run_finished "$next"
+    check_refused run_finished "$job"
 }
 
 # bats test_tags=long
@@ -139,7 +139,7 @@ assert_goes_on() {
     assert_says "$stderr" tasks_passed count=2 all=3
     await_log "$next" "loaded $WORK/run/5/step-"
     assert_equal "$(squeue -h -r -t all -j "$next" -o %K)" 5
-    refused 5 tasks_passed run
+    check_refused tasks_passed run
 }
 
 # bats test_tags=long
@@ -148,10 +148,10 @@ assert_goes_on() {
         --output="$WORK/slurm-%j.out" --time=60 --auto-resume --ckpt-dir=run train.sh)
     stop_run "$job"
     refute grep -r -e seed-2718 -e hush-3141 run .local
-    refused 5 variables_used run
+    check_refused variables_used run
     assert_says "$output" variables_used names='SEED \(was set\)'
     VARIABLES=(SEED=3)
-    refused 5 variables_used run
+    check_refused variables_used run
     VARIABLES=(SEED=seed-2718 SBATCH_JOB_NAME=other SBATCH_PARTITION=none)
     resume "$WORK/run"
     assert_says "$stderr" variables_differ names='TOKEN \(was set\)$'
@@ -161,7 +161,7 @@ assert_goes_on() {
     resume "$WORK/run" --force
     stop_run "$next"
     VARIABLES=(SEED=3)
-    refused 5 variables_used run
+    check_refused variables_used run
     assert_says "$output" variables_used names='SEED \(was not set\)'
 }
 
@@ -192,7 +192,7 @@ END
     await_log "$job" 'started at step'
     scontrol requeuehold "$job"
     await_shown "$job" state held
-    refused 5 waits_in_queue run
+    check_refused waits_in_queue run
     scancel "$job"
     await_state "$job" CANCELLED
     step=$(checkpoints | grep -o '[0-9]*$')
@@ -217,19 +217,19 @@ END
 
     for path in "$own" "$own/$job.0.json"; do
         chmod g+w "$path"
-        refused 5 record_untrusted run
+        check_refused record_untrusted run
         chmod g-w "$path"
         chown 12345 "$path" && chmod a+rX "$path"
-        refused 5 record_untrusted run
+        check_refused record_untrusted run
         chown "$SANDBOX_USER" "$path"
     done
     chmod o+w "$own/$job/script"
-    refused 5 copy_untrusted run
+    check_refused copy_untrusted run
     chmod o-w "$own/$job/script"
     echo 'touch made' >>"$own/$job/script"
-    refused 5 copy_differs run
+    check_refused copy_differs run
     mv "$own" "${own%-*}-12345"
-    refused 5 no_record run
+    check_refused no_record run
     run -3 autoresume resume run
 }
 
@@ -238,7 +238,7 @@ END
     cp -R "$SOURCE_DIR/tests/releases/0.1.0-folder/." old
     sed -i 's/"cluster":"sandbox"/"cluster":"of-old"/' old/.autoresume/events.jsonl
     chown -R "$SANDBOX_USER:" old 2>/dev/null || true
-    refused 5 no_record old
+    check_refused no_record old
     assert_match "$output" "--ckpt-dir=$WORK/old,"
 }
 
@@ -247,10 +247,10 @@ END
     write_script inner.sh <<<'exec autoresume run --ckpt-dir=inner -- false'
     job=$(at_home sbatch --parsable inner.sh)
     await_state "$job" FAILED
-    refused 5 submission_unknown inner
+    check_refused submission_unknown inner
     assert_match "$output" 'with --ckpt-dir=inner after the other options of autoresume run'
     run -1 at_home srun --time=60 --auto-resume --ckpt-dir=free false
     await_shown free state failed
-    refused 5 needs_terminal free
+    check_refused needs_terminal free
     assert_match "$output" "cd $WORK && srun --ckpt-dir=free .* false\$"
 }
