@@ -3,6 +3,7 @@ if HAVE_CMOCKA
 include tests/unit/core/local.mk
 include tests/unit/scenarios/local.mk
 include tests/unit/sim/local.mk
+include tests/unit/status/local.mk
 include tests/unit/store/local.mk
 include tests/unit/survey/local.mk
 include tests/unit/timing/local.mk

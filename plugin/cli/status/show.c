@@ -19,11 +19,12 @@
 #define WORD_MAX 31 /* an array's label can be longer */
 
 /* The name is last, so that it can be cut. */
-static const char *const HEADINGS[] = { "  JOB",      "STATE", "GPUS", "ATTEMPT", "STEP", "RATE",
-                                        "CHECKPOINT", "NEXT",  "WAY",  "NAME",    NULL };
+static const char *const HEADINGS[] = { "  JOB",  "STATE",      "GPUS", "ATTEMPT", "STEP",
+                                        "RATE",   "CHECKPOINT", "NEXT", "WAY",     "DONE",
+                                        "FINISH", "NAME",       NULL };
 
 /* On a narrow terminal, in this order. */
-static const char *const DISPENSABLE[] = { "WAY", "ATTEMPT", "NEXT", "RATE" };
+static const char *const DISPENSABLE[] = { "WAY", "ATTEMPT", "NEXT", "RATE", "DONE", "FINISH" };
 #define NAME_LEAST 8
 
 /* Of a table: the lines above it, its heading, two notes, and the cursor's line. */
@@ -35,6 +36,11 @@ static struct winsize screen(void)
 {
     struct winsize size;
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size : (struct winsize){ 0 };
+}
+
+static size_t screen_width(void)
+{
+    return screen().ws_col ? screen().ws_col : SIZE_MAX;
 }
 
 static struct cell word(const char *text)
@@ -108,11 +114,29 @@ static void print_alarm(const struct run *run)
     print_line(true, line);
 }
 
+static struct cell done(const struct prospect *prospect)
+{
+    return prospect->total ? cell_of("%d%%", prospect_percent(prospect)) : word("");
+}
+
+static struct cell finish(const struct prospect *prospect, const struct facts *facts)
+{
+    const struct forecast *forecast = &prospect->forecast;
+    if (prospect_falls_short(prospect))
+        return word("falls short");
+    if (!forecast->finish)
+        return word("");
+    return cell_of("%s%s%s", *facts->stage ? "stage " : "", from_now(forecast->finish).text,
+                   forecast->or_later ? "+" : "");
+}
+
 /* Returns the length of its name. */
 static size_t add_row(struct libscols_table *table, const struct run *run)
 {
     struct facts facts;
+    struct prospect prospect;
     facts_of(run, &facts);
+    prospect_of(run, &facts, &prospect);
     struct cell job =
         cell_of("%c %s", run_needs_attention(run) ? '!' : ' ', word(run->where.label).text);
     struct cell shown = cell_of("%s%s", state(run).text, run_is_unseen(run) ? "?" : "");
@@ -121,6 +145,7 @@ static size_t add_row(struct libscols_table *table, const struct run *run)
                                   count_from(0, run->attempt).text, count_from(0, facts.step).text,
                                   rate(facts.step_us).text, ago(facts.checkpoint_time).text,
                                   from_now(facts.next_request).text, word(facts.way).text,
+                                  done(&prospect).text, finish(&prospect, &facts).text,
                                   *facts.name ? facts.name : "-" });
     return strlen(facts.name);
 }
@@ -140,11 +165,17 @@ static void print_rows(const struct run *runs, size_t count)
 {
     struct libscols_table *table = columns_new(HEADINGS, 0);
     size_t name = strlen("NAME");
+    bool any_total = false;
     for (size_t i = 0; i < count; i++) {
         size_t length = add_row(table, &runs[i]);
         name = length > name ? length : name;
+        any_total |= prospect_has_total(&runs[i]);
     }
-    size_t width = screen().ws_col ? screen().ws_col : SIZE_MAX;
+    if (!any_total) {
+        columns_hide(table, "DONE");
+        columns_hide(table, "FINISH");
+    }
+    size_t width = screen_width();
     size_t needed;
     char *text;
     for (size_t hidden = 0;; hidden++) {
@@ -229,7 +260,9 @@ static void show_progress(const struct facts *facts)
 void show_one(const struct run *run)
 {
     struct facts facts;
+    struct prospect prospect;
     facts_of(run, &facts);
+    prospect_of(run, &facts, &prospect);
     bool alarm = run_needs_attention(run);
     bool remark = *facts.remark && !alarm;
     output_line("Job           %s%s%s", run->where.label, *facts.name ? ", " : "", facts.name);
@@ -245,6 +278,7 @@ void show_one(const struct run *run)
     if (facts.gpus > 0)
         output_line("GPUs          %" PRId64, facts.gpus);
     show_progress(&facts);
+    show_prospect(&prospect, *facts.stage, screen_width());
     if (facts.updated)
         output_line("As of         %s", ago(facts.updated).text);
     if (*run_go_on(run))

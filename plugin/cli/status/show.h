@@ -4,7 +4,7 @@
 
 #include <json.h>
 
-#include "cli/lookup/run_state.h"
+#include "cli/status/prospect.h"
 
 /* One row each for the first `rows`, and then a line for each run that needs attention. */
 void show_table(const struct run *runs, size_t count, size_t rows);
@@ -13,6 +13,9 @@ void show_table(const struct run *runs, size_t count, size_t rows);
 size_t show_rows_that_fit(const struct run *runs, size_t count);
 
 void show_one(const struct run *run);
+
+/* Its lines in show_one, on a screen of that width. */
+void show_prospect(const struct prospect *prospect, bool of_stage, size_t width);
 
 json_object *show_json(const struct run *run);
 

@@ -17,6 +17,26 @@ static void set_rate(json_object *object, int64_t step_us)
                step_us ? json_object_new_double_s(value, shown.text) : NULL);
 }
 
+static void set_length(json_object *object, const char *key, msec_t length)
+{
+    output_put(object, key, output_count(length < 0 ? -1 : length / SECOND));
+}
+
+static void set_prospect(json_object *object, const struct run *run, const struct facts *facts)
+{
+    struct prospect prospect;
+    const struct forecast *forecast = &prospect.forecast;
+    prospect_of(run, facts, &prospect);
+    output_put(object, "total", output_count(prospect.total ? prospect.total : -1));
+    output_put(object, "done", output_count(prospect.done));
+    set_length(object, "queued_seconds", prospect.waited);
+    set_length(object, "work_left_seconds", forecast->work);
+    output_put(object, "attempts_left", output_count(forecast->attempts));
+    set_time(object, "finish", forecast->finish);
+    output_put(object, "finish_or_later", json_object_new_boolean(forecast->or_later));
+    output_put(object, "falls_short", json_object_new_boolean(prospect_falls_short(&prospect)));
+}
+
 json_object *show_json(const struct run *run)
 {
     struct facts facts;
@@ -40,12 +60,13 @@ json_object *show_json(const struct run *run)
     output_put(object, "stage", output_text(facts.stage));
     output_put(object, "step", output_count(facts.step));
     set_rate(object, facts.step_us);
-    output_put(object, "idle_seconds", output_count(facts.idle < 0 ? -1 : facts.idle / SECOND));
+    set_length(object, "idle_seconds", facts.idle);
     output_put(object, "checkpoint_step", output_count(facts.checkpoint_step));
     set_time(object, "checkpoint_time", facts.checkpoint_time);
     set_time(object, "next_request", facts.next_request);
     output_put(object, "next_reason", output_text(facts.next_reason));
     set_time(object, "limit", facts.limit);
     set_time(object, "updated", facts.updated);
+    set_prospect(object, run, &facts);
     return object;
 }
