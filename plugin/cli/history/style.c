@@ -53,7 +53,8 @@ const char PAGE_STYLE[] =
 
     "@media (max-width:76rem){.attempts thead{display:none}\n"
     ".attempts,.attempts tbody{display:block}\n"
-    ".attempts tbody tr{display:grid;grid-template-columns:repeat(auto-fill,minmax(5.5rem,1fr));"
+    ".attempts tbody tr{display:grid;"
+    "grid-template-columns:repeat(auto-fill,minmax(max(5.5rem,13%),1fr));"
     "gap:.2rem .6rem;padding:.6rem 0}\n"
     ".attempts th,.attempts td{padding:0;white-space:normal}\n"
     ".attempts th,.attempts .wide{grid-column:1/-1}\n"
