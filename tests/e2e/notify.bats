@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --auto-resume-notify, and Slurm's own mail.
-# shellcheck disable=SC2016 # the jobs' shells expand these
+# shellcheck disable=SC2016,SC2154 # the jobs' shells expand these; run sets stderr
 load helpers
 load faults
 load command
@@ -81,6 +81,22 @@ interrupt() {
     refute grep CONTACT notice-*
     refute test -e made
     assert_said "$job" 1 notice_sent
+}
+
+# bats test_tags=long
+@test "a job that is refused its folder is told of, and so is an srun inside a script" {
+    owner=$(submit_trainer --ckpt-dir=run)
+    await_log "$owner" 'started at step'
+    second=$(submit_trainer --ckpt-dir=run)
+    await_state "$second" FAILED
+    assert_equal "$(notices "$second")" ended
+    grep -q "^Why .*job $owner is using" notice-*
+    write_script inner.sh <<END
+srun --auto-resume --auto-resume-max=0 --ckpt-dir=inner --ckpt-lead=295s --auto-resume-notify=./tell ${TRAINER[*]}
+END
+    inner=$(at_home sbatch --parsable --time=5 inner.sh)
+    await_state "$inner" FAILED
+    assert_equal "$(notices "$inner")" ended
 }
 
 @test "a command that could not run is refused at submission" {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # autoresume resume.
-# shellcheck disable=SC2016 # the jobs' shells expand these
+# shellcheck disable=SC2016,SC2154 # the jobs' shells expand these; run sets stderr
 load helpers
 load faults
 load command
@@ -77,7 +77,7 @@ assert_goes_on() {
 @test "a script that has changed or gone is run as it was, however often, or as it is on request" {
     job=$(submit_run --ckpt-dir=run train.sh one)
     stop_run "$job"
-    sed -i '1a echo mended' train.sh
+    sed -i '1a #SBATCH --ckpt-from=none\necho mended' train.sh
     resume "$WORK/run"
     assert_says "$stderr" script_changed file="$WORK/train.sh"
     stop_run "$next"
@@ -88,6 +88,7 @@ assert_goes_on() {
     refute test -e "${copy%/*}"
 
     resume "$next" --current-script
+    await_log "$next" "started at step $step,"
     stop_run "$next"
     assert_log "$next" ^mended
     assert_said "$next" 1 changed_since what='the script$'
@@ -131,7 +132,9 @@ assert_goes_on() {
         await_log "$(job_field "${job}_$task" JobId)" 'started at step'
         ar stop "${job}_$task"
     done
-    resume "${job}_3"
+    resume "${job}_3" --hold
+    check_refused resumed_already run/3
+    scontrol release "$next"
     await_log "$next" "loaded $WORK/run/3/step-"
     assert_log "$next" '^task 3 '
     resume "$WORK/run"

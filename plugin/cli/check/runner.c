@@ -50,6 +50,7 @@ static _Noreturn void become_run(const struct check *check, char *self)
     given[OPTION_KEEP] = "all";
     given[OPTION_ON] = "timeout"; /* a crash is a finding */
     given[OPTION_MAX] = "1";
+    given[OPTION_NOTIFY] = "off"; /* its user is watching */
 
     VECTOR(char *) words = { 0 };
     VECTOR_ADD(words, self);

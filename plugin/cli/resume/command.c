@@ -64,7 +64,7 @@ int command_prepare(struct resumption *resumption)
         return COMPLAIN(STATUS_TROUBLE, "%s", fault.text);
     if (name_folder(resumption) < 0)
         return COMPLAIN(STATUS_TROUBLE, "the folder's path is too long; move it to a shorter one");
-    if (*origin->from)
+    if (*origin->from || resumption->wishes->current_script) /* which may have gained one */
         text_format(resumption->from_option, sizeof resumption->from_option, "--ckpt-from=%s",
                     saved ? "latest" : origin->from);
     if (origin->task >= 0)

@@ -75,8 +75,8 @@ void variables_restore_options(const struct resumption *resumption);
 /* Refuses if it waits, or another resume is under way. Otherwise keeps others out. */
 int successor_check(struct resumption *resumption);
 
-/* Takes a line from sbatch. If that names the job, notes it and lets others in. */
-void successor_note(struct resumption *resumption, const char *line);
+/* Takes a line from sbatch. If that names the job, notes it, lets others in, and returns true. */
+bool successor_note(struct resumption *resumption, const char *line);
 
 /* submit.c */
 

@@ -27,19 +27,22 @@ static _Noreturn void become_sbatch(const struct resumption *resumption, int out
                    strerror(errno)));
 }
 
-/* Line by line, since with --wait the job's id comes long before the end. */
+/* Line by line, since with --wait the job's id comes long before the end. Returns whether it has
+ * come. */
 static bool pass_on(struct resumption *resumption, int input)
 {
     FILE *output = vector_need(fdopen(input, "r"));
     char *line = NULL;
+    bool has_job = false;
     for (size_t room = 0; getline(&line, &room, output) > 0;) {
-        successor_note(resumption, line);
+        if (!has_job && (has_job = successor_note(resumption, line)))
+            script_clear(resumption);
         fputs(line, stdout);
         fflush(stdout);
     }
     free(line);
     fclose(output);
-    return resumption->successor < 0;
+    return has_job;
 }
 
 int submit_run(struct resumption *resumption)

@@ -59,7 +59,7 @@ int successor_check(struct resumption *resumption)
     return id > 0 && id <= UINT32_MAX && is_ours ? check_job(resumption, id, noted) : STATUS_OK;
 }
 
-void successor_note(struct resumption *resumption, const char *line)
+bool successor_note(struct resumption *resumption, const char *line)
 {
     char note[96];
     char *rest;
@@ -67,8 +67,8 @@ void successor_note(struct resumption *resumption, const char *line)
     int fd = resumption->successor;
     line += text_starts_with(line, SUBMITTED) ? strlen(SUBMITTED) : 0;
     int64_t id = strtoll(line, &rest, 10);
-    if (fd < 0 || id <= 0 || !strchr("; \n", *rest))
-        return;
+    if (id <= 0 || !strchr("; \n", *rest))
+        return false;
     fstat(fd, &status);
     text_format(note, sizeof note, "%" PRId64 " %" PRId64 " %ju\n", id, clock_wall(),
                 (uintmax_t)status.st_ino);
@@ -76,6 +76,7 @@ void successor_note(struct resumption *resumption, const char *line)
         say("cannot note the new job in the run's folder (%s), so a second resume would not be "
             "refused until it starts",
             strerror(errno));
-    close(fd);
+    files_close(fd);
     resumption->successor = -1;
+    return true;
 }
