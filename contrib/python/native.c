@@ -272,6 +272,17 @@ static PyObject *handle_busy_begin(PyObject *object, PyObject *Py_UNUSED(args))
     return none();
 }
 
+static PyObject *handle_set_total(PyObject *object, PyObject *argument)
+{
+    struct handle *self = (struct handle *)object;
+    int64_t total;
+
+    if (to_step(argument, &total) < 0 || enter_briefly(self) < 0)
+        return NULL;
+    autoresume_set_total(self->run, total);
+    return none();
+}
+
 static PyObject *handle_latest(PyObject *object, PyObject *Py_UNUSED(args))
 {
     struct handle *self = (struct handle *)object;
@@ -394,6 +405,7 @@ static PyMethodDef handle_methods[] = {
     { "_abort", handle_abort, METH_O, NULL },
     { "_busy_begin", handle_busy_begin, METH_NOARGS, NULL },
     { "_busy_end", handle_busy_end, METH_NOARGS, NULL },
+    { "_set_total", handle_set_total, METH_O, NULL },
     { "_latest", handle_latest, METH_NOARGS, NULL },
     { "_identity", handle_identity, METH_NOARGS, NULL },
     { 0 },

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from typing import SupportsIndex
 
 from ._native import Handle
 from ._saves import BackgroundSave, Save, Saves, Writer
+
+_STEPS_END = 2**63
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Run(Handle):
         self._rank, self._world_size, folder = self._identity()
         self._dir = Path(os.fsdecode(folder))
         self._saves = Saves()
+        self._total = 0
+        self._total_is_given = False  # by the program, and not by a helper
 
     @property
     def rank(self) -> int:
@@ -48,6 +53,33 @@ class Run(Handle):
         """The newest whole checkpoint, or None."""
         found = self._latest()
         return Checkpoint(Path(os.fsdecode(found[0])), found[1]) if found else None
+
+    @property
+    def total(self) -> int | None:
+        """The step at which the run ends, or None. Set it for the job's forecasts."""
+        return self._total or None
+
+    @total.setter
+    def total(self, step: SupportsIndex | None) -> None:
+        try:
+            total = 0 if step is None else operator.index(step)
+        except TypeError:
+            raise TypeError(
+                f"total is a {type(step).__name__}; give the last step as an int, or None"
+            ) from None
+        if not 0 <= total < _STEPS_END:
+            raise ValueError(
+                f"total={total} is out of range; give a step below 2**63, or None if it is unknown"
+            )
+        self._set_total(total)
+        self._total, self._total_is_given = total, True
+
+    def _offer_total(self, step: float | None) -> None:
+        """A helper's, which gives way to the program's. Frameworks say -1 or inf for none."""
+        total = int(step) if step and 0 < step < _STEPS_END else 0
+        if total != self._total and not self._total_is_given:
+            self._set_total(total)
+            self._total = total
 
     def checkpoint(
         self,

@@ -138,6 +138,38 @@ def test_a_bad_step_is_refused(run, step, kind):
     save(run, 1)
 
 
+def test_the_total_can_be_set_changed_and_withdrawn(run):
+    assert run.total is None
+    for given, kept in [(100, 100), (2**63 - 1, 2**63 - 1), (0, None), (7, 7), (None, None)]:
+        run.total = given
+        assert run.total == kept
+
+
+@pytest.mark.parametrize(
+    ("total", "kind"), [(1e6, TypeError), ("9", TypeError), (-1, ValueError), (2**63, ValueError)]
+)
+def test_a_bad_total_is_refused_and_changes_nothing(run, total, kind):
+    run.total = 5
+    with pytest.raises(kind, match=r"^total.*; give .*None"):
+        run.total = total
+    assert run.total == 5
+
+
+def test_a_helpers_total_gives_way_to_the_programs(run):
+    for offered, kept in [(10, 10), (float("inf"), None), (12, 12), (-1, None)]:
+        run._offer_total(offered)
+        assert run.total == kept
+    run.total = 7
+    run._offer_total(10)
+    assert run.total == 7
+
+
+def test_a_detached_run_takes_no_total(autoresume, run):
+    run.detach()
+    with pytest.raises(autoresume.Error, match="detached"):
+        run.total = 1
+
+
 def test_polling_runs_no_python_code(run):
     assert isinstance(run.should_checkpoint, types.BuiltinMethodType)
 

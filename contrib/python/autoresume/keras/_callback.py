@@ -102,6 +102,7 @@ class _Fit:
         self._place = Place(fit["epoch_iterator"], self._before_step)
         self._step = self._first = max(0, training.start.step) if training.start else 0
         self.epoch = -1
+        self._epochs: int = fit["epochs"]
         self._initial_epoch = callback.model._initial_epoch
         self._resumed = self._read(self._initial_epoch or fit["initial_epoch"])
         if self._resumed:
@@ -138,6 +139,8 @@ class _Fit:
     def _before_step(self) -> None:
         step = self._step
         self._step += 1
+        if left := self._place.steps_left(self._epochs - self.epoch - 1):
+            self.training.run._offer_total(step + left)
         if self._resumed:
             # Only now, since the callbacks have begun this epoch a second time.
             if self.epoch != self._resumed["epoch"]:

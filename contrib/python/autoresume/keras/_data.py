@@ -6,6 +6,7 @@ between two batches either, so this stands around the generator that gives an ep
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -46,6 +47,14 @@ class Place:
         """Takes effect as the epoch begins, which is a new one if the saved fit() had ended."""
         epochs = [*state["epochs"], vars(Epoch(_random.capture()))] if ended else state["epochs"]
         self._saved = {**state, "epochs": epochs}
+
+    def steps_left(self, later_epochs: int) -> int | None:
+        """From the one that is about to begin, or None until the data's length is known."""
+        batches = self._iterator.num_batches
+        if not batches:
+            return None
+        steps = math.ceil(batches / self._iterator.steps_per_execution)
+        return int(steps * (later_epochs + 1) - self._epochs[-1].steps)
 
     def _steps(self) -> Iterator[Step]:
         saved, self._saved = self._saved, None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -25,6 +26,26 @@ class Steps:
     @property
     def _is_manual(self) -> bool:
         return not self._trainer.lightning_module.automatic_optimization
+
+    def total(self) -> float:
+        """The step at which the fit will end, or infinity.
+
+        Lightning's own estimate takes every epoch to have had today's length and accumulation.
+        """
+        trainer = self._trainer
+        end = math.inf if trainer.max_steps < 0 else trainer.max_steps + self.unseen
+        length, epochs = trainer.num_training_batches, trainer.max_epochs
+        if epochs is None or epochs < 0 or math.isinf(length):
+            return end
+        rest = length - trainer.fit_loop.epoch_loop.batch_progress.current.completed
+        later = epochs - trainer.current_epoch - 1
+        if self._is_manual:  # any number of steps for a batch
+            done = trainer.fit_loop.epoch_loop.batch_progress.total.completed
+            to_come = round((rest + later * length) * self.count / done) if done else math.inf
+        else:
+            each = trainer.accumulate_grad_batches
+            to_come = (later + 1) * math.ceil(length / each) - (length - rest) // each
+        return min(end, self.count + to_come)
 
     def resume_at(self, step: int) -> None:
         if self._is_manual:
