@@ -68,3 +68,48 @@ assert_resumes() {
     train_unbroken jax_orbax.sbatch --steps $STEPS
     assert_resumes jax_orbax.sbatch --steps $STEPS
 }
+
+# open_nodes COUNT: the others take no new job.
+open_nodes() {
+    local nodes number state
+    read -ra nodes <<<"$SANDBOX_NODES"
+    for number in 0 1 2; do
+        state=undrain
+        ((number < $1)) || state=drain
+        [[ $state == drain || $(sinfo -hn "${nodes[number]}" -o %T) == drain* ]] || continue
+        scontrol update NodeName="${nodes[number]}" State="$state" Reason=test
+    done
+}
+
+# runs_on JOB RESTARTS NODES
+runs_on() {
+    [[ $(job_field "$1" Restarts) == "$2" && $(squeue -hj "$1" -o '%T %D') == "RUNNING $3" ]]
+}
+
+# bats test_tags=long
+@test "a loop with a range of nodes makes an unbroken run's updates on two, three and one" {
+    private_sandbox
+    open_nodes 2
+    plain=$(submit_long --ckpt-dir=plain any_nodes.sbatch --epochs 20)
+    await_state "$plain" COMPLETED
+    assert_attempts "$plain" 1
+
+    job=$(submit_short any_nodes.sbatch --epochs 20 --step-ms 100)
+    await_job "$job" runs_on "$job" 0 2
+    open_nodes 3
+    await_job "$job" runs_on "$job" 1 3
+    open_nodes 1
+    await_job "$job" runs_on "$job" 2 1
+    lift_limit "$job"
+    await_state "$job" COMPLETED
+
+    assert_log_count "$job" 'ranks changed from 2 to 3 .* 48 samples, with an accumulation of 2 ' 1
+    assert_log_count "$job" 'ranks changed from 3 to 1 .* 48 samples, with an accumulation of 6 ' 1
+    refute_log "$job" 'Traceback|srun: error|starts again'
+    for one in "$plain" "$job"; do
+        assert_log_count "$one" '^step [0-9]+ of 140: loss' 140
+        logged "$one" '^step \d+ of 140: loss \K.*' >"losses-$one"
+    done
+    apart=$(paste "losses-$plain" "losses-$job" | awk '($1 - $2) ^ 2 > 1e-10 { print NR ": " $0 }')
+    assert_equal "$apart" "" "the steps whose losses differ"
+}

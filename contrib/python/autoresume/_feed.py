@@ -59,12 +59,16 @@ class Feed(ABC):
     def is_warm(self) -> bool:
         return bool(self.loader.persistent_workers) and self.loader._iterator is not None
 
+    def length(self) -> int | None:
+        """This rank's batches in an epoch."""
+        try:
+            return len(self.loader)
+        except TypeError:
+            return None
+
     def shape(self) -> State:
         """What must stay the same for a place to keep its meaning."""
-        try:
-            return {"batches in an epoch": len(self.loader)}
-        except TypeError:
-            return {"batches in an epoch": None}
+        return {"batches in an epoch": self.length()}
 
     def generators(self) -> dict[str, Any]:
         """Those of the loader, its samplers and its data set, by the path that leads to them."""

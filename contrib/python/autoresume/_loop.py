@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 import torch.distributed as dist
 
-from . import _generators, _gradients, _optimizers, _random
+from . import _generators, _gradients, _optimizers, _random, _resize
 from ._attach import attach
+from ._dealt import DealtFeed, Rule, is_dealt
+from ._decks import Deck, NoDeckError
 from ._extras import warn
 from ._feed import Feed, State
 from ._native import Error
 from ._run import Checkpoint, Run
+from ._shares import Turn, ceil_div
 
-_FORMAT = 1
+_FORMAT = 2  # of a DealtFeed's place. Any other is still one that release 0.2 can read
 
 
 def is_distributed() -> bool:
@@ -36,14 +41,15 @@ class BaseLoop(ABC):
 
     _KIND: str
 
-    def __init__(self, feed: Feed | None) -> None:
+    def __init__(self, feed: Feed | None, global_batch: int | None) -> None:
+        self._feed = feed
+        self._rule = None if global_batch is None else self._check_rule(global_batch)
         self.run: Run = (
             attach(rank=dist.get_rank(), world_size=dist.get_world_size())
             if is_distributed()
             else attach()
         )
         self.step = self.epoch = self.batch = 0
-        self._feed = feed
         self._fed = False  # batches() has run in this process
         self._in_epoch = False
         self._in_body = False  # of a loop over batches()
@@ -51,23 +57,60 @@ class BaseLoop(ABC):
         self._poll_due = False
         self._epoch_start: State | None = None  # the generators as the epoch began
         self._loaded: State | None = None  # a place that batches() has yet to go back to
+        self._open = 0  # batches since the last update
+        self._widest = 0  # the most batches that an update has had
+        self._epoch_length = 0  # the batches of the last one, which a `break` may have ended
+        self._last_epoch: int | None = None  # as epochs() was told
         if feed:
             feed.speaks = self.run.rank == 0
+        if self._rule:
+            self._deal(self._rule)
         if latest := self.run.latest:
             self._restore(latest)
+        elif isinstance(self._feed, DealtFeed) and self._feed.each % self._feed.deck.ways:
+            self._say(_resize.kept(self._feed))
 
     @abstractmethod
     def _save_objects(self, folder: Path) -> None: ...
 
     @abstractmethod
-    def _load_objects(self, folder: Path, rank: int) -> None:
-        """`rank` is the one whose files this process reads."""
+    def _load_objects(self, folder: Path, ranks: int) -> None:
+        """So many `ranks` have saved it."""
 
     @abstractmethod
     def _parameters(self) -> Iterator[torch.Tensor]: ...
 
     @abstractmethod
     def _all_optimizers(self) -> Iterable[Any]: ...
+
+    @abstractmethod
+    def _deck(self) -> Deck:
+        """Raises NoDeckError if the loader has none."""
+
+    @abstractmethod
+    def _notes(self) -> State:
+        """What `_take_up` needs of this attempt."""
+
+    @abstractmethod
+    def _take_up(self, place: State) -> list[str]:
+        """Chooses the feed for rank 0's saved place, and returns what that leaves different."""
+
+    def _around_batch(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    @property
+    def is_filler(self) -> bool:
+        """Whether this batch only keeps its rank in step. Leave it out of your metrics."""
+        turn = self._turn()
+        return bool(turn and turn.is_filler)
+
+    def epochs(self, count: int) -> Iterator[int]:
+        """As range(loop.epoch, count), and keeps `run.total` at the step where that will end."""
+        if self._feed is None:
+            raise Error("epochs() needs a loader; without one, set loop.run.total yourself")
+        self._last_epoch = operator.index(count) - 1
+        self._tell_total()
+        return iter(range(self.epoch, count))
 
     def batches(self) -> Iterator[Any]:
         """The rest of the epoch. A save that the job asks for happens between two batches."""
@@ -81,6 +124,8 @@ class BaseLoop(ABC):
             raise Error("this loop would never save; iterate over loop.batches(), not the loader")
         self.step += 1
         self._accumulating = False
+        self._widest, self._open = max(self._widest, self._open), 0
+        self._tell_total()
         self._poll_due = True
         if self._feed is None:
             self._poll()
@@ -88,6 +133,7 @@ class BaseLoop(ABC):
     def end_epoch(self) -> None:
         """After a `break` that ends the epoch, so that a resume does not go on with its rest."""
         if self._in_epoch:
+            self._epoch_length = self.batch
             self.epoch, self.batch, self._in_epoch = self.epoch + 1, 0, False
 
     def save(self, *, keep: bool = False, periodic: bool = False) -> None:
@@ -105,13 +151,73 @@ class BaseLoop(ABC):
             )
         self._save(keep=keep, periodic=periodic, in_batches=False)
 
+    def _say(self, text: str) -> None:
+        if self.run.rank == 0:
+            warn(text)
+
+    def _turn(self) -> Turn | None:
+        """This batch's part in its update, if we choose that."""
+        feed = self._feed
+        if isinstance(feed, DealtFeed) and feed.rule and self._in_epoch and self.batch:
+            return feed.turn(self.batch)
+        return None
+
+    def _accumulation(self) -> int:
+        """This rank's batches in an update, or 0 until that is known."""
+        dealt = self._feed.accumulation if isinstance(self._feed, DealtFeed) else 0
+        return dealt or self._widest
+
+    def _tell_total(self) -> None:
+        if self._last_epoch is None or self._feed is None or self._open:
+            return
+        length, each = self._epoch_length or self._feed.length(), self._accumulation()
+        if length and each and self.epoch <= self._last_epoch:
+            rest = ceil_div(max(0, length - self.batch), each)
+            later = (self._last_epoch - self.epoch) * ceil_div(length, each)
+            self.run._offer_total(self.step + rest + later)
+
+    def _check_rule(self, global_batch: int) -> Rule:
+        try:
+            wanted = operator.index(global_batch)
+        except TypeError:
+            raise TypeError(
+                f"global_batch is a {type(global_batch).__name__}; give the number of samples in "
+                "an update, over all ranks"
+            ) from None
+        try:
+            deck = self._deck()
+            if not deck.size or deck.splits:
+                raise NoDeckError("the loader does not give each rank batches of its batch_size")
+        except NoDeckError as why:
+            raise ValueError(
+                f"global_batch cannot be kept, since {why}; change that, or leave global_batch out"
+            ) from None
+        if wanted < deck.size or wanted % deck.size:
+            raise ValueError(
+                f"global_batch={wanted} is no multiple of the loader's batch_size={deck.size}; "
+                f"give {max(1, round(wanted / deck.size)) * deck.size}, or change batch_size"
+            )
+        return Rule(wanted)
+
+    def _deal(self, rule: Rule | None) -> DealtFeed:
+        feed = self._feed = DealtFeed(self._deck(), rule)
+        feed.speaks = self.run.rank == 0
+        return feed
+
+    def _layout(self) -> State | None:
+        with suppress(NoDeckError):
+            return self._deck().layout()
+        return None
+
     def _batches(self, feed: Feed) -> Iterator[Any]:
         self.end_epoch()  # if the caller left the last one early
         for batch in self._begin_epoch(feed):
             self.batch += 1
+            self._open += 1
             self._accumulating, self._poll_due, self._in_body = True, False, True
             try:
-                yield batch
+                with self._around_batch():
+                    yield batch
             finally:  # a `break` comes here too
                 self._in_body = False
             # After a save at the last batch, the next attempt would run an empty epoch, and the
@@ -174,11 +280,14 @@ class BaseLoop(ABC):
     def _place(self, generators: State, in_batches: bool) -> State:
         feed = self._feed
         return {
-            "format": _FORMAT,
+            "format": _FORMAT if isinstance(feed, DealtFeed) else 1,
             "kind": self._KIND,
             "epoch": self.epoch,
             "batch": self.batch,
             "shape": self._shape(),
+            "layout": self._layout(),
+            "notes": self._notes(),
+            "open": self._open,
             "generators": generators,
             "epoch_start": self._epoch_start,
             "in_batches": in_batches,
@@ -193,16 +302,59 @@ class BaseLoop(ABC):
 
     def _restore(self, latest: Checkpoint) -> None:
         place = self._read_place(latest.path, 0)
-        rank = self.run.rank if place["shape"]["ranks"] == self.run.world_size else 0
-        if rank:
-            place = self._read_place(latest.path, rank)
+        resized, seeded = place["shape"]["ranks"] != self.run.world_size, _random.capture()
         with _optimizers.loading(latest.path, self._all_optimizers()):
-            self._load_objects(latest.path, rank)
+            self._load_objects(latest.path, place["shape"]["ranks"])
         self.step, self.epoch = latest.step, place["epoch"]
-        if place["shape"] != self._shape():
+        differences = self._take_up(place)
+        if self.run.rank and not resized:
+            place = self._read_place(latest.path, self.run.rank)
+        if place["shape"] == self._shape():
+            self._go_to(place)
+        elif resized or is_dealt(place) or isinstance(self._feed, DealtFeed):
+            _random.restore(seeded)
+            _random.branch(self.step)
+            self._carry_over(self._read_place(latest.path, 0), differences)
+        else:
             self._start_epoch_again(place)
-            return
-        self.batch = place["batch"]
+
+    def _carry_over(self, place: State, differences: list[str]) -> None:
+        """Goes on from rank 0's place, in another shape."""
+        generators = self._get_generators()
+        ours = {**self._place(generators, False), "epoch_start": generators, "after_break": False}
+        try:
+            where = self._find_place(place, ours)
+        except NoDeckError as why:  # repeating some samples is the lesser harm
+            where = f"epoch {self.epoch} begins"
+            if place["batch"]:
+                where = (
+                    f"epoch {self.epoch} starts again and repeats {place['batch']} batches of each "
+                    f"earlier rank, since {why}"
+                )
+        if isinstance(self._feed, DealtFeed) and self._feed.rule:
+            differences.insert(0, _resize.kept(self._feed))
+        if place["gradients"]:
+            differences.append("the gradients of an unfinished update are dropped")
+        changes = _resize.changes(place["shape"], self._shape())
+        self._say("; ".join(filter(None, [f"{changes} at step {self.step}", where, *differences])))
+        self._go_to(ours)
+
+    def _find_place(self, place: State, ours: State) -> str:
+        """Puts it in `ours`, and returns words for it."""
+        feed = self._feed
+        if feed is None:
+            return ""
+        if not isinstance(feed, DealtFeed):
+            self._deck()
+            raise NoDeckError("the loader has changed")
+        data = ours["data"] = _resize.carried_over(place, feed)
+        if not (data and data["start"]):
+            return f"epoch {self.epoch} begins"
+        ours["batch"], done = data["first"], min(data["start"], feed.deck.samples)
+        return f"epoch {self.epoch} goes on after {done} of its {_resize.unit(feed.deck)}"
+
+    def _go_to(self, place: State) -> None:
+        self.batch, self._open = place["batch"], place.get("open", 0)
         _gradients.restore(self._parameters(), place["gradients"])
         self._accumulating = bool(place["gradients"])
         if place["after_break"] and self.run.rank == 0:
@@ -239,12 +391,7 @@ class BaseLoop(ABC):
         """Repeating some samples is the lesser harm, beside skipping some."""
         if self._feed:
             self._feed.skip_to(self.epoch)
-        then, now = place["shape"], self._shape()
-        changes = " and ".join(
-            f"the number of {name} changed from {then.get(name)} to {now.get(name)}"
-            for name in {**then, **now}
-            if then.get(name) != now.get(name)
-        )
+        changes = _resize.changes(place["shape"], self._shape())
         repeated = place["batch"]
         again = f", and epoch {self.epoch} starts again after {repeated} of its batches"
         if self.run.rank == 0:

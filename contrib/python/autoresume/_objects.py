@@ -22,7 +22,7 @@ from torch.distributed.checkpoint.filesystem import FileSystemReader
 from torch.distributed.checkpoint.state_dict_loader import load as load_shards
 from torch.distributed.checkpoint.state_dict_saver import save as save_shards
 from torch.distributed.fsdp import FullyShardedDataParallel
-from torch.distributed.tensor import DTensor
+from torch.distributed.tensor import DTensor, distribute_tensor
 from torch.optim import Optimizer
 
 from ._devices import to_our_devices
@@ -85,6 +85,20 @@ class Objects:
             with _naming(name, folder):
                 self._load_one(name, own[name], folder / _SHARDS)
 
+    def check_copies(self, folder: Path, ranks: int, *, speak: bool) -> None:
+        """Before all ranks get rank 0's other objects, as another number of them does."""
+        first = read(folder / "others-0.pt")
+        for name in first.keys() & self._named.keys():
+            if any(map(_is_shard, _leaves(first[name]))) and ranks > 1:
+                raise Error(
+                    f"{name} in {folder} holds shards of {ranks} ranks, which only a module or an "
+                    f"optimizer can share out anew; make it an nn.Module, or run on {ranks} ranks"
+                )
+        second = read(folder / "others-1.pt") if speak and ranks > 1 else {}
+        for name in sorted(first.keys() & second.keys() & self._named.keys()):
+            if _differ(first[name], second[name]):
+                warn(f"{name} differed between the {ranks} ranks, and all now get rank 0's")
+
     def _is_other(self, name: str) -> bool:
         return name not in self._modules and name not in self._owners
 
@@ -125,6 +139,8 @@ class Objects:
         elif name in self._owners and own.get("state", {}) is None:
             _load_optimizer(name, one, self._owners[name], shards)
             _set_groups(one, own["param_groups"])
+        elif name in self._owners and _is_sharded(self._owners[name]):
+            one.load_state_dict(_sharded_like_weights(own, one))
         else:
             one.load_state_dict(own)
 
@@ -137,6 +153,47 @@ def _check(name: str, one: Any) -> None:
             f"{name} is a {type(one).__name__}, which has no state_dict() and load_state_dict(); "
             "wrap it in an object that has both"
         )
+
+
+def _leaves(state: Any) -> Iterator[Any]:
+    if isinstance(state, (dict, list, tuple)):
+        for one in state.values() if isinstance(state, dict) else state:
+            yield from _leaves(one)
+    else:
+        yield state
+
+
+def _is_shard(one: Any) -> bool:
+    return isinstance(one, DTensor) and not all(how.is_replicate() for how in one.placements)
+
+
+def _differ(first: Any, second: Any) -> bool:
+    """In their tensors and plain values."""
+
+    def unequal(one: Any, other: Any) -> bool:
+        if type(one) is type(other) is torch.Tensor:
+            return not torch.equal(one, other)
+        return isinstance(one, (int, float, str)) and one != other
+
+    ours, theirs = list(_leaves(first)), list(_leaves(second))
+    return len(ours) != len(theirs) or any(map(unequal, ours, theirs))
+
+
+def _cut_like(whole: Any, shard: Any) -> Any:
+    """This rank's part of what one process without a group has saved."""
+    if isinstance(shard, DTensor) and type(whole) is torch.Tensor and whole.shape == shard.shape:
+        return distribute_tensor(whole, shard.device_mesh, shard.placements, src_data_rank=None)
+    return whole
+
+
+def _sharded_like_weights(saved: State, optimizer: Optimizer) -> State:
+    keys = (key for group in saved["param_groups"] for key in group["params"])
+    weights = dict(zip(keys, (one for group in optimizer.param_groups for one in group["params"])))
+    state = {
+        key: {name: _cut_like(value, weights[key]) for name, value in values.items()}
+        for key, values in saved["state"].items()
+    }
+    return {**saved, "state": state}
 
 
 def _is_sharded(module: nn.Module) -> bool:
@@ -188,6 +245,9 @@ def _load_module(name: str, module: nn.Module, own: State | None, shards: Path) 
         _refuse_surplus(_saved_under(name, shards), state[name])
         _read_shards(state, shards)
         own = state[name]
+    elif _is_sharded(module):
+        ours = _weights(module)
+        own = {key: _cut_like(value, ours.get(key)) for key, value in own.items()}
     if own or module.state_dict():
         parallel.set_model_state_dict(module, own)
 

@@ -39,7 +39,7 @@ class PreparedFeed(Feed):
             and prepared.use_stateful_dataloader
             and not (self._dispatches and accelerator.num_processes > 1)
         )
-        self._forget_state()
+        self.forget_state()
 
     def start(self) -> Iterator[Any]:
         self._current = self._prepared
@@ -50,7 +50,22 @@ class PreparedFeed(Feed):
 
     def shape(self) -> State:
         workers = {"loader workers": self.loader.num_workers} if self.is_stream else {}
-        return {**super().shape(), **workers}
+        return {"batches in an epoch": super().length(), **workers}
+
+    def dispatch_layout(self) -> State | None:
+        """As a deck's, if rank 0 reads the batches of all."""
+        if not self._dispatches:
+            return None
+        size = self.loader.batch_size or getattr(self.loader.batch_sampler, "batch_size", None)
+        ways = self._prepared.state.num_processes
+        turn = (1 if self._prepared.split_batches else ways) * (size or 1)
+        return {"size": size, "ways": ways, "turn": turn, "workers": self.loader.num_workers}
+
+    def length(self) -> int | None:
+        try:
+            return len(self._prepared)
+        except TypeError:
+            return None
 
     def state(self) -> State:
         return {
@@ -63,7 +78,7 @@ class PreparedFeed(Feed):
         return not mid_epoch and super().keeps_draws(mid_epoch=False)
 
     def skip_to(self, epoch: int) -> None:
-        self._forget_state()
+        self.forget_state()
         self._prepared.iteration = epoch
 
     def prepare(self, state: State, *, mid_epoch: bool) -> None:
@@ -110,7 +125,7 @@ class PreparedFeed(Feed):
         )
         return lazy and not (self.is_stream or self._dispatches)
 
-    def _forget_state(self) -> None:
+    def forget_state(self) -> None:
         """`prepare` has begun an epoch already, and `load_state` gives all ranks rank 0's place."""
         if self._prepared.use_stateful_dataloader:
             self.loader.load_state_dict({})

@@ -44,6 +44,24 @@ def restore(state: dict[str, Any]) -> None:
                     module.set_rng_state(one.cpu(), index)
 
 
+def branch(step: int) -> None:
+    """Seeds each generator from its state and `step`, for ranks that have no saved ones.
+
+    Ranks that the script seeds alike stay alike, others stay apart, and none replays its start.
+    """
+
+    def mixed(number: int) -> int:
+        return random.Random(f"{number} {step}").getrandbits(32)
+
+    random.seed(mixed(random.getrandbits(64)))
+    torch.default_generator.manual_seed(mixed(int(torch.randint(2**62, (), device="cpu"))))
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(mixed(numpy.random.randint(2**31)))
+    for module in _devices().values():
+        if module.is_initialized():
+            module.manual_seed(mixed(module.initial_seed()))
+
+
 def has_drawn_since(state: dict[str, Any]) -> bool:
     """On the host."""
     now = capture()

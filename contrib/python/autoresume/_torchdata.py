@@ -33,7 +33,7 @@ class StatefulFeed(Feed):
         return iter(self.loader)
 
     def is_last(self, done: int) -> bool:
-        return bool(done == super().shape()["batches in an epoch"])
+        return done == self.length()
 
     def shape(self) -> State:
         return {**super().shape(), "loader workers": self.loader.num_workers}

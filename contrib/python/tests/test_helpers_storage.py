@@ -225,7 +225,7 @@ def assert_linked_once(output, folder, **options):
         dist.all_gather_object(everyones, links)
         assert {"rng_state_0.pth", "rng_state_1.pth"} < names
     assert {"model.safetensors", "optimizer.pt", "trainer_state.json"} < names
-    ours = ("epoch_rng", "finished", "output_dirs", "weight-types", ".")
+    ours = ("batching", "epoch_rng", "finished", "output_dirs", "weight-types", ".")
     written = {name for name in names if not name.startswith(ours)}
     assert sorted(name for some in everyones for name in some) == sorted(written)
 

@@ -99,6 +99,17 @@ def test_a_job_after_one_that_ran_to_its_end_sees_an_edit_that_we_cannot(script,
     script.assert_exact("8")
 
 
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_the_job_is_given_the_total_before_and_after_a_requeue(script, framework):
+    watch = "Path('totals').open('a').write(f'{sys.modules[\"autoresume\"].attach().total} ')"
+    script.write(
+        framework, f"note = note_batch; note_batch = lambda: (note(), {watch}); train('out')"
+    )
+    script.job(STOP_AT=8)
+    totals = (script.folder / "job/totals").read_text().split()
+    assert totals == ["18"] * 18
+
+
 def test_a_new_job_with_another_rate_leaves_the_only_unfinished_run(script):
     script.write("transformers", "train('logs')")
     script.job(STOP_AT=8, STOP_WITH="stop", code=75)

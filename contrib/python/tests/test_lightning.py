@@ -430,7 +430,7 @@ def test_an_asynchronous_writer_has_written_before_the_commit(ours, tmp_path):
     with pytest.raises(Crash):
         fit(tmp_path, [], ours(), steps=1, plugins=[AsyncCheckpointIO(Slow())])
     names = sorted(os.listdir("autoresume-local/latest"))
-    assert names == ["last.ckpt", "rank-0-of-1.pt", "weight-types.txt"]
+    assert names == ["batching.json", "last.ckpt", "rank-0-of-1.pt", "weight-types.txt"]
 
 
 def test_the_tuners_trials_are_not_saved_and_undo_no_resume(ours, tmp_path):
@@ -465,7 +465,8 @@ def test_another_number_of_ranks_resumes_with_a_warning(ours, tmp_path, caplog):
     events = []
     assert fit(tmp_path, events, ours()).global_step == 12
     assert events[0][:3] == (0, 3, 1)
-    assert "saved by another number of ranks" in caplog.text
+    assert "the number of ranks changed from 2 to 1 at step 1" in caplog.text
+    assert "may repeat and skip some, since only one loader with PyTorch's" in caplog.text
 
 
 def test_another_number_of_ranks_leaves_a_backbone_unfrozen(ours, tmp_path):

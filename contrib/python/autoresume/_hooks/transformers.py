@@ -153,9 +153,9 @@ def _added(trainer: Any, call: Call) -> Iterator[_Hooked]:
     """Afterwards the trainer is as the script made it."""
     methods = ("evaluate", "_load_optimizer_and_scheduler", "_save_checkpoint", "get_batch_samples")
     with ExitStack() as stack:
-        stack.enter_context(_kept(trainer, *methods, "log"))
+        stack.enter_context(_kept(trainer, *methods, "log", "set_initial_training_values"))
         stack.enter_context(_kept(trainer.callback_handler, "on_save"))
-        stack.enter_context(_kept(trainer.args, "eval_on_start"))
+        stack.enter_context(_kept(trainer.args, "eval_on_start", "gradient_accumulation_steps"))
         with _kept(trainer.args, "restore_callback_states_from_checkpoint"):
             callback = _Hooked(trainer, call)
         trainer.add_callback(callback)

@@ -60,6 +60,10 @@ class Place:
                 _generators.restore(generator, state["own"][path])
 
     @property
+    def has_indices(self) -> bool:
+        return all(map(_has_indices, self._loaders))
+
+    @property
     def is_unsure(self) -> bool:
         """Until its first batch, a stateful sampler may still give its place in the last epoch."""
         return not self._done and all(map(_knows_its_place, self._loaders))
@@ -83,7 +87,7 @@ class Place:
         self._warm_validation(state["validation_warm"])
         if "loaders" in state:
             self._load(state["loaders"], state["ahead"])
-        elif all(map(_has_indices, self._loaders)):
+        elif self.has_indices:
             self._skip_indices()
         else:
             self._replay()

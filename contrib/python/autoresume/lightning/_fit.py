@@ -17,11 +17,11 @@ from typing import Any
 import torch
 
 from .. import _gradients, _optimizers, _random
-from .._extras import warn
 from .._together import failing_together
 from .._trainers import Training
 from ._data import Place
 from ._freezing import Freezing
+from ._resizing import Resizing
 from ._steps import Steps
 
 CHECKPOINT = "last.ckpt"
@@ -45,11 +45,14 @@ class Fit:
         self._loop = trainer.fit_loop
         self._place = Place(self._loop)
         self._steps = Steps(trainer)
+        self._resizing = Resizing(trainer)
         self._resumed: dict[str, Any] | None = None  # until the loop is back in its place
         self._resized: dict[str, Any] | None = None  # rank 0's, if the number of ranks changed
+        self._skips = False  # to its place in the data, after such a change
         self._polled = self._seen = -1
         self._wrapped: list[tuple[Any, str]] = []
         self._wrap(self._loop, "run", self._run)
+        self._wrap(self._loop, "setup_data", self._set_up_data)
         self._wrap(self._loop, "on_run_start", self._start_training)
         self._wrap(self._loop, "_load_combined_loader_states", self._before_loaders_start)
         self._wrap(self._loop.epoch_loop, "on_run_start", self._start_epoch)
@@ -70,7 +73,12 @@ class Fit:
     def close(self) -> None:
         for owner, name in self._wrapped:
             delattr(owner, name)
+        self._resizing.end()
         self.training.leave()
+
+    def _set_up_data(self, set_up: Callable[[], None]) -> None:
+        set_up()
+        self._resizing.plan(self.training.start)
 
     def _rank_file(self, folder: Path, kind: str = "rank") -> Path:
         return folder / f"{kind}-{self._trainer.global_rank}-of-{self._trainer.world_size}.pt"
@@ -91,7 +99,7 @@ class Fit:
         if self.training.check_finished():
             self._trainer.should_stop = True
         with warnings.catch_warnings(), self._steps.watching():
-            if self._resumed:
+            if self._resumed or self._skips:
                 warnings.filterwarnings("ignore", "You're resuming from a checkpoint that ended")
             run()
         # After every on_train_end, which may change the weights and is not called again.
@@ -108,18 +116,19 @@ class Fit:
             self._resumed = torch.load(self._rank_file(start.path), "cpu", weights_only=False)
         elif start and (first := next(start.path.glob("rank-0-of-*.pt"), None)):
             self._resized = torch.load(first, "cpu", weights_only=False)
-            if self._trainer.is_global_zero:
-                warn(
-                    f"{start.path.name} was saved by another number of ranks, so the rest of its "
-                    "epoch has other batches; resume with as many ranks to be exact"
-                )
+            self._resize(int(first.stem.rpartition("-")[2]), start.step)
+
+    def _resize(self, ranks: int, step: int) -> None:
+        self._loop.setup_data()
+        if self._loop._combined_loader is not None:
+            self._skips = self._resizing.move(ranks, step, can_skip=self._place.has_indices)
 
     def _start_training(self, start: Callable[[], None]) -> None:
         start()
         self._freezing = Freezing(self._trainer.lightning_module)
 
     def _before_loaders_start(self, load_states: Callable[[], None]) -> None:
-        if not self._resumed:
+        if not (self._resumed or (self._resized and self._place.has_indices)):
             load_states()
         self._loop._combined_loader_states_to_load = []
         self._place.at_start = self._place.capture()
@@ -134,12 +143,15 @@ class Fit:
     def _advance(self, advance: Callable[[Any], None], fetcher: Any) -> None:
         if self._resumed:
             self._go_back(self._resumed)
+        elif self._resized and self._skips:
+            self._go_on_resized(self._resized)
         elif self._resized:
             self._redo_epoch_start(self._resized)
         self._resumed = self._resized = None
         if not self._place.at_first_batch:
             self._place.at_first_batch = self._place.capture()
         step = self._steps.count
+        self.training.run._offer_total(self._steps.total())
         # The step stands still while gradients add up, also under manual optimization.
         if step != self._seen and self._is_good_place():
             self._poll(step)
@@ -196,6 +208,7 @@ class Fit:
             strategy.checkpoint_io = writer
         if self._trainer.is_global_zero:
             _optimizers.note_types(folder, self._trainer.optimizers)
+            self._resizing.write(folder)
 
     def _own_state(self) -> dict[str, Any]:
         """What Lightning's checkpoint lacks."""
@@ -223,6 +236,13 @@ class Fit:
             if _is_a(one, "StochasticWeightAveraging"):
                 one.on_train_epoch_start(trainer, trainer.lightning_module)
         self._freezing.restore(state["freezing"])
+
+    def _go_on_resized(self, state: dict[str, Any]) -> None:
+        """With what all ranks had alike, at the batch that now stands for the saved one."""
+        now = self._place.capture()
+        place = {"at_start": now, "at_first_batch": now, "now": now, "validation_warm": []}
+        accumulate = self._resizing.accumulation
+        self._go_back({**state, "place": place, "accumulate": accumulate, "gradients": {}})
 
     def _go_back(self, state: dict[str, Any]) -> None:
         trainer = self._trainer

@@ -17,6 +17,7 @@ with needs("transformers", "transformers", "torch"):
 
     from .. import _optimizers, _random
     from .._together import gather, together
+    from ._resizing import Resizing
     from ._saver import Saver
 
 
@@ -84,6 +85,7 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
         self._mark_evaluation_busy()
         self._watch_optimizer_load()
         self._saver = Saver(trainer, self._output_dir)
+        self._resizing = Resizing(trainer, lambda: self._join().start)
 
     def _join(self) -> Training:
         if self._training is None:
@@ -124,6 +126,7 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
                 f"{training.start.step}. Pass resume_from_checkpoint="
                 "autoresume.transformers.resume(trainer), or start anew with --ckpt-from=none"
             )
+        training.run._offer_total(state.max_steps)
         self._polled, self._saved, self._epoch_random = step, None, None
         self._saver.begin(linked=step if training.start else None)
         if training.start:  # it would count against early stopping's patience
@@ -191,6 +194,7 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if self._nothing_left:
             del self._trainer.get_batch_samples
+        self._resizing.end()
         self._join().finish()
         self._training = None
 
@@ -235,6 +239,7 @@ class AutoResume(TrainerCallback):  # type: ignore[misc, unused-ignore]
         torch.save(self._epoch_random, self._epoch_file(folder))
         if run.rank == 0:
             _folders.note_outputs(folder, output_dirs)
+            self._resizing.write(folder)
             _optimizers.note_types(folder, [self._trainer.optimizer])
         if args.should_save and (limit := args.save_total_limit or 0) > 0:
             _folders.rotate_earlier(self._earlier, self._output_dir, limit, self._needed_folders())

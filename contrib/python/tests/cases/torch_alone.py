@@ -312,6 +312,26 @@ def case_a_save_in_the_middle_of_an_accumulation_is_refused():
         assert run.latest is None
 
 
+def case_epochs_keep_the_total():
+    def totals(folder, make_loader, cap=None):
+        seen = []
+        with attempt(folder) as run:
+            loop = Loop(loader=make_loader())
+            for _ in loop.epochs(EPOCHS):
+                for _ in loop.batches():
+                    if loop.batch % 2 == 0 or loop.batch == 5:
+                        loop.step_done()
+                        seen.append(run.total)
+                    if loop.batch == cap:
+                        break
+                loop.end_epoch()
+        return seen
+
+    assert totals("whole", shuffled()) == [9] * 9
+    assert totals("capped", shuffled(), cap=4) == [9, 9, 6, 6, 6, 6]
+    assert totals("stream", lambda: StatefulDataLoader(Stream(), 4)) == [None] * 3 + [9] * 6
+
+
 def case_mistakes_are_named():
     model = make_net()
     with attempt("run"):

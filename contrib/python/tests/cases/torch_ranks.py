@@ -154,5 +154,6 @@ def case_one_process_takes_over_from_two_ranks():
         assert numbers(model) == weights
         assert [state["exp_avg"].tolist() for state in optimizer.state.values()] == moments
         assert optimizer.param_groups[0]["lr"] == 0.1
-        assert "the number of ranks changed from 2 to 1, so this resume is not exact" in lines[0]
+        assert "the number of ranks changed from 2 to 1 at step 1; epoch 0 starts again" in lines[0]
+        assert "since SequentialSampler is not PyTorch's DistributedSampler" in lines[0]
     dist.barrier()

@@ -122,6 +122,18 @@ def loss_of(model, batch):
     return (model(inputs) - 1).square().mean()
 
 
+def calm_net():
+    """Draws no random number, so that it can learn the same on any number of ranks."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        return nn.Sequential(nn.Linear(1, 7), nn.Tanh(), nn.Linear(7, 2)).double()
+
+
+def calm_loss(model, batch):
+    inputs = batch.double().unsqueeze(1) / SAMPLES
+    return (model(inputs) - torch.sin(5 * inputs)).square().mean()
+
+
 def updates(loop, optimizer, loss):
     """Six in all. Gives the step's number after each, before the loop counts it and may save."""
     while loop.step < 6:
