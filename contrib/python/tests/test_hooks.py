@@ -203,6 +203,26 @@ def test_other_ranks_may_each_have_another_share_of_the_data(attempt):
     assert [attempt(program % (8, 1)), attempt(program % (4, 2), job=4712)] == ["1", "1"]
 
 
+def test_other_ranks_may_be_told_their_number_but_nothing_else(attempt):
+    program = """
+        nodes = int(os.environ["NNODES"])
+        call(rate={"rate": 1, "num_nodes": nodes}, ends=False, **{traits.RANKS: nodes})
+    """
+
+    def on(nodes, number, seed=1):
+        options = "--trainer.num_nodes", str(nodes), f"--gpus={nodes}", f"--seed={seed}"
+        return attempt(program, *options, number=number, NNODES=nodes)
+
+    assert [on(2, 0), on(4, 1), on(1, 2)] == ["1", "1", "1"]
+    assert "differs in its command line from" in on(2, 3, seed=2)
+
+
+def test_a_number_of_nodes_counts_while_the_ranks_stay(attempt):
+    program = "call(ends=False, **{traits.RANKS: 1})"
+    assert attempt(program, "--num_nodes=100") == "1"
+    assert attempt(program, "--num_nodes=200", number=1).startswith("doubt:")
+
+
 def complete(folder, count):
     (folder / "run/.autoresume/memory.json").write_text(f'{{"completions": {count}}}')
 

@@ -20,7 +20,7 @@ from _autoresume_hook import say
 from .._fresh import fresh, fresh_glob
 from .._native import Error
 from .._trainers import job_id
-from .traits import FOLDER, LENGTH, OPTIMIZER, RANKS, ROWS, SETTINGS, SIZE, Traits
+from .traits import ANY_RANKS, FOLDER, LENGTH, OPTIMIZER, RANKS, ROWS, SETTINGS, SIZE, Traits
 
 CALLS_MAX = 200  # a job may have 255 runs and stages
 FULL = f"the folder has {CALLS_MAX} trainings already"
@@ -188,9 +188,18 @@ def _free(entries: list[Entry]) -> list[Entry]:
 
 
 def _differences(traits: Traits, entry: Entry) -> list[str]:
-    names = [name for name, one in traits.digests.items() if entry.digests.get(name, one) != one]
-    # A script may give each rank its share of the data.
-    return [name for name in names if RANKS not in names or name not in (RANKS, SIZE, ROWS)]
+    ours, theirs = traits.digests, entry.digests
+    own = (name for name in ours if not name.endswith(ANY_RANKS))
+    names = [name for name in own if theirs.get(name, ours[name]) != ours[name]]
+    if RANKS not in names:
+        return names
+    # A script may give each rank its share of the data, and be told how many nodes it has.
+    return [
+        name
+        for name in names
+        if name not in (RANKS, SIZE, ROWS)
+        and ours.get(name + ANY_RANKS, ours[name]) != theirs.get(name + ANY_RANKS, theirs[name])
+    ]
 
 
 def _latest(entry: Entry) -> Path:

@@ -38,6 +38,12 @@ _PASSING = re.compile(
     r"|^(slurm|cuda|nccl|master|torchelastic|wandb)_|(^|[._])(port|rank|host|hostname|url|token)$"
     r"|(^|[._])((max_|n_|num_|num_train_)?epochs|max_steps)$|^(path|pwd|tmpdir|world_size)$"
 )
+# Those that say on how much it runs, which a range of nodes changes between attempts.
+_COUNTING = re.compile(
+    r"(^|[._])((n|n_|num_)?(nodes|gpus|devices|procs?|processes|machines|tasks|ranks|replicas)"
+    r"(_per_node)?|world_size)$"
+)
+ANY_RANKS = " on any ranks"  # ends the name of a digest that leaves them out
 _STANDARD = os.path.dirname(os.__file__)
 
 
@@ -65,17 +71,30 @@ def describe(folder: str, length: Any, settings: Any, names: Any, **more: Any) -
         **{f"${name}": value for name, value in variables.items()},  # for the message
         **more,
     }
-    digests = {
-        name: hashlib.sha256(ascii(plain(value)).encode()).hexdigest()[:16]
-        for name, value in found.items()
-        if value is not None
-    }
     last_parts = "/".join(folder.split("/")[-2:])
     named = any(str(one) in last_parts for one in rounds if one is not None)
-    return Traits(digests, folder, bool(rounds) and not named)
+    return Traits(_digests(found), folder, bool(rounds) and not named)
 
 
-def plain(value: Any, depth: int = 5) -> Any:
+def _digests(found: dict[str, Any]) -> dict[str, str]:
+    digests = {}
+    for name, value in found.items():
+        if value is None:
+            continue
+        whole, uncounted = plain(value), plain(value, counts=False)
+        if name.startswith("$") and _is_passing(name[1:], counts=False):
+            uncounted = None
+        digests[name] = _digest(whole)
+        if uncounted != whole:
+            digests[name + ANY_RANKS] = _digest(uncounted)
+    return digests
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+def plain(value: Any, depth: int = 5, *, counts: bool = True) -> Any:
     """Its numbers and words, less those that change with each start. Anything else is None."""
     if isinstance(value, enum.Enum):
         value = value.value
@@ -86,10 +105,10 @@ def plain(value: Any, depth: int = 5) -> Any:
     if type(value).__name__ == "ndarray" and value.dtype.kind in "iu":  # a fold's rows
         return hashlib.sha256(value.tobytes()).hexdigest()
     if depth and isinstance(value, Mapping):
-        keys = sorted((key for key in value if not _is_passing(str(key))), key=str)
-        return {str(key): plain(_item(value, key), depth - 1) for key in keys}
+        keys = sorted((key for key in value if not _is_passing(str(key), counts=counts)), key=str)
+        return {str(key): plain(_item(value, key), depth - 1, counts=counts) for key in keys}
     if depth and isinstance(value, Sequence) and not isinstance(value, (bytes, range)):
-        return [plain(one, depth - 1) for one in _lasting(value)]
+        return [plain(one, depth - 1, counts=counts) for one in _lasting(value, counts=counts)]
     return None
 
 
@@ -137,12 +156,14 @@ def _without_stamps(text: str) -> str:
     return text
 
 
-def _is_passing(name: str) -> bool:
+def _is_passing(name: str, *, counts: bool) -> bool:
     name = name.lower().lstrip("-+").replace("-", "_")
+    if not counts and _COUNTING.search(name):
+        return True
     return bool(_PASSING.search(name)) and not name.endswith("lora_rank")
 
 
-def _lasting(words: Sequence[Any]) -> Iterator[Any]:
+def _lasting(words: Sequence[Any], *, counts: bool) -> Iterator[Any]:
     """A list may be a command line. It then loses the passing options, with their values."""
     offered = os.environ.get("AUTORESUME_CHECKPOINT")
     texts = [one if isinstance(one, str) else "" for one in words]
@@ -150,7 +171,7 @@ def _lasting(words: Sequence[Any]) -> Iterator[Any]:
     for word, text, following in zip(words, texts, [*texts[1:], ""]):
         name, equals, value = text.partition("=")
         is_option, takes_value = text.startswith("-"), text.startswith("-") and not equals
-        passing = (is_option or bool(equals)) and _is_passing(name)
+        passing = (is_option or bool(equals)) and _is_passing(name, counts=counts)
         passing |= offered in (text, value, takes_value and following) if offered else False
         if not (passing or (is_value and not is_option)):
             yield word
