@@ -52,7 +52,7 @@ class Batching:
 
 
 def read(folder: Path) -> tuple[Batching | None, dict[str, float]]:
-    """And what was written beside it. Releases before 0.3 wrote none."""
+    """And what was written beside it. Releases up to 0.3 wrote none."""
     if not (folder / _FILE).is_file():
         return None, {}
     noted = json.loads((folder / _FILE).read_text())

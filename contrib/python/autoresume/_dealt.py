@@ -129,7 +129,7 @@ def trained_samples(place: State, layout: State) -> int:
     if data["begun"] and not place["batch"]:
         return 0
     turns, samples = data["stride"]
-    done = max(0, place["batch"] - place.get("open", 0) - data["first"])
+    done = max(0, place["batch"] - place["open"] - data["first"])
     ends_epoch = done and data["first"] + done == place["shape"]["batches in an epoch"]
     strides = _shares.ceil_div(done, turns) if ends_epoch else done // turns
     return int(data["start"] + strides * samples)

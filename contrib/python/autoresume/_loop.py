@@ -24,7 +24,7 @@ from ._native import Error
 from ._run import Checkpoint, Run
 from ._shares import Turn, ceil_div
 
-_FORMAT = 2  # of a DealtFeed's place. Any other is still one that release 0.2 can read
+_FORMAT = 2  # of a DealtFeed's place. Any other is still one that release 0.3 can read
 
 
 def is_distributed() -> bool:
@@ -34,6 +34,14 @@ def is_distributed() -> bool:
 def read(path: Path, map_location: Any = "cpu") -> Any:
     """A state_dict may hold any object, and the run's folder is the user's own."""
     return torch.load(path, map_location=map_location, weights_only=False)
+
+
+def _up_to_date(place: State) -> State:
+    """Release 0.2.0 noted less, and knew a generator by the path of its owner."""
+    for state in (place["generators"], place["epoch_start"]):
+        if state and "gradients" not in place:
+            state["loader"] = {f"{path}.generator": one for path, one in state["loader"].items()}
+    return {"open": 0, "gradients": {}, "after_break": False, **place}
 
 
 class BaseLoop(ABC):
@@ -354,7 +362,7 @@ class BaseLoop(ABC):
         return f"epoch {self.epoch} goes on after {done} of its {_resize.unit(feed.deck)}"
 
     def _go_to(self, place: State) -> None:
-        self.batch, self._open = place["batch"], place.get("open", 0)
+        self.batch, self._open = place["batch"], place["open"]
         _gradients.restore(self._parameters(), place["gradients"])
         self._accumulating = bool(place["gradients"])
         if place["after_break"] and self.run.rank == 0:
@@ -385,7 +393,7 @@ class BaseLoop(ABC):
             raise Error(f"{folder} was saved by a later release; upgrade slurm-autoresume")
         if place["kind"] != self._KIND:
             raise Error(f"{folder} was saved by {place['kind']}, not {self._KIND}; {fix}")
-        return place
+        return _up_to_date(place)
 
     def _start_epoch_again(self, place: State) -> None:
         """Repeating some samples is the lesser harm, beside skipping some."""

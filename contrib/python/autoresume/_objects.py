@@ -69,7 +69,7 @@ class Objects:
 
     def load(self, folder: Path, rank: int, *, speak: bool) -> None:
         own = read(folder / f"objects-{rank}.pt")
-        own.update(read(folder / f"others-{rank}.pt", to_our_devices(self.parameters())))
+        own.update(_read_others(folder, rank, to_our_devices(self.parameters())))
         if missing := ", ".join(name for name in self._named if name not in own):
             raise Error(
                 f"{folder} holds {', '.join(own) or 'no objects'}, but not {missing}; "
@@ -87,14 +87,14 @@ class Objects:
 
     def check_copies(self, folder: Path, ranks: int, *, speak: bool) -> None:
         """Before all ranks get rank 0's other objects, as another number of them does."""
-        first = read(folder / "others-0.pt")
+        first = _read_others(folder, 0)
         for name in first.keys() & self._named.keys():
             if any(map(_is_shard, _leaves(first[name]))) and ranks > 1:
                 raise Error(
                     f"{name} in {folder} holds shards of {ranks} ranks, which only a module or an "
                     f"optimizer can share out anew; make it an nn.Module, or run on {ranks} ranks"
                 )
-        second = read(folder / "others-1.pt") if speak and ranks > 1 else {}
+        second = _read_others(folder, 1) if speak and ranks > 1 else {}
         for name in sorted(first.keys() & second.keys() & self._named.keys()):
             if _differ(first[name], second[name]):
                 warn(f"{name} differed between the {ranks} ranks, and all now get rank 0's")
@@ -153,6 +153,12 @@ def _check(name: str, one: Any) -> None:
             f"{name} is a {type(one).__name__}, which has no state_dict() and load_state_dict(); "
             "wrap it in an object that has both"
         )
+
+
+def _read_others(folder: Path, rank: int, map_location: Any = "cpu") -> State:
+    """Release 0.2.0 kept them beside the optimizers. `load` misses any that is in neither file."""
+    path = folder / f"others-{rank}.pt"
+    return dict(read(path, map_location)) if path.is_file() else {}
 
 
 def _leaves(state: Any) -> Iterator[Any]:

@@ -19,7 +19,7 @@ def saved_layout(place: State, deck: Deck) -> State:
 
 
 def _guess_layout(place: State, deck: Deck) -> State | None:
-    """Releases before 0.3 noted only the ranks and the epoch's length, which must then agree."""
+    """Releases up to 0.3 noted only the ranks and the epoch's length, which must then agree."""
     ways = place["shape"]["ranks"]
     if len(deck.share(deck.blank(), 0, ways)) != place["shape"].get("batches in an epoch"):
         return None

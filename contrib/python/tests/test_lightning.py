@@ -469,6 +469,36 @@ def test_another_number_of_ranks_resumes_with_a_warning(ours, tmp_path, caplog):
     assert "may repeat and skip some, since only one loader with PyTorch's" in caplog.text
 
 
+def test_the_user_may_change_the_accumulation(ours, tmp_path):
+    with pytest.raises(Crash):
+        fit(tmp_path, [], ours(), steps=1)
+    assert fit(tmp_path, [], ours(), accumulate_grad_batches=1).global_step == 1 + 7 + 2 * 10
+
+
+def test_a_checkpoint_of_release_0_2_resumes_exactly(ours, tmp_path):
+    def options(seed):
+        generator = torch.Generator().manual_seed(seed)
+        return {"manual": True, "loader": lambda: shuffled(generator=generator)}
+
+    unbroken, events = [], []
+    expected = fit(tmp_path / "unbroken", unbroken, lambda _: [], **options(1))
+    with pytest.raises(Crash):
+        fit(tmp_path, events, ours(), steps=1, **options(1))
+    path = Path("autoresume-local/latest/rank-0-of-1.pt")
+    state = torch.load(path, weights_only=False)
+    names = [name for name, _ in expected.lightning_module.named_parameters()]
+    assert state["gradients"]
+    gradients = {name: state["gradients"].get(index) for index, name in enumerate(names)}
+    del state["place"]["validation_warm"]
+    for moment in state["place"].values():
+        moment["own"] = [moment["own"]["0.loader.generator"]] * 2  # the sampler has it too
+    kept = {key: state[key] for key in ("place", "accumulate", "metrics")}
+    torch.save({**kept, "gradients": gradients}, path)
+    path.with_name("batching.json").unlink()
+    assert weights(fit(tmp_path, events, ours(), **options(2))) == weights(expected)
+    assert events == unbroken
+
+
 def test_another_number_of_ranks_leaves_a_backbone_unfrozen(ours, tmp_path):
     def callbacks(pl):
         return [*ours()(pl), pl.callbacks.BackboneFinetuning(1)]

@@ -22,7 +22,10 @@ from . import data, ledger, traits
 from .call import Call, is_attached, join, unfit
 
 _BEST = "_autoresume-best"
-_NEEDED = ("_save_checkpoint", "_save_scaler", "_load_rng_state", "_load_best_model")
+_NEEDED = (
+    *("_save_checkpoint", "_save_scaler", "_load_rng_state", "_load_best_model"),
+    *("set_initial_training_values", "get_total_train_batch_size"),
+)
 # The arguments that shape the result. The others may change with the node or the attempt.
 _ARGUMENTS = (
     *("learning_rate", "weight_decay", "warmup_steps", "lr_scheduler_type", "optim", "seed"),

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any
 
+from torch import Generator
 from torch.utils.data import DataLoader, IterableDataset
 
 from .. import _generators, _random
@@ -46,6 +47,20 @@ class Place:
             found.update({f"{index}.{path}": one for path, one in own.items()})
         return found
 
+    def _generators_of_release_0_2(self) -> list[Generator]:
+        """It saved these, as a list."""
+        owners = []
+        for loader in self._loaders:
+            sampler = getattr(getattr(loader, "batch_sampler", None), "sampler", None)
+            sampler = getattr(loader, "sampler", None) if sampler is None else sampler
+            owners += [
+                loader,
+                sampler,
+                getattr(getattr(sampler, "dataset", None), "_sampler", None),
+            ]
+        found = (getattr(owner, "generator", None) for owner in owners)
+        return [one for one in found if isinstance(one, Generator)]
+
     def capture(self) -> dict[str, Any]:
         return {
             "global": _random.capture(),
@@ -55,6 +70,10 @@ class Place:
 
     def _restore(self, state: dict[str, Any]) -> None:
         _random.restore(state["global"])
+        if isinstance(state["own"], list):
+            for generator, saved in zip(self._generators_of_release_0_2(), state["own"]):
+                generator.set_state(saved)
+            return
         for path, generator in self._own_generators().items():
             if path in state["own"]:
                 _generators.restore(generator, state["own"][path])

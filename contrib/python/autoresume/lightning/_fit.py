@@ -113,10 +113,21 @@ class Fit:
     def _read_own_state(self) -> None:
         start = self.training.start
         if start and self._rank_file(start.path).is_file():
-            self._resumed = torch.load(self._rank_file(start.path), "cpu", weights_only=False)
+            self._resumed = self._read_state(self._rank_file(start.path))
         elif start and (first := next(start.path.glob("rank-0-of-*.pt"), None)):
-            self._resized = torch.load(first, "cpu", weights_only=False)
+            self._resized = self._read_state(first)
             self._resize(int(first.stem.rpartition("-")[2]), start.step)
+
+    def _read_state(self, path: Path) -> dict[str, Any]:
+        state: dict[str, Any] = torch.load(path, "cpu", weights_only=False)
+        if "freezing" in state:
+            return state
+        # Release 0.2.0 noted less, and its gradients by name.
+        named = enumerate(self._trainer.lightning_module.named_parameters())
+        gradients = {index: state["gradients"].get(name) for index, (name, _) in named}
+        state["gradients"] = {index: one for index, one in gradients.items() if one is not None}
+        state["place"].setdefault("validation_warm", [])
+        return {"freezing": {}, "should_stop": False, "savers": {}, **state}
 
     def _resize(self, ranks: int, step: int) -> None:
         self._loop.setup_data()
@@ -250,7 +261,7 @@ class Fit:
         # a batch that it has not trained.
         self._end_restart()
         self._redo_epoch_start(state)
-        trainer.accumulate_grad_batches = state["accumulate"]
+        trainer.accumulate_grad_batches = self._resizing.resumed_accumulation(state["accumulate"])
         for name, value in state["metrics"].items():
             moved = value.to(trainer.strategy.root_device) if torch.is_tensor(value) else value
             trainer.callback_metrics[name] = moved

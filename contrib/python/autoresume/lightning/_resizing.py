@@ -36,6 +36,10 @@ class Resizing:
     def accumulation(self) -> int:
         return self._ours.accumulation if self._ours else int(self._trainer.accumulate_grad_batches)
 
+    def resumed_accumulation(self, saved: int) -> int:
+        """The saved one only if the script sets it as it trains, in a hook that is now past."""
+        return self.accumulation if self._saved and not self._noted["varies"] else saved
+
     def plan(self, start: Checkpoint | None) -> None:
         """As soon as there are loaders, since a schedule may ask for the number of steps next."""
         trainer = self._trainer

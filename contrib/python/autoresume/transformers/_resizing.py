@@ -40,14 +40,14 @@ class Resizing:
             self._trainer.args.gradient_accumulation_steps = self._ours.given
         self._ours = None
 
-    def _plan_as_before(self, args: Any, loader: Any, *more: Any) -> Any:
+    def _plan_as_before(self, args: Any, loader: Any, *more: Any, **named: Any) -> Any:
         self.end()
         given, start = args.gradient_accumulation_steps, self._start()
         turn = self._trainer.get_total_train_batch_size(args) // given
         if self._trainer.accelerator.split_batches:
             turn = args.train_batch_size
         self._ours, self._held = Batching.as_given(args.world_size, turn, given), 0
-        saved, end = _read(start.path) if start else (None, {})
+        saved, end = _read(start.path, args.world_size) if start else (None, {})
         if start and saved:
             self._follow(saved, end, args)
             if saved.ranks != args.world_size:
@@ -55,7 +55,7 @@ class Resizing:
         before = args.max_steps
         args.max_steps = self._held or before
         try:
-            return self._plan(args, loader, *more)
+            return self._plan(args, loader, *more, **named)
         finally:
             args.max_steps = before
 
@@ -103,10 +103,10 @@ class Resizing:
         return "the data may come in another order, so this epoch may repeat and skip samples"
 
 
-def _read(folder: Path) -> tuple[Batching | None, dict[str, float]]:
+def _read(folder: Path, ranks_now: int) -> tuple[Batching | None, dict[str, float]]:
     saved, end = _batching.read(folder)
     ranks = len(list(folder.glob("epoch_rng_state_*.pth")))
-    if saved or not (ranks and (folder / "training_args.bin").is_file()):
+    if saved or ranks in (0, ranks_now) or not (folder / "training_args.bin").is_file():
         return saved, end
     # Of an earlier release, which has left it to the Trainer's own files.
     args = torch.load(folder / "training_args.bin", weights_only=False)

@@ -96,7 +96,16 @@ def assert_same(resumed, unbroken):
 
 
 def as_release_0_2(folder):
-    """Takes out of a checkpoint what that release did not note."""
+    """Gives a Loop's checkpoint the files and the entries that it had then."""
+    later = {"layout", "notes", "open", "gradients", "after_break"}
     for path in Path(folder, "latest").glob("loop-*.pt"):
         place = torch.load(path, weights_only=False)
-        torch.save({key: place[key] for key in place.keys() - {"layout", "notes", "open"}}, path)
+        for state in (place["generators"], place["epoch_start"]):
+            own = state["loader"]
+            state["loader"] = {key.removesuffix(".generator"): own[key] for key in own}
+        torch.save({key: place[key] for key in place.keys() - later}, path)
+    for path in Path(folder, "latest").glob("others-*.pt"):
+        objects = path.with_name(path.name.replace("others", "objects"))
+        first, second = (torch.load(one, weights_only=False) for one in (objects, path))
+        torch.save(first | second, objects)
+        path.unlink()
