@@ -7,16 +7,18 @@
 # save as usual, but are not resumed.
 enabled: true
 
-# For jobs that do not give the option themselves. Defaults turn nothing on.
+# For jobs that do not give the option themselves. They touch no job without our options.
 defaults:
   ckpt-dir: /scratch/%u/autoresume-%j   # shared by all nodes; %j keeps runs apart
   ckpt-keep: 3
   auto-resume-on: [timeout, preempt]
 
-# What no option gets past. A job that meets a limit saves, and ends with exit code 75.
+# What no option gets past. A job that meets a cap saves, and ends with exit code 75.
 limits:
   max_resumes: 200   # or unlimited
   total_time: 30d    # running time of all of a job's attempts, or unlimited
+  fill: true         # false forbids --auto-resume-fill
+  min_fill: 30m      # the shortest hole in the schedule that a job may take, or none
 
 # A partition overrides the above, key by key.
 partitions:
@@ -27,6 +29,7 @@ partitions:
     defaults:
       ckpt-interval: 15m
       auto-resume-max: 1000
+      auto-resume-fill: auto
     limits:
       max_resumes: 1000
 
