@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <sys/vfs.h>
 #include <time.h>
@@ -40,6 +41,7 @@ struct observer {
     uint64_t held;         /* a hash of what was last listed */
     uint64_t told[256][2]; /* hashes of files whose reading, and whose change, has been told */
     bool was_written;
+    bool rests;
     bool is_shared; /* other nodes may write in the run's folder */
     bool saw_close; /* in this turn, so perhaps of a file that /proc had just shown open */
     msec_t window_end;
@@ -263,22 +265,41 @@ static bool is_local(const char *dir)
  * there is being written. -1 if there is no need to look unbidden. */
 static msec_t sample_gap(const struct observer *o)
 {
+    if (o->rests)
+        return -1;
     if (o->is_shared && !*o->plan->settled)
         return SHARED_GAP;
     return looks_around(o) && !o->was_written ? SAMPLE_GAP : -1;
 }
 
+/* The coordinator opens the folder for each status that it writes, and the kernel cannot leave out
+ * just that. Reads at the top matter only where they may be of the offer. */
+static void follow_rest(struct observer *o)
+{
+    struct stat offer;
+    eventfd_t rings;
+    eventfd_read(o->plan->bell, &rings);
+    o->rests = *o->plan->resting;
+    bool offers_file = stat(o->plan->offer, &offer) == 0 && !S_ISDIR(offer.st_mode);
+    if (!offers_file && strcmp(o->plan->offer, o->plan->dir) != 0)
+        watches_heed_reads(&o->watches, o->plan->dir, !o->rests);
+}
+
 /* Returns false if it is to stop. */
 static bool await_news(struct observer *o, bool owes_scan)
 {
-    struct pollfd polls[] = { { o->plan->stop_fd, POLLIN, 0 }, { o->watches.fd, POLLIN, 0 } };
+    struct pollfd polls[] = { { o->plan->stop_fd, POLLIN, 0 },
+                              { o->watches.fd, POLLIN, 0 },
+                              { o->plan->bell, POLLIN, 0 } };
     if (clock_now() >= o->window_end) {
         o->window_end = clock_now() + WINDOW;
         o->turns = o->bytes = 0;
     }
     if (o->turns++ > QUICK_TURNS)
         poll(polls, 1, NAP);
-    poll(polls, 2, (int)(owes_scan ? NAP : sample_gap(o)));
+    poll(polls, COUNT_OF(polls), (int)(owes_scan ? NAP : sample_gap(o)));
+    if (polls[2].revents)
+        follow_rest(o);
     return !polls[0].revents;
 }
 

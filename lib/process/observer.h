@@ -43,6 +43,8 @@ struct observer_plan {
     void *context;
     int stop_fd;                /* it returns once this can be read */
     const atomic_bool *settled; /* there is no need to look around any more */
+    const atomic_bool *resting; /* for now the job has ranks, which tell of their saves */
+    int bell;                   /* an eventfd that is rung when that changes; or -1 */
 };
 
 /* It is about the processes below this one. */

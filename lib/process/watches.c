@@ -11,7 +11,8 @@
 
 #define ENTRIES_MAX 20000
 #define NEW_NAMES (IN_CREATE | IN_MOVED_TO)
-#define ALL_TOUCHES (NEW_NAMES | IN_MOVED_FROM | IN_OPEN | IN_ACCESS | IN_MODIFY | IN_CLOSE_WRITE)
+#define CHANGES (NEW_NAMES | IN_MOVED_FROM | IN_MODIFY | IN_CLOSE_WRITE)
+#define ALL_TOUCHES (CHANGES | IN_OPEN | IN_ACCESS)
 
 struct watch *watches_find(struct watches *watches, int id)
 {
@@ -33,6 +34,11 @@ void watches_close(struct watches *watches)
     while (watches->count > 0)
         watches_forget(watches, watches->all);
     files_close(watches->fd);
+}
+
+void watches_heed_reads(struct watches *watches, const char *path, bool heed)
+{
+    inotify_add_watch(watches->fd, path, (heed ? ALL_TOUCHES : CHANGES) | IN_ONLYDIR);
 }
 
 /* Returns whether it is watched. With `renew`, a folder that we know has been given a new name. */

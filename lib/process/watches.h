@@ -34,4 +34,7 @@ void watches_forget(struct watches *watches, struct watch *watch);
 
 void watches_close(struct watches *watches);
 
+/* For a folder that is watched already, and not as one around. */
+void watches_heed_reads(struct watches *watches, const char *path, bool heed);
+
 #endif

@@ -74,6 +74,7 @@ enum message_type {
                        * it lists those that are held, step: 1 if some was missed [each touch] */
     MSG_INTERRUPTED = 77, /* its programs have had a SIGINT from outside */
     MSG_CONTAINED = 80,   /* a: enum container_sign [program and node, folder, its path] */
+    MSG_PAGE = 81,        /* slot [where on its machine its page is: see page_locate] */
 
     /* To an agent. Those with a round are answered by MSG_DONE. */
     MSG_WELCOME = 96,    /* a: enum tracker, b: signal, step: 1 if the user named it,
@@ -84,7 +85,7 @@ enum message_type {
     MSG_HOLD = 99,       /* slot, id: vote, a: how long the rank may wait for the target */
     MSG_TARGET = 100,    /* slot, id: vote, step */
     MSG_CLEAR = 101,     /* slot */
-    MSG_GLANCE = 102,    /* slot */
+    MSG_GLANCE = 102,    /* slot, a: 1 if it is brief: the page is enough, with SIGN_NONE */
     MSG_RESEND = 103,    /* slot: a restarted coordinator is ready for its request */
     MSG_PAUSE = 104,     /* id: round, a: reason, b: the signal whose handlers are the program */
     MSG_DRAIN = 105,     /* id: round. Done once the programs have ended */
@@ -100,6 +101,7 @@ enum message_type {
     MSG_GROUP_SIGNAL = 114, /* a: a signal sent to the first process group, b: its sender */
     MSG_OVER = 115,         /* the attempt is over, and no other coordinator will come */
     MSG_READERS = 116,      /* id, a: a process to leave out. Answered by MSG_READING */
+    MSG_REST = 117,         /* to the lead agent. a: 1 while the job has ranks */
 };
 
 /* What MSG_END kills before it gives the shells their SIGTERM. */
@@ -139,6 +141,7 @@ enum tracker {
 
 /* A sign tells what a process is doing: its state in /proc, above a hash of where it sleeps. */
 #define SIGN_STATE(sign) ((int)((sign) >> 32 & 0xff))
+#define SIGN_NONE (-1)
 
 /* Why a checkpoint, or a stop, is wanted. */
 enum reason {

@@ -11,6 +11,9 @@
 
 #include "util/clock.h"
 
+struct fields;
+struct message;
+
 #define PAGE_BYTES 4096
 #define PAGE_MAGIC 0x6d757365u
 #define PAGE_VERSION 1
@@ -55,6 +58,15 @@ struct page *page_create(int *fd);
 
 /* For the rank. */
 struct page *page_map(int fd);
+
+/* For the agent: says where the page behind `fd` can be found, for as long as that is open. */
+int page_locate(int fd, struct message *place, struct fields *room);
+
+/* For the coordinator, and only to be read. NULL if it is on another machine, or out of reach. */
+struct page *page_find(const struct message *place);
+
+/* What the rank has written, as a MSG_STEP. */
+struct message page_report(const struct page *page, struct fields *room);
 
 /* Takes NULL. */
 void page_unmap(struct page *page);

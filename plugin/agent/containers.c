@@ -33,11 +33,7 @@ void containers_start(const char *dir)
 /* A rank has shown that it has the folder. */
 msec_t containers_wake(const struct host *host)
 {
-    EACH_CLIENT (client, &host->agent) {
-        if (client->kind == CLIENT_RANK)
-            return NEVER;
-    }
-    return host->agent.uplink.state == UPLINK_UP ? next : NEVER;
+    return host->agent.uplink.state == UPLINK_UP && !sockets_know_of_ranks(host) ? next : NEVER;
 }
 
 static void tell(struct host *host, const struct contained *program, enum container_sign sign,

@@ -27,6 +27,7 @@ struct host {
     struct addrinfo *addresses, *address;
     pid_t coordinator; /* the lead agent's child, or 0 */
     int watchdog;      /* a timer that it keeps putting off; or -1 */
+    bool rests;        /* the lead agent's: the job has ranks */
 
     int observer;      /* to the thread that sees the run's files; or -1 */
     bool missed_files; /* some of what happened to them was not seen, or not passed on */
@@ -43,6 +44,7 @@ struct connection {
 /* sockets.c */
 void sockets_accept(struct host *host, int listener);
 void sockets_serve_client(struct host *host, struct client *client);
+bool sockets_know_of_ranks(const struct host *host);
 void sockets_free_closed(struct host *host);
 void sockets_serve_link(struct host *host);
 
@@ -60,6 +62,7 @@ void exits_take(struct host *host, pid_t pid, int status); /* all that waitpid t
 void observing_start(struct host *host, const char *dir, const char *checkpoint);
 void observing_serve(struct host *host);
 void observing_settle(void);
+void observing_rest(bool rests);
 
 /* rerun.c */
 int rerun_open_record(struct host *host);

@@ -151,6 +151,7 @@ static void turn(struct host *host)
             sockets_accept(host, host->listeners[i]);
     }
     sockets_free_closed(host);
+    observing_rest(sockets_know_of_ranks(host));
     agent_tick(agent, clock_now());
 }
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,8 +16,8 @@
 #define START_PATIENCE SECOND
 #define END_PATIENCE (SECOND / 2)
 
-static struct observer_plan plan;
-static atomic_bool settled;
+static struct observer_plan plan = { .bell = -1 };
+static atomic_bool settled, resting;
 static struct {
     char dir[PATH_MAX], above[PATH_MAX], offer[PATH_MAX], holder[PATH_MAX], work[PATH_MAX];
 } paths;
@@ -79,7 +80,9 @@ void observing_start(struct host *host, const char *dir, const char *checkpoint)
                     is_first && *launch_value(LAUNCH_ARRAY) ? paths.above : "" },
         .ready = ready,
         .tell = tell,
+        .bell = *dir ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1,
         .settled = &settled,
+        .resting = &resting,
     };
     if (!*dir || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return;
@@ -105,6 +108,12 @@ void observing_serve(struct host *host)
 void observing_settle(void)
 {
     settled = true;
+}
+
+void observing_rest(bool rests)
+{
+    if (atomic_exchange(&resting, rests) != rests)
+        eventfd_write(plan.bell, 1);
 }
 
 void host_send_last_files(struct host *host)

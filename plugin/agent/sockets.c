@@ -38,6 +38,15 @@ void sockets_serve_client(struct host *host, struct client *client)
         clients_serve(&host->agent, client, NULL);
 }
 
+bool sockets_know_of_ranks(const struct host *host)
+{
+    EACH_CLIENT (client, &host->agent) {
+        if (client->kind == CLIENT_RANK)
+            return true;
+    }
+    return host->rests;
+}
+
 void sockets_free_closed(struct host *host)
 {
     for (struct client *client; (client = clients_take_closed(&host->agent));) {
@@ -52,9 +61,11 @@ void sockets_free_closed(struct host *host)
 
 struct page *host_make_page(struct client *client)
 {
+    struct connection *connection = (struct connection *)client;
     observing_settle();
     page_unmap(client->page);
-    return page_create(&((struct connection *)client)->page_fd);
+    files_close(connection->page_fd);
+    return page_create(&connection->page_fd);
 }
 
 void host_publish(struct client *client, uint32_t request)
@@ -67,8 +78,10 @@ int host_reply(struct client *client, const struct message *reply)
     struct connection *connection = (struct connection *)client;
     int page_fd = reply->type == MSG_ATTACHED ? connection->page_fd : -1;
     int result = local_send(connection->fd, reply, page_fd);
-    files_close(connection->page_fd);
-    connection->page_fd = -1;
+    if (client->rank != 0) { /* the coordinator may want to read that one's page */
+        files_close(connection->page_fd);
+        connection->page_fd = -1;
+    }
     return result;
 }
 
@@ -101,9 +114,31 @@ void host_hang_up(struct host *host)
     if (host->link.fd >= 0)
         link_flush(&host->link);
     link_close(&host->link);
+    host->rests = false;
     if (host->coordinator)
         kill(host->coordinator, SIGKILL);
     host->coordinator = 0;
+}
+
+/* A coordinator on this machine can then read it without waking us. */
+static void offer_page(struct host *host, uint32_t slot)
+{
+    EACH_CLIENT (client, &host->agent) {
+        struct fields room;
+        struct message place = { .type = MSG_PAGE, .slot = slot };
+        if (client->slot == slot && client_is_live_rank(client) &&
+            page_locate(((struct connection *)client)->page_fd, &place, &room) == 0)
+            uplink_send(&host->agent, place);
+    }
+}
+
+static void hear(struct host *host, const struct message *order)
+{
+    if (order->type == MSG_REST)
+        host->rests = order->a;
+    if (order->type == MSG_GLANCE && order->a)
+        offer_page(host, order->slot);
+    orders_hear(&host->agent, order, clock_now());
 }
 
 void sockets_serve_link(struct host *host)
@@ -111,7 +146,7 @@ void sockets_serve_link(struct host *host)
     struct message message;
     int got = 0;
     while (host->link.fd >= 0 && (got = link_receive(&host->link, &message)) > 0)
-        orders_hear(&host->agent, &message, clock_now());
+        hear(host, &message);
     if (got < 0)
         recovery_take_hang_up(&host->agent);
 }

@@ -12,6 +12,7 @@ autoresume_coordinator_SOURCES = \
 	plugin/coordinator/main.c \
 	plugin/coordinator/notice.c plugin/coordinator/notice.h \
 	plugin/coordinator/notify.c plugin/coordinator/notify.h \
+	plugin/coordinator/pages.c plugin/coordinator/pages.h \
 	plugin/coordinator/pending.h \
 	plugin/coordinator/plan.c \
 	plugin/coordinator/pruner.c plugin/coordinator/pruner.h \

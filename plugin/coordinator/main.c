@@ -19,6 +19,7 @@
 #include "coordinator/files/status_file.h"
 #include "coordinator/in_use.h"
 #include "coordinator/last_word.h"
+#include "coordinator/pages.h"
 #include "coordinator/server.h"
 #include "coordinator/superseded.h"
 #include "coordinator/time_limit.h"
@@ -95,6 +96,8 @@ static void take_from_server(uint32_t agent, struct message *message)
     const char *error = !message && errno ? strerror(errno) : NULL;
     if (!message && agent == LEAD_AGENT)
         _exit(EXIT_SUCCESS);
+    if (pages_take(agent, message))
+        return;
     if (message)
         clocks_convert_heard(agent, message);
     if (message && message->type == MSG_PING && farewell.wanted)
@@ -136,6 +139,8 @@ static void finish(const struct action *action)
 
 static void send_to(uint32_t agent, struct message message)
 {
+    if (pages_intercept(agent, &message))
+        return;
     if (message.type == MSG_WELCOME)
         in_use_welcome(agent);
     clocks_convert_sent(agent, &message);
@@ -220,8 +225,21 @@ static msec_t put_off_watchdog(void)
     return next;
 }
 
+/* The other agents know of their own ranks. */
+static void let_lead_rest(void)
+{
+    static bool rests;
+    if (rests == attempt_has_ranks(coordinator.attempt))
+        return;
+    rests = !rests;
+    server_send(LEAD_AGENT, &(struct message){ .type = MSG_REST, .a = rests });
+}
+
 static void turn(void)
 {
+    while (pages_answer(take_from_server))
+        continue;
+    let_lead_rest();
     msec_t wake = coordinator.wake == NEVER ? NEVER : coordinator.wake - coordinator.epoch;
     msec_t digested_by = holds_requeue() ? digester_await() : 0;
     if (digested_by)

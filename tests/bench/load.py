@@ -22,7 +22,9 @@ def sum_in_proc(pid, file, keys):
 
 
 def wake_ups(pids):
-    return sum(sum_in_proc(pid, "status", "(?:non)?voluntary_ctxt_switches") for pid in pids)
+    """Of all their threads."""
+    threads = (task.relative_to("/proc") for pid in pids for task in Path(f"/proc/{pid}/task").iterdir())
+    return sum(sum_in_proc(each, "status", "(?:non)?voluntary_ctxt_switches") for each in threads)
 
 
 def agents(stage):

@@ -220,21 +220,13 @@ static void resend(struct agent *agent, struct client *client)
         uplink_send(agent, request);
 }
 
-static void report_step(struct agent *agent, const struct client *rank, uint32_t vote)
+static void report_step(struct agent *agent, const struct client *rank, uint32_t vote, int64_t sign)
 {
-    struct message report = { .type = MSG_STEP,
-                              .slot = rank->slot,
-                              .id = vote,
-                              .step = atomic_load(&rank->page->step),
-                              .a = atomic_load(&rank->page->busy) != 0,
-                              .b = vote ? 0 : host_sign(rank->id.pid) };
     struct fields room;
-    int64_t bytes = atomic_load(&rank->page->device_bytes);
-    int64_t total = atomic_load(&rank->page->total);
-    if (bytes > 0 || total > 0)
-        message_add(&report, &room, "%" PRId64, bytes);
-    if (total > 0)
-        message_add(&report, &room, "%" PRId64, total);
+    struct message report = page_report(rank->page, &room);
+    report.slot = rank->slot;
+    report.id = vote;
+    report.b = sign;
     uplink_send(agent, report);
 }
 
@@ -244,14 +236,14 @@ static void obey_for_page(struct agent *agent, struct client *rank, const struct
     if (order->type == MSG_HOLD) {
         atomic_store(&rank->page->patience, (uint32_t)order->a);
         host_publish(rank, PAGE_REQUEST(order->id, PAGE_HOLD));
-        report_step(agent, rank, order->id);
+        report_step(agent, rank, order->id, 0);
     } else if (order->type == MSG_TARGET) {
         atomic_store(&rank->page->target, order->step);
         host_publish(rank, PAGE_REQUEST(order->id, PAGE_TARGET));
     } else if (order->type == MSG_CLEAR) {
         host_publish(rank, 0);
     } else if (order->type == MSG_GLANCE) {
-        report_step(agent, rank, 0);
+        report_step(agent, rank, 0, order->a ? SIGN_NONE : host_sign(rank->id.pid));
     }
 }
 

@@ -249,3 +249,8 @@ msec_t attempt_next(struct attempt *a, const struct event *event, msec_t now)
         status_rule(a);
     return a->out.wake;
 }
+
+bool attempt_has_ranks(const struct attempt *a)
+{
+    return has_ranks(a);
+}

@@ -17,4 +17,6 @@ void attempt_destroy(struct attempt *attempt);
 /* Returns when the attempt next wants EVENT_TIME, or NEVER. */
 msec_t attempt_next(struct attempt *attempt, const struct event *event, msec_t now);
 
+bool attempt_has_ranks(const struct attempt *attempt);
+
 #endif

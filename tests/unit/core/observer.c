@@ -70,6 +70,7 @@ TEST(a_file_that_is_closed_just_after_it_was_seen_open_does_not_stay_held)
                                           .ready = hold_and_stir,
                                           .tell = close_in_mid_turn,
                                           .stop_fd = timer,
+                                          .bell = -1,
                                           .settled = &settled });
     close(timer);
     unlink(file);

@@ -104,6 +104,33 @@ TEST(a_rank_cannot_shrink_the_page)
     close(fd);
 }
 
+TEST(a_page_is_found_only_where_the_place_leads_to_that_very_page)
+{
+    int fd;
+    int other_fd;
+    struct fields room;
+    struct message place = { 0 };
+    struct page *page = page_create(&fd);
+    struct page *other = page_create(&other_fd);
+    assert_int_equal(page_locate(fd, &place, &room), 0);
+    struct page *found = page_find(&place);
+    atomic_store(&page->step, 7);
+    assert_int_equal(page_report(found, &(struct fields){ 0 }).step, 7);
+
+    char *boot = (char *)message_field(&place, 1);
+    *boot ^= 1; /* as on another machine */
+    assert_null(page_find(&place));
+    *boot ^= 1;
+    assert_int_equal(dup2(other_fd, fd), fd);
+    assert_null(page_find(&place));
+    close(fd);
+    assert_null(page_find(&place));
+    close(other_fd);
+    page_unmap(found);
+    page_unmap(other);
+    page_unmap(page);
+}
+
 TEST(only_the_whole_secret_matches)
 {
     char text[CONTACT_MAX];
@@ -148,6 +175,7 @@ int main(void)
         cmocka_unit_test(a_link_puts_a_message_together_byte_by_byte),
         cmocka_unit_test(a_peer_that_never_reads_breaks_its_link),
         cmocka_unit_test(a_rank_cannot_shrink_the_page),
+        cmocka_unit_test(a_page_is_found_only_where_the_place_leads_to_that_very_page),
         cmocka_unit_test(only_the_whole_secret_matches),
         cmocka_unit_test(a_containers_shell_gets_text),
         cmocka_unit_test(a_users_text_cannot_forge_a_log_line),

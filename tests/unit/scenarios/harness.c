@@ -46,6 +46,7 @@ static void set_calm_job(void)
                               .limit = 8 * HOUR,
                               .step_limit = NEVER,
                               .net_time = 4,
+                              .brief_glances = true,
                               .disk_time = 40,
                               .slurm_time = 40 };
     *site = (struct plan){ .settings = { .resume = true,

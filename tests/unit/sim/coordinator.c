@@ -58,6 +58,13 @@ static bool is_routine(const struct action *action)
            (action->type == ACTION_SEND && action->send.message->type == MSG_GLANCE);
 }
 
+static void send_down(struct connection *link, struct message message)
+{
+    if (message.type == MSG_GLANCE && !world.scenario.brief_glances)
+        message.a = 0;
+    network_send_down(link, &message);
+}
+
 static void act(void *unused, const struct action *action)
 {
     struct coordinator *c = &world.coordinator;
@@ -73,7 +80,7 @@ static void act(void *unused, const struct action *action)
     case ACTION_SEND:
         REQUIRE(c->connections[action->send.agent].number,
                 "a message goes to an agent that was lost");
-        network_send_down(&c->connections[action->send.agent], action->send.message);
+        send_down(&c->connections[action->send.agent], *action->send.message);
         break;
     case ACTION_SAY:
         TRACE("autoresume: %s", action->line);

@@ -79,13 +79,17 @@ const char *history_try(uint64_t seed, void (*story)(void))
     return *failure ? failure : NULL;
 }
 
+static bool brief_glances;
+
 static void draw_and_play(void)
 {
     scenario_draw();
+    world.scenario.brief_glances = brief_glances;
     history_play();
 }
 
 const char *history_run(uint64_t seed)
 {
+    brief_glances = seed % 5 == 3; /* no draw, and none of the rare seeds: each message draws */
     return history_try(seed, draw_and_play);
 }

@@ -79,6 +79,7 @@ struct scenario {
     bool ignores_wishes;                    /* a requeued job keeps its --time-min */
     msec_t step_limit;                      /* srun's own --time, or NEVER */
     msec_t net_time, disk_time, slurm_time; /* the longest usual delays */
+    bool brief_glances;                     /* else the agents are older, and answer in full */
 };
 
 /* A message that owns its text. */

@@ -140,7 +140,7 @@ bool group_take_report(struct group *group, struct rank *rank, const struct mess
     rank->step = report->step;
     rank->busy = report->a != 0;
     rank->unanswered = 0;
-    if (report->id == 0)
+    if (report->id == 0 && report->b != SIGN_NONE)
         rank->sign = report->b;
     rank->device_bytes += growth;
     group->device_bytes += growth;

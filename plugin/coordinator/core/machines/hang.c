@@ -29,6 +29,23 @@ void hang_note_step(struct hang *hang, bool polled, bool moved)
     hang->moved |= moved;
 }
 
+/* A rank that was not looked at may have made its last step long ago. */
+void hang_take_report(struct hang *hang, const struct group *group, const struct rank *rank,
+                      const struct message *report)
+{
+    bool is_first = rank == group->ranks;
+    bool moved = report->step != rank->step && (is_first || !hang->unread);
+    if (is_first && hang->first_owes) {
+        moved |= hang->unread && report->step != hang->first_step;
+        hang->first_step = report->step;
+        hang->first_owes = false;
+    }
+    if (moved)
+        hang->first_moves = is_first || (hang->moved && hang->first_moves);
+    hang->first_is_read |= is_first && report->b == SIGN_NONE;
+    hang_note_step(hang, report->step >= 0, moved);
+}
+
 void hang_forget_steps(struct hang *hang)
 {
     hang->stepped = false;
@@ -45,15 +62,54 @@ bool hang_count(struct hang *hang, struct out *out, struct memory *memory, msec_
     hang->moves += hang->moved && hang->moves < MOVES_TO_KNOW;
     /* A long first step may have been compiling. */
     bool typical = hang->moves == MOVES_TO_KNOW || (hang->moves > 1 && hang->idle < AUTO_LEAST);
-    bool ended_step = hang->moved && typical && !hang->warned;
+    bool is_measured = hang->first_moves || !hang->was_partial;
+    bool ended_step = hang->moved && typical && is_measured && !hang->warned;
     bool learned = ended_step && hang->idle > memory->longest_step;
     if (learned)
         memory->longest_step = hang->idle;
     hang->idle = hang->moved || excused ? 0 : hang->idle + passed;
+    hang->was_partial &= hang->idle > 0;
     hang->moved = false;
     hang->glanced = out->now;
     out_note_move(out);
     return learned;
+}
+
+/* What a rank said last stands until it is asked again, and so would its excuse. */
+static bool others_are_plain(const struct group *group)
+{
+    EACH_RANK (group, rank) {
+        if (rank != group->ranks && rank->client && (rank->busy || rank->unanswered))
+            return false;
+    }
+    return true;
+}
+
+/* A hang needs all ranks to stand still. To name the one that stopped first takes three glances at
+ * all, and those fit in the last three quarters of the threshold. */
+static bool first_is_enough(const struct hang *hang, const struct group *group, msec_t given,
+                            const struct memory *memory)
+{
+    bool is_usual =
+        hang->idle <= memory->longest_step && 4 * hang->idle < hang_threshold(hang, given, memory);
+    return group->ranks[0].client && hang->first_is_read && hang->first_moves && is_usual &&
+           group->device_bytes == hang->device_bytes && others_are_plain(group);
+}
+
+void hang_glance(struct hang *hang, struct out *out, struct group *group, msec_t given,
+                 const struct memory *memory)
+{
+    hang->first_owes = true;
+    if (first_is_enough(hang, group, given, memory)) {
+        hang->first_is_read = false;
+        hang->unread = 2;
+        hang->was_partial = true;
+        client_tell(group->ranks[0].client, out, (struct message){ .type = MSG_GLANCE, .a = 1 });
+        return;
+    }
+    hang->unread -= hang->unread > 0;
+    hang->device_bytes = group->device_bytes;
+    group_glance(group, out);
 }
 
 static bool is_frozen(const struct rank *rank)

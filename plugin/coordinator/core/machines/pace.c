@@ -50,7 +50,6 @@ void pace_take_step(struct pace *pace, const struct out *out, int64_t step)
 /* The watch for hangs looks every half minute, which would miss most of a short attempt. */
 void pace_glance_early(struct pace *pace, struct out *out, const struct group *group)
 {
-    const struct message glance = { .type = MSG_GLANCE };
     msec_t age = pace->glanced - group->formed_at;
     msec_t gap = GLANCE_MIN + (pace->moved_at ? age / 2 : age / 10);
     if (gap > STATUS_REFRESH || !due(out, pace->glanced + gap))
@@ -59,8 +58,8 @@ void pace_glance_early(struct pace *pace, struct out *out, const struct group *g
     out_note_move(out);
     /* All of them once they train, for what they have on their GPUs. */
     if (pace->moved_at && !pace->all_glanced)
-        group_send(group, out, glance);
+        group_send(group, out, (struct message){ .type = MSG_GLANCE });
     else
-        client_tell(group->ranks[0].client, out, glance);
+        client_tell(group->ranks[0].client, out, (struct message){ .type = MSG_GLANCE, .a = 1 });
     pace->all_glanced = pace->moved_at != 0;
 }

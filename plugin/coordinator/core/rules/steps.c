@@ -60,7 +60,7 @@ void hang_rule(struct attempt *a, struct folder *f)
         remember(a, f);
     if (!hang->warned && hang->idle >= hang_threshold(hang, given, &f->memory))
         take_hang(a, f);
-    group_glance(&f->group, &a->out);
+    hang_glance(hang, &a->out, &f->group, given, &f->memory);
 }
 
 void pace_rule(struct attempt *a, struct folder *f)

@@ -28,7 +28,7 @@ static void take_first_rank(struct attempt *a, struct folder *f, const struct me
 void on_step(struct attempt *a, struct folder *f, struct rank *rank, const struct message *report)
 {
     bool lead_is_a_guess = !a->stop.cause.reason && f->memory.save_count == 0;
-    hang_note_step(&f->hang, report->step >= 0, report->step != rank->step);
+    hang_take_report(&f->hang, &f->group, rank, report);
     if (group_take_report(&f->group, rank, report) && lead_is_a_guess)
         deadline_outdate(&a->deadline);
     if (rank == f->group.ranks)
