@@ -9,6 +9,7 @@
 
 #include "config/folder.h"
 #include "launch/launch.h"
+#include "launch/notifier.h"
 #include "preflight/holes.h"
 #include "preflight/placement.h"
 #include "recipe/file.h"
@@ -184,6 +185,15 @@ static int check_recipes(struct fault *fault)
     return 0;
 }
 
+/* A run that is under way goes on, and its log tells if a notice fails. */
+static int check_notifier(const struct settings *settings, struct fault *fault)
+{
+    char work_dir[VALUE_MAX];
+    struct folder_job job;
+    describe_job(&job, work_dir);
+    return getenv(VAR_RERUN) || getenv(LAUNCH_ATTEMPT) ? 0 : notifier_check(settings, &job, fault);
+}
+
 static int check(struct fault *fault)
 {
     static struct site site;
@@ -203,6 +213,8 @@ static int check(struct fault *fault)
         return -1;
     settings = policy.defaults;
     if (options_apply_given(&settings, fault) < 0 || check_together(&settings, fault) < 0)
+        return -1;
+    if (check_notifier(&settings, fault) < 0)
         return -1;
     char holes[HOLES_ANSWER_MAX];
     holes_settle(&settings, placement_fill_floor(&site), holes);

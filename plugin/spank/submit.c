@@ -13,6 +13,7 @@
 #include "launch/wish.h"
 #include "nested/resubmit.h"
 #include "spank/command.h"
+#include "spank/mail.h"
 #include "spank/plugin.h"
 #include "spank/pyxis.h"
 #include "spank/reexec.h"
@@ -166,6 +167,7 @@ static void note_facts(spank_t spank, const char *pinned)
     option_variables_set_fact(spank, FACT_OPTIONS, typed->options.text);
     option_variables_set_fact(spank, FACT_SCRIPT, typed->script);
     option_variables_set_fact(spank, FACT_ARGUMENTS, typed->arguments.text);
+    option_variables_set_fact(spank, FACT_VARIABLES, typed->variables.text);
 }
 
 static void pass_step_limit(void)
@@ -289,6 +291,7 @@ void submit_check(spank_t spank)
         note_facts(spank, pinned);
         take_holes(spank, rest);
         prepare_batch();
+        mail_remark();
         successor_queue(pinned);
     } else if (srun) {
         supervise_srun(pinned);
