@@ -15,6 +15,8 @@ class Scenario:
     step: float = 0.5
     crashes: tuple = ()  # after so much training, redone steps included
     peer_interval: float = 0
+    load: float = 0  # from the script's first line to the first step, at least
+    nodes: int = 1  # on so many a step takes its time, and on twice as many half of it
 
     @property
     def margin(self):

@@ -86,12 +86,11 @@ class Stage:
 class Cluster:
     """A sandbox with Slurm's default requeue delay and KillWait. No `site` means no plugin."""
 
-    def __init__(self, stage, site=None):
+    def __init__(self, stage, site=None, options=()):
         self.stage = stage
         self.dir = stage.folder / f"box{next(stage.numbers)}"
-        options = ["--cred-expire=120", "--conf=KillWait=30"]
-        if site is not None:
-            options.append(f"--plugin={stage.folder}/lib/slurm/autoresume.so")
+        plugin = [] if site is None else [f"--plugin={stage.folder}/lib/slurm/autoresume.so"]
+        options = ["--cred-expire=120", "--conf=KillWait=30", *plugin, *options]
         output_of([SANDBOX, "start", self.dir, f"--owner={os.getpid()}", *options])
         self.set_site(site or "")
         listed = output_of([SANDBOX, "run", self.dir, "--", "env", "-0"], cwd=self.dir)

@@ -1,6 +1,6 @@
 """Measures autoresume beside its peers. docs/performance.md has the method.
 
-    make bench [PARTS='training agents rpcs polls agreement launch commits']
+    make bench [PARTS='training agents rpcs polls agreement launch commits queue']
 
 It runs in the build tree, and leaves the plot and the jobs' logs in tests/bench/results there.
 The exit status is 0 if every figure was measured, whether or not it meets its target.
@@ -17,6 +17,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import backfill
 import commits
 import load
 import speed
@@ -28,6 +29,7 @@ IN_TURN = {
     "agreement": speed.agreement,
     "launch": speed.launch,
     "commits": commits.measure,
+    "queue": backfill.measure,
 }
 SIDE_BY_SIDE = {"training": training.measure, "agents": load.agents, "rpcs": load.rpcs}
 PARTS = SIDE_BY_SIDE | IN_TURN

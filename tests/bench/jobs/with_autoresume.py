@@ -5,6 +5,7 @@ from work import Work
 
 run = autoresume.attach()
 work = Work(run.latest and run.latest.path / "state")
+run.total = work.total
 while not work.finished:
     work.train()
     if not work.finished and run.should_checkpoint(work.step):

@@ -1,4 +1,7 @@
-"""Submits the work through submitit, with the limit in minutes and the margin in seconds."""
+"""Submits the work through submitit, with the limit in minutes and the margin in seconds.
+
+A partition and a number of nodes may follow.
+"""
 
 import sys
 
@@ -23,4 +26,8 @@ executor = submitit.SlurmExecutor("submitit", max_num_timeout=100)
 executor.update_parameters(
     time=int(sys.argv[1]), signal_delay_s=int(sys.argv[2]), setup=["note-start"]
 )
+if sys.argv[3:]:
+    executor.update_parameters(
+        partition=sys.argv[3], nodes=int(sys.argv[4]), srun_args=["--nodes=1", "--ntasks=1"]
+    )
 executor.submit(Training())

@@ -19,7 +19,11 @@ def note(event, number):
 
 
 def count(event):
-    return JOURNAL.read_text().split().count(event)
+    return JOURNAL.read_text().count(f" {event} ")
+
+
+def script_began():
+    return float(JOURNAL.read_text().rpartition(" start ")[0].split()[-1])
 
 
 class Work:
@@ -28,13 +32,23 @@ class Work:
         self.step = int(state.read_text()) if state and state.exists() else 0
         self.period = round(self.scenario["peer_interval"] / self.scenario["step"])
         self.total = round(self.scenario["work"] / self.scenario["step"])
+        self.pace = self.scenario["nodes"] / int(os.environ["SLURM_JOB_NUM_NODES"])
+        self.due = script_began()
+        self.spend(self.scenario["load"])
+        self.due = None
+
+    def spend(self, seconds):
+        """Each sleep makes up for the lateness of the last, so a busy host slows nothing."""
+        self.due = (self.due or time.time()) + seconds
+        time.sleep(max(self.due - time.time(), 0))
 
     def train(self):
-        if count("trained") * self.scenario["step"] in self.scenario["crashes"][count("crash") :]:
+        crashes = self.scenario["crashes"]
+        if crashes and count("trained") * self.scenario["step"] in crashes[count("crash") :]:
             note("crash", self.step)
             os.kill(os.getpid(), signal.SIGKILL)
         note("training", self.step + 1)
-        time.sleep(self.scenario["step"])
+        self.spend(self.scenario["step"] * self.pace)
         self.step += 1
         note("trained", self.step)
         if self.finished:
@@ -57,3 +71,4 @@ class Work:
             state.with_suffix(".new").write_text(str(self.step))
             state.with_suffix(".new").replace(state)
         note("saved", index)
+        self.due = None
