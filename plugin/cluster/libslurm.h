@@ -11,6 +11,10 @@
 /* slurm.h names it, and libslurm has it, but no public header declares it. */
 void slurm_free_will_run_response_msg(void *reply);
 
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 11, 0)
+#define ESLURM_JOB_SETTING_DB_INX EAGAIN /* no update waits for slurmdbd any more */
+#endif
+
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
 #define ID_OF(job) ((job)->step_id.job_id)
 #define slurm_free_ctl_conf slurm_free_conf

@@ -7,6 +7,7 @@
 #include <grp.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <sysexits.h>
@@ -29,12 +30,20 @@ struct order {
     struct wish wish;
 };
 
-static bool is_unanswered(int error)
+/* The second comes while slurmdbd has yet to number the job's next row. */
+static bool is_passing(int error)
 {
-    return error == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT ||
+    return error == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT || error == ESLURM_JOB_SETTING_DB_INX ||
            (error >= SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR &&
             error <= SLURMCTLD_COMMUNICATIONS_SHUTDOWN_ERROR);
 }
+
+/* The last limit that we got, and the last that we asked for. Each look shares them, since one can
+ * be broken off half-way. The root side never reads them. */
+static struct tries {
+    uint32_t granted;
+    uint32_t asked;
+} * tries;
 
 /* Slurm refuses a limit below the --time-min, so the two change together. */
 static bool set_limit(uint32_t id, uint32_t minutes, uint32_t least)
@@ -45,9 +54,12 @@ static bool set_limit(uint32_t id, uint32_t minutes, uint32_t least)
     change.time_limit = minutes;
     if (least)
         change.time_min = least < minutes ? least : minutes;
-    if (slurm_update_job(&change) == SLURM_SUCCESS)
+    tries->asked = minutes;
+    if (slurm_update_job(&change) == SLURM_SUCCESS) {
+        tries->granted = minutes;
         return true;
-    if (is_unanswered(errno))
+    }
+    if (is_passing(errno))
         _exit(EX_TEMPFAIL);
     return false;
 }
@@ -82,7 +94,8 @@ static int look(const struct order *order)
     for (uint32_t i = 0; i < reply->record_count; i++) {
         const slurm_job_info_t *job = &reply->job_array[i];
         /* Another limit is somebody's choice, or Slurm has reset it. */
-        if (ID_OF(job) != order->job || job->time_limit != order->wish.given)
+        bool is_ours = job->time_limit == tries->granted || job->time_limit == tries->asked;
+        if (ID_OF(job) != order->job || !is_ours)
             continue;
         if (job->job_state & JOB_COMPLETING)
             return EX_TEMPFAIL;
@@ -140,6 +153,10 @@ int main(int count, char **arguments)
     }
     if (chdir("/") < 0) /* the job's folder may be on a file system that is to be unmounted */
         return EXIT_FAILURE;
+    tries = mmap(NULL, sizeof *tries, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (tries == MAP_FAILED)
+        return EXIT_FAILURE;
+    *tries = (struct tries){ order.wish.given, order.wish.given };
     alarm(PATIENCE_SECONDS);
     for (msec_t began = clock_now(); !is_settled(&order);)
         clock_sleep(clock_earlier(GAP_MOST, GAP_LEAST + (clock_now() - began) / 8));

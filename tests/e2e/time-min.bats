@@ -86,6 +86,45 @@ has_running_row() {
     [[ $(rows_of "$job" State) == RUNNING ]]
 }
 
+# The program that waits to set the limit, of this sandbox alone.
+find_setter() {
+    for setter in $(pgrep --full "autoresume-limit $job "); do
+        ! grep -qzxF "SLURM_CONF=$SLURM_CONF" "/proc/$setter/environ" || return 0
+    done
+    false
+}
+
+has_put_off() {
+    (($(grep -c 'to get a db_index' "$SANDBOX_DIR/log/ctld.log") >= $1))
+}
+
+puts_off_updates() {
+    scontrol update JobId="$job" Comment="$SECONDS" || true
+    has_put_off 1
+}
+
+# bats test_tags=long
+@test "a slurmdbd that is slow to answer only delays it" {
+    need_root
+    need_accounting
+    ! slurm_is_at_least 24.11 || does_not_apply "from Slurm 24.11, no update waits for slurmdbd"
+    write_script epilog <<<"until [ -e $WORK/complete ] || ((SECONDS > 200)); do sleep 0.1; done"
+    own_cluster "$(best_tracker)" --accounting --conf=Epilog="$WORK/epilog" --conf=MessageTimeout=60
+    start_cut --time=30
+    await has_running_row
+    as_user autoresume requeue --no-wait run
+    await find_setter
+    dbd=$(<"$SANDBOX_DIR/run/dbd.pid")
+    kill -STOP "$dbd" "$setter"
+    touch complete
+    await puts_off_updates || failed=1
+    kill -CONT "$setter"
+    await has_put_off 3 || failed=1
+    kill -CONT "$dbd"
+    assert_equal "${failed-}" ''
+    await waits_with 00:30:00
+}
+
 has_no_cgroup() {
     [[ -z $(find "/sys/fs/cgroup/freezer/slurm_${nodes[0]}" -name "job_$job") ]]
 }
