@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "config/fill.h"
 #include "config/options.h"
 #include "config/stage.h"
 #include "protocol/message.h"
@@ -48,6 +49,22 @@ TEST(a_bare_flag_is_on_however_slurm_spells_it)
     assert_true(accept(OPTION_RESUME, "1").resume);
     assert_false(accept(OPTION_RESUME, "0").resume);
     refuse(OPTION_RESUME, "yes", "write 1 or 0");
+}
+
+TEST(holes_are_off_unless_asked_for_and_their_terms_travel_whole)
+{
+    char text[FILL_TEXT_MAX];
+    assert_int_equal(accept(OPTION_RESUME, "").fill, TIME_OFF);
+    assert_int_equal(accept(OPTION_FILL, "(null)").fill, TIME_AUTO);
+    const struct fill_terms all[] = { { TIME_AUTO, 0 }, { 90 * SECOND, HOUR } };
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        fill_format(all[i], text);
+        struct fill_terms back = fill_parse(text);
+        assert_memory_equal(&back, &all[i], sizeof back);
+    }
+    const char *const bad[] = { "", "auto", "0,", ",auto", "-1,auto", "0,1h", "0,1,2" };
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_int_equal(fill_parse(bad[i]).choice, TIME_OFF);
 }
 
 TEST(times_are_read_in_every_documented_form)
@@ -152,6 +169,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_defaults_are_the_documented_ones),
         cmocka_unit_test(a_bare_flag_is_on_however_slurm_spells_it),
+        cmocka_unit_test(holes_are_off_unless_asked_for_and_their_terms_travel_whole),
         cmocka_unit_test(times_are_read_in_every_documented_form),
         cmocka_unit_test(a_bad_time_is_refused_with_the_fix),
         cmocka_unit_test(lengths_are_shown_as_people_say_them),

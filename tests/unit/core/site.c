@@ -144,6 +144,7 @@ TEST(a_bad_limit_or_section_names_its_line)
     refuse("enabled:\n", "enabled: its value is neither");
     refuse("limits:\n  max_resumes: none\n", "line 2: max_resumes: none is not a count");
     refuse("limits:\n  total_time: 72\n", "line 2: total_time: 72 is not a time with a unit");
+    refuse("limits:\n  min_fill: 30\n", "min_fill: 30 has no unit; write 30s or 30m, or none");
     refuse("limits:\n  total_time: 0s\n", "or unlimited");
     refuse("qos:\n  a:\n    defaults:\n      ckpt-keep: 0\n", "line 4: ckpt-keep: 0");
     refuse("qos:\n  a:\n    defaults:\n      ckpt-dir: x\n",
