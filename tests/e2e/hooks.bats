@@ -75,3 +75,42 @@ RANK=$SLURM_PROCID WORLD_SIZE=2 LOCAL_RANK=0 LOCAL_WORLD_SIZE=1 exec "$@"
 END
     assert_exact "$FOLDS" '5 13' 'srun ./rank python unedited.py transformers' --nodes=2
 }
+
+# stop_on_two_ranks SBATCH_ARGUMENT...: three epochs of 24 samples then have 9 steps, of 8 samples.
+stop_on_two_ranks() {
+    export STOP_AT=4 STOP_WITH=stop
+    job=$(submit_long --ckpt-dir=out "$@")
+    await_state "$job" FAILED
+    assert_exit_code "$job" 75
+}
+
+# assert_one_rank_ends SETTING COMMAND
+assert_one_rank_ends() {
+    job=$(submit_long --ckpt-dir=out --wrap "$2")
+    await_state "$job" COMPLETED
+    assert_log_count "$job" "ranks changed from 2 to 1 .* each update has 8 samples, with $1=2; .* goes on" 1
+    assert_log_count "$job" '^result [0-9a-f]+ (tensor[^ ]+ )?9 ' 1
+}
+
+# bats test_tags=long
+@test "an unedited Lightning script keeps its global batch on another number of ranks" {
+    use_loopback_ranks
+    echo "train('out', devices=int(Path('ranks').read_text()), strategy='ddp')" >script.py
+    command='env -u SLURM_NTASKS python unedited.py lightning script.py'
+    echo 2 >ranks
+    stop_on_two_ranks --wrap "$command"
+    echo 1 >ranks
+    assert_one_rank_ends accumulate_grad_batches "$command"
+}
+
+# bats test_tags=long
+@test "an unedited Trainer script keeps its global batch on another number of nodes" {
+    use_loopback_ranks
+    echo "train('out')" >script.py
+    write_script rank <<'END'
+RANK=$SLURM_PROCID WORLD_SIZE=$SLURM_NNODES LOCAL_RANK=0 LOCAL_WORLD_SIZE=1 exec "$@"
+END
+    command='srun ./rank python unedited.py transformers script.py'
+    stop_on_two_ranks --nodes=2 --wrap "$command"
+    assert_one_rank_ends gradient_accumulation_steps "$command"
+}

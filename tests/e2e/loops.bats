@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The examples in contrib/examples/loops, as shipped: on two ranks, and across two time limits.
 load helpers
+load command
 
 # At 100 ms each, two attempts of 5 s cannot finish them. The PyTorch loops make 7 an epoch.
 STEPS=105
@@ -101,6 +102,7 @@ runs_on() {
     open_nodes 1
     await_job "$job" runs_on "$job" 2 1
     lift_limit "$job"
+    await_shown "$job" total 140
     await_state "$job" COMPLETED
 
     assert_log_count "$job" 'ranks changed from 2 to 3 .* 48 samples, with an accumulation of 2 ' 1
