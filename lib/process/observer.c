@@ -325,6 +325,5 @@ void observer_run(const struct observer_plan *plan)
         owes_scan = turn(o);
     take_events(o);
     flush(o);
-    if (o->touches.is_last)
-        watches_close(&o->watches);
+    watches_close(&o->watches);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/socket.h>
 
 #include "util/files.h"
 #include "util/fresh.h"
@@ -29,11 +30,33 @@ void watches_forget(struct watches *watches, struct watch *watch)
     *watch = watches->all[--watches->count];
 }
 
+/* Whoever closes an inotify descriptor last waits for a grace period of the kernel's, 10 ms or so,
+ * and the task's end with it. Left unread in a socket that holds itself, it falls to the kernel's
+ * collector of such cycles, which since Linux 6.9 has a thread of its own. */
+static void close_without_waiting(int fd)
+{
+    int ends[2] = { -1, -1 };
+    if (fd >= 0 && socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends) == 0) {
+        int sent[] = { fd, ends[1] };
+        _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof sent)] = { 0 };
+        struct msghdr message = { .msg_control = control, .msg_controllen = sizeof control };
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+        *rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof sent),
+                                    .cmsg_level = SOL_SOCKET,
+                                    .cmsg_type = SCM_RIGHTS };
+        memcpy(CMSG_DATA(rights), sent, sizeof sent);
+        sendmsg(ends[0], &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+    files_close(fd);
+    files_close(ends[1]);
+    files_close(ends[0]); /* last, since to close a socket is what starts the collector */
+}
+
 void watches_close(struct watches *watches)
 {
     while (watches->count > 0)
         watches_forget(watches, watches->all);
-    files_close(watches->fd);
+    close_without_waiting(watches->fd);
 }
 
 void watches_heed_reads(struct watches *watches, const char *path, bool heed)

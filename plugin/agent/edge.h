@@ -26,6 +26,7 @@ struct host {
     struct link link;
     struct addrinfo *addresses, *address;
     pid_t coordinator; /* the lead agent's child, or 0 */
+    int link_ahead;    /* to one that waits for an srun's job; or -1 */
     int watchdog;      /* a timer that it keeps putting off; or -1 */
     bool rests;        /* the lead agent's: the job has ranks */
 
@@ -52,6 +53,7 @@ void sockets_serve_link(struct host *host);
 void family_close_channel(struct host *host);
 int family_open_signals(struct host *host);
 void family_serve_signals(struct host *host);
+void family_spawn_ahead(struct host *host);
 void family_reap(struct host *host);
 
 /* exits.c */

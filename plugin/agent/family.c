@@ -139,7 +139,8 @@ static _Noreturn void become_coordinator(int link, int watchdog)
     _exit(EXIT_FAILURE);
 }
 
-bool host_spawn(struct host *host, unsigned generation)
+/* Returns our end of its link, or -1. */
+static int fork_coordinator(struct host *host, unsigned generation)
 {
     char number[16];
     int ends[2];
@@ -148,18 +149,45 @@ bool host_spawn(struct host *host, unsigned generation)
     if (host->watchdog < 0)
         host->watchdog = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (host->watchdog < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return false;
+        return -1;
     host_leave_group(host);
     pid_t pid = fork();
     if (pid == 0)
         become_coordinator(ends[1], host->watchdog);
     close(ends[1]);
-    link_open(&host->link, ends[0]);
     if (pid > 0)
         host->coordinator = pid;
     if (pid > 0 && host->agent.child.parted)
         setpgid(0, host->agent.setup.child);
-    return true;
+    return ends[0];
+}
+
+void family_spawn_ahead(struct host *host)
+{
+    host->link_ahead = fork_coordinator(host, 0);
+}
+
+/* Returns -1 if there is none, or it has died meanwhile. */
+static int take_link_ahead(struct host *host)
+{
+    char job[LAUNCH_JOB_SIZE] = "";
+    int link = host->link_ahead;
+    host->link_ahead = -1;
+    text_copy(job, sizeof job, launch_value(LAUNCH_JOB));
+    if (link >= 0 && send(link, job, sizeof job, MSG_NOSIGNAL) == sizeof job)
+        return link;
+    files_close(link);
+    return -1;
+}
+
+bool host_spawn(struct host *host, unsigned generation)
+{
+    int link = take_link_ahead(host);
+    if (link < 0)
+        link = fork_coordinator(host, generation);
+    if (link >= 0)
+        link_open(&host->link, link);
+    return link >= 0;
 }
 
 void family_reap(struct host *host)

@@ -157,7 +157,7 @@ static void turn(struct host *host)
 
 int main(void)
 {
-    static struct host host = { .link.fd = -1, .watchdog = -1, .observer = -1 };
+    static struct host host = { .link.fd = -1, .link_ahead = -1, .watchdog = -1, .observer = -1 };
     struct setup setup = read_setup(launch_value(LAUNCH_ROLE));
     host.channel = launch_number(LAUNCH_CHANNEL, -1);
     if (!getenv(LAUNCH_ROLE) || setup.child <= 1 || host.channel < 0) {
@@ -178,6 +178,8 @@ int main(void)
         child_release(&host.agent, NULL);
     if (setup.role != AS_SRUN || setup.by_command)
         recovery_start(&host.agent, getenv(VAR_CONTACT), clock_now());
+    else /* it gets ready while srun asks for the job */
+        family_spawn_ahead(&host);
     family_reap(&host); /* family_open_signals drops a SIGCHLD that came before it */
     for (;;)
         turn(&host);

@@ -9,6 +9,11 @@
 #include "cluster/logs.h"
 #include "launch/launch.h"
 
+static struct {
+    struct cluster cluster;
+    msec_t good_until;
+} ahead;
+
 const char *cluster_lead(void)
 {
     return launch_value(LAUNCH_ROLE);
@@ -33,8 +38,19 @@ static int no_queue(struct fault *fault)
     return fault_set(fault, EPERM, "there is no queue on this machine");
 }
 
+void cluster_load_ahead(void)
+{
+    struct fault ignored;
+    if (backend()->load(&ahead.cluster, &ignored) == 0)
+        ahead.good_until = clock_now() + MINUTE;
+}
+
 int cluster_load(struct cluster *cluster, struct fault *fault)
 {
+    if (clock_now() < ahead.good_until) {
+        *cluster = ahead.cluster;
+        return 0;
+    }
     return backend()->load(cluster, fault);
 }
 

@@ -85,6 +85,9 @@ static inline bool cluster_is_federated(uint32_t id)
 
 int cluster_load(struct cluster *cluster, struct fault *fault);
 
+/* Asks now, so that a cluster_load that follows soon need not. */
+void cluster_load_ahead(void);
+
 /* Fails with ESRCH if Slurm does not know the job, or does not show it to this user. From the first
  * answer on, clock_wall is the controller's. */
 int cluster_load_job(uint32_t id, struct job_record *record, struct fault *fault);

@@ -8,6 +8,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -24,7 +25,9 @@
 #include "coordinator/superseded.h"
 #include "coordinator/time_limit.h"
 #include "launch/launch.h"
+#include "protocol/variables.h"
 #include "store/base/folder.h"
+#include "store/base/late_syncs.h"
 #include "util/files.h"
 #include "util/proc.h"
 #include "util/say.h"
@@ -147,6 +150,28 @@ static void send_to(uint32_t agent, struct message message)
     server_send(agent, &message);
 }
 
+static void allow_late_syncs(void *unused)
+{
+    (void)unused;
+    late_syncs_allow();
+}
+
+static void finish_late_syncs(void *unused)
+{
+    (void)unused;
+    if (late_syncs_finish() < 0)
+        actions_tell("WARNING: cannot sync the new folder in %s: %s; a crash of this machine may "
+                     "lose it, so check that disk",
+                     coordinator.plan.dir, strerror(errno));
+}
+
+static void open_folder(const struct action *action)
+{
+    worker_submit(WORKER_FILES, allow_late_syncs, NULL, NULL);
+    actions_start(action);
+    worker_submit(WORKER_FILES, finish_late_syncs, NULL, NULL);
+}
+
 static void act(void *context, const struct action *action)
 {
     (void)context;
@@ -158,6 +183,8 @@ static void act(void *context, const struct action *action)
         hold(action);
     else if (action->type == ACTION_FINISH)
         finish(action);
+    else if (action->type == ACTION_OPEN)
+        open_folder(action);
     else
         actions_start(action);
 }
@@ -281,14 +308,36 @@ static int refuse(const struct fault *fault)
     return EXIT_FAILURE;
 }
 
-static int start_edges(void)
+/* What needs no job. */
+static int prepare(struct fault *fault)
 {
     sigset_t all;
     sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
     coordinator.signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     coordinator.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (coordinator.bell < 0 || workers_start(coordinator.bell) < 0)
-        return -1;
+        return fault_errno(fault, "cannot start the coordinator");
+    return 0;
+}
+
+/* We were started while srun asks for its job, whose number the lead agent sends before all else.
+ * Signals from before that were not for the job. */
+static void await_job(void)
+{
+    char job[LAUNCH_JOB_SIZE];
+    struct signalfd_siginfo stale;
+    cluster_load_ahead();
+    if (recv(STDIN_FILENO, job, sizeof job, MSG_WAITALL) != sizeof job)
+        _exit(EXIT_SUCCESS);
+    job[sizeof job - 1] = '\0';
+    setenv(LAUNCH_JOB, job, 1);
+    while (read(coordinator.signals, &stale, sizeof stale) > 0)
+        continue;
+}
+
+static int start_edges(void)
+{
     if (server_start(coordinator.listener, coordinator.plan.contact.secret, take_from_server) < 0)
         return -1;
     return server_wake_on(coordinator.bell) < 0 ? -1 : server_wake_on(coordinator.signals);
@@ -327,16 +376,17 @@ static int start(struct fault *fault)
 int main(void)
 {
     struct fault fault;
-    sigset_t all;
-    if (!getenv(LAUNCH_JOB)) {
+    if (!getenv(LAUNCH_GENERATION)) {
         say("this program is started by the Slurm plugin; use sbatch --auto-resume");
         return EXIT_FAILURE;
     }
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
+    coordinator.plan.taking_over = getenv(VAR_CONTACT) != NULL; /* until the plan is made */
+    int prepared = prepare(&fault);
+    if (!getenv(LAUNCH_JOB))
+        await_job();
     /* The lead agent's hello must be the attempt's first event. */
     poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, -1);
-    if (start(&fault) < 0)
+    if (prepared < 0 || start(&fault) < 0)
         return refuse(&fault);
     for (;;)
         turn();

@@ -60,6 +60,9 @@
 #define LAUNCH_TYPED_VARIABLES "typed-variables" /* an sbatch's: see resuming.h */
 #define LAUNCH_SPOOLED_SCRIPT "spooled-script"   /* Slurm's copy */
 
+/* A coordinator that has no LAUNCH_JOB reads it from its link, padded with NULs to this size. */
+#define LAUNCH_JOB_SIZE 16
+
 /* For both: set if the batch step was killed whole for want of memory, and is only judged. */
 #define LAUNCH_AFTER_OOM "after-oom"
 

@@ -216,3 +216,18 @@ check_cannot_resume() {
 @test "so does a plain srun under salloc --auto-resume" {
     check_cannot_resume under_salloc salloc --auto-resume --ckpt-dir=run "${SHORT[@]}" srun
 }
+
+@test "a coordinator that dies while its srun is queued is replaced without a word" {
+    own_cluster "$(best_tracker)"
+    scontrol update PartitionName=main State=DOWN
+    in_terminal srun --auto-resume --time=5 probe --steps 2
+    await_screen 'queued and waiting'
+    coordinator=$(family "$terminal" | xargs ps -o pid=,comm= -p | awk '/autoresume-coor/ { print $1 }')
+    kill -KILL "$coordinator"
+    await is_gone "$coordinator"
+    scontrol update PartitionName=main State=UP
+    await_exit
+    assert_equal "$status" 0
+    assert_log tty 'attempt 0 of job'
+    refute_log tty 'has died'
+}

@@ -63,6 +63,11 @@ static bool syncfs_equals_fsync(uint32_t type)
     return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC;
 }
 
+bool durable_is_on_local_disk(int fd)
+{
+    return syncfs_equals_fsync(type_of(fd));
+}
+
 /* Since Linux 5.8. */
 static bool syncfs_reports_errors(void)
 {

@@ -18,4 +18,7 @@ int durable_tree(int dir, int witness, struct tree_walk *walk);
 /* Writes out what this host has cached of the folder `path`, for another host that commits it. */
 int durable_host(const char *path, int witness);
 
+/* On ext4, XFS or Btrfs. */
+bool durable_is_on_local_disk(int fd);
+
 #endif

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "store/base/late_syncs.h"
 #include "store/base/tree.h"
 #include "util/files.h"
 #include "util/fresh.h"
@@ -74,6 +75,7 @@ static int make_level(const char *path)
         return 0;
     if (mkdir(path, 0777) < 0)
         return errno == EEXIST ? 0 : -1;
+    late_syncs_note_new_folder();
     char above[PATH_MAX];
     int parent = files_join(above, path, "..") < 0 ? -1 : open_top(above);
     int result = parent < 0 ? 0 : tree_sync(parent);

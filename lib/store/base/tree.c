@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "store/base/late_syncs.h"
 #include "store/base/names.h"
 #include "util/files.h"
 #include "util/fresh.h"
@@ -44,6 +45,8 @@ bool tree_is_absent(int error)
 
 int tree_sync(int fd)
 {
+    if (late_syncs_take(fd))
+        return 0;
     while (fsync(fd) < 0) {
         if (errno != EINTR)
             return errno == EINVAL || errno == ENOTSUP || errno == ENOSYS ? 0 : -1;

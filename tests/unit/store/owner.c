@@ -1,4 +1,8 @@
 /* One live job owns a folder. */
+#include <fcntl.h>
+
+#include "store/base/durable.h"
+#include "store/base/late_syncs.h"
 #include "support.h"
 #include "tap.h"
 
@@ -108,6 +112,52 @@ static void a_damaged_claim_does_not_block_the_folder_for_ever(void **state)
     assert_int_equal(peek(), 1);
 }
 
+static bool is_on_local_disk(void)
+{
+    int top = open(dir, O_RDONLY | O_CLOEXEC);
+    bool local = durable_is_on_local_disk(top);
+    close(top);
+    return local;
+}
+
+static void only_a_new_folder_is_synced_late_and_a_failure_of_that_is_told(void **state)
+{
+    (void)state;
+    late_syncs_allow();
+    struct store *store = open_job(7, 0, "latest");
+    int early = tally->fsyncs;
+    tap.bad_file = "run.json";
+    int result = late_syncs_finish();
+    int late = tally->fsyncs - early;
+    tap.bad_file = NULL;
+    store_close(store);
+    if (!is_on_local_disk())
+        skip();
+    assert_int_equal(early, 0);
+    assert_int_equal(result, -1);
+    assert_true(late >= 8); /* the folder above, four of ours, and three records */
+
+    late_syncs_allow();
+    store = open_job(8, 0, "latest");
+    tally->fsyncs = 0;
+    assert_ok(late_syncs_finish());
+    assert_int_equal(tally->fsyncs, 0);
+    store_close(store);
+}
+
+/* An empty claim has a test of its own. */
+static void a_crash_before_those_syncs_does_not_stop_the_next_attempt(void **state)
+{
+    (void)state;
+    store_close(open_job(7, 0, "latest"));
+    put(".autoresume/run.json", "");
+    put(only(".autoresume/jobs/*"), "");
+    struct store *store = open_job(7, 1, "latest");
+    save(store, 1, "x");
+    store_close(store);
+    assert_int_equal(peek(), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -116,6 +166,8 @@ int main(void)
         TEST(an_owner_that_was_succeeded_changes_nothing),
         TEST(of_jobs_that_start_at_once_exactly_one_wins),
         TEST(a_damaged_claim_does_not_block_the_folder_for_ever),
+        TEST(only_a_new_folder_is_synced_late_and_a_failure_of_that_is_told),
+        TEST(a_crash_before_those_syncs_does_not_stop_the_next_attempt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
