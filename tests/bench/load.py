@@ -23,7 +23,9 @@ def sum_in_proc(pid, file, keys):
 
 def wake_ups(pids):
     """Of all their threads."""
-    threads = (task.relative_to("/proc") for pid in pids for task in Path(f"/proc/{pid}/task").iterdir())
+    threads = (
+        task.relative_to("/proc") for pid in pids for task in Path(f"/proc/{pid}/task").iterdir()
+    )
     return sum(sum_in_proc(each, "status", "(?:non)?voluntary_ctxt_switches") for each in threads)
 
 
