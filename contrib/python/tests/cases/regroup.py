@@ -3,6 +3,7 @@
 import gc
 import itertools
 import os
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -15,12 +16,16 @@ from harness import RANK, RANKS, attempt, said, seed
 
 _MEETINGS = itertools.count()
 _TOP = Path.cwd()
+# If DDP is the last to let go of a group, it waits for the group's threads while it holds the GIL,
+# which they need to end their last collective.
+_RECENT_GROUPS = deque(maxlen=2)
 
 
 def regroup(ranks):
     """Whether this process is one of them."""
     meet = _TOP / f"meet-{next(_MEETINGS)}"
     if dist.is_initialized():
+        _RECENT_GROUPS.append(dist.group.WORLD)
         dist.barrier()
         dist.destroy_process_group()
     # A forked worker that collected an old group would wait for ever for its threads.
