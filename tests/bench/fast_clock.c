@@ -25,8 +25,7 @@
 #define MILLION INT64_C(1000000)
 #define TRUE_CALLS(X)                                                                              \
     X(clock_gettime)                                                                               \
-    X(clock_nanosleep) X(ppoll) X(epoll_wait) X(pthread_cond_timedwait) X(sysinfo)                 \
-        X(timer_settime)
+    X(clock_nanosleep) X(ppoll) X(epoll_wait) X(pthread_cond_timedwait) X(sysinfo) X(timer_settime)
 #define DECLARE(name) static __typeof__(name) *true_##name;
 #define FIND(name) *(void **)&true_##name = dlsym(RTLD_NEXT, #name);
 
