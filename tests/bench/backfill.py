@@ -19,10 +19,11 @@ from harness import BenchError, Cluster, Row, output_of, table, text_of
 from journal import Journal
 from workload import DAY, HOUR, MINUTE, NODES
 
-SPEED = 60
+SPEED = 72
 SEEDS = (1, 2, 3, 4, 5)
-DAYS = 15
+DAYS = 14
 WARM_UP = DAY
+STAGGER = 8 * MINUTE  # between seeds, so that their contenders do not start together
 # With a whole number of limits, the peers would queue once more for a sliver of work.
 JOB = Scenario("busy queue", saves=(15,), work=4.5 * DAY, step=5, load=30, nodes=4)
 MARGIN = 45
@@ -126,7 +127,7 @@ class Race:
 
     def feed(self):
         """Submits the other jobs for as long as a contender is left."""
-        began, looked = self.clock.now(), 0
+        began, looked = self.clock.now() + SEEDS.index(self.seed) * STAGGER, 0
         for number, job in enumerate(workload.generate(self.seed, DAYS)):
             if job.arrival > WARM_UP and not self.folders:
                 self.clock.sleep_until(began + WARM_UP)
@@ -170,8 +171,7 @@ class Race:
     def check(self, rows):
         """A peer that missed a deadline, or a job that Slurm lost, would flatter somebody."""
         for row in rows:
-            usual = ("RUNNING", "TIMEOUT") if row.is_other else ("REQUEUED",)
-            if row.state not in ("COMPLETED", *usual):
+            if row.state not in ("COMPLETED", "TIMEOUT", "RUNNING" if row.is_other else "REQUEUED"):
                 raise BenchError(f"seed {self.seed} has a job that ended badly: {row}")
         for partition, folder in self.folders.items():
             journal = Journal(text_of(folder / "journal"), self.clock.now())

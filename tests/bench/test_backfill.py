@@ -17,14 +17,16 @@ def share(holds):
 
 
 def test_a_seed_gives_the_same_jobs_and_another_does_not():
-    assert workload.generate(1, 5) == workload.generate(1, 5) != workload.generate(2, 5)
+    assert workload.generate(1, 4) == workload.generate(1, 4) != workload.generate(2, 4)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_jobs_arrive_in_order_and_make_up_the_load(seed):
-    jobs = workload.generate(seed, 15)
-    assert all(0 < a.arrival <= b.arrival < 15 * DAY for a, b in itertools.pairwise(jobs))
-    assert 0.85 <= sum(job.nodes * job.seconds for job in jobs) / (NODES * 15 * DAY) < 0.9
+def test_the_jobs_arrive_in_order_and_make_up_the_load_whenever_a_race_ends(seed):
+    jobs = workload.generate(seed, 14)
+    assert all(0 < a.arrival <= b.arrival < 14 * DAY for a, b in itertools.pairwise(jobs))
+    for end in range(6 * DAY, 15 * DAY, 2 * DAY):
+        offered = sum(job.nodes * job.seconds for job in jobs if job.arrival < end)
+        assert 0.85 <= offered / (NODES * end) < 0.9
 
 
 def test_every_job_fits_the_machine_and_its_own_limit():

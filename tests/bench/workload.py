@@ -16,6 +16,7 @@ HOUR = 3600
 NODES = 32
 DAY = 2 * HOUR  # also the longest limit
 LOAD = 0.85
+STRETCH = 2
 # Slurm counts limits in minutes. The jobs that would be shorter are left out.
 SHORTEST = MINUTE
 
@@ -80,12 +81,18 @@ def with_rush_hours(moment, cycle):
 
 
 def generate(seed, days):
-    """Jobs that arrive within so many days, and would use LOAD of the machine in that time."""
-    rng = random.Random(seed)
-    jobs, wanted = [], LOAD * NODES * days * DAY
-    while wanted > 0:
-        jobs.append(draw_job(rng, jobs[-1].arrival if jobs else 0))
-        wanted -= jobs[-1].nodes * jobs[-1].seconds
-    pace = days * DAY / draw_job(rng, jobs[-1].arrival).arrival
-    cycle = daily_cycle()
-    return [replace(job, arrival=with_rush_hours(job.arrival * pace, cycle)) for job in jobs]
+    """Jobs that would use LOAD of the machine. The model's load swings for weeks, and a race may
+    end on any day, so the arrivals are paced anew for each stretch of STRETCH days."""
+    rng, cycle = random.Random(seed), daily_cycle()
+    jobs, wanted = [], 0
+    for day in range(0, days, STRETCH):
+        drawn = []
+        wanted += LOAD * NODES * STRETCH * DAY
+        while wanted > 0:
+            drawn.append(draw_job(rng, drawn[-1].arrival if drawn else 0))
+            wanted -= drawn[-1].nodes * drawn[-1].seconds
+        end = draw_job(rng, drawn[-1].arrival).arrival
+        for job in drawn:
+            moment = (day + job.arrival / end * STRETCH) * DAY
+            jobs.append(replace(job, arrival=with_rush_hours(moment, cycle)))
+    return jobs
