@@ -22,7 +22,6 @@ static void allow(struct plan *plan, const struct site *site, const struct polic
                   policy_describe(policy, LIMIT_RESUME).text);
     /* At the cap too, a higher --auto-resume-max would not help. */
     site_limits->max_is_capped = plan->settings.max >= policy->limits.max_resumes;
-    site_limits->max_resumes = policy->limits.max_resumes;
     plan->fill.terms = fill_parse(launch_value(LAUNCH_FILL));
     if (policy_fill_floor(policy) > plan->fill.terms.floor)
         plan->fill.terms.floor = policy_fill_floor(policy);

@@ -36,9 +36,23 @@ static msec_t limit_of(const struct job_record *job)
     return clock_earlier(job->view.length, NO_LIMIT);
 }
 
+/* It was submitted with a --time-min, which somebody has since taken away. */
+static bool has_left_holes(const struct job_record *job)
+{
+    struct fill_terms terms = fill_parse(launch_value(LAUNCH_FILL));
+    msec_t limit;
+    return terms.choice != TIME_OFF && job->time_min == 0 &&
+           duration_parse(launch_value(LAUNCH_SUBMITTED_LIMIT), &limit) == 0 &&
+           fill_first(terms, coordinator.plan.settings.lead, limit) < limit;
+}
+
 void time_limit_begin(const struct job_record *job)
 {
     struct fill *fill = &coordinator.plan.fill;
+    if (has_left_holes(job)) {
+        fill->terms.choice = TIME_OFF;
+        actions_tell("the job's TimeMin has been cleared, so it takes no more holes");
+    }
     bool may_be_cut = job->time_min > 0 || fill->terms.choice != TIME_OFF;
     wish_file = may_be_cut ? launch_number(LAUNCH_WISH, -1) : -1;
     backfilled = job->backfilled && job->time_min > 0;

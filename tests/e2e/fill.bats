@@ -107,7 +107,7 @@ has_row_running() {
     await has_row_running "$job"
     assert_state "$plain" PENDING
     await_said "$job" next_hole least='1 min'
-    assert_said "$job" resuming number=1 max=1
+    assert_said "$job" resuming_in_holes number=1 most=2
     await waits_with 00:01:00 00:30:00
     touch go
     await_state "$wide" RUNNING
@@ -154,6 +154,18 @@ END
     await_rows "$job" 2
     assert_equal "$(rows_of "$job" State,Timelimit | grep -v PENDING | xargs)" \
         "REQUEUED|04:00:00 REQUEUED|$short"
+}
+
+# bats test_tags=long
+@test "a job whose TimeMin is cleared takes no more holes" {
+    job=$(submit --hold --time=60 --auto-resume --auto-resume-fill --ckpt-dir=run --ckpt-interval=1s \
+        go-on.sh "${PROBE[@]}")
+    as_user scontrol update JobId="$job" TimeMin=0
+    scontrol release "$job"
+    has_trained
+    await_start "$job" 1
+    assert_said "$job" 2 holes_left
+    assert_equal "$(job_field "$job" TimeMin)" N/A
 }
 
 # bats test_tags=long

@@ -74,21 +74,20 @@ SCENARIO(many_short_attempts_do_not_use_up_the_cap)
 
 SCENARIO(short_attempts_use_up_the_cap_once_they_add_up_to_it)
 {
-    fill(20 * MINUTE, 20 * MINUTE, 2000);
-    options->max = 2;
+    fill(30 * MINUTE, 30 * MINUTE, 900);
+    options->max = 1;
     play();
-    assert_ends(SLURM_FAILED, 75, 6);
+    assert_ends(SLURM_FAILED, 75, 4);
     assert_fact("end detail=*auto-resume-max*");
 }
 
-SCENARIO(the_sites_cap_counts_every_short_attempt)
+SCENARIO(nor_do_they_use_up_the_sites_cap)
 {
     fill(3 * MINUTE, 3 * MINUTE, 100);
     options->max = 1;
-    site->site_limits.max_resumes = 3;
+    site->site_limits.max_is_capped = true;
     play();
-    assert_ends(SLURM_FAILED, 75, 4);
-    assert_fact("end detail=@site_resumes_used_up");
+    assert_that(world.slurm.state == SLURM_COMPLETED);
 }
 
 static void watch_in_holes(msec_t choice, msec_t hole, int64_t save_every, int64_t steps)
@@ -149,7 +148,7 @@ SCENARIO(where_the_site_allows_no_holes_the_next_attempt_takes_none)
 SCENARIO(the_last_attempt_asks_only_for_what_it_needs)
 {
     fill(30 * MINUTE, 0, 420);
-    job->gives_total = true;
+    job->total = job->steps;
     play();
     assert_completes(2);
     assert_between(got(1), 16 * MINUTE, 21 * MINUTE);
@@ -168,7 +167,7 @@ SCENARIO(with_no_total_the_last_attempt_asks_for_the_whole_limit)
 SCENARIO(a_total_says_nothing_of_later_stages)
 {
     fill(30 * MINUTE, 0, 420);
-    job->gives_total = true;
+    job->total = job->steps;
     job->stages = 2;
     play();
     assert_between(got(1), HOUR, HOUR);
@@ -178,8 +177,32 @@ SCENARIO(a_total_says_nothing_of_later_stages)
 SCENARIO(a_last_attempt_that_was_too_short_is_followed_by_another)
 {
     fill(30 * MINUTE, 0, 420);
-    job->gives_total = true;
+    job->total = job->steps;
+    options->max = 1;
     when("launch attempt=1", SET_PACE, .length = 25 * SECOND, .always = true);
     play();
     assert_completes(3);
+}
+
+SCENARIO(the_attempt_that_uses_up_the_sites_time_is_not_shortened)
+{
+    fill(30 * MINUTE, 0, 420);
+    job->total = job->steps;
+    site->site_limits.total_time = 70 * MINUTE;
+    play();
+    assert_completes(2);
+    assert_between(got(1), HOUR, HOUR);
+}
+
+SCENARIO(work_after_the_last_step_that_a_hole_cut_short_gets_the_whole_limit)
+{
+    fill(5 * MINUTE, 5 * MINUTE, 21);
+    job->total = 20;
+    job->busy_every = 20;
+    job->busy_time = 10 * MINUTE;
+    options->interval = MINUTE;
+    play();
+    assert_completes(2);
+    assert_fact("said past_total");
+    assert_between(got(1), HOUR, HOUR);
 }

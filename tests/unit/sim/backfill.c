@@ -40,7 +40,7 @@ msec_t backfill_grant(void)
 int64_t backfill_count_attempts(void)
 {
     const struct backfill *backfill = &world.backfill;
-    if (world.plan.fill.terms.choice == TIME_OFF || world.plan.site_limits.max_is_capped)
+    if (world.plan.fill.terms.choice == TIME_OFF)
         return world.slurm.restarts;
     return (backfill->used - backfill->granted) / world.scenario.limit - 1;
 }

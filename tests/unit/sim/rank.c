@@ -305,6 +305,6 @@ void rank_start(void *subject)
     message_add(&attach, &room, "%s", world.scenario.names_dir ? "/own" : "");
     task->socket = socket_connect(task->host, PID_TASKS + task->rank, task, hear);
     task->socket->page.device_bytes = world.plan.gpus ? 4000000000 : 0;
-    task->socket->page.total = world.scenario.gives_total ? world.scenario.steps : 0;
+    task->socket->page.total = world.scenario.total;
     call(task, attach);
 }

@@ -124,6 +124,7 @@ static void derive_holes(struct plan *plan, struct scenario *s)
                                 .stretches = s->tasks % 2,
                                 .least = MINUTE };
     s->hole = MINUTE;
+    s->total = s->steps % 3 ? s->steps : 0;
 }
 
 static void describe(const struct scenario *s, const struct plan *plan)

@@ -61,13 +61,13 @@ struct scenario {
     bool marks_finish;    /* with a *.finished file */
     bool forgets;         /* it saves, but never loads */
     bool resubmits;       /* the script's trap calls sbatch */
-    bool gives_total;
     bool names_dir;       /* it attaches with a dir= */
     bool saves_elsewhere; /* with no --ckpt-dir, where we do not look */
     bool differs;         /* its tasks have different command lines */
     bool requeues_in_grace;
     bool bad_gpu; /* every check finds one, wherever the job runs */
     int64_t steps;
+    int64_t total;      /* that it gives, or 0 */
     int64_t save_every; /* unasked; 0: never */
     int64_t keep_every;
     int64_t bug_step;    /* it crashes there every time; 0: nowhere */

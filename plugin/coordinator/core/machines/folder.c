@@ -28,6 +28,11 @@ int64_t folder_step(const struct folder *f)
     return larger(polled, f->visit.saved ? folder_saved_step(f) : -1);
 }
 
+bool folder_is_past_total(const struct folder *f)
+{
+    return f->memory.total > 0 && folder_step(f) == f->memory.total;
+}
+
 msec_t folder_periodic_since(const struct folder *f)
 {
     return larger(f->group.formed_at, f->save.history.closed_at);

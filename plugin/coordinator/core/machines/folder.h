@@ -81,6 +81,8 @@ bool folder_has_lost_all(const struct folder *f);
 /* The last step that was saved, or -1; and the last that was seen or saved. */
 int64_t folder_saved_step(const struct folder *f);
 int64_t folder_step(const struct folder *f);
+/* Its program has taken the last step of its total, and so polls no more. */
+bool folder_is_past_total(const struct folder *f);
 /* From when the next periodic checkpoint is counted. */
 msec_t folder_periodic_since(const struct folder *f);
 

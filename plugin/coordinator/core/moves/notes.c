@@ -69,7 +69,7 @@ void note_missed_saves(struct attempt *a)
         bool has_saved = f->group.stopped || f->watch.seen_at >= since;
         bool started_slowly = f->group.present > 0 && !f->hang.stepped;
         bool is_in_use = folder_is_open(f) && is_active(a, f);
-        if (!is_in_use || has_saved || started_slowly)
+        if (!is_in_use || has_saved || started_slowly || folder_is_past_total(f))
             continue;
         estimate_missed_save(&f->memory, awake_since(&a->out, since));
         remember(a, f);

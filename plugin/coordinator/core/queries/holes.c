@@ -1,6 +1,7 @@
 #include "coordinator/core/queries/holes.h"
 
 #include "coordinator/core/queries/timing.h"
+#include "util/text.h"
 
 #define COST_FACTOR 10 /* a hole is this many times what starting, loading and saving take */
 #define UNSEEN_START (5 * MINUTE) /* of a program that shows us no steps */
@@ -73,14 +74,6 @@ static msec_t shortest_of_use(const struct attempt *a, const struct folder *f)
     return length;
 }
 
-static msec_t shortest_worth_its_cost(const struct attempt *a, const struct folder *f)
-{
-    if (is_only_watched(f))
-        return COST_FACTOR * start_cost(a, f);
-    return COST_FACTOR * (start_cost(a, f) + f->memory.save_time) +
-           timing_lead(a, a->plan->fill.whole);
-}
-
 /* Where backfill gives no more than is asked for, each short attempt costs a place in the queue.
  * So the length doubles while it is had at once, and otherwise tends to twice the wait. */
 static msec_t shortest_worth_its_wait(const struct attempt *a)
@@ -97,7 +90,20 @@ static void lengthen(struct hole_choice *choice, msec_t least, const char *why)
     if (least <= choice->next.least)
         return;
     choice->next.least = least;
-    choice->why = why;
+    text_copy(choice->why, sizeof choice->why, why);
+}
+
+static void lengthen_for_cost(const struct attempt *a, const struct folder *f,
+                              struct hole_choice *out)
+{
+    char why[sizeof out->why];
+    bool is_asked = !is_only_watched(f);
+    msec_t cost = start_cost(a, f) + (is_asked ? f->memory.save_time : 0);
+    text_format(
+        why, sizeof why,
+        "starting, loading and saving, reckoned at %s, should take under a tenth of an attempt",
+        SHOW(cost));
+    lengthen(out, COST_FACTOR * cost + (is_asked ? timing_lead(a, a->plan->fill.whole) : 0), why);
 }
 
 /* A coordinator that takes over has not seen the start, nor has one whose attempt got nowhere. */
@@ -113,14 +119,15 @@ static void choose_least(const struct attempt *a, const struct folder *f, struct
     bool learns = fill->terms.choice == TIME_AUTO;
     if (run->needs_whole)
         lengthen(out, fill->whole, "this one's hole held no progress");
+    if (folder_is_past_total(f))
+        lengthen(out, fill->whole, "what follows the last step cannot be saved half-way");
     if (!learns)
         lengthen(out, fill->terms.choice, "--auto-resume-fill says so");
     else if (!has_seen_costs(a))
         lengthen(out, fill->least ? fill->least : fill_first(fill->terms, 0, fill->whole),
                  "this one has not shown what it needs");
     else
-        lengthen(out, shortest_worth_its_cost(a, f),
-                 "starting, loading and saving then take under a tenth of it");
+        lengthen_for_cost(a, f, out);
     if (has_seen_costs(a))
         lengthen(out, shortest_of_use(a, f), "a shorter one would hold no checkpoint");
     lengthen(out, with_margin(run->too_short), "a shorter one has held no progress");
@@ -138,7 +145,7 @@ static msec_t time_to_finish(const struct attempt *a, const struct folder *f, in
     int64_t steps_done = f->latest_step - f->visit.trained_step;
     bool is_alone = a->folders.count == 1 && !f->memory.staged && !f->memory.has_runs;
     bool has_pace = has_seen_costs(a) && f->visit.trained_at && f->saved_from > f->visit.trained_at;
-    if (!is_alone || !has_pace || steps_done <= 0 || steps_left <= 0)
+    if (!is_alone || !has_pace || steps_done <= 0 || steps_left <= 0 || folder_is_past_total(f))
         return NEVER;
     double work =
         (double)(f->saved_from - f->visit.trained_at) / (double)steps_done * (double)steps_left;
@@ -158,6 +165,9 @@ struct hole_choice holes_choose(const struct attempt *a)
     /* No floor keeps a job from asking for a short limit. */
     msec_t need = larger(time_to_finish(a, f, out.steps_left), a->root->memory.too_short * 2);
     msec_t limit = fill_bound((struct fill_terms){ 0 }, need, fill->whole);
+    msec_t allowed = a->plan->site_limits.total_time;
+    if (allowed > 0 && a->root->memory.job_time + limit >= allowed) /* none could follow it */
+        limit = fill->whole;
     choose_least(a, f, &out);
     out.next.least = fill_bound(fill->terms, out.next.least, limit);
     out.next.limit = limit < fill->whole ? limit : 0;

@@ -8,7 +8,7 @@
 
 struct hole_choice {
     struct next_limits next;
-    const char *why;    /* for `least`, as a clause that follows "since" */
+    char why[128];      /* for `least`, as a clause that follows "since" */
     int64_t steps_left; /* if there is a `limit` */
 };
 

@@ -13,23 +13,22 @@ bool resume_is_listed(const struct attempt *a, enum reason cause)
     return settings->resume && listed & 1U << cause;
 }
 
-int64_t resume_allowance(const struct attempt *a)
+/* Holes count as the part of the limit that they are, so a job that takes them may run for no less
+ * time than one that does not. */
+static int64_t allowance(const struct attempt *a)
 {
-    const struct site_limits *site = &a->plan->site_limits;
-    int64_t own = a->plan->settings.max + a->root->memory.spared / SPARED_PER_ATTEMPT;
-    if (site->max_is_capped)
-        return a->plan->settings.max;
-    return site->max_resumes > 0 && site->max_resumes < own ? site->max_resumes : own;
+    const struct memory *run = &a->root->memory;
+    int64_t spared = run->spared + (run->judged ? 0 : holes_spared(a));
+    return a->plan->settings.max + (spared + SPARED_PER_ATTEMPT - 1) / SPARED_PER_ATTEMPT;
 }
 
 static const char *used_up(const struct attempt *a, int64_t resumes)
 {
     const struct site_limits *site = &a->plan->site_limits;
     msec_t time = a->root->memory.job_time + awake_since(&a->out, a->folders.timed_at);
-    if (resumes > resume_allowance(a))
-        return site->max_is_capped || resume_allowance(a) == site->max_resumes
-                   ? "the site's limit on resumes is used up"
-                   : "--auto-resume-max is used up";
+    if (resumes > allowance(a))
+        return site->max_is_capped ? "the site's limit on resumes is used up"
+                                   : "--auto-resume-max is used up";
     return site->total_time > 0 && time >= site->total_time
                ? "the site's limit on a job's total time is used up"
                : NULL;
@@ -58,13 +57,9 @@ const char *resume_obstacle(const struct attempt *a, enum reason cause)
 
 int64_t resume_count_left(const struct attempt *a)
 {
-    const struct site_limits *site = &a->plan->site_limits;
     if (resume_obstacle(a, REASON_TIMEOUT))
         return 0;
-    if (!takes_holes(a) || site->max_is_capped)
-        return resume_allowance(a) - (int64_t)a->plan->attempt;
-    bool has_cap = site->max_resumes > 0 && site->max_resumes < INT64_MAX;
-    return has_cap ? site->max_resumes - (int64_t)a->plan->attempt : -1;
+    return takes_holes(a) ? -1 : allowance(a) - (int64_t)a->plan->attempt;
 }
 
 msec_t resume_time_left(const struct attempt *a)

@@ -10,8 +10,6 @@
     "all nodes share, or submit it again to start over"
 
 bool resume_is_listed(const struct attempt *a, enum reason cause);
-/* The most resumes. Toward the user's cap, a hole counts as the part of the limit that it is. */
-int64_t resume_allowance(const struct attempt *a);
 /* Why there would be none after an attempt that made progress, or NULL. */
 const char *resume_obstacle(const struct attempt *a, enum reason cause);
 /* For status: how many resumes may follow a time limit, or -1 if there is no telling. */

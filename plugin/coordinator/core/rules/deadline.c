@@ -68,6 +68,13 @@ static void report_late(struct attempt *a)
             return;
         }
     }
+    if (folder_is_past_total(current_folder(a)) && !is_writing(a)) {
+        tell(&a->out,
+             "the limit is %s away, and the program is past its last step, where it cannot be "
+             "asked to save; the run goes back to its last checkpoint",
+             left.text);
+        return;
+    }
     if (a->stop.cause.reason == REASON_TIMEOUT)
         note_missed_saves(a);
     bool has_saved = a->verdict.progressed && a->stop.state == STOP_DRAINING;

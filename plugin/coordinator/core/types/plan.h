@@ -25,7 +25,6 @@ enum resume_by {
 struct site_limits {
     char no_resume[256]; /* why it gets no further attempt, as a clause that follows "since" */
     bool max_is_capped;  /* settings.max is the site's cap, and not what the user asked for */
-    int64_t max_resumes; /* that cap, if it is not */
     msec_t total_time;   /* for all its attempts together */
 };
 
