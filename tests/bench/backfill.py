@@ -19,8 +19,8 @@ from harness import BenchError, Cluster, Row, output_of, table, text_of
 from journal import Journal
 from workload import DAY, HOUR, MINUTE, NODES
 
-SPEED = 72
-SEEDS = (1, 2, 3, 4, 5)
+SPEED = 90
+SEEDS = (1, 2, 3, 4)
 DAYS = 14
 WARM_UP = DAY
 STAGGER = 8 * MINUTE  # between seeds, so that their contenders do not start together
