@@ -36,15 +36,15 @@ def every_case():
                 yield ranks, f"{module}.{name}"
 
 
-def run_harness(python, site, folder, ranks):
+def run_harness(python, path, folder, ranks, modules, **extra):
     processes = []
     with (folder / "log").open("w") as log:
         for rank in range(ranks):
-            variables = environment(**QUIET, PYTHONPATH=site, HOME=folder)
+            variables = environment(**QUIET, **extra, PYTHONPATH=path, HOME=folder)
             if ranks > 1:  # as a launcher sets them; the ranks meet in a file
                 variables.update(RANK=str(rank), WORLD_SIZE=str(ranks), LOCAL_RANK=str(rank))
                 variables.update(LOCAL_WORLD_SIZE=str(ranks), MASTER_ADDR="127.0.0.1")
-            command = [python, CASES / "harness.py", *MODULES[ranks]]
+            command = [python, CASES / "harness.py", *modules]
             processes.append(
                 subprocess.Popen(command, cwd=folder, env=variables, stdout=log, stderr=log)
             )
@@ -59,7 +59,8 @@ def run_harness(python, site, folder, ranks):
 
 @pytest.fixture(scope="module", params=MODULES)
 def results(request, torch_python, site, tmp_path_factory):
-    return run_harness(torch_python, site, tmp_path_factory.mktemp("cases"), request.param)
+    folder, ranks = tmp_path_factory.mktemp("cases"), request.param
+    return run_harness(torch_python, site, folder, ranks, MODULES[ranks])
 
 
 @pytest.mark.parametrize(
