@@ -7,14 +7,14 @@ import operator
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 import torch.distributed as dist
 
-from . import _generators, _gradients, _optimizers, _random, _resize
+from . import _generators, _gradients, _optimizers, _random, _resize, _slips
 from ._attach import attach
 from ._dealt import DealtFeed, Rule, is_dealt
 from ._decks import Deck, NoDeckError
@@ -48,6 +48,7 @@ class BaseLoop(ABC):
     """`step` counts finished updates, `epoch` finished epochs, and `batch` this epoch's batches."""
 
     _KIND: str
+    _DUE: str  # how a script asks whether a batch ends its update
 
     def __init__(self, feed: Feed | None, global_batch: int | None) -> None:
         self._feed = feed
@@ -69,6 +70,7 @@ class BaseLoop(ABC):
         self._widest = 0  # the most batches that an update has had
         self._epoch_length = 0  # the batches of the last one, which a `break` may have ended
         self._last_epoch: int | None = None  # as epochs() was told
+        self._watch: _slips.Watch | None = None
         if feed:
             feed.speaks = self.run.rank == 0
         if self._rule:
@@ -90,6 +92,9 @@ class BaseLoop(ABC):
 
     @abstractmethod
     def _all_optimizers(self) -> Iterable[Any]: ...
+
+    @abstractmethod
+    def _all_objects(self) -> Iterable[Any]: ...
 
     @abstractmethod
     def _deck(self) -> Deck:
@@ -224,7 +229,7 @@ class BaseLoop(ABC):
             self._open += 1
             self._accumulating, self._poll_due, self._in_body = True, False, True
             try:
-                with self._around_batch():
+                with self._watched(), self._around_batch():
                     yield batch
             finally:  # a `break` comes here too
                 self._in_body = False
@@ -233,6 +238,24 @@ class BaseLoop(ABC):
             if self._poll_due and not feed.is_last(self.batch):
                 self._poll()
         self.end_epoch()
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        """Where we choose the accumulation, the script must follow it."""
+        turn, watch, step = self._turn(), self._watch, self.step
+        ends_epoch = self._feed and self._feed.is_last(self.batch)
+        satisfied = watch and watch.updates >= _slips.UPDATES and not ends_epoch
+        if turn is None or satisfied or (watch and watch.slip):
+            yield
+            return
+        watch = self._watch = watch or _slips.Watch(self._all_objects(), self._DUE)
+        with watch.batch(last=turn.ends_update, counted=lambda: self.step > step):
+            yield
+        if watch.slip:
+            text = f"the updates depend on the number of ranks: in batch {self.batch}, {watch.slip}"
+            if self._rule:
+                raise Error(text)
+            self._say(text)  # the script has not asked for a global batch, so it may go on
 
     def _begin_epoch(self, feed: Feed) -> Iterator[Any]:
         loaded = self._loaded

@@ -46,6 +46,7 @@ class Loop(BaseLoop):
     """
 
     _KIND = "autoresume.accelerate.Loop"
+    _DUE = "accelerator.sync_gradients"
 
     def __init__(
         self, accelerator: Accelerator, loader: Any = None, *, global_batch: int | None = None
@@ -153,6 +154,11 @@ class Loop(BaseLoop):
 
     def _all_optimizers(self) -> Iterator[Any]:
         return iter(self._accelerator._optimizers)
+
+    def _all_objects(self) -> Iterator[Any]:
+        accelerator = self._accelerator
+        yield from (*accelerator._models, *accelerator._optimizers, *accelerator._custom_objects)
+        yield from (getattr(one, "scheduler", one) for one in accelerator._schedulers)
 
     def _save_objects(self, folder: Path) -> None:
         accelerator = self._accelerator

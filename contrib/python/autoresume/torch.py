@@ -42,6 +42,7 @@ class Loop(BaseLoop):
     """
 
     _KIND = "autoresume.torch.Loop"
+    _DUE = "loop.update_due"
 
     def __init__(
         self, *, loader: Any = None, global_batch: int | None = None, **objects: Any
@@ -118,6 +119,9 @@ class Loop(BaseLoop):
 
     def _all_optimizers(self) -> Iterator[Any]:
         return self._objects.optimizers()
+
+    def _all_objects(self) -> Iterator[Any]:
+        return iter(self._others)
 
     def _save_objects(self, folder: Path) -> None:
         self._objects.save(folder, self.run.rank)

@@ -15,7 +15,7 @@ CASES = Path(__file__).with_name("cases")
 MODULES = {
     1: ["torch_alone", "torch_objects", "accelerate_any", "trackers_alone"],
     2: ["torch_ranks", "accelerate_any"],
-    4: ["torch_resized", "accelerate_resized", "trainers_resized"],
+    4: ["torch_resized", "accelerate_resized", "slips", "trainers_resized"],
 }
 QUIET = {
     "OMP_NUM_THREADS": 1,
