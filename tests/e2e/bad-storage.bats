@@ -3,6 +3,7 @@
 # Such a folder may lose events, so the log is the witness.
 
 load helpers
+load freeze
 load faults
 
 teardown() {
@@ -18,23 +19,6 @@ mount_disk() {
     mkdir disk
     mount "$@" disk || skip "cannot mount a file system here"
     chown "$SANDBOX_USER:" disk
-}
-
-# A frozen file system holds its writers in the kernel, as a dead file server does. It thaws by
-# itself should this test be killed.
-freeze() {
-    mountpoint --quiet disk
-    mkfifo thaw
-    setsid bash -c 'read -r _ <thaw; fsfreeze --unfreeze disk' 3>&- &
-    thawer=$!
-    exec {frozen}>thaw
-    fsfreeze --freeze disk
-}
-
-thaw() {
-    exec {frozen}>&-
-    frozen=''
-    wait "$thawer"
 }
 
 @test "a disk that fills is warned of, fails only the saves, and is used again once it has room" {

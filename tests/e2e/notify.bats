@@ -2,6 +2,7 @@
 # --auto-resume-notify, and Slurm's own mail.
 # shellcheck disable=SC2016,SC2154 # the jobs' shells expand these; run sets stderr
 load helpers
+load freeze
 load faults
 load command
 
@@ -19,21 +20,6 @@ teardown() {
     [[ -z ${frozen-} ]] || thaw
     e2e_teardown
     ! mountpoint --quiet "$WORK/disk" || umount --lazy "$WORK/disk"
-}
-
-# It thaws by itself should this test be killed.
-freeze() {
-    mkfifo thaw
-    setsid bash -c 'read -r _ <thaw; fsfreeze --unfreeze disk' 3>&- &
-    thawer=$!
-    exec {frozen}>thaw
-    fsfreeze --freeze disk
-}
-
-thaw() {
-    exec {frozen}>&-
-    frozen=''
-    wait "$thawer"
 }
 
 # notices JOB: the occasions so far.
