@@ -253,9 +253,13 @@ class BaseLoop(ABC):
             yield
         if watch.slip:
             text = f"the updates depend on the number of ranks: in batch {self.batch}, {watch.slip}"
-            if self._rule:
+            if self._is_steered():
                 raise Error(text)
-            self._say(text)  # the script has not asked for a global batch, so it may go on
+            self._say(text)  # its own accumulation would have shown the same
+
+    def _is_steered(self) -> bool:
+        """Whether a slip would make the updates other than the script means them."""
+        return self._rule is not None
 
     def _begin_epoch(self, feed: Feed) -> Iterator[Any]:
         loaded = self._loaded

@@ -93,6 +93,10 @@ class Pace:
         self._rule = rule
         self._accelerator.gradient_accumulation_steps = accumulation
 
+    def accumulates_more(self) -> bool:
+        """Than the script has asked for."""
+        return bool(self._accelerator.gradient_accumulation_steps > self._given)
+
     def come_near(self, rule: Rule, layout: State) -> list[str]:
         """For a loader whose batches we do not choose, and which so has no fillers."""
         accumulation = max(1, round(rule.global_batch / layout["turn"]))

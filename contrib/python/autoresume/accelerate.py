@@ -72,6 +72,9 @@ class Loop(BaseLoop):
     def _accumulation(self) -> int:
         return max(self._widest, int(self._accelerator.gradient_accumulation_steps))
 
+    def _is_steered(self) -> bool:
+        return super()._is_steered() or self._pace.accumulates_more()
+
     def _around_batch(self) -> AbstractContextManager[None]:
         feed, turn = self._feed, self._turn()
         if turn and isinstance(feed, DealtFeed):

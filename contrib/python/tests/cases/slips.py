@@ -123,6 +123,13 @@ def case_slips_under_accelerate_are_named():
         assert_refused(style, with_accelerate(style, 8), complaint)
 
 
-def case_a_script_that_gave_no_global_batch_is_told_and_goes_on():
-    assert run("run", with_accelerate("schedules"), (2, 2), 1).log.count("scheduler steps") == 1
+def case_a_slip_that_only_our_accumulation_brings_out_is_refused_with_no_global_batch_too():
+    def train(outcome):
+        if torch.distributed.is_initialized() and torch.distributed.get_world_size() == 2:
+            with_accelerate("clears the model")(outcome)
+            return
+        with pytest.raises(autoresume.Error, match=r"zero_grad\(\) drops"):
+            with_accelerate("clears the model")(outcome)
+
+    run("run", train, (2, 2), 1)
     assert "depend on" not in run("right", with_accelerate(None), (2, 2), 1).log
