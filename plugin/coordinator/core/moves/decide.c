@@ -5,7 +5,6 @@
 #include "coordinator/core/moves/notes.h"
 #include "coordinator/core/queries/holes.h"
 #include "coordinator/core/queries/resume.h"
-#include "util/text.h"
 
 static void clear_stalls(struct attempt *a)
 {
@@ -78,36 +77,35 @@ static void give_up(struct attempt *a, const char *why)
     verdict_record_why(&a->verdict, &a->out, why);
 }
 
-static void count_resumes(const struct attempt *a, char *text, size_t size)
+static void tell_of_resume(struct attempt *a)
 {
-    int64_t number = (int64_t)a->plan->attempt + 1;
-    int64_t max = a->plan->settings.max;
+    const struct plan *plan = a->plan;
+    int64_t number = (int64_t)plan->attempt + 1;
     int64_t spared = a->root->memory.spared;
-    if (spared == 0)
-        text_format(text, size, "resume %" PRId64 " of %" PRId64, number, max);
+    const char *blamed = has_faulty_nodes(a) ? ", with the fault laid on " : "";
+    if (spared > 0)
+        tell(&a->out,
+             "requeueing (resume %" PRId64 "; its attempts add up to %.2f of the %" PRId64
+             " time limits that it may use)%s%s",
+             number, (double)number - (double)spared / SPARED_PER_ATTEMPT, plan->settings.max + 1,
+             blamed, a->blame.faulty);
     else
-        text_format(text, size,
-                    "resume %" PRId64 "; its attempts add up to %.2f of the %" PRId64
-                    " time limits that it may use",
-                    number, (double)number - (double)spared / SPARED_PER_ATTEMPT, max + 1);
+        tell(&a->out, "%s (resume %" PRId64 " of %" PRId64 ")%s%s",
+             plan->local                          ? "starting the command again"
+             : plan->resume_by == RESUME_BY_RERUN ? "asking for a new allocation"
+                                                  : "requeueing",
+             number, plan->settings.max, blamed, a->blame.faulty);
 }
 
 static void resume(struct attempt *a)
 {
-    const struct plan *plan = a->plan;
-    char count[128];
-    count_resumes(a, count, sizeof count);
     verdict_enter(&a->verdict, VERDICT_RESUME);
     if (a->verdict.stalls > 0 && had_its_chance(a))
         tell(&a->out, "this attempt made no progress; one more like it will end the job");
     if (a->requeue.state == REQUEUE_DONE)
         tell(&a->out, "the job is back in the queue already");
     else
-        tell(&a->out, "%s (%s)%s%s",
-             plan->local                          ? "starting the command again"
-             : plan->resume_by == RESUME_BY_RERUN ? "asking for a new allocation"
-                                                  : "requeueing",
-             count, has_faulty_nodes(a) ? ", with the fault laid on " : "", a->blame.faulty);
+        tell_of_resume(a);
     record(&a->out, 0, "requeue", -1, reason_name(a->stop.cause.reason));
 }
 
