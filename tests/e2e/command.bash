@@ -37,6 +37,15 @@ await_shown() {
     await shows "$@"
 }
 
+shown_step() {
+    ar status --json "$1" | grep -oP '"step": \K\d+' | head -n 1
+}
+
+has_passed() {
+    local step
+    step=$(shown_step "$1") && ((step > $2))
+}
+
 # saved_step TEXT JOB OUTCOME: the step that a request's answer names. OUTCOME is a code.
 saved_step() {
     local saved outcome

@@ -162,6 +162,7 @@ END
         go-on.sh "${PROBE[@]}")
     as_user scontrol update JobId="$job" TimeMin=0
     scontrol release "$job"
+    await_start "$job"
     has_trained
     await_start "$job" 1
     assert_said "$job" 2 holes_left

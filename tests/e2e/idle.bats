@@ -5,15 +5,6 @@ load helpers
 load command
 load faults
 
-shown_step() {
-    ar status --json "$1" | grep -oP '"step": \K\d+' | head -n 1
-}
-
-has_passed() {
-    local step
-    step=$(shown_step "$1") && ((step > $2))
-}
-
 # Each thread's context switches, for the script's agent and those of the ranks.
 wake_ups() {
     local agents rank agent

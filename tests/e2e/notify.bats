@@ -159,7 +159,7 @@ END
         --at step,step=20,once:gate=go)
     await test -s slow.pid
     touch go
-    await_shown "$job" state training
+    await has_passed "$job" 20
     ar checkpoint "$job"
     refute is_gone "$(<slow.pid)"
     ar requeue "$job"
