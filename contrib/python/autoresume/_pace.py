@@ -19,6 +19,7 @@ from . import _schedules
 from ._dealt import Rule
 from ._decks import NoDeckError
 from ._feed import State
+from ._keeping import keeping
 
 _BY_HAND = (
     "the script does not train each batch inside accelerator.accumulate() with "
@@ -29,14 +30,9 @@ _BY_HAND = (
 @contextmanager
 def _wrapped(owner: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None]:
     """Only for the block, so that the owner can still be pickled for a worker."""
-    own = vars(owner).get(name)
-    vars(owner)[name] = partial(wrapper, getattr(owner, name))
-    try:
+    with keeping(owner, name):
+        vars(owner)[name] = partial(wrapper, getattr(owner, name))
         yield
-    finally:
-        vars(owner).pop(name, None)
-        if own:
-            vars(owner)[name] = own
 
 
 class Pace:

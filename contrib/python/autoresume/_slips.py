@@ -20,6 +20,8 @@ from torch.nn.utils import clip_grad
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
+from ._keeping import keeping
+
 UPDATES = 4
 _CLIP = "_clip_grads_with_norm_"  # clip_grad_norm_ calls it, however that was imported
 
@@ -41,14 +43,9 @@ class _Spy:
 
 @contextmanager
 def _spying(owner: Any, name: str, around: Callable[..., Any]) -> Iterator[None]:
-    own = vars(owner).get(name)
-    vars(owner)[name] = _Spy(owner, name, around)
-    try:
+    with keeping(owner, name):
+        vars(owner)[name] = _Spy(owner, name, around)
         yield
-    finally:
-        vars(owner).pop(name, None)
-        if own:
-            vars(owner)[name] = own
 
 
 def _weights(owner: Module | Optimizer) -> list[Any]:

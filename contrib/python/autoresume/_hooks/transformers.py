@@ -15,6 +15,7 @@ import torch
 from _autoresume_hook import step_back
 
 from .._fresh import fresh
+from .._keeping import keeping
 from .._run import Checkpoint
 from ..transformers import AutoResume, _folders
 from ..transformers._callback import refusal
@@ -141,25 +142,14 @@ def _unshare(args: Any) -> None:
 
 
 @contextmanager
-def _kept(owner: Any, *names: str) -> Iterator[None]:
-    before = {name: vars(owner)[name] for name in names if name in vars(owner)}
-    try:
-        yield
-    finally:
-        for name in names:
-            vars(owner).pop(name, None)
-        vars(owner).update(before)
-
-
-@contextmanager
 def _added(trainer: Any, call: Call) -> Iterator[_Hooked]:
     """Afterwards the trainer is as the script made it."""
     methods = ("evaluate", "_load_optimizer_and_scheduler", "_save_checkpoint", "get_batch_samples")
     with ExitStack() as stack:
-        stack.enter_context(_kept(trainer, *methods, "log", "set_initial_training_values"))
-        stack.enter_context(_kept(trainer.callback_handler, "on_save"))
-        stack.enter_context(_kept(trainer.args, "eval_on_start", "gradient_accumulation_steps"))
-        with _kept(trainer.args, "restore_callback_states_from_checkpoint"):
+        stack.enter_context(keeping(trainer, *methods, "log", "set_initial_training_values"))
+        stack.enter_context(keeping(trainer.callback_handler, "on_save"))
+        stack.enter_context(keeping(trainer.args, "eval_on_start", "gradient_accumulation_steps"))
+        with keeping(trainer.args, "restore_callback_states_from_checkpoint"):
             callback = _Hooked(trainer, call)
         trainer.add_callback(callback)
         stack.callback(trainer.remove_callback, _Hooked)
@@ -230,7 +220,7 @@ class _Hooked(AutoResume):
         was_there = fresh(source).exists()
         self._outdated |= not was_there  # the rotation may take it for older than another call's
         try:
-            with _kept(self._trainer.args, "save_total_limit"):
+            with keeping(self._trainer.args, "save_total_limit"):
                 self._trainer.args.save_total_limit = None  # our saves push out none of theirs
                 super()._fill(folder, step, last)
         except Exception:
