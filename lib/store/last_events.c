@@ -16,7 +16,7 @@
 
 #define TAIL_SIZE (64 << 10)
 
-static size_t read_tail(const char *dir, char *text, size_t size)
+size_t last_events_tail(const char *dir, char *text, size_t size)
 {
     char path[PATH_MAX];
     struct stat status;
@@ -62,7 +62,7 @@ void last_events_read(const char *dir, int64_t job, struct last_events *last)
 {
     static char text[TAIL_SIZE + 1];
     *last = (struct last_events){ .job = -1, .attempt = -1, .checkpoint_step = -1 };
-    size_t size = read_tail(dir, text, TAIL_SIZE);
+    size_t size = last_events_tail(dir, text, TAIL_SIZE);
     for (bool done = false; size > 0 && !done;) {
         text[size] = '\0';
         const char *before = memrchr(text, '\n', size);

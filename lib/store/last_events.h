@@ -3,6 +3,7 @@
 #define STORE_LAST_EVENTS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "util/clock.h"
@@ -19,6 +20,9 @@ struct last_events {
     int64_t checkpoint_step; /* of the newest checkpoint, or -1 */
     msec_t checkpoint_time;  /* 0 if there is none */
 };
+
+/* Reads the last `size` bytes of the file, or all of it. Returns how many, and 0 if it cannot. */
+size_t last_events_tail(const char *dir, char *text, size_t size);
 
 /* With `job` -1, of the job that wrote last. What cannot be read is left out. */
 void last_events_read(const char *dir, int64_t job, struct last_events *last);

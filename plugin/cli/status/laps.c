@@ -1,16 +1,12 @@
 /* Measures a job's attempts by their events. Never runs as root for another user's folder. */
 #include "cli/status/laps.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "store/base/names.h"
 #include "store/event_reader.h"
-#include "store/events.h"
+#include "store/last_events.h"
 #include "util/files.h"
 
 #define TAIL_SIZE (8 << 20)       /* some 30,000 saves */
@@ -94,30 +90,10 @@ static bool take(struct reader *reader, const struct event *event)
     return !reader->of_job || event->type != EVENT_START || event->attempt > 0;
 }
 
-/* The caller frees the text, which has room for a terminator. */
-static char *read_tail(const char *dir, size_t *size)
-{
-    char path[PATH_MAX];
-    struct stat file;
-    char *text = NULL;
-    *size = 0;
-    if (files_join(path, dir, NAME_OWN "/" EVENTS_FILE) < 0)
-        return NULL;
-    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd >= 0 && fstat(fd, &file) == 0 && S_ISREG(file.st_mode)) {
-        off_t length = MIN(file.st_size, TAIL_SIZE);
-        text = vector_make((size_t)length + 1, 1);
-        ssize_t got = pread(fd, text, (size_t)length, file.st_size - length);
-        *size = got > 0 ? (size_t)got : 0;
-    }
-    files_close(fd);
-    return text;
-}
-
 static void read_events(struct reader reader, const char *dir)
 {
-    size_t size;
-    char *text = read_tail(dir, &size);
+    char *text = vector_make(TAIL_SIZE + 1, 1);
+    size_t size = last_events_tail(dir, text, TAIL_SIZE);
     for (bool more = true; size > 0 && more;) {
         text[size] = '\0';
         const char *before = memrchr(text, '\n', size);
