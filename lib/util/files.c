@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -95,6 +96,26 @@ int files_read_start(const char *path, char *out, size_t size)
     files_close(fd);
     out[used] = '\0';
     return got < 0 ? -1 : (int)used;
+}
+
+char *files_read_whole(const char *path, size_t most)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || (size_t)status.st_size > most)
+        return NULL;
+    char *text = malloc((size_t)status.st_size + 1);
+    if (text && files_read_start(path, text, (size_t)status.st_size + 1) == status.st_size)
+        return text;
+    free(text);
+    return NULL;
+}
+
+bool files_hold(const char *path, const char *text)
+{
+    char *found = files_read_whole(path, strlen(text));
+    bool same = found && !strcmp(found, text);
+    free(found);
+    return same;
 }
 
 void files_close(int fd)

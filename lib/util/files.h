@@ -35,6 +35,12 @@ int files_write_all(int fd, const void *data, size_t size);
 /* Reads up to size - 1 bytes of a small file, and terminates them. Returns how many, or -1. */
 int files_read_start(const char *path, char *out, size_t size);
 
+/* For the caller to free; NULL unless it is a plain file of at most `most` bytes. */
+char *files_read_whole(const char *path, size_t most);
+
+/* Whether it is a plain file with just that text. */
+bool files_hold(const char *path, const char *text);
+
 /* Closes `fd` unless it is negative, and keeps errno. */
 void files_close(int fd);
 

@@ -33,24 +33,6 @@ int script_read(struct resumption *resumption)
                     error && error != EPERM ? strerror(error) : "", resumption->run->where.dir);
 }
 
-static bool is_file(const char *path, off_t *size)
-{
-    struct stat status;
-    bool found = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    *size = found ? status.st_size : 0;
-    return found;
-}
-
-static bool holds(const char *path, off_t size, const char *script)
-{
-    if ((size_t)size != strlen(script))
-        return false;
-    char *text = vector_make((size_t)size, 1);
-    bool same = files_read_start(path, text, (size_t)size + 1) == size && !strcmp(text, script);
-    free(text);
-    return same;
-}
-
 /* sbatch opens its script by name, and whoever can write in the run's folder could by then have put
  * another in the place of ours. Nobody can in /tmp, which TMPDIR does not promise. */
 static int make_copy(struct resumption *resumption)
@@ -83,18 +65,17 @@ static void tell_of_copy(const struct resumption *resumption, bool is_there)
 
 int script_place(struct resumption *resumption)
 {
-    off_t size;
+    struct stat file;
     const struct origin *origin = &resumption->origin;
     const char *typed = origin->script;
-    bool is_there = *typed == '/' && is_file(typed, &size);
+    bool is_there = *typed == '/' && stat(typed, &file) == 0 && S_ISREG(file.st_mode);
     if (resumption->wishes->current_script && !is_there)
         return COMPLAIN(STATUS_REFUSED, "%s%s; leave out --current-script",
                         *typed == '/' ? typed : "the script came from no file",
                         *typed == '/' ? " is gone" : "");
     if (!*typed)
         return STATUS_OK;
-    if (is_there &&
-        (resumption->wishes->current_script || holds(typed, size, resumption->script))) {
+    if (is_there && (resumption->wishes->current_script || files_hold(typed, resumption->script))) {
         text_copy(resumption->script_path, PATH_MAX, typed);
         return STATUS_OK;
     }

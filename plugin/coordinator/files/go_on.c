@@ -32,22 +32,9 @@ static int keep_file(const char *name, const char *text, char path[PATH_MAX])
     return result < 0 ? -1 : private_path(origin.dir, name, path);
 }
 
-/* For the caller to free; NULL unless it is a plain file of at most `most` bytes. */
-static char *read_file(const char *path, size_t most)
-{
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || (size_t)status.st_size > most)
-        return NULL;
-    char *text = malloc((size_t)status.st_size + 1);
-    if (text && files_read_start(path, text, (size_t)status.st_size + 1) == status.st_size)
-        return text;
-    free(text);
-    return NULL;
-}
-
 char *go_on_read_script(void)
 {
-    return read_file(launch_value(LAUNCH_SPOOLED_SCRIPT), INT_MAX);
+    return files_read_whole(launch_value(LAUNCH_SPOOLED_SCRIPT), INT_MAX);
 }
 
 /* The file that was submitted may have been a pipe, or be deleted or changed for another run. */
@@ -58,11 +45,9 @@ static int find_script(char path[PATH_MAX])
     char *spooled = go_on_read_script();
     if (!spooled)
         return -1;
-    char *now = *origin.script == '/' ? read_file(origin.script, strlen(spooled)) : NULL;
-    int result = now && !strcmp(now, spooled)
+    int result = *origin.script == '/' && files_hold(origin.script, spooled)
                      ? text_copy(path, PATH_MAX, origin.script)
                      : keep_file(origin_script_name(&origin).text, spooled, path);
-    free(now);
     free(spooled);
     return result;
 }
