@@ -87,23 +87,10 @@ int private_make(const char *dir, struct fault *fault)
     return part < 0 ? explain(dir, "write to", fault) : part;
 }
 
-static int write_draft(int dir, const char *draft, const char *text, bool durable)
-{
-    int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd < 0)
-        return -1;
-    if (files_write_all(fd, text, strlen(text)) < 0 || (durable && tree_sync(fd) < 0))
-        files_close(fd);
-    else if (close(fd) == 0)
-        return 0;
-    tree_unlink(dir, draft);
-    return -1;
-}
-
 static int replace(int dir, const char *name, const char *text, bool durable)
 {
     struct name draft = name_unique("draft");
-    if (dir < 0 || write_draft(dir, draft.text, text, durable) < 0)
+    if (dir < 0 || tree_create(dir, draft.text, S_IRUSR | S_IWUSR, text, strlen(text), durable) < 0)
         return -1;
     return tree_put_in_place(dir, draft.text, name);
 }

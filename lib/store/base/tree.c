@@ -61,12 +61,9 @@ void tree_unlink(int dir, const char *name)
     errno = error;
 }
 
-int tree_write(int dir, const char *name, const void *data, size_t size, bool durable)
+int tree_create(int dir, const char *name, mode_t mode, const void *data, size_t size, bool durable)
 {
-    /* The old name may be a link, hard or soft, to a file that must not change. */
-    if (unlinkat(dir, name, 0) < 0 && errno != ENOENT)
-        return -1;
-    int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return -1;
     if (files_write_all(fd, data, size) < 0 || (durable && tree_sync(fd) < 0))
@@ -75,6 +72,14 @@ int tree_write(int dir, const char *name, const void *data, size_t size, bool du
         return 0;
     tree_unlink(dir, name);
     return -1;
+}
+
+int tree_write(int dir, const char *name, const void *data, size_t size, bool durable)
+{
+    /* The old name may be a link, hard or soft, to a file that must not change. */
+    if (unlinkat(dir, name, 0) < 0 && errno != ENOENT)
+        return -1;
+    return tree_create(dir, name, 0666, data, size, durable);
 }
 
 int tree_rename(int from, const char *name, int to, const char *new_name)

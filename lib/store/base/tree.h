@@ -29,7 +29,11 @@ bool tree_is_absent(int error);
 /* fsync(), content with a file system that has nothing of the kind. */
 int tree_sync(int fd);
 
-/* Writes a new file, replacing the name if it is taken. Leaves nothing behind on failure. */
+/* Writes a new file under a name that is free. Leaves nothing behind on failure. */
+int tree_create(int dir, const char *name, mode_t mode, const void *data, size_t size,
+                bool durable);
+
+/* The same under the umask alone, replacing the name if it is taken. */
 int tree_write(int dir, const char *name, const void *data, size_t size, bool durable);
 
 /* For tidying up: keeps errno. */
