@@ -22,14 +22,18 @@ static int64_t allowance(const struct attempt *a)
     return a->plan->settings.max + (spared + SPARED_PER_ATTEMPT - 1) / SPARED_PER_ATTEMPT;
 }
 
+static msec_t time_used(const struct attempt *a)
+{
+    return a->root->memory.job_time + awake_since(&a->out, a->folders.timed_at);
+}
+
 static const char *used_up(const struct attempt *a, int64_t resumes)
 {
     const struct site_limits *site = &a->plan->site_limits;
-    msec_t time = a->root->memory.job_time + awake_since(&a->out, a->folders.timed_at);
     if (resumes > allowance(a))
         return site->max_is_capped ? "the site's limit on resumes is used up"
                                    : "--auto-resume-max is used up";
-    return site->total_time > 0 && time >= site->total_time
+    return site->total_time > 0 && time_used(a) >= site->total_time
                ? "the site's limit on a job's total time is used up"
                : NULL;
 }
@@ -65,8 +69,7 @@ int64_t resume_count_left(const struct attempt *a)
 msec_t resume_time_left(const struct attempt *a)
 {
     msec_t total = a->plan->site_limits.total_time;
-    msec_t used = a->root->memory.job_time + awake_since(&a->out, a->folders.timed_at);
-    return total > 0 ? larger(total - used, 1) : 0;
+    return total > 0 ? larger(total - time_used(a), 1) : 0;
 }
 
 const char *resume_obstacle_at_start(const struct attempt *a)
