@@ -69,8 +69,6 @@ int notifier_check(const struct settings *settings, const struct folder_job *job
                    struct fault *fault)
 {
     struct notifier notifier;
-    if (!notifier_is_wanted(settings))
-        return 0;
     int result = notifier_find(&notifier, settings, job, fault);
     split_free(&notifier.command);
     if (result == 0 || options_given(OPTION_NOTIFY))

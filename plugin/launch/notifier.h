@@ -20,8 +20,8 @@ bool notifier_is_wanted(const struct settings *settings);
 int notifier_find(struct notifier *notifier, const struct settings *settings,
                   const struct folder_job *job, struct fault *fault);
 
-/* For a submission. A site's default must not keep jobs from being submitted, so a fault in that is
- * only said. */
+/* For a submission that wants one. A site's default must not keep jobs from being submitted, so a
+ * fault in that is only said. */
 int notifier_check(const struct settings *settings, const struct folder_job *job,
                    struct fault *fault);
 

@@ -1,6 +1,5 @@
-/* Asking for the next attempt's time limit: the submitted one again, after backfill has cut it
- * under
- * --time-min, and what --auto-resume-fill has worked out.
+/* Asking for the next attempt's time limit: the submitted one again, after backfill has cut it, and
+ * what --auto-resume-fill has worked out.
  *
  * Slurm keeps the cut limit across a requeue. The job's user may raise it only while the job waits,
  * and until the job has finished completing, Slurm writes the new limit (and the job's whole list

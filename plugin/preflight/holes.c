@@ -7,17 +7,10 @@
 
 #include "launch/launch.h"
 #include "launch/wish.h"
+#include "preflight/placement.h"
 #include "protocol/message.h"
-#include "util/duration.h"
 #include "util/say.h"
 #include "util/text.h"
-
-/* NEVER if it is not known, or there is none. */
-static msec_t given_limit(void)
-{
-    msec_t limit;
-    return duration_parse(launch_value(LAUNCH_LIMIT), &limit) == 0 && limit > 0 ? limit : NEVER;
-}
 
 /* As a clause that follows the option's name; or NULL. */
 static const char *obstacle(const struct settings *settings)
@@ -29,7 +22,7 @@ static const char *obstacle(const struct settings *settings)
                "this out";
     if (getenv(LAUNCH_TIME_MIN))
         return "sets --time-min, which this job has already; give its value as TIME, and drop it";
-    if (settings->fill > given_limit())
+    if (settings->fill > placement_limit())
         return "has a TIME above the time limit; shorten it, or raise --time";
     if (settings->fill != TIME_AUTO && settings->lead >= settings->fill)
         return "has a TIME that is not above --ckpt-lead, so such a hole would hold no work; "
@@ -57,7 +50,7 @@ void holes_settle(const struct settings *settings, msec_t floor, char answer[HOL
 
     /* Slurm refuses a --time-min above a limit that we do not know, so only the user may risk it.
      */
-    msec_t limit = given_limit();
+    msec_t limit = placement_limit();
     msec_t least = fill_first(terms, settings->lead, limit);
     bool is_users = options_given(OPTION_FILL) && least < terms.choice + MINUTE;
     if (least < limit && (limit != NEVER || is_users))

@@ -38,10 +38,8 @@ static const char *first_given(void)
 
 static int check_lead(const struct settings *settings, struct fault *fault)
 {
-    const char *text = getenv(LAUNCH_LIMIT);
-    msec_t limit;
-    bool has_limit = text && duration_parse(text, &limit) == 0 && limit != 0;
-    if (!options_given(OPTION_LEAD) || !has_limit || settings->lead < limit)
+    msec_t limit = placement_limit();
+    if (!options_given(OPTION_LEAD) || settings->lead < limit)
         return 0;
     return fault_set(fault, EINVAL,
                      "--ckpt-lead=%s is not below the time limit of %s, so the job would do no "
@@ -190,8 +188,10 @@ static int check_notifier(const struct settings *settings, struct fault *fault)
 {
     char work_dir[VALUE_MAX];
     struct folder_job job;
+    if (!notifier_is_wanted(settings) || getenv(VAR_RERUN) || getenv(LAUNCH_ATTEMPT))
+        return 0;
     describe_job(&job, work_dir);
-    return getenv(VAR_RERUN) || getenv(LAUNCH_ATTEMPT) ? 0 : notifier_check(settings, &job, fault);
+    return notifier_check(settings, &job, fault);
 }
 
 static int check(struct fault *fault)

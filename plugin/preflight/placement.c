@@ -8,12 +8,19 @@
 
 #include "launch/launch.h"
 #include "slurmtools/tool.h"
+#include "util/duration.h"
 #include "util/say.h"
 #include "util/text.h"
 
 #define SINFO_PATIENCE (15 * SECOND)
 
 static char partitions[VALUE_MAX];
+
+msec_t placement_limit(void)
+{
+    msec_t limit;
+    return duration_parse(launch_value(LAUNCH_LIMIT), &limit) == 0 && limit > 0 ? limit : NEVER;
+}
 
 /* An `id` of -1 stands for any. */
 static bool has_rule(const struct site *site, enum scope scope, bool is_limit, int id)

@@ -4,6 +4,9 @@
 
 #include "config/policy.h"
 
+/* Its --time; NEVER if it gives none, or an unlimited one. */
+msec_t placement_limit(void);
+
 /* The policy in the first partition that the submission names, or else in Slurm's default one. */
 int placement_resolve(struct policy *policy, const struct site *site, struct fault *fault);
 
