@@ -51,6 +51,7 @@ static _Noreturn void become_run(const struct check *check, char *self)
     given[OPTION_ON] = "timeout"; /* a crash is a finding */
     given[OPTION_MAX] = "1";
     given[OPTION_NOTIFY] = "off"; /* its user is watching */
+    given[OPTION_FILL] = NULL;    /* there is no queue */
 
     VECTOR(char *) words = { 0 };
     VECTOR_ADD(words, self);
