@@ -104,16 +104,6 @@ static bool mends_hangs(void)
     return settings->resume && settings->on & 1U << REASON_HANG;
 }
 
-static bool needs_user(const char *detail)
-{
-    static const char *const wanted[] = { "finished", "cancelled", "stop", "superseded" };
-    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        if (!strcmp(conclusion.ending, wanted[i]))
-            return false;
-    }
-    return strcmp(detail, "cancelled") != 0 && strcmp(detail, "autoresume stop was given") != 0;
-}
-
 static void take_event(const char *event, int64_t step, const char *detail)
 {
     char reason[FAULT_MAX];
@@ -122,7 +112,8 @@ static void take_event(const char *event, int64_t step, const char *detail)
         tell_of_stuck(step, reason);
     }
     /* Below a script, the attempt concludes before a requeue that Slurm may yet refuse. */
-    if (!strcmp(event, "end") && conclusion.resumes && !has_told_of_end && needs_user(detail))
+    bool is_refused = !strcmp(event, "end") && strcmp(detail, "cancelled") != 0;
+    if (is_refused && conclusion.resumes && !conclusion.is_wanted && !has_told_of_end)
         tell_of_end(detail);
 }
 
@@ -165,7 +156,7 @@ void notify_take_action(const struct action *action)
         take_event(action->record.event, action->record.step, action->record.detail);
     if (action->type == ACTION_CONCLUDE) {
         conclusion = *action->conclude.conclusion;
-        if (!conclusion.resumes && needs_user(action->conclude.detail))
+        if (!conclusion.resumes && !conclusion.is_wanted)
             tell_of_end(action->conclude.detail);
     }
     if (action->type == ACTION_WRITE_STATUS)

@@ -131,6 +131,14 @@ static const char *ending_of(const struct attempt *a, bool refused_well)
     return a->life.script_ended && a->life.script_status == 0 ? "finished" : "failed";
 }
 
+static bool is_end_wanted(const struct attempt *a, const char *ending)
+{
+    const struct memory *run = &a->root->memory;
+    bool stays_stopped = a->life.state == LIFE_STARTING && run->stop_given && !run->stop_done;
+    return a->job.view.state == JOB_IS_CANCELLED || stays_stopped || !strcmp(ending, "finished") ||
+           !strcmp(ending, "stop") || !strcmp(ending, "superseded");
+}
+
 struct conclusion describe_conclusion(const struct attempt *a, bool refused_well)
 {
     const struct folder *f = current_folder(a);
@@ -141,6 +149,7 @@ struct conclusion describe_conclusion(const struct attempt *a, bool refused_well
     };
     text_copy(out.ending, sizeof out.ending, ending_of(a, refused_well));
     text_copy(out.stage, sizeof out.stage, f->name);
+    out.is_wanted = is_end_wanted(a, out.ending);
     return out;
 }
 

@@ -19,6 +19,7 @@ enum look {
 struct conclusion {
     char ending[STATUS_WORD_MAX];
     bool resumes;
+    bool is_wanted; /* the run is done or goes on elsewhere, or somebody has asked for its end */
     char stage[sizeof((struct progress *)0)->stage]; /* that the steps are of, or empty */
     int64_t step;                                    /* the last that was seen, or -1 */
     int64_t saved_step;                              /* or -1 */
