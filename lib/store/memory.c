@@ -69,6 +69,8 @@ static const struct record_field of_job[] = {
     { "spared", LENGTH(memory.spared) },
     { "too_short_ms", LENGTH(memory.too_short) },
     { "needs_whole", FLAG(memory.needs_whole) },
+    { "start_ms", LENGTH(memory.start_time) },
+    { "start_before_ms", LENGTH(memory.start_before) },
     { "progressed", FLAG(memory.progressed) },
     { "judged", FLAG(memory.judged) },
     { "stop_given", FLAG(memory.stop_given) },

@@ -59,6 +59,7 @@ struct memory {
     int64_t spared;   /* thousandths of a whole attempt, by which its holes were shorter */
     msec_t too_short; /* the longest hole that held no progress */
     bool needs_whole; /* there has been none since */
+    msec_t start_time, start_before; /* to the first work, in the last two attempts that did any */
     /* For a coordinator that takes over within an attempt: */
     bool progressed;
     bool judged;

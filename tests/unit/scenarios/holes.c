@@ -41,6 +41,17 @@ SCENARIO(a_program_that_starts_slowly_takes_only_longer_holes)
     assert_between(got(1), HOUR, HOUR);
 }
 
+SCENARIO(one_slow_start_does_not_lengthen_the_next_hole_but_two_do)
+{
+    fill(TIME_AUTO, 15 * MINUTE, 300);
+    when("launch attempt=1", DAWDLE, .length = 3 * MINUTE, .always = true);
+    when("launch attempt=2", DAWDLE, .length = 3 * MINUTE, .always = true);
+    play();
+    assert_completes(4);
+    assert_between(would_take(2), 3 * MINUTE, 6 * MINUTE);
+    assert_between(would_take(3), 30 * MINUTE, 40 * MINUTE);
+}
+
 SCENARIO(where_backfill_does_not_stretch_a_hole_that_came_at_once_is_doubled)
 {
     fill(TIME_AUTO, HOUR, 550);

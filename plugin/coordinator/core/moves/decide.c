@@ -19,6 +19,15 @@ static void blame_hole(struct attempt *a)
     run->too_short = larger(run->too_short, a->job.view.length);
 }
 
+static void note_start_time(struct attempt *a)
+{
+    struct memory *run = &a->root->memory;
+    if (run->judged || !holes_start_time(a))
+        return;
+    run->start_before = run->start_time;
+    run->start_time = holes_start_time(a);
+}
+
 static void count_stall(struct attempt *a, bool trusted)
 {
     struct verdict *verdict = &a->verdict;
@@ -118,6 +127,7 @@ void decide(struct attempt *a, bool trusted)
     if (cause == REASON_TIMEOUT || a->stop.drained)
         note_orderly_stop(a);
     note_runs_that_ended(a);
+    note_start_time(a);
     count_stall(a, trusted);
     const char *obstacle = resume_obstacle(a, cause);
     verdict_set_stalled_out(&a->verdict, !obstacle && a->verdict.stalls >= STALLS_MAX);

@@ -61,6 +61,24 @@ static msec_t start_cost(const struct attempt *a, const struct folder *f)
     return a->plan->fill.prolog + guess(a, UNSEEN_START) + load;
 }
 
+/* A coordinator that takes over has not seen the start, nor has one whose attempt got nowhere. */
+static bool has_seen_costs(const struct attempt *a)
+{
+    return a->verdict.progressed && !a->plan->taking_over;
+}
+
+msec_t holes_start_time(const struct attempt *a)
+{
+    return takes_holes(a) && has_seen_costs(a) ? start_cost(a, current_folder(a)) : 0;
+}
+
+/* One slow start, as with a cold cache, says little about the next. */
+static msec_t usual_start(const struct attempt *a, const struct folder *f)
+{
+    msec_t before = a->root->memory.start_before;
+    return clock_earlier(start_cost(a, f), before ? before : NEVER);
+}
+
 /* The shortest hole that leaves saved work behind. */
 static msec_t shortest_of_use(const struct attempt *a, const struct folder *f)
 {
@@ -98,18 +116,12 @@ static void lengthen_for_cost(const struct attempt *a, const struct folder *f,
 {
     char why[sizeof out->why];
     bool is_asked = !is_only_watched(f);
-    msec_t cost = start_cost(a, f) + (is_asked ? f->memory.save_time : 0);
+    msec_t cost = usual_start(a, f) + (is_asked ? f->memory.save_time : 0);
     text_format(
         why, sizeof why,
         "starting, loading and saving, reckoned at %s, should take under a tenth of an attempt",
         SHOW(cost));
     lengthen(out, COST_FACTOR * cost + (is_asked ? timing_lead(a, a->plan->fill.whole) : 0), why);
-}
-
-/* A coordinator that takes over has not seen the start, nor has one whose attempt got nowhere. */
-static bool has_seen_costs(const struct attempt *a)
-{
-    return a->verdict.progressed && !a->plan->taking_over;
 }
 
 static void choose_least(const struct attempt *a, const struct folder *f, struct hole_choice *out)

@@ -17,6 +17,8 @@ bool takes_holes(const struct attempt *a);
 int64_t holes_spared(const struct attempt *a);
 /* If the attempt has made no progress, its hole may be to blame. That excuse serves once. */
 bool hole_may_be_too_short(const struct attempt *a);
+/* From Slurm's start to the first work; 0 if that was not seen, or the job takes no holes. */
+msec_t holes_start_time(const struct attempt *a);
 struct hole_choice holes_choose(const struct attempt *a);
 
 #endif
