@@ -20,6 +20,7 @@ struct cluster {
     bool preempts;
     bool has_ipv6;
     bool stretches;    /* backfill gives a job with --time-min the whole hole, and not just that */
+    bool ranks_by_age; /* a job's priority is mostly its wait, which a requeue resets */
     uint16_t ports[2]; /* SrunPortRange, or zeros */
 };
 

@@ -44,6 +44,15 @@ static int64_t number_in(const char *settings, const char *key, int64_t otherwis
     return found ? strtol(found + strlen(key), NULL, 10) : otherwise;
 }
 
+/* The weights of partitions and QOS only part the jobs into classes. */
+static bool ranks_by_age(const slurm_conf_t *conf)
+{
+    uint64_t others =
+        (uint64_t)conf->priority_weight_fs + conf->priority_weight_js + conf->priority_weight_assoc;
+    return strstr(or_empty(conf->priority_type), "multifactor") &&
+           conf->priority_weight_age > others;
+}
+
 static int load(struct cluster *cluster, struct fault *fault)
 {
     static bool initialised;
@@ -68,6 +77,7 @@ static int load(struct cluster *cluster, struct fault *fault)
         .appends_to_logs = conf->job_file_append != 0,
         .preempts = conf->preempt_mode != PREEMPT_MODE_OFF,
         .stretches = strverscmp(or_empty(conf->version), STRETCHES_FROM) >= 0,
+        .ranks_by_age = ranks_by_age(conf),
         .has_ipv6 = strcasestr(communication, "EnableIPv6") != NULL,
     };
     has_database = strstr(or_empty(conf->accounting_storage_type), "slurmdbd") != NULL;

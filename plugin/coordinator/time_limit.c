@@ -60,6 +60,7 @@ void time_limit_begin(const struct job_record *job)
     if (job->is_heterogeneous) /* only its first component could be given its limit back */
         fill->terms.floor = NEVER;
     fill->stretches = coordinator.cluster.stretches;
+    fill->ranks_by_age = coordinator.cluster.ranks_by_age;
     fill->least = job->time_min;
     if (job->begin > 0 && job->begin < job->started)
         fill->waited = (job->started - job->begin) * SECOND;

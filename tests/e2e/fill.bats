@@ -156,6 +156,28 @@ END
         "REQUEUED|04:00:00 REQUEUED|$short"
 }
 
+# next_hole_under PRIORITY_SETTING...: requeues a job there once, and sets $job.
+next_hole_under() {
+    private_sandbox --conf={SchedulerType=sched/builtin,PriorityType=priority/multifactor} \
+        "${@/#/--conf=}"
+    job=$(submit --time=8:00:00 --auto-resume --auto-resume-fill --ckpt-dir=run --ckpt-interval=1s \
+        go-on.sh "${PROBE[@]}")
+    await_start "$job"
+    has_trained
+}
+
+# bats test_tags=long
+@test "where priority is mostly age, auto doubles a hole that came at once" {
+    next_hole_under PriorityWeightAge=1000 PriorityWeightJobSize=100
+    await_said "$job" next_hole least='4 h' why='this cluster ranks jobs by their wait.*'
+}
+
+# bats test_tags=long
+@test "where priority is mostly something else, auto keeps to short holes" {
+    next_hole_under PriorityWeightAge=1000 PriorityWeightJobSize=10000
+    await_said "$job" next_hole least='(2 h|[0-9]+ min|1 h [0-9]+ min)'
+}
+
 # bats test_tags=long
 @test "a job whose TimeMin is cleared takes no more holes" {
     job=$(submit --hold --time=60 --auto-resume --auto-resume-fill --ckpt-dir=run --ckpt-interval=1s \

@@ -52,9 +52,21 @@ SCENARIO(one_slow_start_does_not_lengthen_the_next_hole_but_two_do)
     assert_between(would_take(3), 30 * MINUTE, 40 * MINUTE);
 }
 
-SCENARIO(where_backfill_does_not_stretch_a_hole_that_came_at_once_is_doubled)
+SCENARIO(where_backfill_does_not_stretch_no_hole_is_under_a_quarter_of_the_limit)
+{
+    fill(TIME_AUTO, HOUR, 200);
+    site->fill.stretches = false;
+    site->fill.waited = HOUR;
+    play();
+    assert_completes(3);
+    assert_between(would_take(2), 15 * MINUTE, 15 * MINUTE);
+    assert_fact("said next_hole why=*stretch*");
+}
+
+SCENARIO(where_age_decides_a_hole_that_came_at_once_is_doubled)
 {
     fill(TIME_AUTO, HOUR, 550);
+    site->fill.ranks_by_age = true;
     site->fill.stretches = false;
     play();
     assert_completes(4);
@@ -63,14 +75,14 @@ SCENARIO(where_backfill_does_not_stretch_a_hole_that_came_at_once_is_doubled)
     assert_between(got(2), 40 * MINUTE, 40 * MINUTE);
 }
 
-SCENARIO(where_backfill_does_not_stretch_a_hole_is_made_worth_its_wait)
+SCENARIO(where_age_decides_a_hole_is_made_worth_its_wait)
 {
-    fill(TIME_AUTO, HOUR, 120);
-    site->fill.stretches = false;
+    fill(TIME_AUTO, 20 * MINUTE, 150);
+    site->fill.ranks_by_age = true;
     site->fill.waited = 10 * MINUTE;
     play();
     assert_completes(2);
-    assert_between(got(1), 18 * MINUTE, 18 * MINUTE);
+    assert_between(would_take(1), 18 * MINUTE, 18 * MINUTE);
 }
 
 SCENARIO(many_short_attempts_do_not_use_up_the_cap)

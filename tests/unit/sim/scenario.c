@@ -122,6 +122,7 @@ static void derive_holes(struct plan *plan, struct scenario *s)
         return;
     plan->fill = (struct fill){ .terms.choice = s->steps % 2 ? MINUTE : TIME_AUTO,
                                 .stretches = s->tasks % 2,
+                                .ranks_by_age = s->steps % 3 == 1,
                                 .least = MINUTE };
     s->hole = MINUTE;
     s->total = s->steps % 3 ? s->steps : 0;

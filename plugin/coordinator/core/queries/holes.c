@@ -92,8 +92,7 @@ static msec_t shortest_of_use(const struct attempt *a, const struct folder *f)
     return length;
 }
 
-/* Where backfill gives no more than is asked for, each short attempt costs a place in the queue.
- * So the length doubles while it is had at once, and otherwise tends to twice the wait. */
+/* The length doubles while it is had at once, and otherwise tends to twice the wait. */
 static msec_t shortest_worth_its_wait(const struct attempt *a)
 {
     const struct fill *fill = &a->plan->fill;
@@ -143,9 +142,11 @@ static void choose_least(const struct attempt *a, const struct folder *f, struct
     if (has_seen_costs(a))
         lengthen(out, shortest_of_use(a, f), "a shorter one would hold no checkpoint");
     lengthen(out, with_margin(run->too_short), "a shorter one has held no progress");
-    if (learns && !fill->stretches)
+    if (learns && fill->ranks_by_age)
         lengthen(out, shortest_worth_its_wait(a),
-                 "this Slurm would not stretch a shorter one, and each costs a wait");
+                 "this cluster ranks jobs by their wait, which each start resets");
+    else if (learns && !fill->stretches)
+        lengthen(out, fill->whole / 4, "this Slurm would not stretch a shorter one");
     lengthen(out, fill->terms.floor,
              fill->terms.floor == NEVER ? "this job may take none here"
                                         : "the site allows no shorter one");

@@ -31,11 +31,12 @@ struct site_limits {
 /* How the job takes holes in the schedule, and how this attempt came by its own. */
 struct fill {
     struct fill_terms terms;
-    bool stretches; /* backfill gives the whole hole, and not just `least` */
-    msec_t whole;   /* the job's own limit */
-    msec_t least;   /* the shortest hole that it would take */
-    msec_t waited;  /* in the queue */
-    msec_t prolog;  /* from Slurm's start of it to ours */
+    bool stretches;    /* backfill gives the whole hole, and not just `least` */
+    bool ranks_by_age; /* so each start uses up a place in the queue */
+    msec_t whole;      /* the job's own limit */
+    msec_t least;      /* the shortest hole that it would take */
+    msec_t waited;     /* in the queue */
+    msec_t prolog;     /* from Slurm's start of it to ours */
 };
 
 /* What the next attempt is to ask Slurm for. Zeros: the whole limit, and the same holes. */
