@@ -1,11 +1,13 @@
 """Times a long job from its submission to its end, in a queue that is full of other jobs.
 
 Each seed has a Slurm of its own, on a fast clock, and each contender a partition of its own there.
-All partitions get the same other jobs at the same moments.
+All partitions get the same other jobs at the same moments. Each partition has its own accounts, so
+that no contender's usage counts against another.
 """
 
 import contextlib
 import dataclasses
+import getpass
 import json
 import shutil
 import statistics
@@ -28,7 +30,7 @@ STAGGER = 8 * MINUTE  # between seeds, so that their contenders do not start tog
 JOB = Scenario("busy queue", saves=(15,), work=4.5 * DAY, step=5, load=30, nodes=4)
 MARGIN = 45
 LIMIT_MINUTES = DAY // MINUTE
-HAND_SET_MINUTES = 75  # did best of 15 to 90 in a model of this queue, with other seeds
+ACCOUNTS = 16  # which take turns at the other jobs
 TIME_TARGET = 0.75
 WAIT_TARGET = 1.05
 
@@ -36,7 +38,9 @@ SLURM = (
     "SchedulerType=sched/backfill",
     "SchedulerParameters=bf_continue",
     "PriorityType=priority/multifactor",
-    "PriorityWeightAge=1000000",
+    # Slurm's defaults of a week, in our shorter days.
+    f"PriorityMaxAge={7 * LIMIT_MINUTES}",
+    f"PriorityDecayHalfLife={7 * LIMIT_MINUTES}",
     "MinJobAge=300",
     # A loaded host must not look like a broken one to the fast clock.
     "MessageTimeout=1200",
@@ -45,6 +49,19 @@ SLURM = (
     "UnkillableStepTimeout=6000",
     "SlurmdTimeout=0",
 )
+
+
+@dataclasses.dataclass(frozen=True)
+class Priority:
+    name: str
+    weights: tuple
+    hand_set_minutes: int  # the --time-min that did best in a model of this queue, on other seeds
+
+
+FAIR_SHARE = Priority(
+    "fair share", ("PriorityWeightFairshare=10000000", "PriorityWeightAge=1000000"), 30
+)
+AGE = Priority("age", ("PriorityWeightAge=1000000",), 75)
 
 
 def with_autoresume(cluster, folder, partition, *options):
@@ -69,7 +86,8 @@ def with_trap(cluster, folder, partition, *options):
 
 
 def shape(partition):
-    return f"--partition={partition}", f"--nodes={JOB.nodes}", f"--time={LIMIT_MINUTES}"
+    place = f"--partition={partition}", f"--account={partition}"
+    return *place, f"--nodes={JOB.nodes}", f"--time={LIMIT_MINUTES}"
 
 
 FILL = "--auto-resume-fill"
@@ -79,7 +97,7 @@ CONTENDERS = {
     "ours": ("autoresume", with_autoresume, []),
     "submitit": ("submitit", with_submitit, []),
     "trap": ("trap script", with_trap, []),
-    "trap-min": ("trap script, --time-min", with_trap, [f"--time-min={HAND_SET_MINUTES}"]),
+    "trap-min": ("trap script, --time-min", with_trap, ["--time-min={hand_set}"]),
     "range": ("autoresume, fill, -N2-8", with_autoresume, [FILL, "--nodes=2-8"]),
 }
 PEERS = ("submitit", "trap", "trap-min")
@@ -88,8 +106,8 @@ PEERS = ("submitit", "trap", "trap-min")
 class Race:
     """One seed."""
 
-    def __init__(self, cluster, clock, seed):
-        self.cluster, self.clock, self.seed = cluster, clock, seed
+    def __init__(self, cluster, clock, seed, priority):
+        self.cluster, self.clock, self.seed, self.priority = cluster, clock, seed, priority
         self.others_env = dict(cluster.env)
         preloads = [cluster.env.get("LD_PRELOAD"), clock.library]
         cluster.env["LD_PRELOAD"] = ":".join(filter(None, preloads))
@@ -101,11 +119,18 @@ class Race:
         env = self.others_env | {"SLURM_TIME_FORMAT": "%s"}
         return output_of(command, env=env, cwd=self.cluster.dir)
 
+    def add_accounts(self):
+        others = [f"{partition}-{number}" for partition in CONTENDERS for number in range(ACCOUNTS)]
+        for user, names in ((self.cluster.user.pw_name, CONTENDERS), (getpass.getuser(), others)):
+            self.slurm("sacctmgr", "--immediate", "add", "account", ",".join(names))
+            self.slurm("sacctmgr", "--immediate", "add", "user", user, f"Account={','.join(names)}")
+
     def submit_other(self, number, job):
         for partition in CONTENDERS:
             self.slurm(
                 "sbatch",
                 f"--partition={partition}",
+                f"--account={partition}-{number % ACCOUNTS}",
                 f"--job-name={records.OTHER}{number}",
                 f"--nodes={job.nodes}",
                 f"--time={job.minutes}",
@@ -117,7 +142,8 @@ class Race:
         for partition, (_, submit, options) in CONTENDERS.items():
             folder = self.folders[partition] = self.cluster.new_folder()
             (folder / "scenario.json").write_text(json.dumps(dataclasses.asdict(JOB)))
-            submit(self.cluster, folder, partition, *options)
+            given = [option.format(hand_set=self.priority.hand_set_minutes) for option in options]
+            submit(self.cluster, folder, partition, *given)
 
     def queue(self, *options):
         return self.slurm("squeue", "--noheader", "--format=%j", *options).split()
@@ -180,7 +206,7 @@ class Race:
             self.starts += [one.events[0][0] - one.start for one in journal.attempts if one.events]
 
     def run(self):
-        results = self.cluster.stage.results / f"queue/seed-{self.seed}"
+        results = self.cluster.stage.results / f"queue/{self.priority.name}/seed-{self.seed}"
         results.mkdir(parents=True, exist_ok=True)
         try:
             self.feed()
@@ -194,14 +220,14 @@ class Race:
         return records.outcomes(rows, NODES)
 
 
-def start_cluster(stage, clock):
+def start_cluster(stage, clock, priority):
     options = [
         "--accounting",
         "--proctrack=linuxproc",  # a move between cgroups stalls every fork on the host
         f"--plugin={clock.plugin}",
         f"--preload={clock.library}",
         *(f"--partition={partition}:{NODES}" for partition in CONTENDERS),
-        *(f"--conf={line}" for line in SLURM),
+        *(f"--conf={line}" for line in (*SLURM, *priority.weights)),
     ]
     return Cluster(stage, options=options)
 
@@ -228,7 +254,7 @@ def breakdown(results, best):
     return table([*header, "others' mean wait"], rows)
 
 
-def verdicts(results, best):
+def verdicts(results, best, priority):
     ratios = records.time_ratios(results["fill"], results[best])
     ours, theirs = records.mean_wait(results["fill"]), records.mean_wait(results[best])
     pairs = zip(results["fill"], results[best], strict=True)
@@ -236,14 +262,14 @@ def verdicts(results, best):
     peer = CONTENDERS[best][0]
     return [
         Row(
-            "time to finish in a busy queue, with fill",
+            f"time to finish with fill, in a queue by {priority.name}",
             f"{spread(ratios, '.2f')}",
             peer,
             f"{TIME_TARGET}x the best peer",
             statistics.median(ratios) <= TIME_TARGET,
         ),
         Row(
-            "other jobs' mean wait, with fill",
+            "other jobs' mean wait there",
             f"{ours / theirs - 1:+.1%} (seeds: {min(changes):+.0%} to {max(changes):+.0%})",
             f"{peer}, {theirs / MINUTE:.1f} min",
             f"under {WAIT_TARGET - 1:+.0%}",
@@ -259,14 +285,16 @@ def distortion(races):
     return f"Other jobs were submitted {late} s late. Starts of {JOB.load} s took {starts} s.\n"
 
 
-def measure(stage):
+def measure(priority, stage):
     clock = FastClock(stage, SPEED)
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(len(SEEDS)) as pool:
-        clusters = [stack.enter_context(start_cluster(stage, clock)) for _ in SEEDS]
-        races = [Race(cluster, clock, seed) for cluster, seed in zip(clusters, SEEDS, strict=True)]
+        clusters = [stack.enter_context(start_cluster(stage, clock, priority)) for _ in SEEDS]
+        pairs = zip(clusters, SEEDS, strict=True)
+        races = [Race(cluster, clock, seed, priority) for cluster, seed in pairs]
+        list(pool.map(Race.add_accounts, races))
         seeds = list(pool.map(Race.run, races))
     results = {partition: [seed[partition] for seed in seeds] for partition in CONTENDERS}
     best = records.best_of(PEERS, results)
-    print(f"\nIn a busy queue, by Slurm's clock:\n\n{breakdown(results, best)}")
+    print(f"\nIn a busy queue by {priority.name}, on Slurm's clock:\n\n{breakdown(results, best)}")
     print(distortion(races), flush=True)
-    return verdicts(results, best)
+    return verdicts(results, best, priority)

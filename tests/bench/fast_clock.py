@@ -9,7 +9,7 @@ from harness import output_of
 class FastClock:
     def __init__(self, stage, speed):
         self.speed = speed
-        folder = stage.folder / "fast"
+        folder = stage.folder / f"fast{next(stage.numbers)}"
         shutil.copytree(stage.folder / "root", folder, symlinks=True)
         self.plugin = next(folder.rglob("slurm/autoresume.so"))
         output_of(["make", "tests/bench/fast-clock.so"])

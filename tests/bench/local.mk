@@ -18,7 +18,7 @@ EXTRA_DIST += tests/bench/jobs tests/bench/nfs.bats tests/bench/python-env tests
 	tests/bench/commits.py tests/bench/contenders.py tests/bench/harness.py tests/bench/journal.py \
 	tests/bench/load.py tests/bench/plot.py tests/bench/speed.py tests/bench/training.py \
 	tests/bench/backfill.py tests/bench/fast_clock.c tests/bench/fast_clock.py \
-	tests/bench/records.py tests/bench/test_backfill.py tests/bench/workload.py
+	tests/bench/on-slurm tests/bench/records.py tests/bench/test_backfill.py tests/bench/workload.py
 
 # As stage-e2e, with the benchmark's own programs and jobs.
 stage-bench: all $(bench_programs)

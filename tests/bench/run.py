@@ -1,6 +1,6 @@
 """Measures autoresume beside its peers. docs/performance.md has the method.
 
-    make bench [PARTS='training agents rpcs polls agreement launch commits queue']
+    make bench [PARTS='training agents rpcs polls agreement launch commits queue queue-by-age']
 
 It runs in the build tree, and leaves the plot and the jobs' logs in tests/bench/results there.
 The exit status is 0 if every figure was measured, whether or not it meets its target.
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import backfill
@@ -29,7 +30,8 @@ IN_TURN = {
     "agreement": speed.agreement,
     "launch": speed.launch,
     "commits": commits.measure,
-    "queue": backfill.measure,
+    "queue": partial(backfill.measure, backfill.FAIR_SHARE),
+    "queue-by-age": partial(backfill.measure, backfill.AGE),
 }
 SIDE_BY_SIDE = {"training": training.measure, "agents": load.agents, "rpcs": load.rpcs}
 PARTS = SIDE_BY_SIDE | IN_TURN

@@ -1,6 +1,6 @@
 """Submits the work through submitit, with the limit in minutes and the margin in seconds.
 
-A partition and a number of nodes may follow.
+A partition, which also names the account, and a number of nodes may follow.
 """
 
 import sys
@@ -28,6 +28,9 @@ executor.update_parameters(
 )
 if sys.argv[3:]:
     executor.update_parameters(
-        partition=sys.argv[3], nodes=int(sys.argv[4]), srun_args=["--nodes=1", "--ntasks=1"]
+        partition=sys.argv[3],
+        account=sys.argv[3],
+        nodes=int(sys.argv[4]),
+        srun_args=["--nodes=1", "--ntasks=1"],
     )
 executor.submit(Training())
