@@ -85,6 +85,16 @@ SCENARIO(where_age_decides_a_hole_is_made_worth_its_wait)
     assert_between(would_take(1), 18 * MINUTE, 18 * MINUTE);
 }
 
+SCENARIO(rounding_to_minutes_takes_no_hole_past_two_thirds_of_the_limit)
+{
+    fill(TIME_AUTO, 20 * MINUTE, 150);
+    job->limit = 31 * MINUTE;
+    site->fill.ranks_by_age = true;
+    site->fill.waited = HOUR;
+    play();
+    assert_between(would_take(1), 20 * MINUTE, 20 * MINUTE);
+}
+
 SCENARIO(many_short_attempts_do_not_use_up_the_cap)
 {
     fill(3 * MINUTE, 3 * MINUTE, 100);

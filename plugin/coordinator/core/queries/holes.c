@@ -99,7 +99,8 @@ static msec_t shortest_worth_its_wait(const struct attempt *a)
     msec_t least = fill->least ? fill->least : fill->whole / 4;
     bool came_at_once = fill->waited < a->job.view.length / 8;
     msec_t length = came_at_once ? 2 * least : least / 2 + fill->waited;
-    return clock_earlier(larger(length, fill->whole / 8), fill->whole * 2 / 3);
+    msec_t most = fill->whole * 2 / 3 / MINUTE * MINUTE;
+    return clock_earlier(larger(length, fill->whole / 8), most);
 }
 
 static void lengthen(struct hole_choice *choice, msec_t least, const char *why)
