@@ -200,6 +200,11 @@ class Race:
             if row.state not in ("COMPLETED", "TIMEOUT", "RUNNING" if row.is_other else "REQUEUED"):
                 raise BenchError(f"seed {self.seed} has a job that ended badly: {row}")
         for partition, folder in self.folders.items():
+            usage = self.slurm(
+                "sshare", "--noheader", f"--accounts={partition}", "--format=RawUsage"
+            )
+            if not any(map(int, usage.split())):
+                raise BenchError(f"Slurm has charged {partition} nothing with seed {self.seed}")
             journal = Journal(text_of(folder / "journal"), self.clock.now())
             if not journal.finished:
                 raise BenchError(f"{partition} did not finish its work with seed {self.seed}")
