@@ -26,6 +26,7 @@ static const struct record_field fields[] = {
     { "pattern", TEXT(pattern) },
     { "from", TEXT(from) },
     { "array_task", NUMBER(task, -1) },
+    { "array_throttle", NUMBER(throttle, 0) },
     { "by_sbatch", RECORD_FIELD(json_type_boolean, struct origin, by_sbatch) },
     { "start", TEXT(start) },
     { "options", TEXT(options) },

@@ -28,6 +28,7 @@ struct origin {
     char pattern[PATH_MAX]; /* the --ckpt-dir that gives a later job `dir` */
     char from[PATH_MAX];    /* latest, none or absolute; empty if it was not given */
     int64_t task;           /* in its array, or -1 */
+    int64_t throttle;       /* how many of that array's tasks may run at once, or 0 */
     bool by_sbatch;         /* which had our options */
     /* As the LAUNCH_TYPED_ variables have them. With no `start`, the command is not known. */
     char start[ORIGIN_WORDS_MAX];

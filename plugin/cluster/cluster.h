@@ -41,6 +41,7 @@ struct job_record {
     bool in_array;
     uint32_t array_id;
     uint32_t task_id;
+    uint32_t throttle; /* the array's %N, or 0 */
     uint32_t restarts;
     uint32_t user;
     uint32_t node_count;

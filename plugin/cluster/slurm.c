@@ -174,6 +174,7 @@ static void describe(struct job_record *record, const slurm_job_info_t *job)
         .in_array = job->array_job_id && job->array_task_id != NO_VAL,
         .array_id = job->array_job_id,
         .task_id = job->array_task_id,
+        .throttle = job->array_max_tasks,
         .restarts = job->restart_cnt,
         .user = job->user_id,
         .node_count = job->num_nodes,

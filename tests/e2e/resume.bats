@@ -60,7 +60,8 @@ assert_goes_on() {
     run -2 ar resume "$job" train.sh
 
     resume "$job" --time=45 --hold --mail-type=NONE
-    check_refused resumed_already "a dir/autoresume-$job"
+    check_refused resumed_already "$job"
+    check_refused waits_in_queue "a dir/autoresume-$job"
     assert_equal "$(job_field "$next" TimeLimit) $(job_field "$next" MailType)" '00:45:00 '
     scontrol release "$next"
     assert_goes_on
@@ -133,7 +134,7 @@ assert_goes_on() {
         ar stop "${job}_$task"
     done
     resume "${job}_3" --hold
-    check_refused resumed_already run/3
+    check_refused waits_in_queue run/3
     scontrol release "$next"
     await_log "$next" "loaded $WORK/run/3/step-"
     assert_log "$next" '^task 3 '
@@ -143,6 +144,35 @@ assert_goes_on() {
     await_log "$next" "loaded $WORK/run/5/step-"
     assert_equal "$(squeue -h -r -t all -j "$next" -o %K)" 5
     check_refused tasks_passed run
+}
+
+# bats test_tags=long
+@test "an array's limit on tasks at once holds after each resume" {
+    sed -i '1a #SBATCH --array=1-3%2\n[[ -e mended ]] || exit 1' train.sh
+    job=$(submit_run --ckpt-dir=run train.sh)
+    for task in 1 2 3; do await has_state "${job}_$task" FAILED; done
+    resume "$WORK/run"
+    for line in "${lines[@]}"; do await has_state "${line##* }" FAILED; done
+    touch mended
+    resume "$WORK/run"
+    first=${lines[0]##* } second=${lines[1]##* }
+    for job in "$first" "$second"; do await_log "$job" 'started at step'; done
+    assert_equal "$(job_state "$next") $(job_field "$next" Reason)" 'PENDING Dependency'
+    ar stop "$first"
+    await_log "$next" 'started at step'
+}
+
+# bats test_tags=long
+@test "a folder stands for its resumed job while that waits, and memory can be asked for anew" {
+    job=$(submit_run --ckpt-dir=run --mem=10 train.sh)
+    stop_run "$job"
+    resume "$job" --hold --mem-per-cpu=5
+    assert_equal "$(job_field "$next" MinMemoryCPU)" 5M
+    await_shown run state held
+    ar stop run
+    await_state "$next" CANCELLED
+    resume "$WORK/run"
+    assert_goes_on
 }
 
 # bats test_tags=long
@@ -200,6 +230,7 @@ END
     await_state "$job" CANCELLED
     step=$(checkpoints | grep -o '[0-9]*$')
     mv run '100%j'
+    check_refused folder_gone "$job"
     resume "$WORK/100%j" --dry-run
     assert_match "$output" "^cd $WORK && sbatch --ckpt-dir=$WORK/100%%j .* $WORK/train.sh\$"
     resume "$WORK/100%j"

@@ -12,6 +12,7 @@
 #include "cli/base/command.h"
 #include "cli/base/vector.h"
 #include "cli/lookup/pending_jobs.h"
+#include "cli/lookup/successor.h"
 #include "process/caller.h"
 #include "store/base/folder.h"
 #include "util/files.h"
@@ -32,6 +33,19 @@ static bool has(const struct runs *runs, const struct located *where)
     return false;
 }
 
+/* A folder stands for its last job, or for one that was resumed on it since and has yet to start.
+ */
+static int pass_to_successor(struct run *run, struct fault *fault)
+{
+    struct successor next = successor_of(run->where.dir);
+    bool is_newer = next.job != run->where.job && next.noted > run->last.time;
+    if (!is_newer || successor_lives(next, fault) <= 0)
+        return 0;
+    run->where.job = next.job;
+    *run->where.cluster = '\0';
+    return run_read(run, fault);
+}
+
 /* Returns an exit status: STATUS_NO for a folder that no job has used. */
 static int add(struct runs *runs, const struct located *where)
 {
@@ -39,7 +53,7 @@ static int add(struct runs *runs, const struct located *where)
     runs->all = vector_grow(runs->all, runs->count, &runs->room, sizeof *runs->all);
     struct run *run = &runs->all[runs->count];
     *run = (struct run){ .where = *where };
-    if (run_read(run, &fault) < 0)
+    if (run_read(run, &fault) < 0 || (where->job < 0 && pass_to_successor(run, &fault) < 0))
         return COMPLAIN(STATUS_TROUBLE, "%s", fault.text);
     if (run->where.job < 0)
         return STATUS_NO;

@@ -10,5 +10,6 @@ plugin_cli_lookup_liblookup_la_SOURCES = \
 	plugin/cli/lookup/node.c plugin/cli/lookup/node.h \
 	plugin/cli/lookup/pending_jobs.c plugin/cli/lookup/pending_jobs.h \
 	plugin/cli/lookup/run_state.c plugin/cli/lookup/run_state.h \
-	plugin/cli/lookup/scancel.c plugin/cli/lookup/scancel.h
+	plugin/cli/lookup/scancel.c plugin/cli/lookup/scancel.h \
+	plugin/cli/lookup/successor.c plugin/cli/lookup/successor.h
 plugin_cli_lookup_liblookup_la_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)

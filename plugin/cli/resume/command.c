@@ -55,6 +55,19 @@ static int has_saved(const struct resumption *resumption, struct fault *fault)
     return result;
 }
 
+/* Each task is an array of its own now, which Slurm's limit on tasks at once does not join to the
+ * others. So each waits for one that is that many before it. Under singleton they take turns
+ * anyway. */
+static void keep_throttle(struct resumption *resumption)
+{
+    const struct submitted *before = resumption->submitted;
+    size_t most = (size_t)resumption->origin.throttle;
+    text_append(resumption->task_option, sizeof resumption->task_option, "%%%zu", most);
+    if (before->count >= most && !strstr(resumption->origin.options, "--dependency=singleton"))
+        text_format(resumption->turn_option, sizeof resumption->turn_option,
+                    "--dependency=afterany:%" PRId64, before->at[before->count - most]);
+}
+
 int command_prepare(struct resumption *resumption)
 {
     struct fault fault;
@@ -70,15 +83,25 @@ int command_prepare(struct resumption *resumption)
     if (origin->task >= 0)
         text_format(resumption->task_option, sizeof resumption->task_option, "--array=%" PRId64,
                     origin->task);
+    if (origin->task >= 0 && origin->throttle > 0)
+        keep_throttle(resumption);
     return STATUS_OK;
 }
 
-/* A later option outranks an earlier one anyway, but Slurm adds up some, such as --mail-type. */
+static bool asks_for_memory(const char *option)
+{
+    return text_starts_with(option, "--mem=") || text_starts_with(option, "--mem-per-");
+}
+
+/* A later option outranks an earlier one anyway, but Slurm adds up some, such as --mail-type, and
+ * refuses two ways to ask for memory. */
 static bool is_replaced(const char *option, char *const *further)
 {
     size_t length = strcspn(option, "=");
     for (; *further; further++) {
         if (strcspn(*further, "=") == length && !strncmp(*further, option, length))
+            return true;
+        if (asks_for_memory(option) && asks_for_memory(*further))
             return true;
     }
     return false;
@@ -112,6 +135,7 @@ struct command_line command_build(const struct resumption *resumption, const cha
         if (ends_component || !is_replaced(*option, further))
             add(&line, *option);
     }
+    add(&line, resumption->turn_option);
     add_all(&line, further);
     add(&line, script);
     add_all(&line, resumption->arguments.words);

@@ -175,11 +175,12 @@ static int print_command(struct resumption *resumption)
     return STATUS_OK;
 }
 
-static int resume_ended(const struct run *run, const struct wishes *wishes)
+static int resume_ended(const struct run *run, const struct wishes *wishes,
+                        struct submitted *submitted)
 {
     int (*const steps[])(struct resumption *) = {
         read_record,
-        successor_check,
+        once_check,
         script_read,
         variables_compare,
         command_prepare,
@@ -188,14 +189,15 @@ static int resume_ended(const struct run *run, const struct wishes *wishes)
     };
     struct resumption *resumption = vector_make(1, sizeof *resumption);
     resumption->wishes = wishes;
+    resumption->submitted = submitted;
     resumption->run = run;
-    resumption->part = resumption->successor = -1;
+    resumption->part = resumption->note = -1;
     int status = STATUS_OK;
     for (size_t i = 0; i < COUNT_OF(steps) && status == STATUS_OK; i++)
         status = steps[i](resumption);
     script_clear(resumption);
     files_close(resumption->part);
-    files_close(resumption->successor);
+    files_close(resumption->note);
     split_free(&resumption->start);
     split_free(&resumption->options);
     split_free(&resumption->arguments);
@@ -205,15 +207,19 @@ static int resume_ended(const struct run *run, const struct wishes *wishes)
     return status;
 }
 
-static int resume(const struct run *run, const struct wishes *wishes)
+static int resume(const struct run *run, const struct wishes *wishes, struct submitted *submitted)
 {
     int status = check_state(run, wishes);
     if (status == STATUS_OK && !*run->where.dir)
         return COMPLAIN(STATUS_REFUSED, "job %s never started, so it has no run; submit it anew",
                         run->where.label);
+    if (status == STATUS_OK && access(run->where.dir, F_OK) < 0 && errno == ENOENT)
+        return COMPLAIN(STATUS_REFUSED,
+                        "job %s's folder, %s, is gone; if it was moved, name its new place",
+                        run->where.label, run->where.dir);
     if (status == STATUS_OK)
         status = check_later_job(run, wishes);
-    return status == STATUS_OK ? resume_ended(run, wishes) : status;
+    return status == STATUS_OK ? resume_ended(run, wishes, submitted) : status;
 }
 
 /* Of an array's tasks, those that need no resume are passed over, unless all are. */
@@ -221,14 +227,16 @@ static int resume_all(const struct runs *runs, const struct wishes *wishes)
 {
     int status = STATUS_OK;
     size_t passed = 0;
+    struct submitted submitted = { 0 };
     for (const struct run *run = runs->all; run < runs->all + runs->count; run++) {
         bool goes_on =
             run->state != RUN_ENDED && run->state != RUN_LOST && run->state != RUN_LEAVING;
         if (runs->count > 1 && (goes_on || (has_finished(run) && !wishes->force)))
             passed++;
         else
-            status = status_worse(status, resume(run, wishes));
+            status = status_worse(status, resume(run, wishes, &submitted));
     }
+    free(submitted.at);
     if (passed > 0)
         say("%zu of the %zu tasks have finished, are running or wait in the queue, and are left as "
             "they are",

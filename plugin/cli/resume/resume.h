@@ -18,9 +18,17 @@ struct wishes {
     bool current_script;
 };
 
+/* The jobs of this command so far. */
+struct submitted {
+    int64_t *at;
+    size_t count;
+    size_t room;
+};
+
 /* One run on its way back into the queue. */
 struct resumption {
     const struct wishes *wishes;
+    struct submitted *submitted;
     const struct run *run;
     int part; /* the user's private one */
     struct origin origin;
@@ -33,8 +41,9 @@ struct resumption {
     char copy_dir[PATH_MAX];    /* if that is a copy */
     char dir_option[PATH_MAX];
     char from_option[PATH_MAX + 16];
-    char task_option[32];
-    int successor; /* the note of it, locked */
+    char task_option[64];
+    char turn_option[64];
+    int note; /* of the successor, locked */
 };
 
 static inline const char *resumption_dir(const struct resumption *resumption)
@@ -70,13 +79,14 @@ int variables_compare(struct resumption *resumption);
 /* Gives this process the SBATCH_ variables of the submission, and no others. */
 void variables_restore_options(const struct resumption *resumption);
 
-/* successor.c: the job of the last resume, which the folder does not know until it starts */
+/* once.c */
 
-/* Refuses if it waits, or another resume is under way. Otherwise keeps others out. */
-int successor_check(struct resumption *resumption);
+/* Refuses if the last resume's job waits, or another resume is under way. Otherwise keeps others
+ * out. */
+int once_check(struct resumption *resumption);
 
 /* Takes a line from sbatch. If that names the job, notes it, lets others in, and returns true. */
-bool successor_note(struct resumption *resumption, const char *line);
+bool once_note(struct resumption *resumption, const char *line);
 
 /* submit.c */
 

@@ -35,7 +35,7 @@ static bool pass_on(struct resumption *resumption, int input)
     char *line = NULL;
     bool has_job = false;
     for (size_t room = 0; getline(&line, &room, output) > 0;) {
-        if (!has_job && (has_job = successor_note(resumption, line)))
+        if (!has_job && (has_job = once_note(resumption, line)))
             script_clear(resumption);
         fputs(line, stdout);
         fflush(stdout);

@@ -162,6 +162,7 @@ void go_on_write(struct plan *plan, const struct job_record *job, const struct f
 {
     char script[PATH_MAX] = "";
     describe_run(plan, names, from);
+    origin.throttle = job->throttle;
     describe_command(plan, job);
     bool is_known = *origin.start && find_script(script) == 0;
     if (!is_known || write_command(script, "latest", "go-on", plan->go_on) < 0)
