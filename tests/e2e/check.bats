@@ -29,9 +29,9 @@ assert eval(f"({sys.argv[1]})", json.loads(sys.argv[2])), sys.argv[1:]' "$1" "$o
 }
 
 @test "a check of the signal way keeps what the program wrote, and leaves no run behind" {
-    check 0 --ckpt-dir='my $(run)' --ckpt-signal=USR2 --auto-resume-fill=30 -- saver.py --on USR2
+    check 0 --ckpt-dir='my $(run)' --ckpt-signal=USR2 --auto-resume-fill=30m -- saver.py --on USR2
     assert_found 'way == "signal" and loaded and progressed and save_seconds > 0
-        and "#SBATCH --auto-resume-fill=30" in sbatch
+        and "#SBATCH --auto-resume-fill=30m" in sbatch
         and "#SBATCH --ckpt-signal=USR2" in sbatch and "my $(run)" in left'
     compgen -G 'my $(run)/model_epoch*.pth'
     refute test -e 'my $(run)/.autoresume'
