@@ -173,17 +173,18 @@ class Race:
                 raise BenchError(f"jobs of seed {self.seed} are stuck:\n{self.slurm('squeue')}")
             self.clock.sleep_until(self.clock.now() + 5 * MINUTE)
 
-    def account(self):
+    def account(self, results):
         """Slurm's rows, once slurmdbd has heard of every job's start and each contender's end."""
         options = "--allusers", "--allocations", "--duplicates", "--noheader", "--parsable2"
         span = "--starttime=2000-01-01", "--endtime=2100-01-01"
         for _ in range(60):
             text = self.slurm("sacct", *options, *span, f"--format={records.FIELDS}")
+            (results / "sacct.txt").write_text(text)
             rows = records.parse(text)
             others = sum(row.is_other for row in rows)
             is_running = any(row.state == "RUNNING" and not row.is_other for row in rows)
             if others == len(self.lateness) * len(CONTENDERS) and not is_running:
-                return text
+                return rows
             self.clock.sleep_until(self.clock.now() + MINUTE)
         raise BenchError(f"sacct has {others} other jobs of seed {self.seed}, which is not all")
 
@@ -216,11 +217,9 @@ class Race:
         try:
             self.feed()
             self.drain()
-            text = self.account()
+            rows = self.account(results)
         finally:
             self.keep_logs(results)
-        (results / "sacct.txt").write_text(text)
-        rows = records.parse(text)
         self.check(rows)
         return records.outcomes(rows, NODES)
 
