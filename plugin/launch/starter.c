@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,19 +79,6 @@ int launch_find_from(const char *self, const char *relative, const char *name, c
     return -1;
 }
 
-/* Returns its pid, or -1. A fork would have all of srun's memory copied as srun next writes it. */
-static pid_t spawn_writing_to(int output, char *path, char **variables)
-{
-    pid_t child = -1;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    errno = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    if (!errno)
-        errno = posix_spawn(&child, path, &actions, NULL, (char *[]){ path, NULL }, variables);
-    posix_spawn_file_actions_destroy(&actions);
-    return child;
-}
-
 int launch_preflight(struct launch *launch, char *output, size_t size)
 {
     char path[PATH_MAX];
@@ -102,11 +88,16 @@ int launch_preflight(struct launch *launch, char *output, size_t size)
     /* A caller that ignores SIGCHLD would leave us no status to wait for. */
     struct sigaction before;
     sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &before);
-    pid_t child =
-        pipe2(ends, O_CLOEXEC) < 0 ? -1 : spawn_writing_to(ends[1], path, launch->variables);
+    pid_t child = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
     if (child < 0) {
-        say("cannot run %s: %s", path, strerror(errno));
+        say("cannot start %s: %s", path, strerror(errno));
         return EXIT_FAILURE;
+    }
+    if (child == 0) {
+        dup2(ends[1], STDOUT_FILENO);
+        execve(path, (char *[]){ path, NULL }, launch->variables);
+        say("cannot run %s: %s", path, strerror(errno));
+        _exit(EXIT_FAILURE);
     }
     close(ends[1]);
     int status = -1;
