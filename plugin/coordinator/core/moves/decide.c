@@ -22,10 +22,11 @@ static void blame_hole(struct attempt *a)
 static void note_start_time(struct attempt *a)
 {
     struct memory *run = &a->root->memory;
-    if (run->judged || !holes_start_time(a))
+    msec_t took = holes_start_time(a);
+    if (run->judged || !took)
         return;
     run->start_before = run->start_time;
-    run->start_time = holes_start_time(a);
+    run->start_time = took;
 }
 
 static void count_stall(struct attempt *a, bool trusted)

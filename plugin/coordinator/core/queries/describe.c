@@ -133,8 +133,7 @@ static const char *ending_of(const struct attempt *a, bool refused_well)
 
 static bool is_end_wanted(const struct attempt *a, const char *ending)
 {
-    const struct memory *run = &a->root->memory;
-    bool stays_stopped = a->life.state == LIFE_STARTING && run->stop_given && !run->stop_done;
+    bool stays_stopped = a->life.state == LIFE_STARTING && stop_still_holds(a);
     return a->job.view.state == JOB_IS_CANCELLED || stays_stopped || !strcmp(ending, "finished") ||
            !strcmp(ending, "stop") || !strcmp(ending, "superseded");
 }

@@ -72,12 +72,17 @@ msec_t resume_time_left(const struct attempt *a)
     return total > 0 ? larger(total - time_used(a), 1) : 0;
 }
 
+bool stop_still_holds(const struct attempt *a)
+{
+    return a->root->memory.stop_given && !a->root->memory.stop_done;
+}
+
 const char *resume_obstacle_at_start(const struct attempt *a)
 {
     const char *spent = used_up(a, a->plan->attempt);
     if (a->verdict.stop_file)
         return STOP_FILE;
-    if (a->root->memory.stop_given && !a->root->memory.stop_done)
+    if (stop_still_holds(a))
         return STOP_GIVEN;
     if (folder_has_lost_all(a->root))
         return GONE;

@@ -16,6 +16,8 @@ const char *resume_obstacle(const struct attempt *a, enum reason cause);
 int64_t resume_count_left(const struct attempt *a);
 /* For status: what is left of the site's limit on a job's total time, or 0 if it has none. */
 msec_t resume_time_left(const struct attempt *a);
+/* At a start: the user has asked for a stop, and the job has not ended since. */
+bool stop_still_holds(const struct attempt *a);
 /* Why this attempt, which Slurm has started, should not have been; or NULL. */
 const char *resume_obstacle_at_start(const struct attempt *a);
 /* An attempt that others cut short has not shown that the run is stuck. */
